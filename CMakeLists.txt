@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.25)
+project(mlnc VERSION 0.1.0 LANGUAGES C CXX)
+
+option(MLN_TESTS "Build the tests" ON)
+option(MLN_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${MLN_WERROR}>:-Werror>)
+
+include(third_party/dependencies.cmake)
+
+# mln_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...]) makes the target mln_NAME for one folder of lib/.
+function(mln_library name)
+    cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+    add_library(mln_${name} STATIC ${ARG_SOURCES})
+    target_include_directories(mln_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
+    target_link_libraries(mln_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()
+
+# A folder links only to those before it.
+set(MLN_LAYERS support artifact runtime manifest transform loop graph ops sdk frontend passes schedule codegen report driver)
+foreach(layer ${MLN_LAYERS})
+    add_subdirectory(lib/${layer})
+endforeach()
+add_subdirectory(tools/mlnc)
+
+if(MLN_TESTS)
+    enable_testing()
+    add_subdirectory(test)
+endif()

@@ -1,0 +1,140 @@
+// The loop IR: a kernel is a tree of statements over buffers. Names are scoped by block and never shadow.
+#pragma once
+
+#include "loop/expr.hpp"
+#include "support/ranges.hpp"
+#include "transform/step.hpp"
+
+namespace Mln {
+
+/// How PackConstant rearranged a constant: element [axes...] is source[indices...], or 0 where that is outside it.
+struct Packing {
+    std::vector<std::string> axes;
+    Shape source_shape;
+    Shape indices;
+};
+
+enum class Role {
+    Input,
+    Constant,  ///< An input that is known at build time, so its layout is the kernel's to choose.
+    Output,    ///< May be read too. It overlaps no other argument.
+    Temporary,
+};
+
+enum class MemorySpace {
+    Global,   ///< Arguments, and temporaries in the workspace.
+    Shared,   ///< Shared by the threads of a GPU block.
+    Private,  ///< One thread's registers or stack. The shape is constant.
+};
+
+struct KernelBuffer {
+    std::string name;
+    DType dtype = DType::Float32;
+    Shape shape;  ///< Uses dimensions only, as do strides and offset.
+    Role role = Role::Temporary;
+    MemorySpace space = MemorySpace::Global;
+    Shape strides;  ///< In elements. Empty means dense and row-major.
+    Index offset;
+    std::optional<Packing> packing;
+};
+
+struct Statement;
+using Block = std::vector<Statement>;
+
+enum class LoopKind {
+    For,     ///< Iterations run in order.
+    Map,     ///< No iteration touches what another writes.
+    Reduce,  ///< As Map, but for Accumulate statements whose accumulators do not depend on the loop's variable.
+};
+
+enum class Binding { Serial, Unroll, Vector, Parallel, GridX, GridY, GridZ, ThreadX, ThreadY, ThreadZ };
+
+/// Runs `variable` from `begin` up to but not including `end`.
+struct Loop {
+    LoopKind kind = LoopKind::Map;
+    std::string variable;
+    Index begin, end;
+    Block body;
+    Binding binding = Binding::Serial;
+    int64_t lanes = 1;  ///< Of a Vector loop. The last vector is masked where the trip count is no multiple.
+
+    Index extent() const { return end - begin; }
+};
+
+struct If {
+    Index condition;  ///< Holds if it is at least 0.
+    Block then_block, else_block;
+};
+
+/// A temporary with undefined contents, which lives to the end of the block.
+struct Allocate {
+    KernelBuffer buffer;
+};
+
+struct Let {
+    std::string name;
+    Expr value;
+};
+
+/// A data-dependent index or bound. The kernel fails with MLN_BAD_INDEX unless 0 <= value < limit.
+struct LetIndex {
+    std::string name;
+    Expr value;  ///< An i64.
+    Index limit;
+};
+
+struct Store {
+    Access target;
+    Expr value;
+};
+
+/// The step of a Reduce: accumulators = combiner(accumulators, values).
+struct Accumulate {
+    std::vector<Access> accumulators;
+    std::vector<Expr> values;
+    Combiner combiner;
+};
+
+/// Asks for the cache line `offset` elements into a buffer. It has no effect on values, and may point outside.
+struct Prefetch {
+    std::string buffer;
+    Index offset;
+};
+
+/// Waits for the threads of a GPU block.
+struct Barrier {};
+
+struct Statement {
+    ElementId id = 0;  ///< Unique in its kernel, from 1. A moved statement keeps its id; a copy gets a new one.
+    std::variant<Loop, If, Allocate, Let, LetIndex, Store, Accumulate, Prefetch, Barrier> node;
+
+    template <typename T>
+    const T* as() const {
+        return std::get_if<T>(&node);
+    }
+    template <typename T>
+    T* as() {
+        return std::get_if<T>(&node);
+    }
+};
+
+/// Each loop nest at the top of the body is a stage, which fills a temporary or an output.
+struct Kernel {
+    std::string name;
+    std::vector<Dimension> dimensions;
+    std::vector<KernelBuffer> arguments;
+    Block body;
+    bool exact = false;  ///< Float arithmetic keeps its order and its roundings.
+};
+
+/// "for", "map", "reduce", "if", "allocate", "let", "index", "store", "accumulate", "prefetch" or "barrier".
+std::string_view type_of(const Statement& statement);
+std::optional<std::string> element_type(const Kernel& kernel, ElementId id);
+
+/// Gives each statement whose id is 0 the next id above the highest, in the order of the text.
+void number_statements(Kernel& kernel);
+
+/// The position of an element in the buffer's memory, in elements.
+Index address_of(const KernelBuffer& buffer, std::span<const Index> indices);
+
+}  // namespace Mln

@@ -1,0 +1,89 @@
+#include "support/files.hpp"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <cstring>
+#include <vector>
+
+#include "support/diagnostic.hpp"
+
+namespace Mln {
+namespace {
+
+using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+
+[[noreturn]] void cannot(std::string_view verb, const Path& path, int cause = errno) {
+    fail("cannot {} {}: {}", verb, path.string(), std::strerror(cause));
+}
+
+}  // namespace
+
+std::string read_file(const Path& path) {
+    const File file(std::fopen(path.c_str(), "rbe"), std::fclose);
+    if (!file) cannot("read", path);
+    std::string bytes, piece(1 << 16, '\0');
+    while (const size_t count = std::fread(piece.data(), 1, piece.size(), file.get())) bytes.append(piece, 0, count);
+    if (std::ferror(file.get())) cannot("read", path);
+    return bytes;
+}
+
+void write_file(const Path& path, std::string_view bytes) {
+    FileWriter writer(path);
+    writer.write(bytes);
+    writer.close();
+}
+
+MappedFile::MappedFile(const Path& path) {
+    const File file(std::fopen(path.c_str(), "rbe"), std::fclose);
+    struct stat status{};
+    if (!file || fstat(fileno(file.get()), &status) != 0) cannot("read", path);
+    if (S_ISDIR(status.st_mode)) cannot("read", path, EISDIR);
+    size_ = status.st_size;
+    if (size_ == 0) return;
+    void* address = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
+    if (address == MAP_FAILED) cannot("map", path);
+    data_ = {static_cast<const char*>(address), [address, size = size_](const char*) { munmap(address, size); }};
+}
+
+FileWriter::FileWriter(Path path) : path_(std::move(path)), file_(std::fopen(path_.c_str(), "wbe"), std::fclose) {
+    if (!file_) cannot("write", path_);
+}
+
+void FileWriter::write(std::string_view bytes) {
+    if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file_.get()) != 1) cannot("write", path_);
+    size_ += bytes.size();
+}
+
+void FileWriter::align(size_t alignment) {
+    write(std::string((alignment - size_ % alignment) % alignment, '\0'));
+}
+
+void FileWriter::close() {
+    if (std::fclose(file_.release()) != 0) cannot("write", path_);
+}
+
+TemporaryFolder::TemporaryFolder(const Path& parent) {
+    std::error_code error;
+    std::filesystem::create_directories(parent, error);
+    if (error) cannot("create the folder", parent, error.value());
+    std::string pattern = (parent / ".mlnc-XXXXXX").string();
+    if (!mkdtemp(pattern.data())) cannot("write in", parent);
+    path_ = pattern;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+}
+
+void TemporaryFolder::publish() const {
+    const std::vector<Path> files(std::filesystem::directory_iterator(path_), {});
+    const auto destination = [&](const Path& file) { return path_.parent_path() / file.filename(); };
+    for (const Path& file : files)
+        if (std::filesystem::is_directory(destination(file))) cannot("write", destination(file), EISDIR);
+    for (const Path& file : files)
+        if (std::rename(file.c_str(), destination(file).c_str()) != 0) cannot("write", destination(file));
+}
+
+}  // namespace Mln

@@ -1,0 +1,60 @@
+// Reading, mapping and writing files. Bytes are string_views. Failures throw Error with the path and the cause.
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace Mln {
+
+using Path = std::filesystem::path;
+
+std::string read_file(const Path& path);
+void write_file(const Path& path, std::string_view bytes);
+
+/// A whole file, read-only and page-aligned. Copies share the mapping.
+class MappedFile {
+public:
+    explicit MappedFile(const Path& path);
+    std::string_view bytes() const { return {data_.get(), size_}; }
+
+private:
+    std::shared_ptr<const char> data_;
+    size_t size_ = 0;
+};
+
+/// A file written piece by piece. It is whole only once `close` has returned.
+class FileWriter {
+public:
+    explicit FileWriter(Path path);
+    void write(std::string_view bytes);
+    /// Writes zeros up to the next multiple of `alignment`.
+    void align(size_t alignment);
+    size_t size() const { return size_; }
+    void close();
+
+private:
+    Path path_;
+    std::unique_ptr<FILE, int (*)(FILE*)> file_;
+    size_t size_ = 0;
+};
+
+/// A new hidden folder in `parent`, removed with all that it holds.
+class TemporaryFolder {
+public:
+    explicit TemporaryFolder(const Path& parent = std::filesystem::temp_directory_path());
+    TemporaryFolder(const TemporaryFolder&) = delete;
+    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+    ~TemporaryFolder();
+
+    const Path& path() const { return path_; }
+    /// Renames every file into the parent, so that outputs appear whole, and only after all were written.
+    void publish() const;
+
+private:
+    Path path_;
+};
+
+}  // namespace Mln

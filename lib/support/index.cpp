@@ -1,0 +1,335 @@
+#include "support/index.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "support/diagnostic.hpp"
+
+namespace Mln {
+namespace {
+
+using Term = Index::Term;
+using Kind = Atom::Kind;
+
+int64_t checked_sum(int64_t a, int64_t b) {
+    int64_t sum = 0;
+    if (__builtin_add_overflow(a, b, &sum)) fail("size arithmetic overflows 64 bits: {} + {}", a, b);
+    return sum;
+}
+
+int64_t checked_product(int64_t a, int64_t b) {
+    int64_t product = 0;
+    if (__builtin_mul_overflow(a, b, &product)) fail("size arithmetic overflows 64 bits: {} * {}", a, b);
+    return product;
+}
+
+int64_t floor_quotient(int64_t a, int64_t b) {
+    if (b <= 0) fail("an extent or index is divided by {}", b);
+    return a / b - (a % b < 0);
+}
+
+bool atom_before(const AtomRef& a, const AtomRef& b) {
+    return a->text < b->text;
+}
+
+/// Orders terms by their factors, with the constant last.
+bool term_before(const Term& a, const Term& b) {
+    if (a.factors.empty() || b.factors.empty()) return b.factors.empty() && !a.factors.empty();
+    return std::ranges::lexicographical_compare(a.factors, b.factors, atom_before);
+}
+
+bool same_factors(const Term& a, const Term& b) {
+    return std::ranges::equal(a.factors, b.factors, [](const auto& x, const auto& y) { return x->text == y->text; });
+}
+
+bool is_infix(const Atom& atom) {
+    return atom.kind == Kind::Quotient || atom.kind == Kind::Remainder;
+}
+
+std::string operand_text(const Index& index) {
+    const bool tight = index.constant().value_or(-1) >= 0 || (index.atom() && !is_infix(*index.atom()));
+    return tight ? index.text() : "(" + index.text() + ")";
+}
+
+Index make_atom(Kind kind, const Index& left, const Index& right) {
+    std::string text = kind == Kind::Quotient    ? operand_text(left) + " / " + operand_text(right)
+                       : kind == Kind::Remainder ? operand_text(left) + " % " + operand_text(right)
+                                                 : fmt::format("{}({}, {})", kind == Kind::Min ? "min" : "max", left, right);
+    return Index(std::make_shared<const Atom>(Atom{kind, left, right, std::move(text)}));
+}
+
+struct Division {
+    Index whole, rest;
+};
+
+/// dividend = whole * divisor + rest, where `whole` takes the terms that the divisor visibly divides.
+Division divide_terms(const Index& dividend, const Index& divisor) {
+    if (divisor.constant().value_or(1) <= 0) fail("an extent or index is divided by {}", divisor);
+    if (dividend == divisor) return {1, 0};
+    if (divisor.terms().size() != 1) return {0, dividend};
+    const Term& by = divisor.terms().front();
+    std::vector<Term> whole, rest;
+    for (const Term& term : dividend.terms()) {
+        if (term.coefficient % by.coefficient != 0 || !std::ranges::includes(term.factors, by.factors, atom_before)) {
+            rest.push_back(term);
+            continue;
+        }
+        whole.push_back({term.coefficient / by.coefficient, {}});
+        std::ranges::set_difference(term.factors, by.factors, std::back_inserter(whole.back().factors), atom_before);
+    }
+    return {Index(std::move(whole)), Index(std::move(rest))};
+}
+
+int64_t common_factor(const Index& a, const Index& b) {
+    int64_t factor = 0;
+    for (const Index* index : {&a, &b})
+        for (const Term& term : index->terms()) factor = std::gcd(factor, term.coefficient);
+    return factor;
+}
+
+Index extremum(Kind kind, const Index& a, const Index& b) {
+    if (const auto gap = (a - b).constant()) return (*gap < 0) == (kind == Kind::Min) ? a : b;
+    const bool in_order = a.constant() || (!b.constant() && a.text() < b.text());
+    return in_order ? make_atom(kind, a, b) : make_atom(kind, b, a);
+}
+
+Index combine(Kind kind, const Index& a, const Index& b) {
+    return kind == Kind::Quotient ? a / b : kind == Kind::Remainder ? a % b : extremum(kind, a, b);
+}
+
+std::string magnitude_text(const Term& term, bool negated) {
+    std::vector<std::string> parts;
+    std::string magnitude = std::to_string(term.coefficient).substr(term.coefficient < 0);
+    if (magnitude != "1" || term.factors.empty()) parts.push_back(std::move(magnitude));
+    const bool alone = parts.empty() && term.factors.size() == 1 && !negated;
+    for (const AtomRef& atom : term.factors)
+        parts.push_back(is_infix(*atom) && !alone ? "(" + atom->text + ")" : atom->text);
+    return join(parts, " * ");
+}
+
+}  // namespace
+
+Index::Index(int64_t value) {
+    if (value != 0) terms_.push_back({value, {}});
+}
+
+Index::Index(AtomRef atom) : terms_{{1, {std::move(atom)}}} {}
+
+Index::Index(std::vector<Term> terms) {
+    std::ranges::sort(terms, term_before);
+    for (Term& term : terms) {
+        if (!terms_.empty() && same_factors(terms_.back(), term))
+            terms_.back().coefficient = checked_sum(terms_.back().coefficient, term.coefficient);
+        else
+            terms_.push_back(std::move(term));
+    }
+    std::erase_if(terms_, [](const Term& term) { return term.coefficient == 0; });
+}
+
+Index Index::variable(std::string name) {
+    return Index(std::make_shared<const Atom>(Atom{Kind::Variable, {}, {}, std::move(name)}));
+}
+
+std::optional<int64_t> Index::constant() const {
+    if (terms_.empty()) return 0;
+    if (terms_.front().factors.empty()) return terms_.front().coefficient;
+    return std::nullopt;
+}
+
+const Atom* Index::atom() const {
+    const bool single = terms_.size() == 1 && terms_[0].coefficient == 1 && terms_[0].factors.size() == 1;
+    return single ? terms_[0].factors[0].get() : nullptr;
+}
+
+bool Index::is_variable(std::string_view name) const {
+    return atom() && atom()->kind == Kind::Variable && atom()->text == name;
+}
+
+bool Index::uses(std::string_view variable) const {
+    for (const Term& term : terms_)
+        for (const AtomRef& atom : term.factors)
+            if (atom->text == variable || atom->left.uses(variable) || atom->right.uses(variable)) return true;
+    return false;
+}
+
+std::set<std::string> Index::variables() const {
+    std::set<std::string> names;
+    for (const Term& term : terms_) {
+        for (const AtomRef& atom : term.factors) {
+            if (atom->kind == Kind::Variable) names.insert(atom->text);
+            names.merge(atom->left.variables());
+            names.merge(atom->right.variables());
+        }
+    }
+    return names;
+}
+
+std::optional<Index> Index::slope(const std::string& variable) const {
+    auto [slope, rest] = divide_terms(*this, Index::variable(variable));
+    if (slope.uses(variable) || rest.uses(variable)) return std::nullopt;
+    return slope;
+}
+
+Index Index::rewrite(const std::function<std::optional<Index>(const Atom&)>& replace) const {
+    const auto rewrite_atom = [&](const AtomRef& atom) {
+        Index rebuilt(atom);
+        if (atom->kind != Kind::Variable) {
+            const Index left = atom->left.rewrite(replace), right = atom->right.rewrite(replace);
+            if (left != atom->left || right != atom->right) rebuilt = combine(atom->kind, left, right);
+            if (!rebuilt.atom() || rebuilt.atom()->kind == Kind::Variable) return rebuilt;
+        }
+        return replace(*rebuilt.atom()).value_or(rebuilt);
+    };
+    Index sum;
+    for (const Term& term : terms_) {
+        Index value = term.coefficient;
+        for (const AtomRef& atom : term.factors) value = value * rewrite_atom(atom);
+        sum = sum + value;
+    }
+    return sum;
+}
+
+Index Index::substitute(const std::map<std::string, Index>& values) const {
+    return rewrite([&](const Atom& atom) -> std::optional<Index> {
+        const auto found = values.find(atom.text);
+        if (found == values.end()) return std::nullopt;
+        return found->second;
+    });
+}
+
+int64_t Index::evaluate(const std::map<std::string, int64_t>& values) const {
+    const auto value_of = [&](const Atom& atom) {
+        if (atom.kind == Kind::Variable) {
+            const auto found = values.find(atom.text);
+            if (found == values.end()) fail("{} has no value", atom.text);
+            return found->second;
+        }
+        const int64_t a = atom.left.evaluate(values), b = atom.right.evaluate(values);
+        if (!is_infix(atom)) return atom.kind == Kind::Min ? std::min(a, b) : std::max(a, b);
+        return atom.kind == Kind::Quotient ? floor_quotient(a, b) : a - floor_quotient(a, b) * b;
+    };
+    int64_t sum = 0;
+    for (const Term& term : terms_) {
+        int64_t value = term.coefficient;
+        for (const AtomRef& atom : term.factors) value = checked_product(value, value_of(*atom));
+        sum = checked_sum(sum, value);
+    }
+    return sum;
+}
+
+std::string Index::text() const {
+    std::string text;
+    for (const bool negative : {false, true}) {
+        for (const Term& term : terms_) {
+            if ((term.coefficient < 0) != negative) continue;
+            const bool first = text.empty();
+            text += first ? (negative ? "-" : "") : (negative ? " - " : " + ");
+            text += magnitude_text(term, first && negative);
+        }
+    }
+    return text.empty() ? "0" : text;
+}
+
+bool operator==(const Index& a, const Index& b) {
+    return std::ranges::equal(a.terms_, b.terms_, [](const Term& x, const Term& y) {
+        return x.coefficient == y.coefficient && same_factors(x, y);
+    });
+}
+
+Index operator+(const Index& a, const Index& b) {
+    std::vector<Term> terms = a.terms();
+    terms.insert(terms.end(), b.terms().begin(), b.terms().end());
+    return Index(std::move(terms));
+}
+
+Index operator-(const Index& a, const Index& b) {
+    return a + -b;
+}
+
+Index operator-(const Index& a) {
+    return a * -1;
+}
+
+Index operator*(const Index& a, const Index& b) {
+    std::vector<Term> terms;
+    for (const Term& x : a.terms()) {
+        for (const Term& y : b.terms()) {
+            terms.push_back({checked_product(x.coefficient, y.coefficient), {}});
+            std::ranges::merge(x.factors, y.factors, std::back_inserter(terms.back().factors), atom_before);
+        }
+    }
+    return Index(std::move(terms));
+}
+
+Index operator/(const Index& a, const Index& b) {
+    const auto [whole, rest] = divide_terms(a, b);
+    if (rest == 0) return whole;
+    if (rest.constant() && b.constant()) return whole + floor_quotient(*rest.constant(), *b.constant());
+    if (const int64_t factor = common_factor(rest, b); factor > 1) return whole + (rest / factor) / (b / factor);
+    if (const Atom* inner = rest.atom(); inner && inner->kind == Kind::Quotient)
+        return whole + inner->left / (inner->right * b);
+    return whole + make_atom(Kind::Quotient, rest, b);
+}
+
+Index operator%(const Index& a, const Index& b) {
+    const Index rest = divide_terms(a, b).rest;
+    if (rest == 0 || (rest.constant() && b.constant())) return rest - rest / b * b;
+    if (const int64_t factor = common_factor(rest, b); factor > 1) return (rest / factor) % (b / factor) * factor;
+    return make_atom(Kind::Remainder, rest, b);
+}
+
+Index min(const Index& a, const Index& b) {
+    return extremum(Kind::Min, a, b);
+}
+
+Index max(const Index& a, const Index& b) {
+    return extremum(Kind::Max, a, b);
+}
+
+Index ceil_div(const Index& a, const Index& b) {
+    return (a + b - 1) / b;
+}
+
+Index round_up(const Index& a, const Index& multiple) {
+    return ceil_div(a, multiple) * multiple;
+}
+
+Index product(std::span<const Index> factors) {
+    return std::accumulate(factors.begin(), factors.end(), Index(1), std::multiplies{});
+}
+
+Index bytes_of(DType dtype, std::span<const Index> shape) {
+    return ceil_div(product(shape) * bits_of(dtype), 8);
+}
+
+Shape dense_strides(std::span<const Index> shape) {
+    Shape strides;
+    for (size_t axis = 0; axis < shape.size(); ++axis) strides.push_back(product(shape.subspan(axis + 1)));
+    return strides;
+}
+
+Index linearize(std::span<const Index> indices, std::span<const Index> strides) {
+    const Index sum = std::inner_product(indices.begin(), indices.end(), strides.begin(), Index());
+    return sum.rewrite([](const Atom& atom) -> std::optional<Index> {
+        if (atom.kind != Kind::Remainder) return std::nullopt;
+        return atom.left - atom.left / atom.right * atom.right;
+    });
+}
+
+Shape delinearize(const Index& offset, std::span<const Index> shape) {
+    if (product(shape) == 0) return Shape(shape.size());
+    Shape indices = dense_strides(shape);
+    bool outermost = true;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+        const Index quotient = offset / indices[axis];
+        indices[axis] = outermost && shape[axis] != 1 ? quotient : quotient % shape[axis];
+        outermost = outermost && shape[axis] == 1;
+    }
+    return indices;
+}
+
+std::string text_of(std::span<const Index> shape) {
+    return "[" + join_as(shape, std::mem_fn(&Index::text)) + "]";
+}
+
+}  // namespace Mln

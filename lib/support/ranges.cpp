@@ -1,0 +1,201 @@
+#include "support/ranges.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace Mln {
+namespace {
+
+using Kind = Atom::Kind;
+using Bound = std::optional<int64_t>;
+
+/// Both are bounds, so the lower one is.
+Bound either(Bound a, Bound b) {
+    return a && b ? std::min(*a, *b) : a ? a : b;
+}
+
+/// One of them is a bound, so the higher one is.
+Bound both(Bound a, Bound b) {
+    return a && b ? Bound(std::max(*a, *b)) : std::nullopt;
+}
+
+/// A polynomial as slope * atom + rest.
+struct Line {
+    Index slope, rest;
+
+    Line(const Index& index, const Atom& atom) {
+        std::vector<Index::Term> with, without;
+        for (Index::Term term : index.terms()) {
+            const auto found = std::ranges::find(term.factors, atom.text, [](const AtomRef& each) { return each->text; });
+            const bool has = found != term.factors.end();
+            if (has) term.factors.erase(found);
+            (has ? with : without).push_back(std::move(term));
+        }
+        slope = Index(std::move(with));
+        rest = Index(std::move(without));
+    }
+
+    Index at(const Index& value) const { return slope * value + rest; }
+};
+
+}  // namespace
+
+Ranges::Ranges(std::span<const Dimension> dimensions) {
+    for (const Dimension& each : dimensions) declare(each.name, {each.min, each.max}, each.multiple_of);
+}
+
+void Ranges::declare(const std::string& name, Interval interval, int64_t multiple_of) {
+    variables_.push_back({name, std::move(interval), multiple_of});
+}
+
+int Ranges::depth_of(std::string_view name) const {
+    int depth = size() - 1;
+    while (depth >= 0 && variables_[depth].name != name) --depth;
+    return depth;
+}
+
+int Ranges::depth_of(const Index& index) const {
+    int depth = size() - 1;
+    while (depth >= 0 && !index.uses(variables_[depth].name)) --depth;
+    return depth;
+}
+
+// Removes one atom at a time, innermost variable first, by putting in the symbolic bound that makes the whole largest.
+// Bounds stay symbolic until the end, so that `i < n` cancels against a `- n` elsewhere in the polynomial.
+Bound Ranges::upper_bound(const Index& index, int& budget) const {
+    if (index.constant() || --budget < 0) return index.constant();
+    AtomRef atom;
+    int best = -3;
+    for (const Index::Term& term : index.terms()) {
+        for (const AtomRef& factor : term.factors) {
+            const int rank = 2 * depth_of(Index(factor)) + (factor->kind != Kind::Variable);
+            if (rank > best) best = rank, atom = factor;
+        }
+    }
+    const auto upper = [&](const Index& value) { return upper_bound(value, budget); };
+    const auto never_positive = [&](const Index& value) { return upper(value).value_or(1) <= 0; };
+    const Line line(index, *atom);
+    const bool rises = never_positive(-line.slope), falls = !rises && never_positive(line.slope);
+    const auto between = [&](const Index& low, const Index& high) {
+        if (rises || falls) return upper(line.at(rises ? high : low));
+        return both(upper(line.at(low)), upper(line.at(high)));
+    };
+    const Index &left = atom->left, &right = atom->right;
+    if (atom->kind == Kind::Variable) {
+        if (!declares(atom->text)) return std::nullopt;
+        const Interval& interval = variables_[depth_of(atom->text)].interval;
+        return between(interval.min, interval.max);
+    }
+    if (atom->kind == Kind::Remainder) return between(0, right - 1);
+    if (atom->kind != Kind::Quotient) {
+        const bool each_bounds = atom->kind == Kind::Min ? rises : falls;
+        return (each_bounds ? either : both)(upper(line.at(left)), upper(line.at(right)));
+    }
+    if (!right.constant()) return never_positive(-left) ? between(0, left) : std::nullopt;
+    if (!rises && !falls) return std::nullopt;
+    // Exactly but for the rounding, which keeps what cancels; or alone, which keeps the rounding.
+    const Bound scaled = upper(line.slope * (rises ? left : left - right + 1) + line.rest * right);
+    const Bound end = upper(rises ? left : -left);
+    return either(scaled ? (*scaled / right).constant() : std::nullopt,
+                  end ? upper(line.at((rises ? *end : -*end) / right)) : std::nullopt);
+}
+
+Bound Ranges::upper_bound(const Index& index) const {
+    int budget = 2000;
+    return upper_bound(index, budget);
+}
+
+Bound Ranges::lower_bound(const Index& index) const {
+    const Bound negated = upper_bound(-index);
+    return negated ? Bound(-*negated) : std::nullopt;
+}
+
+bool Ranges::proves_at_most(const Index& a, const Index& b) const {
+    return upper_bound(a - b).value_or(1) <= 0;
+}
+
+bool Ranges::proves_equal(const Index& a, const Index& b) const {
+    const Index gap = simplify(a - b);
+    return proves_at_most(gap, 0) && proves_at_most(0, gap);
+}
+
+/// The quotient of an atom's operands, if the ranges make it simpler.
+std::optional<Index> Ranges::simplify_division(const Atom& atom) const {
+    const Index &dividend = atom.left, &divisor = atom.right;
+    if (proves_at_most(0, dividend) && proves_at_most(dividend, divisor - 1)) return 0;
+    if (!divisor.constant()) return std::nullopt;
+    const Bound low = lower_bound(dividend), high = upper_bound(dividend);
+    if (low && high && *low / divisor == *high / divisor) return *low / divisor;
+    // (g * x + r) / (g * d) is x / d while 0 <= r < g.
+    for (const Index::Term& candidate : dividend.terms()) {
+        const int64_t step = std::gcd(candidate.coefficient, *divisor.constant());
+        std::vector<Index::Term> fine = dividend.terms();
+        std::erase_if(fine, [&](const Index::Term& term) { return term.coefficient % step == 0; });
+        const Index rest(std::move(fine));
+        if (rest != 0 && proves_at_most(0, rest) && proves_at_most(rest, step - 1)) return (dividend - rest) / divisor;
+    }
+    return std::nullopt;
+}
+
+Index Ranges::simplify(const Index& index) const {
+    return index.rewrite([&](const Atom& atom) -> std::optional<Index> {
+        if (atom.kind == Kind::Variable) return std::nullopt;
+        if (atom.kind == Kind::Min || atom.kind == Kind::Max) {
+            if (proves_at_most(atom.left, atom.right)) return atom.kind == Kind::Min ? atom.left : atom.right;
+            if (proves_at_most(atom.right, atom.left)) return atom.kind == Kind::Min ? atom.right : atom.left;
+            return std::nullopt;
+        }
+        // With each variable written as multiple_of times itself, a constant remainder shows.
+        std::map<std::string, Index> multiples;
+        for (const Variable& each : variables_)
+            if (each.multiple_of > 1) multiples[each.name] = Index::variable(each.name) * each.multiple_of;
+        if (const Index rest = atom.left.substitute(multiples) % atom.right; rest.constant() && atom.right.constant())
+            return atom.kind == Kind::Remainder ? rest : (atom.left - rest) / atom.right;
+        const std::optional<Index> quotient = simplify_division(atom);
+        if (!quotient || atom.kind == Kind::Quotient) return quotient;
+        if (!quotient->constant()) return std::nullopt;
+        return atom.left - *quotient * atom.right;
+    });
+}
+
+std::optional<Interval> Ranges::sweep(const Atom& atom, int depth) const {
+    const bool is_variable = atom.kind == Kind::Variable;
+    if (atom.kind == Kind::Remainder) {
+        const auto divisor = sweep(atom.right, depth);
+        return divisor ? std::optional(Interval{0, divisor->max - 1}) : std::nullopt;
+    }
+    const auto left = sweep(is_variable ? variables_[depth_of(atom.text)].interval.min : atom.left, depth);
+    const auto right = sweep(is_variable ? variables_[depth_of(atom.text)].interval.max : atom.right, depth);
+    if (!left || !right) return std::nullopt;
+    if (is_variable) return Interval{left->min, right->max};
+    if (atom.kind == Kind::Min) return Interval{min(left->min, right->min), min(left->max, right->max)};
+    if (atom.kind == Kind::Max) return Interval{max(left->min, right->min), max(left->max, right->max)};
+    if (right->min != right->max) return std::nullopt;
+    return Interval{left->min / atom.right, left->max / atom.right};
+}
+
+std::optional<Interval> Ranges::sweep(const Index& index, int depth) const {
+    Interval sum;
+    for (const Index::Term& term : index.terms()) {
+        Index scale = term.coefficient;
+        std::optional<Interval> varying;
+        for (const AtomRef& factor : term.factors) {
+            if (depth_of(Index(factor)) < depth) {
+                scale = scale * Index(factor);
+                continue;
+            }
+            if (varying) return std::nullopt;
+            varying = sweep(*factor, depth);
+            if (!varying) return std::nullopt;
+        }
+        Interval part = varying.value_or(Interval{1, 1});
+        if (varying && !proves_at_most(0, scale)) {
+            if (!proves_at_most(scale, 0)) return std::nullopt;
+            std::swap(part.min, part.max);
+        }
+        sum = {sum.min + scale * part.min, sum.max + scale * part.max};
+    }
+    return sum;
+}
+
+}  // namespace Mln

@@ -1,0 +1,1 @@
+mln_library(transform SOURCES step.cpp PUBLIC mln_support)

@@ -1,0 +1,40 @@
+// The record of a build, and its JSON form.
+#pragma once
+
+#include "transform/step.hpp"
+
+namespace Mln {
+
+struct KernelRecord {
+    std::string hash;  ///< Of the kernel's structure before its first step. This is what replay matches.
+    std::string name;  ///< For the reader only.
+    std::vector<Step> steps;
+
+    bool operator==(const KernelRecord&) const = default;
+};
+
+struct Record {
+    static constexpr int format_version = 1;
+
+    std::string triple;
+    std::vector<std::string> cpus;
+    std::string graph_hash;  ///< Of the graph's structure before its first step, not of weight values.
+    std::vector<Step> graph_steps;
+    std::vector<KernelRecord> kernels;
+
+    bool operator==(const Record&) const = default;
+};
+
+/// One step to a line, so that records diff well.
+std::string to_json(const Record& record);
+std::string to_json(std::span<const Step> steps);
+
+/// These throw Error, naming `file` and the place in it, for whatever the schema does not allow.
+Record parse_record(std::string_view json, const std::string& file);
+/// Reads an array of steps.
+std::vector<Step> parse_steps(std::string_view json, const std::string& file);
+
+/// The JSON Schema (2020-12) of a record. A step is its definition "step".
+std::string_view record_schema();
+
+}  // namespace Mln
