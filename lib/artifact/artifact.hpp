@@ -1,0 +1,35 @@
+// NAME.mln: a tar archive of a model's metadata, code and weights.
+#pragma once
+
+#include "artifact/metadata.hpp"
+#include "support/files.hpp"
+
+namespace Mln {
+
+/// `code` is a shared object without weights. `weights` is a file of metadata.weight_bytes, copied in small pieces.
+/// The same arguments give the same bytes.
+void write_artifact(const Path& path, const Metadata& metadata, std::string_view code, const Path& weights);
+
+/// A mapped artifact. Copies share the mapping.
+class Artifact {
+public:
+    /// Checks the metadata, the code and every length. Throws Error that says what kind of fault the file has.
+    explicit Artifact(const Path& path);
+
+    const Path& path() const { return path_; }
+    const Metadata& metadata() const { return metadata_; }
+    std::string_view code() const { return code_; }
+    /// Starts on a page boundary.
+    std::string_view weights() const { return weights_; }
+    /// Reads all the weights, and throws Error if their checksum differs.
+    void check_weights() const;
+
+private:
+    Path path_;
+    MappedFile file_;
+    Metadata metadata_;
+    std::string_view code_, weights_;
+    std::string weights_checksum_;
+};
+
+}  // namespace Mln

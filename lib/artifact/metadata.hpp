@@ -1,0 +1,53 @@
+// What a caller must know about compiled code. NAME.h and the artifact's metadata.json are both written from it.
+#pragma once
+
+#include "support/ranges.hpp"
+
+namespace Mln {
+
+struct Metadata {
+    /// An input or output: dense and row-major.
+    struct Port {
+        std::string name;  ///< The model's own; any text.
+        DType dtype = DType::Float32;
+        Shape shape;
+
+        bool operator==(const Port&) const = default;
+    };
+
+    /// A kernel call. Its position is the number that the trace callback gets.
+    struct Call {
+        std::string kernel;
+        std::vector<std::string> origins;  ///< The model's own names for what it computes.
+        Index float_operations;
+
+        bool operator==(const Call&) const = default;
+    };
+
+    /// Exported as NAME_ENTRY and NAME_ENTRY_workspace_bytes. Byte counts hold at the dimensions' bounds.
+    struct Entrypoint {
+        std::string name;  ///< A C identifier.
+        std::vector<Port> inputs, outputs;
+        int64_t state_bytes = 0;
+        int64_t shared_bytes = 0;  ///< The workspace is this, and `worker_bytes` for each worker.
+        int64_t worker_bytes = 0;
+        std::vector<Call> calls;
+
+        bool operator==(const Entrypoint&) const = default;
+    };
+
+    std::string name;  ///< A C identifier.
+    std::string compiler_version;
+    std::string triple;
+    std::vector<std::string> cpus;
+    std::vector<Dimension> dimensions;  ///< In the order of the entrypoints' `dimensions` argument.
+    int64_t weight_bytes = 0;
+    std::vector<Entrypoint> entrypoints;  ///< The first is the default.
+
+    bool operator==(const Metadata&) const = default;
+};
+
+/// As in "f32 [batch, 3, 224, 224]".
+std::string type_text(const Metadata::Port& port);
+
+}  // namespace Mln

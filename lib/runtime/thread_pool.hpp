@@ -1,0 +1,32 @@
+// The parallel-for that compiled code calls, on pthreadpool.
+#pragma once
+
+#include <mln/c/abi.h>
+
+#include <memory>
+
+namespace Mln {
+
+/// How many CPUs this process may use.
+size_t available_cpus();
+
+/// Runs one loop at a time. The calling thread is one of the workers, so one worker starts no thread.
+class ThreadPool {
+public:
+    static constexpr size_t most_workers = 1024;
+
+    /// 0 means available_cpus().
+    explicit ThreadPool(size_t workers = 0);
+    ~ThreadPool();
+
+    size_t workers() const { return workers_; }
+    /// Sets the context's parallel_for, pool and workers. This pool must outlive the context's use.
+    void attach(mln_context& context) const;
+
+private:
+    class Team;
+    size_t workers_;
+    std::unique_ptr<Team> team_;
+};
+
+}  // namespace Mln
