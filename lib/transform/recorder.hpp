@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <functional>
+#include <utility>
 
 #include "support/diagnostic.hpp"
 #include "transform/step.hpp"
