@@ -1,0 +1,80 @@
+#include "passes/grouping.hpp"
+
+#include <unordered_map>
+
+#include "passes/rewrite.hpp"
+#include "passes/transformations.hpp"
+
+namespace Mln {
+namespace {
+
+/// Bounds the depth of a kernel's expressions, and the number of its arguments.
+constexpr int most_nodes_in_kernel = 32;
+
+/// A node with all that is fused into it.
+struct Chain {
+    bool heavy = false;  ///< It holds a contraction or a reduction.
+    int size = 1;
+};
+
+bool broadcasts(const Graph& graph, const Node& reader, const Node& producer) {
+    return !graph.ranges().proves_equal(product(shape_of(reader)), product(shape_of(producer)));
+}
+
+bool keeps_last_axis(const Node& transpose) {
+    const Permutation permutation = permutation_of(transpose);
+    return !permutation.empty() && permutation.back() + 1 == permutation.size();
+}
+
+/// The reader becomes an epilogue, which works on each result while it is still in a register.
+bool heavy_chain_joins(const Graph& graph, const Node& producer, const Node& reader) {
+    if (graph.category(reader.id) == Category::Elementwise) return !broadcasts(graph, reader, producer);
+    const bool has_heads = producer.opcode == Opcode::Attention || producer.opcode == Opcode::BatchMatMul;
+    return has_heads && reader.opcode == Opcode::Transpose && keeps_last_axis(reader);
+}
+
+/// Arithmetic joins only a reader that needs each element once. Mere subscripts are cheap enough to repeat.
+bool light_chain_joins(const Graph& graph, const Node& producer, const Node& reader) {
+    if (producer.opcode == Opcode::Transpose || producer.opcode == Opcode::Slice) return true;
+    const bool moves = graph.category(producer.id) == Category::Movement;
+    if (graph.category(reader.id) == Category::Elementwise) return moves || !broadcasts(graph, reader, producer);
+    return !moves &&
+           (reader.opcode == Opcode::Mean || reader.opcode == Opcode::Sum || reader.opcode == Opcode::ReduceMax);
+}
+
+bool could_join(const Recorder<Graph>& recorder, const Node& producer, const Node& reader) {
+    // On its own a reshape is a view. In a kernel it would cost divisions in every subscript.
+    if (producer.opcode == Opcode::Reshape || reader.opcode == Opcode::Reshape) return false;
+    // What is read twice, even by one node, would be computed twice.
+    return recorder.ir().readers(producer.id).size() == 1 && !recorder.check(GroupWithReader{producer.id});
+}
+
+}  // namespace
+
+void group_kernels(Recorder<Graph>& recorder) {
+    const Graph& graph = recorder.ir();
+    std::unordered_map<NodeId, Chain> chains;
+    for (const NodeId id : graph.nodes()) {
+        const Node& reader = graph.node(id);
+        Chain chain{graph.category(id) == Category::Contraction || graph.category(id) == Category::Reduction};
+        const auto take = [&](const Chain& joining) {
+            chain = {chain.heavy || joining.heavy, chain.size + joining.size};
+        };
+
+        for (const Value operand : reader.operands)
+            if (graph.producer(operand).annotations.placement == Placement::Fused) take(chains.at(operand.node));
+        for (const Value operand : reader.operands) {
+            const Node& producer = graph.producer(operand);
+            const Chain& joining = chains.at(producer.id);
+            if (!could_join(recorder, producer, reader) || chain.size + joining.size > most_nodes_in_kernel) continue;
+            if (joining.heavy ? !chain.heavy && heavy_chain_joins(graph, producer, reader)
+                              : light_chain_joins(graph, producer, reader)) {
+                recorder.apply(GroupWithReader{producer.id});
+                take(joining);
+            }
+        }
+        chains[id] = chain;
+    }
+}
+
+}  // namespace Mln

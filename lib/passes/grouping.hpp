@@ -1,0 +1,12 @@
+// The pass that decides which nodes share a kernel.
+#pragma once
+
+#include "graph/graph.hpp"
+#include "transform/recorder.hpp"
+
+namespace Mln {
+
+/// No kernel gets more than one contraction or reduction, so that a strategy has one loop nest to build around.
+void group_kernels(Recorder<Graph>& recorder);
+
+}  // namespace Mln

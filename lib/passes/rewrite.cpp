@@ -1,0 +1,125 @@
+#include "passes/rewrite.hpp"
+
+#include <algorithm>
+
+namespace Mln {
+namespace {
+
+bool is_fused(const Node& node) {
+    return node.annotations.placement == Placement::Fused;
+}
+
+bool is_plain(const TensorType& type) {
+    return type.status == ShapeStatus::Valid && !type.quantparam && !type.sparsityparam;
+}
+
+bool has_constant_shape(const TensorType& type) {
+    return type.status == ShapeStatus::Valid &&
+           std::ranges::all_of(type.shape, [](const Index& extent) { return extent.constant().has_value(); });
+}
+
+}  // namespace
+
+std::string label(const Node& node) {
+    return fmt::format("{} %{}", name_of(node.opcode), node.id);
+}
+
+const Shape& shape_of(const Node& node) {
+    return node.results.at(0).shape;
+}
+
+bool is_dataflow(const Graph& graph, NodeId id) {
+    return graph.category(id) != Category::Boundary && graph.category(id) != Category::Control;
+}
+
+std::optional<NodeId> only_reader(const Graph& graph, NodeId id) {
+    const std::multiset<NodeId>& readers = graph.readers(id);
+    if (readers.empty() || *readers.begin() != *readers.rbegin()) return std::nullopt;
+    return *readers.begin();
+}
+
+Refusal check_opcode(const Node& node, std::initializer_list<Opcode> opcodes) {
+    if (std::ranges::count(opcodes, node.opcode) != 0) return accepted;
+    return refuse("{} is no {}", label(node), join_as(opcodes, [](Opcode each) { return name_of(each); }, " or "));
+}
+
+Refusal check_same_policy(const Node& a, const Node& b) {
+    if (a.annotations.policy == b.annotations.policy) return accepted;
+    return refuse("{} and {} have different policies", label(a), label(b));
+}
+
+Refusal check_ungrouped(const Graph& graph, const Node& node) {
+    const bool holds_fused =
+        std::ranges::any_of(node.operands, [&](Value operand) { return is_fused(graph.producer(operand)); });
+    if (is_fused(node) || holds_fused) return refuse("{} is already grouped with another node", label(node));
+    return accepted;
+}
+
+Refusal check_rewritable(const Graph& graph, const Node& node) {
+    const bool plain = std::ranges::all_of(node.results, is_plain) &&
+                       std::ranges::all_of(node.operands, [&](Value operand) { return is_plain(graph.type(operand)); });
+    if (!plain) return refuse("{} works on a quantized, sparse or data-dependent value", label(node));
+    return check_ungrouped(graph, node);
+}
+
+Refusal check_mergeable(const Graph& graph, const Node& producer, const Node& reader) {
+    if (Refusal refusal = check_rewritable(graph, producer)) return refusal;
+    if (Refusal refusal = check_rewritable(graph, reader)) return refusal;
+    return check_same_policy(producer, reader);
+}
+
+Refusal check_foldable(const Graph& graph, const Node& node) {
+    if (!is_dataflow(graph, node.id) || graph.category(node.id) == Category::Source || node.results.size() != 1)
+        return refuse("{} does not compute one value from its operands", label(node));
+    for (const Value operand : node.operands)
+        if (!graph.producer(operand).is_constant())
+            return refuse("operand {} of {} is not a constant", text_of(operand), label(node));
+    if (!has_constant_shape(node.results[0])) return refuse("the shape of {} is not constant", label(node));
+    return accepted;
+}
+
+Value Rewrite::add(Opcode opcode, std::vector<Value> operands, Attributes attributes) {
+    return add_like({.opcode = opcode,
+                     .attributes = std::move(attributes),
+                     .path = replaced_.path,
+                     .origins = replaced_.origins,
+                     .annotations = replaced_.annotations},
+                    std::move(operands));
+}
+
+Value Rewrite::add_like(Node model, std::vector<Value> operands, const Attributes& changes) {
+    const NodePolicy policy = model.annotations.policy;
+    model.id = 0;
+    model.operands = std::move(operands);
+    model.annotations.placement = Placement::Own;
+    for (const auto& [name, value] : changes) model.attributes[name] = value;
+    const NodeId id = graph_.insert_before(replaced_.id, std::move(model));
+    if (!check_foldable(graph_, graph_.node(id))) graph_.annotate(id, {policy, Placement::Folded});
+    return {id};
+}
+
+Value Rewrite::reshape(Value value, const Shape& shape) {
+    return graph_.type(value).shape == shape ? value : add(Opcode::Reshape, {value}, {{"shape", shape}});
+}
+
+NodeId Rewrite::finish(Value value) {
+    const std::vector<Value> operands = replaced_.operands;
+    graph_.replace_uses({replaced_.id}, value);
+    remove_node(graph_, replaced_.id);
+    for (const Value operand : operands) {
+        const NodeId id = operand.node;
+        if (id != value.node && graph_.find(id) && graph_.readers(id).empty() && is_dataflow(graph_, id))
+            remove_node(graph_, id);
+    }
+    return value.node;
+}
+
+void remove_node(Graph& graph, NodeId id) {
+    for (const Value operand : graph.node(id).operands) {
+        const Node& producer = graph.producer(operand);
+        if (is_fused(producer)) graph.annotate(producer.id, {producer.annotations.policy, Placement::Own});
+    }
+    graph.erase(id);
+}
+
+}  // namespace Mln
