@@ -35,6 +35,9 @@ struct PolicyRule {
     Policy policy;
 };
 
+/// The parts of a path between its dots.
+std::vector<std::string> segments_of(std::string_view path);
+
 /// Each field comes from the most specific rule that covers `path` and sets it. A longer pattern is more specific;
 /// between equally long ones, the first segment where only one has a `*` decides for the other.
 Policy resolve_policy(std::span<const PolicyRule> rules, std::string_view path);

@@ -1,0 +1,90 @@
+// Dimensions, from the manifest and from --dim.
+#include <algorithm>
+#include <charconv>
+
+#include "manifest/sections.hpp"
+#include "support/lexer.hpp"
+
+namespace Mln {
+namespace {
+
+constexpr int64_t largest_extent = INT32_MAX;
+
+/// Moves both ends inwards to multiples, which leaves the values that the dimension may take as they are.
+DimensionPlan tighten(const Dimension& asked, const std::optional<Location>& location) {
+    Dimension tight = asked;
+    tight.min += (tight.multiple_of - tight.min % tight.multiple_of) % tight.multiple_of;
+    tight.max -= tight.max % tight.multiple_of;
+    if (tight.min <= tight.max) return {tight, location};
+    throw Error(Diagnostic{fmt::format("dimension {} has no valid value", text_of(asked)),
+                           location,
+                           {asked.min > asked.max ? "min must be at most max"
+                                                  : fmt::format("the next multiple of {} is {}: raise max",
+                                                                asked.multiple_of, tight.min)}});
+}
+
+DimensionPlan read_dimension(const Entry& entry) {
+    if (!is_identifier(entry.key))
+        entry.fail_at_key(quote(entry.key) + " cannot name a dimension",
+                          "use letters, digits and underscores, as in " + make_identifier(entry.key));
+    Dimension dimension{entry.key};
+    const auto extent = [](int64_t& field) {
+        return [&field](const Entry& value) { field = value.integer(1, largest_extent); };
+    };
+    if (entry.kind == Entry::Kind::Table)
+        read_table(entry, {{"min", extent(dimension.min)},
+                           {"max", extent(dimension.max), "max = 512"},
+                           {"multiple_of", extent(dimension.multiple_of)}});
+    else if (entry.kind == Entry::Kind::Integer)
+        dimension.min = dimension.max = entry.integer(1, largest_extent);
+    else
+        entry.fail(entry.name + " must be an integer or a table",
+                   fmt::format("write {0} = 8, or {0} = {{ min = 1, max = 8 }}", entry.key));
+    return tighten(dimension, entry.key_location);
+}
+
+[[noreturn]] void reject_flag(std::string_view flag, const std::string& cause) {
+    throw Error(
+        Diagnostic{fmt::format("--dim {}: {}", flag, cause), {}, {"write NAME=N, NAME=MIN..MAX or NAME=..MAX"}});
+}
+
+int64_t parse_extent(std::string_view digits, std::string_view flag) {
+    int64_t extent = 0;
+    const char* end = digits.data() + digits.size();
+    if (std::from_chars(digits.data(), end, extent).ptr != end || extent < 1 || extent > largest_extent)
+        reject_flag(flag, fmt::format("{} is not an integer from 1 to {}", quote(digits), largest_extent));
+    return extent;
+}
+
+}  // namespace
+
+std::vector<DimensionPlan> read_dimensions(const Entry& table) {
+    std::vector<DimensionPlan> dimensions;
+    read_members(table, [&](const Entry& entry) { dimensions.push_back(read_dimension(entry)); });
+    return dimensions;
+}
+
+void set_dimension(Plan& plan, std::string_view flag) {
+    const size_t equals = flag.find('=');
+    if (equals == std::string_view::npos) reject_flag(flag, "there is no =");
+    Dimension dimension{std::string(flag.substr(0, equals))};
+    if (!is_identifier(dimension.name)) reject_flag(flag, quote(dimension.name) + " cannot name a dimension");
+    const auto earlier = std::ranges::find_if(
+        plan.dimensions, [&](const DimensionPlan& each) { return each.dimension.name == dimension.name; });
+
+    const std::string_view value = flag.substr(equals + 1);
+    if (const size_t dots = value.find(".."); dots == std::string_view::npos) {
+        dimension.min = dimension.max = parse_extent(value, flag);
+    } else {
+        if (dots > 0) dimension.min = parse_extent(value.substr(0, dots), flag);
+        dimension.max = parse_extent(value.substr(dots + 2), flag);
+        if (earlier != plan.dimensions.end()) dimension.multiple_of = earlier->dimension.multiple_of;
+    }
+
+    if (earlier == plan.dimensions.end())
+        plan.dimensions.push_back(tighten(dimension, std::nullopt));
+    else
+        *earlier = tighten(dimension, std::nullopt);
+}
+
+}  // namespace Mln

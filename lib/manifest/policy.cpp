@@ -1,0 +1,138 @@
+#include "manifest/policy.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "manifest/faults.hpp"
+#include "support/lexer.hpp"
+
+namespace Mln {
+namespace {
+
+using Segments = std::vector<std::string>;
+using SegmentSpan = std::span<const std::string>;
+
+constexpr size_t most_listed = 12;
+
+bool segment_matches(const std::string& pattern, const std::string& segment) {
+    return pattern == "*" || pattern == segment;
+}
+
+bool matches(SegmentSpan pattern, SegmentSpan path) {
+    return std::ranges::equal(pattern, path, segment_matches);
+}
+
+bool covers(SegmentSpan pattern, SegmentSpan path) {
+    return pattern.size() <= path.size() && matches(pattern, path.first(pattern.size()));
+}
+
+/// Two different patterns that cover one path never have the same specificity, so there are no ties.
+std::pair<size_t, std::vector<bool>> specificity(const PolicyRule* rule) {
+    std::vector<bool> literal;
+    for (const std::string& segment : segments_of(rule->path.value)) literal.push_back(segment != "*");
+    return {literal.size(), literal};
+}
+
+template <typename T>
+void override_with(std::optional<T>& field, const std::optional<T>& specific) {
+    if (specific) field = specific;
+}
+
+/// The path as the writer of `pattern` would spell it: with * in the same places, or else for its numbers.
+Segments in_style_of(SegmentSpan pattern, Segments path) {
+    if (std::ranges::count(pattern, "*") == 0) return path;
+    for (size_t i = 0; i < path.size(); ++i) {
+        const bool numbered = path[i].find_first_not_of("0123456789") == std::string::npos;
+        if (path.size() == pattern.size() ? pattern[i] == "*" : numbered) path[i] = "*";
+    }
+    return path;
+}
+
+/// The paths that end with the pattern, or else those that are a misspelling away.
+std::vector<std::string> near_paths(const Segments& pattern, const std::set<Segments>& modules) {
+    std::set<std::string> rooted, candidates;
+    for (const Segments& module : modules) {
+        const SegmentSpan all = module;
+        if (all.size() > pattern.size() && matches(pattern, all.last(pattern.size())))
+            rooted.insert(join(all.first(all.size() - pattern.size()), ".") + "." + join(pattern, "."));
+        candidates.insert(join(in_style_of(pattern, module), "."));
+    }
+    if (rooted.empty()) return nearest(join(pattern, "."), Segments(candidates.begin(), candidates.end()), 4);
+    return {rooted.begin(), std::next(rooted.begin(), std::min<std::ptrdiff_t>(4, std::ssize(rooted)))};
+}
+
+/// What there is to choose from at the first segment of the pattern that matches nothing.
+std::string choices_note(SegmentSpan pattern, const std::set<Segments>& modules) {
+    for (size_t known = pattern.size(); known-- > 0;) {
+        std::set<std::string> names;
+        for (const Segments& module : modules)
+            if (module.size() == known + 1 && covers(pattern.first(known), module)) names.insert(module.back());
+        if (names.empty()) continue;
+        Segments listed(names.begin(), names.end());
+        if (listed.size() > most_listed) {
+            listed.resize(most_listed);
+            listed.emplace_back("...");
+        }
+        if (known == 0) return "paths start with " + join(listed);
+        return fmt::format("{} holds {}", quote(join(pattern.first(known), ".")), join(listed));
+    }
+    return "the model has no modules: remove the policy";
+}
+
+std::vector<std::string> notes_on(const Segments& pattern, const std::set<Segments>& modules) {
+    const std::vector<std::string> near = near_paths(pattern, modules);
+    if (near.empty()) return {choices_note(pattern, modules)};
+    std::vector<std::string> notes{fmt::format("did you mean {}?", quote(near.front()))};
+    if (near.size() > 1) notes.push_back("also near: " + join_as(SegmentSpan(near).subspan(1), quote));
+    return notes;
+}
+
+}  // namespace
+
+std::vector<std::string> segments_of(std::string_view path) {
+    Segments segments(1);
+    for (const char c : path) {
+        if (c == '.')
+            segments.emplace_back();
+        else
+            segments.back() += c;
+    }
+    return segments;
+}
+
+Policy resolve_policy(std::span<const PolicyRule> rules, std::string_view path) {
+    const Segments segments = segments_of(path);
+    std::vector<const PolicyRule*> covering;
+    for (const PolicyRule& rule : rules)
+        if (covers(segments_of(rule.path.value), segments)) covering.push_back(&rule);
+    std::ranges::sort(covering, {}, specificity);
+
+    Policy policy;
+    for (const PolicyRule* rule : covering) {
+        override_with(policy.dtype, rule->policy.dtype);
+        override_with(policy.exact, rule->policy.exact);
+        override_with(policy.device, rule->policy.device);
+        override_with(policy.ordinal, rule->policy.ordinal);
+        override_with(policy.schemes, rule->policy.schemes);
+    }
+    return policy;
+}
+
+void check_policy_paths(std::span<const PolicyRule> rules, std::span<const std::string> paths) {
+    std::set<Segments> modules;
+    for (const std::string& path : paths) {
+        if (path.empty()) continue;
+        for (Segments module = segments_of(path); !module.empty(); module.pop_back()) modules.insert(module);
+    }
+
+    Faults faults;
+    for (const PolicyRule& rule : rules) {
+        const Segments pattern = segments_of(rule.path.value);
+        if (std::ranges::any_of(modules, [&](const Segments& module) { return matches(pattern, module); })) continue;
+        faults.add({fmt::format("policy {} matches no module", quote(rule.path.value)), rule.path.location,
+                    notes_on(pattern, modules)});
+    }
+    faults.raise();
+}
+
+}  // namespace Mln
