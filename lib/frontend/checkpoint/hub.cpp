@@ -1,0 +1,78 @@
+#include "frontend/checkpoint/hub.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "frontend/checkpoint/safetensors.hpp"
+#include "support/process.hpp"
+
+namespace Mln {
+namespace {
+
+/// An environment variable as a path, with ~/ expanded as the client does.
+std::optional<Path> path_in(const char* variable) {
+    const char *value = std::getenv(variable), *home = std::getenv("HOME");
+    if (!value || !*value) return std::nullopt;
+    return home && std::string_view(value).starts_with("~/") ? Path(home) / (value + 2) : Path(value);
+}
+
+Path cache_folder() {
+    if (const auto cache = path_in("HF_HUB_CACHE")) return *cache;
+    if (const auto home = path_in("HF_HOME")) return *home / "hub";
+    if (const auto caches = path_in("XDG_CACHE_HOME")) return *caches / "huggingface/hub";
+    if (const auto home = path_in("HOME")) return *home / ".cache/huggingface/hub";
+    throw Error(Diagnostic{"cannot find the Hugging Face cache, since HOME is not set", {}, {"set HF_HOME"}});
+}
+
+bool is_present(const Path& path) {
+    std::error_code error;
+    return std::filesystem::exists(path, error);
+}
+
+std::string without_final_blanks(std::string text) {
+    return text.erase(text.find_last_not_of(" \r\n") + 1);
+}
+
+/// A snapshot holds only what was asked for, so it may have a model's configuration but not, or not all, its weights.
+std::optional<Path> cached_snapshot(const Path& cache, std::string repository) {
+    if (const size_t slash = repository.find('/'); slash != std::string::npos) repository.replace(slash, 1, "--");
+    const Path folder = cache / ("models--" + repository);
+    if (!is_present(folder / "refs/main")) return std::nullopt;
+    Path snapshot = folder / "snapshots" / without_final_blanks(read_file(folder / "refs/main"));
+    const std::vector<Path> files = safetensors_files(snapshot);
+    if (files.empty() || !std::ranges::all_of(files, is_present)) return std::nullopt;
+    return snapshot;
+}
+
+void download(const Path& cache, const std::string& repository) {
+    ProcessResult result;
+    try {
+        // One pattern takes both the weights and their index.
+        result = run_process({"hf", "download", repository, "--include", "*.safetensors*", "--cache-dir", cache});
+    } catch (const Error& error) {
+        throw Error(
+            Diagnostic{fmt::format("{} is not in the Hugging Face cache at {}", repository, cache.string()),
+                       {},
+                       {error.diagnostics().front().message,
+                        "install that client with `pip install huggingface_hub`, or name local files with path"}});
+    }
+    if (!result.succeeded())
+        throw Error(Diagnostic{fmt::format("`hf download {}` failed", repository),
+                               {},
+                               {without_final_blanks(result.errors + result.output),
+                                "check the name and the network; a gated or private model needs `hf auth login`"}});
+}
+
+}  // namespace
+
+Path hub_snapshot(const std::string& repository) {
+    const Path cache = cache_folder();
+    if (const auto snapshot = cached_snapshot(cache, repository)) return *snapshot;
+    download(cache, repository);
+    if (const auto snapshot = cached_snapshot(cache, repository)) return *snapshot;
+    throw Error(Diagnostic{fmt::format("`hf download {}` brought no safetensors weights", repository),
+                           {},
+                           {"if the repository has them in another format, convert them and name the file with path"}});
+}
+
+}  // namespace Mln
