@@ -1,0 +1,17 @@
+// From a manifest to a graph with its weights.
+#pragma once
+
+#include "frontend/checkpoint/checkpoint.hpp"
+#include "graph/graph.hpp"
+
+namespace Mln {
+
+struct Model {
+    Graph graph;            ///< Every node is annotated with its policy.
+    Checkpoint checkpoint;  ///< Has the key of every WEIGHT node, in that node's shape.
+};
+
+/// Throws Error if the package, the policies or the weights are at fault.
+Model load_model(const Plan& plan);
+
+}  // namespace Mln
