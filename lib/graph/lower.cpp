@@ -1,0 +1,228 @@
+#include "graph/lower.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/lower_kernel.hpp"
+#include "loop/edit.hpp"
+#include "loop/text.hpp"
+#include "support/lexer.hpp"
+
+namespace Mln {
+namespace {
+
+using Host::Storage;
+using Names = std::vector<std::string>;
+
+constexpr int64_t state_alignment = 64;
+
+/// Keeps each distinct kernel once, under a name of its own.
+class KernelTable {
+public:
+    explicit KernelTable(std::vector<Kernel>& kernels) : kernels_(kernels) {}
+
+    std::string add(Kernel kernel) {
+        const auto [entry, is_new] = names_.try_emplace(structural_hash(kernel));
+        if (is_new) {
+            entry->second = kernel.name = fmt::format("{}_{}", kernel.name, kernels_.size());
+            kernels_.push_back(std::move(kernel));
+        }
+        return entry->second;
+    }
+
+private:
+    std::vector<Kernel>& kernels_;
+    std::map<std::string, std::string> names_;
+};
+
+class FunctionBuilder {
+public:
+    FunctionBuilder(const Graph& graph, KernelTable& kernels) : graph_(graph), kernels_(kernels) {}
+
+    Host::Function build(const Entrypoint& entrypoint) {
+        function_.name = entrypoint.name;
+        const Names inputs = declare_inputs(entrypoint.region);
+        const Names outputs = declare_outputs(entrypoint.region);
+        assign(function_.body, region(function_.body, entrypoint.region, inputs), outputs);
+        return std::move(function_);
+    }
+
+private:
+    std::string declare(const std::string& prefix, const TensorType& type, Storage storage = Storage::Workspace,
+                        std::optional<Index> place = {}, std::string source = {}) {
+        if (type.status == ShapeStatus::Undefined) fail("a value of unknown shape cannot be compiled");
+        const std::string name = names_.fresh(prefix);
+        positions_[name] = function_.buffers.size();
+        function_.buffers.push_back({name, type.dtype, type.shape, storage, std::move(place), std::move(source)});
+        return name;
+    }
+
+    const Host::Buffer& buffer(const std::string& name) const { return function_.buffers[positions_.at(name)]; }
+
+    /// The buffer whose memory this one is.
+    const std::string& owner(const std::string& name) const {
+        return buffer(name).storage == Storage::View ? owner(buffer(name).source) : buffer(name).name;
+    }
+
+    Names declare_inputs(RegionId region) {
+        Names names;
+        int64_t position = 0;
+        for (const NodeId id : graph_.nodes(region, Opcode::Input)) {
+            const Node& node = graph_.node(id);
+            const TensorType& type = node.results[0];
+            if (node.integer("state") == 0) {
+                names.push_back(declare(fmt::format("v{}", id), type, Storage::Input, position++, node.name));
+                continue;
+            }
+            names.push_back(state_[node.name] = declare(fmt::format("v{}", id), type, Storage::State,
+                                                        function_.state_bytes, node.name));
+            const int64_t bytes = graph_.ranges().upper_bound(bytes_of(type.dtype, type.shape)).value();
+            function_.state_bytes = function_.state_bytes + round_up(bytes, state_alignment);
+        }
+        return names;
+    }
+
+    Names declare_outputs(RegionId region) {
+        Names names;
+        int64_t position = 0;
+        for (const NodeId id : graph_.nodes(region, Opcode::Output)) {
+            const Node& node = graph_.node(id);
+            const TensorType& type = graph_.type(node.operands[0]);
+            if (node.integer("state") == 0) {
+                names.push_back(declare(fmt::format("v{}", id), type, Storage::Output, position++, node.name));
+                destinations_.try_emplace(node.operands[0], names.back());
+                continue;
+            }
+            const auto state = state_.find(node.name);
+            if (state == state_.end() || buffer(state->second).shape != type.shape ||
+                buffer(state->second).dtype != type.dtype)
+                fail("the state {} needs an input of the same name and type", quote(node.name));
+            names.push_back(state->second);
+        }
+        return names;
+    }
+
+    /// The buffer that holds a value. A constant gets one when it is first needed.
+    std::string read(Value value) {
+        if (!buffers_.contains(value))
+            buffers_[value] =
+                declare(fmt::format("c{}", value.node), graph_.type(value), Storage::Constant, {}, text_of(value));
+        return buffers_.at(value);
+    }
+
+    Names read(std::span<const Value> values) {
+        Names names;
+        for (const Value value : values) names.push_back(read(value));
+        return names;
+    }
+
+    /// Buffers for a node's results. A result that is an output is computed straight into the caller's memory.
+    Names results(const Node& node) {
+        Names names;
+        for (Value value{node.id}; value.result < node.results.size(); ++value.result) {
+            const auto output = destinations_.find(value);
+            names.push_back(buffers_[value] = output != destinations_.end()
+                                                  ? output->second
+                                                  : declare(fmt::format("v{}", node.id), graph_.type(value)));
+        }
+        return names;
+    }
+
+    /// Copies as if all at once: a source that is also a destination is saved first.
+    void assign(Host::Block& block, Names from, const Names& to) {
+        for (size_t i = 0; i < from.size(); ++i) {
+            if (from[i] == to[i] || std::ranges::count(to, owner(from[i])) == 0) continue;
+            const std::string saved = declare("saved", {buffer(from[i]).dtype, buffer(from[i]).shape});
+            block.push_back({Host::Copy{std::exchange(from[i], saved), saved}});
+        }
+        for (size_t i = 0; i < from.size(); ++i)
+            if (from[i] != to[i]) block.push_back({Host::Copy{from[i], to[i]}});
+    }
+
+    /// Adds a region's work to the block, and gives the buffers of its outputs.
+    Names region(Host::Block& block, RegionId region, std::span<const std::string> inputs) {
+        Names outputs;
+        auto next_input = inputs.begin();
+        for (const NodeId id : graph_.nodes(region)) {
+            const Node& node = graph_.node(id);
+            check_assumptions(block, node);
+            if (node.is_constant() || node.annotations.placement == Placement::Fused) continue;
+            if (node.opcode == Opcode::Input)
+                buffers_[{id}] = *next_input++;
+            else if (node.opcode == Opcode::Output)
+                outputs.push_back(read(node.operands[0]));
+            else if (node.opcode == Opcode::If)
+                branch(block, node);
+            else if (node.opcode == Opcode::While)
+                loop(block, node);
+            else if (node.opcode == Opcode::Reshape &&
+                     graph_.producer(node.operands[0]).annotations.placement != Placement::Fused)
+                buffers_[{id}] =
+                    declare(fmt::format("v{}", id), node.results[0], Storage::View, 0, read(node.operands[0]));
+            else
+                call(block, node);
+        }
+        return outputs;
+    }
+
+    /// The checks go to the start of the block, before any work.
+    void check_assumptions(Host::Block& block, const Node& node) {
+        std::vector<TensorType> unused;
+        for (const Index& value : graph_.infer(node, unused).assumptions) {
+            auto place = block.begin();
+            const auto check = [&] { return place == block.end() ? nullptr : std::get_if<Host::Check>(&place->node); };
+            while (check() && check()->value != value) ++place;
+            if (!check())
+                block.insert(place,
+                             {Host::Check{value, fmt::format("the shapes at {} {}", name_of(node.opcode), node.name)}});
+        }
+    }
+
+    void call(Host::Block& block, const Node& node) {
+        LoweredKernel lowered = lower_kernel(graph_, node.id);
+        Host::Call call{kernels_.add(std::move(lowered.kernel)), read(lowered.inputs)};
+        std::ranges::copy(results(node), std::back_inserter(call.arguments));
+        for (const NodeId member : lowered.members)
+            for (const std::string& origin : graph_.node(member).origins)
+                if (std::ranges::count(call.origins, origin) == 0) call.origins.push_back(origin);
+        block.push_back({std::move(call)});
+    }
+
+    void branch(Host::Block& block, const Node& node) {
+        const Names operands = read(node.operands), outputs = results(node);
+        Host::Branch branch{operands[0]};
+        const std::span values = std::span(operands).subspan(1);
+        assign(branch.then_block, region(branch.then_block, node.regions[0], values), outputs);
+        assign(branch.else_block, region(branch.else_block, node.regions[1], values), outputs);
+        block.push_back({std::move(branch)});
+    }
+
+    void loop(Host::Block& block, const Node& node) {
+        const Names carried = results(node);
+        assign(block, read(node.operands), carried);
+        Host::While loop;
+        loop.condition = region(loop.test, node.regions[0], carried).front();
+        assign(loop.body, region(loop.body, node.regions[1], carried), carried);
+        block.push_back({std::move(loop)});
+    }
+
+    const Graph& graph_;
+    KernelTable& kernels_;
+    Host::Function function_;
+    NameSupply names_{Kernel{.dimensions = graph_.dimensions()}};
+    std::map<std::string, size_t> positions_;
+    std::map<Value, std::string> buffers_, destinations_;
+    std::map<std::string, std::string> state_;
+};
+
+}  // namespace
+
+Program lower(const Graph& graph) {
+    Program program{graph.dimensions()};
+    KernelTable kernels(program.kernels);
+    for (const Entrypoint& entrypoint : graph.entrypoints())
+        program.functions.push_back(FunctionBuilder(graph, kernels).build(entrypoint));
+    return program;
+}
+
+}  // namespace Mln

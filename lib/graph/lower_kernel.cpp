@@ -1,0 +1,152 @@
+#include "graph/lower_kernel.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "graph/lower.hpp"
+#include "graph/lowering.hpp"
+#include "loop/evaluate.hpp"
+#include "support/diagnostic.hpp"
+
+namespace Mln {
+namespace {
+
+constexpr size_t most_opcodes_in_name = 4;
+
+/// Composes the lowerings of a node and of those of its ancestors that belong with it. The others become arguments.
+class Composer {
+public:
+    using Belongs = std::function<bool(const Node&)>;
+
+    Composer(const Graph& graph, std::span<const Dimension> dimensions, Belongs belongs, StoredType stored = {})
+        : builder(dimensions), graph_(graph), belongs_(std::move(belongs)), stored_(std::move(stored)) {}
+
+    std::vector<LazyTensor> lower(const Node& node) {
+        const Operator& definition = graph_.definition(node.opcode);
+        Lowering lowering{node, {}, builder};
+        for (size_t i = 0; i < node.operands.size(); ++i) {
+            const std::string& name = definition.operands[std::min(i, definition.operands.size() - 1)].name;
+            lowering.operands.push_back(tensor(node.operands[i], name));
+        }
+        lowered.members.push_back(node.id);
+        return definition.lower(lowering);
+    }
+
+    LazyTensor tensor(Value value, const std::string& name) {
+        if (const auto known = tensors_.find(value); known != tensors_.end()) return known->second;
+        const Node& node = graph_.producer(value);
+        const TensorType& type = graph_.type(value);
+        LazyTensor tensor;
+        if (node.opcode == Opcode::Const && product(type.shape) == 1) {
+            const auto literal = [number = constant(type.dtype, elements_of(node)[0])](KernelBuilder&, const Shape&) {
+                return number;
+            };
+            tensor = {type.dtype, type.shape, literal, true};
+        } else if (belongs_(node)) {
+            tensor = lower(node).at(value.result);
+            if (graph_.readers(node.id).size() > 1) tensor = builder.view("shared", tensor);
+        } else {
+            tensor = argument(value, name);
+        }
+        return tensors_[value] = tensor;
+    }
+
+    LoweredKernel finish() {
+        Kernel& kernel = lowered.kernel = builder.finish();
+        std::vector<std::string> words;
+        for (const NodeId id : lowered.members) {
+            kernel.exact = kernel.exact || graph_.node(id).annotations.policy.exact;
+            const std::string word(name_of(graph_.node(id).opcode));
+            if (std::ranges::count(words, word) == 0 && words.size() < most_opcodes_in_name) words.push_back(word);
+        }
+        kernel.name = words.empty() ? "copy" : join(words, "_");
+        for (char& letter : kernel.name) letter = static_cast<char>(std::tolower(letter));
+        return std::move(lowered);
+    }
+
+    KernelBuilder builder;
+    LoweredKernel lowered;
+
+private:
+    LazyTensor argument(Value value, const std::string& name) {
+        const Node& node = graph_.producer(value);
+        const TensorType& type = graph_.type(value);
+        const DType stored = stored_ && node.opcode == Opcode::Weight ? stored_(node) : type.dtype;
+        lowered.inputs.push_back(value);
+        LazyTensor tensor = builder.input(name, stored, type.shape, node.is_constant() ? Role::Constant : Role::Input);
+        tensor.dtype = type.dtype;
+        tensor.element = [raw = tensor.element, dtype = type.dtype](KernelBuilder& kernel, const Shape& at) {
+            return cast(dtype, raw(kernel, at));
+        };
+        return tensor;
+    }
+
+    const Graph& graph_;
+    Belongs belongs_;
+    StoredType stored_;
+    std::map<Value, LazyTensor> tensors_;
+};
+
+/// The tensor as a packed argument holds it.
+LazyTensor packed(const LazyTensor& source, const KernelBuffer& layout) {
+    const auto element = [source, packing = *layout.packing](KernelBuilder& kernel, const Shape& at) {
+        std::map<std::string, Index> axes;
+        for (size_t axis = 0; axis < at.size(); ++axis) axes[packing.axes[axis]] = at[axis];
+        Shape from;
+        for (const Index& index : packing.indices) from.push_back(index.substitute(axes));
+        return kernel.inside(
+            from, source.shape, [&] { return source.element(kernel, from); }, constant(source.dtype, 0.0));
+    };
+    return {source.dtype, layout.shape, element};
+}
+
+}  // namespace
+
+LoweredKernel lower_kernel(const Graph& graph, NodeId root) {
+    Composer composer(graph, graph.dimensions(),
+                      [](const Node& node) { return node.annotations.placement == Placement::Fused; });
+    for (const LazyTensor& result : composer.lower(graph.node(root))) composer.builder.output("result", result);
+    return composer.finish();
+}
+
+Recipe lower_constant(const Graph& graph, Value value, const KernelBuffer& layout, const StoredType& stored) {
+    const int64_t rows = layout.shape.empty() ? 1 : std::max<int64_t>(layout.shape[0].evaluate({}), 1);
+    const std::vector<Dimension> piece{{"first", 0, rows - 1}, {"count", 1, rows}};
+    Composer composer(
+        graph, piece, [](const Node& node) { return node.annotations.placement == Placement::Folded; }, stored);
+    LazyTensor tensor = composer.tensor(value, "source");
+    if (layout.packing) tensor = packed(tensor, layout);
+    if (!tensor.shape.empty()) {
+        tensor.shape[0] = Index::variable("count");
+        tensor.element = [whole = tensor.element](KernelBuilder& kernel, Shape at) {
+            at[0] = at[0] + Index::variable("first");
+            return whole(kernel, at);
+        };
+    }
+    composer.builder.output("result", tensor);
+    LoweredKernel lowered = composer.finish();
+    Recipe recipe{std::move(lowered.kernel)};
+    recipe.kernel.dimensions = piece;
+    recipe.kernel.exact = true;  // The same bytes, whichever machine builds.
+    for (const Value input : lowered.inputs) recipe.sources.push_back(input.node);
+    return recipe;
+}
+
+std::vector<Scalar> elements_of(const Node& constant) {
+    std::vector<Scalar> elements;
+    const DType dtype = constant.results[0].dtype;
+    for (const int64_t integer : constant.integers("integers")) elements.push_back(convert(integer, dtype));
+    for (const double real : std::get<std::vector<double>>(constant.attributes.at("reals")))
+        elements.push_back(convert(real, dtype));
+    return elements;
+}
+
+std::vector<Scalar> evaluate_node(const Graph& graph, NodeId id) {
+    const LoweredKernel lowered = lower_kernel(graph, id);
+    std::vector<Elements> arguments(lowered.kernel.arguments.size());
+    for (size_t i = 0; i < lowered.inputs.size(); ++i) arguments[i] = elements_of(graph.producer(lowered.inputs[i]));
+    evaluate(lowered.kernel, {}, arguments);
+    return arguments.back();
+}
+
+}  // namespace Mln

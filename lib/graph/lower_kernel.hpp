@@ -1,0 +1,17 @@
+// Lowers a node, with the nodes that are fused into it, to one kernel.
+#pragma once
+
+#include "graph/graph.hpp"
+#include "loop/kernel.hpp"
+
+namespace Mln {
+
+struct LoweredKernel {
+    Kernel kernel;
+    std::vector<Value> inputs;    ///< For its first arguments. The others are the node's results.
+    std::vector<NodeId> members;  ///< Each after those that it reads.
+};
+
+LoweredKernel lower_kernel(const Graph& graph, NodeId root);
+
+}  // namespace Mln

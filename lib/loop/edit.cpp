@@ -1,0 +1,94 @@
+#include "loop/edit.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace Mln {
+namespace {
+
+constexpr int64_t most_private_bytes = 8192;
+
+void tidy(Expr& expr, const Ranges& ranges) {
+    for (Expr& operand : expr.operands) tidy(operand, ranges);
+    for (Index& index : expr.access.indices) index = ranges.simplify(index);
+    for (Index& index : expr.indices) index = ranges.simplify(index);
+    if (expr.op != Op::Guard) return;
+    std::erase_if(expr.indices, [&](const Index& condition) { return ranges.proves_at_most(0, condition); });
+    if (expr.indices.empty()) expr = Expr(expr.operands.front());
+}
+
+void tidy(Block& block, Scope scope) {
+    const auto simplify = [&](Index& index) { index = scope.ranges.simplify(index); };
+    for (Statement& statement : block) {
+        if (auto* loop = statement.as<Loop>()) {
+            simplify(loop->begin);
+            simplify(loop->end);
+            tidy(loop->body, scope.inside(statement));
+        } else if (auto* branch = statement.as<If>()) {
+            simplify(branch->condition);
+            tidy(branch->then_block, scope);
+            tidy(branch->else_block, scope);
+        } else if (auto* let = statement.as<Let>()) {
+            tidy(let->value, scope.ranges);
+        } else if (auto* index = statement.as<LetIndex>()) {
+            tidy(index->value, scope.ranges);
+        } else if (auto* store = statement.as<Store>()) {
+            std::ranges::for_each(store->target.indices, simplify);
+            tidy(store->value, scope.ranges);
+        } else if (auto* step = statement.as<Accumulate>()) {
+            for (Access& accumulator : step->accumulators) std::ranges::for_each(accumulator.indices, simplify);
+            for (Expr& value : step->values) tidy(value, scope.ranges);
+        }
+        scope.pass(statement);
+    }
+}
+
+}  // namespace
+
+void Position::insert(size_t distance, Block statements) const {
+    block.insert(block.begin() + static_cast<ptrdiff_t>(index + distance), std::make_move_iterator(statements.begin()),
+                 std::make_move_iterator(statements.end()));
+}
+
+Position position_of(Kernel& kernel, ElementId id) {
+    const Site site = locate(kernel, id);
+    return {const_cast<Block&>(*site.block), site.position};
+}
+
+NameSupply::NameSupply(const Kernel& kernel) : taken_(names_in(kernel.body)) {
+    for (const Dimension& dimension : kernel.dimensions) taken_.insert(dimension.name);
+    for (const KernelBuffer& argument : kernel.arguments) taken_.insert(argument.name);
+}
+
+std::string NameSupply::fresh(const std::string& wish) {
+    std::string name = wish;
+    for (int suffix = 2; !taken_.insert(name).second; ++suffix) name = wish + std::to_string(suffix);
+    return name;
+}
+
+Block copy_of(Block block) {
+    walk_mutable(block, [](Statement& statement) { statement.id = 0; });
+    return block;
+}
+
+Block nest(LoopKind kind, std::span<const Axis> axes, Block body) {
+    for (size_t i = axes.size(); i-- > 0;) {
+        Block outer;
+        outer.push_back({0, Loop{kind, axes[i].variable, 0, axes[i].extent, std::move(body)}});
+        body = std::move(outer);
+    }
+    return body;
+}
+
+void tidy(Kernel& kernel) {
+    tidy(kernel.body, Scope(kernel));
+    number_statements(kernel);
+}
+
+MemorySpace space_for(DType dtype, const Shape& shape) {
+    const bool fixed = std::ranges::all_of(shape, [](const Index& extent) { return extent.constant().has_value(); });
+    return fixed && bytes_of(dtype, shape).constant() <= most_private_bytes ? MemorySpace::Private
+                                                                            : MemorySpace::Global;
+}
+
+}  // namespace Mln

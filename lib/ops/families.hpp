@@ -1,0 +1,54 @@
+// The operator families, one to a file, and what their shape rules share.
+#pragma once
+
+#include "graph/graph.hpp"
+#include "graph/lowering.hpp"
+#include "support/diagnostic.hpp"
+
+namespace Mln {
+
+using Family = std::vector<Operator>;
+using Types = std::vector<TensorType>;
+
+Family boundary_operators();
+Family elementwise_operators();
+Family movement_operators();
+Family reduction_operators();
+Family normalization_operators();
+Family matmul_operators();
+Family window_operators();
+Family control_operators();
+
+inline constexpr auto optional_operand = OperandSpec::Count::Optional;
+inline constexpr bool required = true;
+
+// Each of these throws Error for what it does not accept.
+
+/// Counts a negative axis from the end.
+size_t axis_of(int64_t axis, size_t rank);
+DType dtype_attribute(const Node& node);
+/// The `shape` attribute, which must use only declared dimensions and never be negative.
+Shape shape_attribute(const Inference& inference, const std::string& name = "shape");
+/// The element type that all operands share.
+DType common_dtype(const Inference& inference);
+DType common_float_dtype(const Inference& inference);
+const Shape& ranked(const Inference& inference, size_t operand, size_t rank);
+const Shape& ranked_at_least(const Inference& inference, size_t operand, size_t rank);
+/// numpy's rule. Only an extent that is literally 1 stretches.
+Shape broadcast(Inference& inference, const Shape& a, const Shape& b);
+
+/// `shape` with another extent, or subscripts with another subscript, at one axis.
+Shape with(Shape shape, size_t axis, Index value);
+/// `shape` without its last `count` axes, and with `tail` after it.
+Shape replace_tail(Shape shape, size_t count, const Shape& tail = {});
+
+/// The tensor that `axis` is reduced out of, leaving an extent of 1. `term` gives what to combine for an element.
+LazyTensor along(Op op, const LazyTensor& tensor, size_t axis, const ElementFunction& term);
+
+/// Softmax before its division: exp(x - max(x)) along an axis, and the sums of that.
+struct Exponentials {
+    LazyTensor values, totals;
+};
+Exponentials exponentials(KernelBuilder& kernel, const LazyTensor& view, size_t axis);
+
+}  // namespace Mln
