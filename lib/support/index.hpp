@@ -1,7 +1,7 @@
 // Symbolic integers: the extents of tensors, and the bounds and subscripts of loops.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mln/dtype.hpp>
 
 #include <cstdint>
