@@ -1,0 +1,68 @@
+# shellcheck shell=bash
+# What the scripts in tools/ share: installing what is missing on Debian 12, and configuring build/. Source it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/mlnc-tools
+
+# Without a terminal for debconf to ask on, as root or through sudo.
+apt_get() {
+    local command=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes "$@")
+    if ((EUID == 0)); then "${command[@]}"; else sudo "${command[@]}"; fi
+}
+
+# install_packages NAME... installs those of the Debian packages that are missing.
+install_packages() {
+    local package missing=()
+    for package in "$@"; do
+        [[ $(dpkg-query --show --showformat='${db:Status-Status} ' "$package" 2>/dev/null) == installed* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    echo "Installing ${missing[*]}"
+    apt_get update
+    apt_get install --no-install-recommends "${missing[@]}"
+}
+
+install_build_packages() {
+    install_packages cmake ninja-build ccache clang-22 lld-22 g++ llvm-22-dev liblld-22-dev zlib1g-dev libzstd-dev \
+        libcli11-dev libfmt-dev libgmp-dev libisl-dev libpthreadpool-dev libspdlog-dev libtomlplusplus-dev \
+        libxxhash-dev nlohmann-json3-dev
+}
+
+install_test_packages() {
+    install_packages libgtest-dev libgmock-dev libvalijson-dev qemu-user libc6-dev-arm64-cross libgcc-12-dev-arm64-cross
+}
+
+# Puts a virtual environment with tools/requirements.txt first on PATH, making it if need be.
+use_python_environment() {
+    local environment=$cache/venv requirements=$root/tools/requirements.txt
+    if ! cmp --silent "$requirements" "$environment/requirements.txt"; then
+        install_packages python3-venv ca-certificates
+        echo "Installing tools/requirements.txt in $environment"
+        /usr/bin/python3 -m venv "$environment"
+        "$environment/bin/pip" install --quiet --no-cache-dir --requirement "$requirements"
+        cp "$requirements" "$environment"
+    fi
+    export PATH=$environment/bin:$PATH
+}
+
+# configure OPTION... configures build/.
+configure() {
+    cmake -S "$root" -B "$root/build" -G Ninja --log-level=WARNING \
+        -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
+        -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld "$@"
+}
+
+# Builds build/bin/mlnc alone. A build/ that is already configured keeps its options.
+build_mlnc() {
+    install_build_packages
+    [[ -f $root/build/build.ninja ]] || configure -DMLN_TESTS=OFF
+    cmake --build "$root/build" --parallel "$(nproc)" --target mlnc
+}
+
+# Configures build/ with the tests, and with warnings as errors.
+configure_with_tests() {
+    install_build_packages
+    install_test_packages
+    configure -DMLN_TESTS=ON -DMLN_WERROR=ON
+}
