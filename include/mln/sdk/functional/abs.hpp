@@ -1,0 +1,12 @@
+// |x|.
+#pragma once
+
+#include <mln/sdk/operations.hpp>
+
+namespace Mln::Sdk::Functional {
+
+struct Abs {
+    static Tensor build(Operations& operations, const Tensor& x);
+};
+
+}  // namespace Mln::Sdk::Functional

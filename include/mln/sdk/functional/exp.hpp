@@ -1,0 +1,12 @@
+// e to the power x.
+#pragma once
+
+#include <mln/sdk/operations.hpp>
+
+namespace Mln::Sdk::Functional {
+
+struct Exp {
+    static Tensor build(Operations& operations, const Tensor& x);
+};
+
+}  // namespace Mln::Sdk::Functional

@@ -1,0 +1,12 @@
+// The larger of two elements.
+#pragma once
+
+#include <mln/sdk/operations.hpp>
+
+namespace Mln::Sdk::Functional {
+
+struct Maximum {
+    static Tensor build(Operations& operations, const Operand& left, const Operand& right);
+};
+
+}  // namespace Mln::Sdk::Functional

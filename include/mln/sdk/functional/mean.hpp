@@ -1,0 +1,14 @@
+// The mean over some axes.
+#pragma once
+
+#include <mln/sdk/operations.hpp>
+#include <mln/sdk/options.hpp>
+
+namespace Mln::Sdk::Functional {
+
+struct Mean {
+    using Options = ReductionOptions;
+    static Tensor build(Operations& operations, const Tensor& input, const Options& options = {});
+};
+
+}  // namespace Mln::Sdk::Functional

@@ -1,0 +1,12 @@
+// 1 / sqrt(x).
+#pragma once
+
+#include <mln/sdk/operations.hpp>
+
+namespace Mln::Sdk::Functional {
+
+struct Rsqrt {
+    static Tensor build(Operations& operations, const Tensor& x);
+};
+
+}  // namespace Mln::Sdk::Functional

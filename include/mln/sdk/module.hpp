@@ -1,0 +1,105 @@
+// A model is a tree of modules. Their names make the paths that policies select and that weights are found by.
+#pragma once
+
+#include <mln/sdk/operations.hpp>
+#include <mln/sdk/publish.hpp>
+#include <mln/sdk/weight.hpp>
+
+#include <memory>
+#include <span>
+
+namespace Mln::Sdk {
+
+/// The children of a module. A name may have several segments, as in "layers.0".
+class Modules {
+public:
+    explicit Modules(Module& owner) : owner_(owner) {}
+
+    /// Constructs a child from the arguments.
+    template <typename Child, typename... Arguments>
+    Child& insert(const std::string& name, Arguments&&... arguments) {
+        return static_cast<Child&>(adopt(name, std::make_unique<Child>(std::forward<Arguments>(arguments)...)));
+    }
+    /// Lets a child's options be written in braces.
+    template <typename Child>
+    Child& insert(const std::string& name, const typename Child::Options& options) {
+        return static_cast<Child&>(adopt(name, std::make_unique<Child>(options)));
+    }
+
+    bool contains(std::string_view name) const;
+
+    template <typename Child = Module>
+    Child& at(std::string_view name) const {
+        auto* child = dynamic_cast<Child*>(&find(name));
+        if (!child) has_other_type(name);
+        return *child;
+    }
+
+    template <typename Child, typename... Arguments>
+    auto forward(std::string_view name, Arguments&&... arguments) const {
+        return at<Child>(name).forward(std::forward<Arguments>(arguments)...);
+    }
+
+private:
+    friend struct Access;
+
+    Module& adopt(const std::string& name, std::unique_ptr<Module> child);
+    Module& find(std::string_view name) const;
+    [[noreturn]] void has_other_type(std::string_view name) const;
+
+    Module& owner_;
+    std::vector<std::unique_ptr<Module>> children_;
+};
+
+/// The weights of a module.
+class Parameters {
+public:
+    explicit Parameters(const Module& owner) : owner_(owner) {}
+
+    void insert(const std::string& name, Weight weight);
+    bool contains(std::string_view name) const;
+    /// The weight's value in the graph.
+    Tensor at(std::string_view name) const;
+
+private:
+    friend struct Access;
+
+    struct Entry {
+        std::string name;
+        Weight weight;
+    };
+
+    const Module& owner_;
+    std::vector<Entry> entries_;
+};
+
+/// The inputs of one entrypoint. Without a name, it is forward, forward_1 and so on.
+struct Specialization {
+    std::string name = {};
+    std::vector<Tensor> inputs = {};
+};
+
+class Module {
+public:
+    Module();
+    Module(const Module&) = delete;
+    Module& operator=(const Module&) = delete;
+    virtual ~Module();
+
+    /// As in "model.layers.0.attention".
+    std::string path() const;
+    /// The logical name of the default entrypoint, as in "model.forward".
+    std::string entrypoint() const;
+
+    /// A root module overrides these two. `graph` is called once for each specialization, with its inputs.
+    virtual std::vector<Specialization> specializations() const;
+    virtual std::vector<Tensor> graph(std::span<const Tensor> inputs);
+
+    std::string name = "model";
+    Module* parent = nullptr;
+    Modules modules;
+    Parameters parameters;
+    Operations operations;
+};
+
+}  // namespace Mln::Sdk

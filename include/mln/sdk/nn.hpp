@@ -1,0 +1,14 @@
+// Every ready-made module.
+#pragma once
+
+#include <mln/sdk/nn/add.hpp>
+#include <mln/sdk/nn/batch_norm2d.hpp>
+#include <mln/sdk/nn/conv2d.hpp>
+#include <mln/sdk/nn/embedding.hpp>
+#include <mln/sdk/nn/gelu.hpp>
+#include <mln/sdk/nn/layer_norm.hpp>
+#include <mln/sdk/nn/linear.hpp>
+#include <mln/sdk/nn/max_pool2d.hpp>
+#include <mln/sdk/nn/relu.hpp>
+#include <mln/sdk/nn/silu.hpp>
+#include <mln/sdk/nn/subtract.hpp>

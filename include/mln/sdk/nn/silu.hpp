@@ -1,0 +1,13 @@
+// Functional::SiLU as a module.
+#pragma once
+
+#include <mln/sdk/module.hpp>
+
+namespace Mln::Sdk::Nn {
+
+class SiLU : public Module {
+public:
+    Tensor forward(const Tensor& input);
+};
+
+}  // namespace Mln::Sdk::Nn

@@ -1,0 +1,6 @@
+// All that a graph package can use.
+#pragma once
+
+#include <mln/sdk/functional.hpp>
+#include <mln/sdk/module.hpp>
+#include <mln/sdk/nn.hpp>

@@ -1,0 +1,64 @@
+#include "frontend/model.hpp"
+
+#include "frontend/package/package.hpp"
+#include "support/lexer.hpp"
+
+namespace Mln {
+namespace {
+
+void check_supported(std::span<const PolicyRule> rules) {
+    std::vector<Diagnostic> faults;
+    const auto require = [&](std::string_view field, std::string_view value, std::string_view supported,
+                             const Location& location) {
+        if (value == supported) return;
+        faults.push_back({fmt::format("this release of mlnc does not support {} = {}", field, quote(value)),
+                          location,
+                          {fmt::format("use {} = {}, or leave it out", field, quote(supported))}});
+    };
+    for (const auto& [path, policy] : rules) {
+        if (policy.dtype) require("dtype", name_of(policy.dtype->value), "f32", policy.dtype->location);
+        if (policy.device) require("device", name_of(policy.device->value), "local", policy.device->location);
+        if (!policy.schemes) continue;
+        for (const Scheme& scheme : policy.schemes->value)
+            require("format", scheme.format.value, "f32", scheme.format.location);
+    }
+    if (!faults.empty()) throw Error(std::move(faults));
+}
+
+void annotate_policies(Graph& graph, std::span<const PolicyRule> rules) {
+    for (const NodeId id : graph.nodes()) {
+        const Policy policy = resolve_policy(rules, graph.node(id).path);
+        Annotations annotations = graph.node(id).annotations;
+        if (policy.dtype) annotations.policy.dtype = policy.dtype->value;
+        if (policy.device) annotations.policy.device = policy.device->value;
+        if (policy.exact) annotations.policy.exact = policy.exact->value;
+        graph.annotate(id, annotations);
+    }
+}
+
+/// Each once, though entrypoints and tied parameters repeat them.
+std::vector<ExpectedWeight> weights_of(const Graph& graph) {
+    std::vector<ExpectedWeight> weights;
+    std::set<std::pair<std::string, std::vector<int64_t>>> seen;
+    for (const NodeId id : graph.nodes()) {
+        const Node& node = graph.node(id);
+        if (node.opcode != Opcode::Weight) continue;
+        ExpectedWeight weight{node.text("key"), node.integers("shape")};
+        if (seen.emplace(weight.key, weight.shape).second) weights.push_back(std::move(weight));
+    }
+    return weights;
+}
+
+}  // namespace
+
+Model load_model(const Plan& plan) {
+    check_supported(plan.policies);
+    Package package = load_package(plan);
+    check_policy_paths(plan.policies, package.paths);
+    annotate_policies(package.graph, plan.policies);
+    Checkpoint checkpoint = open_checkpoint(plan.weights);
+    check_weights(checkpoint, weights_of(package.graph));
+    return {std::move(package.graph), std::move(checkpoint)};
+}
+
+}  // namespace Mln

@@ -1,0 +1,17 @@
+// Gets the graph out of a C++ package. The package runs in its own process, so its faults cannot harm mlnc.
+#pragma once
+
+#include "graph/graph.hpp"
+#include "manifest/plan.hpp"
+
+namespace Mln {
+
+struct Package {
+    Graph graph;
+    std::vector<std::string> paths;  ///< Of its modules and parameters, used or not.
+};
+
+/// Compiles the package unless it is cached, and runs it. What it prints goes to standard error. Throws Error.
+Package load_package(const Plan& plan);
+
+}  // namespace Mln

@@ -1,0 +1,85 @@
+#include <algorithm>
+
+#include "sdk/tracer.hpp"
+
+namespace Mln::Sdk {
+namespace {
+
+/// Children and parameters share one space of names, as they share paths.
+void check_new_name(const Module& owner, const std::string& name) {
+    if (!is_path(name))
+        fail("{} cannot name a module or parameter: use segments with a dot between them, and no *", quote(name));
+    if (owner.modules.contains(name) || owner.parameters.contains(name))
+        fail("a module inserts {} twice; each child and parameter needs its own name", quote(name));
+}
+
+[[noreturn]] void lacks(const Module& owner, std::string_view kind, std::string_view name,
+                        std::span<const std::string> names) {
+    throw Error(Diagnostic{fmt::format("{} has no {} {}", owner.path(), kind, quote(name)), {}, suggest(name, names)});
+}
+
+}  // namespace
+
+Module& Modules::adopt(const std::string& name, std::unique_ptr<Module> child) {
+    check_new_name(owner_, name);
+    child->name = name;
+    child->parent = &owner_;
+    return *children_.emplace_back(std::move(child));
+}
+
+bool Modules::contains(std::string_view name) const {
+    return std::ranges::any_of(children_, [&](const auto& child) { return child->name == name; });
+}
+
+Module& Modules::find(std::string_view name) const {
+    std::vector<std::string> names;
+    for (const auto& child : children_) {
+        if (child->name == name) return *child;
+        names.push_back(child->name);
+    }
+    lacks(owner_, "child", name, names);
+}
+
+void Modules::has_other_type(std::string_view name) const {
+    fail("{} is used as another type than it was inserted as", find(name).path());
+}
+
+void Parameters::insert(const std::string& name, Weight weight) {
+    check_new_name(owner_, name);
+    entries_.push_back({name, std::move(weight)});
+}
+
+bool Parameters::contains(std::string_view name) const {
+    return std::ranges::count(entries_, name, &Entry::name) != 0;
+}
+
+Tensor Parameters::at(std::string_view name) const {
+    std::vector<std::string> names;
+    for (const Entry& entry : entries_) {
+        if (entry.name == name) return Tracer::of(owner_).weight(owner_.path() + "." + entry.name, entry.weight);
+        names.push_back(entry.name);
+    }
+    lacks(owner_, "parameter", name, names);
+}
+
+Module::Module() : modules(*this), parameters(*this), operations(*this) {}
+
+Module::~Module() = default;
+
+std::string Module::path() const {
+    return parent ? parent->path() + "." + name : name;
+}
+
+std::string Module::entrypoint() const {
+    return path() + ".forward";
+}
+
+std::vector<Specialization> Module::specializations() const {
+    return {};
+}
+
+std::vector<Tensor> Module::graph(std::span<const Tensor> /*inputs*/) {
+    fail("{} is published, so it must override graph(std::span<const Tensor>)", path());
+}
+
+}  // namespace Mln::Sdk

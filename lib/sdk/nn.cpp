@@ -1,0 +1,98 @@
+// The ready-made modules. Their parameters have PyTorch's names and shapes.
+#include <mln/sdk/sdk.hpp>
+
+#include "sdk/access.hpp"
+
+namespace Mln::Sdk::Nn {
+namespace {
+
+std::optional<Tensor> bias_of(const Module& module) {
+    return module.parameters.contains("bias") ? std::optional(module.parameters.at("bias")) : std::nullopt;
+}
+
+}  // namespace
+
+Linear::Linear(const Options& options) {
+    parameters.insert("weight", Weight{{}, {options.output, options.input}});
+    if (options.bias) parameters.insert("bias", Weight{{}, {options.output}});
+}
+
+Linear::Linear(const Extent& input, const Extent& output) : Linear(Options{input, output}) {}
+
+Tensor Linear::forward(const Tensor& input) {
+    const Tensor weight = parameters.at("weight");
+    return operations.insert<Functional::Linear>(input, weight, bias_of(*this));
+}
+
+Conv2D::Conv2D(const Options& options) : options_(options) {
+    if (options.input % options.groups != 0 || options.output % options.groups != 0)
+        fail("a Conv2D from {} to {} channels cannot have {} groups", options.input.text(), options.output.text(),
+             options.groups.text());
+    const auto [height, width] = options.kernel;
+    parameters.insert("weight", Weight{{}, {options.output, options.input / options.groups, height, width}});
+    if (options.bias) parameters.insert("bias", Weight{{}, {options.output}});
+}
+
+Tensor Conv2D::forward(const Tensor& input) {
+    // The operation takes its groups from the shapes, so it would accept a multiple of the channels.
+    if (input.shape().size() == 4 && input.extent(1) != options_.input)
+        fail("{}: it takes {} channels, but its input is {}", path(), options_.input.text(), text_of(input));
+    const Tensor weight = parameters.at("weight");
+    return operations.insert<Functional::Conv2D>(input, weight, bias_of(*this),
+                                                 {options_.stride, options_.padding, options_.dilation});
+}
+
+BatchNorm2D::BatchNorm2D(const Extent& channels, double epsilon) : epsilon_(epsilon) {
+    for (const char* parameter : {"weight", "bias", "running_mean", "running_var"})
+        parameters.insert(parameter, Weight{{}, {channels}});
+}
+
+Tensor BatchNorm2D::forward(const Tensor& input) {
+    const Tensor mean = parameters.at("running_mean"), variance = parameters.at("running_var");
+    const Tensor weight = parameters.at("weight"), bias = parameters.at("bias");
+    return operations.insert<Functional::BatchNorm>(input, mean, variance, weight, bias, epsilon_);
+}
+
+LayerNorm::LayerNorm(const Extent& size, double epsilon) : epsilon_(epsilon) {
+    parameters.insert("weight", Weight{{}, {size}});
+    parameters.insert("bias", Weight{{}, {size}});
+}
+
+Tensor LayerNorm::forward(const Tensor& input) {
+    const Tensor weight = parameters.at("weight"), bias = parameters.at("bias");
+    return operations.insert<Functional::LayerNorm>(input, weight, bias, epsilon_);
+}
+
+Embedding::Embedding(const Extent& count, const Extent& size) {
+    parameters.insert("weight", Weight{{}, {count, size}});
+}
+
+Tensor Embedding::forward(const Tensor& indices) {
+    return operations.insert<Functional::Gather>(parameters.at("weight"), indices);
+}
+
+Tensor MaxPool2D::forward(const Tensor& input) {
+    return operations.insert<Functional::MaxPool2D>(input, options_);
+}
+
+Tensor ReLU::forward(const Tensor& input) {
+    return operations.insert<Functional::ReLU>(input);
+}
+
+Tensor GELU::forward(const Tensor& input) {
+    return operations.insert<Functional::GELU>(input, options_);
+}
+
+Tensor SiLU::forward(const Tensor& input) {
+    return operations.insert<Functional::SiLU>(input);
+}
+
+Tensor Add::forward(const Tensor& left, const Tensor& right) {
+    return operations.insert<Functional::Add>(left, right);
+}
+
+Tensor Subtract::forward(const Tensor& left, const Tensor& right) {
+    return operations.insert<Functional::Subtract>(left, right);
+}
+
+}  // namespace Mln::Sdk::Nn
