@@ -171,7 +171,7 @@ std::optional<Interval> Ranges::sweep(const Atom& atom, int depth) const {
     if (atom.kind == Kind::Min) return Interval{min(left->min, right->min), min(left->max, right->max)};
     if (atom.kind == Kind::Max) return Interval{max(left->min, right->min), max(left->max, right->max)};
     if (right->min != right->max) return std::nullopt;
-    return Interval{left->min / atom.right, left->max / atom.right};
+    return Interval{left->min / right->min, left->max / right->min};
 }
 
 std::optional<Interval> Ranges::sweep(const Index& index, int depth) const {

@@ -1,0 +1,1 @@
+mln_test(support SOURCES index_test.cpp plumbing_test.cpp LINK mln_support)

@@ -1,0 +1,27 @@
+// The Error that a call throws, for tests of messages.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "support/diagnostic.hpp"
+
+namespace Mln {
+
+/// Fails the test if there is none.
+template <typename Action>
+Error error_of(Action action) {
+    try {
+        action();
+    } catch (const Error& error) {
+        return error;
+    }
+    ADD_FAILURE() << "no Error was thrown";
+    return Error(Diagnostic{"no error"});
+}
+
+template <typename Action>
+std::string message_of(Action action) {
+    return error_of(action).what();
+}
+
+}  // namespace Mln
