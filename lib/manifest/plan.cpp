@@ -26,6 +26,15 @@ EntryReader not_empty(EntryReader read) {
     };
 }
 
+std::string read_package_name(const Entry& entry) {
+    std::string name = entry.string();
+    std::ranges::replace_if(name, [](char c) { return c == '-' || c == '.'; }, '_');
+    if (!is_identifier("_" + name))
+        entry.fail(quote(entry.text) + " cannot name a package",
+                   "it names C symbols, so use only ASCII letters, digits, _, - and .");
+    return make_identifier(name);
+}
+
 std::string read_define(const Entry& entry) {
     if (!is_identifier(entry.string().substr(0, entry.text.find_first_of("=("))))
         entry.fail(quote(entry.text) + " does not define a macro", "write \"NAME\" or \"NAME=VALUE\", without -D");
@@ -106,11 +115,10 @@ private:
     }
 
     void read_package(const Entry& table) {
-        read_table(
-            table,
-            {{"name", [&](const Entry& entry) { plan_.name = make_identifier(entry.string()); }, "name = \"net\""},
-             {"version", [&](const Entry& entry) { plan_.version = entry.string(); }}},
-            {{"variables", "set the values with build.graph.defines"}});
+        read_table(table,
+                   {{"name", [&](const Entry& entry) { plan_.name = read_package_name(entry); }, "name = \"net\""},
+                    {"version", [&](const Entry& entry) { plan_.version = entry.string(); }}},
+                   {{"variables", "set the values with build.graph.defines"}});
     }
 
     void read_build(const Entry& table) {

@@ -80,8 +80,11 @@ std::string choices_note(SegmentSpan pattern, const std::set<Segments>& modules)
 }
 
 std::vector<std::string> notes_on(const Segments& pattern, const std::set<Segments>& modules) {
-    const std::vector<std::string> near = near_paths(pattern, modules);
+    std::vector<std::string> near = near_paths(pattern, modules);
     if (near.empty()) return {choices_note(pattern, modules)};
+    // The parents and children of the nearest path are near too, but listing them tells nothing.
+    const size_t depth = segments_of(near.front()).size();
+    std::erase_if(near, [&](const std::string& path) { return segments_of(path).size() != depth; });
     std::vector<std::string> notes{fmt::format("did you mean {}?", quote(near.front()))};
     if (near.size() > 1) notes.push_back("also near: " + join_as(SegmentSpan(near).subspan(1), quote));
     return notes;
