@@ -10,7 +10,7 @@ namespace Mln {
 /// Fortran order and big-endian data are converted. Types that DType lacks throw Error that names them.
 Runtime::Tensor read_npy(const Path& path);
 
-/// Types that NumPy lacks are widened without loss: bf16 to f32, i4 to i8, and u4 to u8.
+/// NumPy has no bf16, so that is written as f32. It has no 4-bit types either, which throw Error.
 void write_npy(const Path& path, const Runtime::TensorView& tensor);
 
 }  // namespace Mln

@@ -1,0 +1,132 @@
+#include "artifact/artifact.hpp"
+
+#include <sys/mman.h>
+
+#include <utility>
+
+#include "artifact/metadata_json.hpp"
+#include "artifact/tar.hpp"
+#include "support/diagnostic.hpp"
+#include "support/hash.hpp"
+
+namespace Mln {
+namespace {
+
+constexpr std::string_view metadata_name = "metadata.json", code_name = "code.so", weights_name = "weights.bin";
+constexpr size_t page_bytes = 4096;
+
+/// Gives each piece's pages back after use, so that a file of any size takes little memory.
+void for_each_piece(const MappedFile& file, const std::function<void(std::string_view)>& use) {
+    constexpr size_t piece_bytes = size_t{4} << 20;
+    for (size_t offset = 0; offset < file.bytes().size(); offset += piece_bytes) {
+        const std::string_view piece = file.bytes().substr(offset, piece_bytes);
+        use(piece);
+        madvise(const_cast<char*>(piece.data()), piece.size(), MADV_DONTNEED);
+    }
+}
+
+void write_member(FileWriter& writer, std::string_view name, std::string_view bytes) {
+    writer.write(Tar::encode({std::string(name), bytes.size()}));
+    writer.write(bytes);
+    writer.align(Tar::block_bytes);
+}
+
+[[noreturn]] void corrupt(const Path& path, std::string_view reason) {
+    throw Error(Diagnostic{fmt::format("{} is corrupt: {}", path.string(), reason), {}, {"copy or build it again"}});
+}
+
+/// Takes an archive's members in order.
+class MemberReader {
+public:
+    MemberReader(Path path, std::string_view bytes) : path_(std::move(path)), rest_(bytes) {}
+
+    std::string_view member(std::string_view name) {
+        const std::optional<Tar::Header> header = Tar::decode(take(Tar::block_bytes, name));
+        if (!header || header->name != name) corrupt(path_, fmt::format("the header of {} is damaged", name));
+        const std::string_view bytes = take(header->size, name);
+        take(Tar::padded(bytes.size()) - bytes.size(), name);
+        return bytes;
+    }
+
+    void end() { take(Tar::end_bytes, "the archive"); }
+
+private:
+    std::string_view take(uint64_t count, std::string_view part) {
+        if (count > rest_.size())
+            throw Error(Diagnostic{fmt::format("{} is truncated: it stops before the end of {}", path_.string(), part),
+                                   {},
+                                   {"copy or build it again"}});
+        const std::string_view taken = rest_.substr(0, count);
+        rest_.remove_prefix(count);
+        return taken;
+    }
+
+    Path path_;
+    std::string_view rest_;
+};
+
+MetadataFile read_metadata(const Path& path, std::string_view text) {
+    MetadataFile file;
+    try {
+        file = parse_metadata_json(text);
+    } catch (const Error& error) {
+        corrupt(path, fmt::format("{}: {}", metadata_name, error.diagnostics().front().message));
+    }
+    if (file.format_version > artifact_format_version)
+        throw Error(Diagnostic{fmt::format("{} has a newer format, version {}; this runtime reads version {}",
+                                           path.string(), file.format_version, artifact_format_version),
+                               {},
+                               {"use a newer runtime, or build the model again with this release of mlnc"}});
+    return file;
+}
+
+}  // namespace
+
+void write_artifact(const Path& path, const Metadata& metadata, std::string_view code, const Path& weights) {
+    const MappedFile weights_file(weights);
+    const size_t weight_bytes = weights_file.bytes().size();
+    if (std::cmp_not_equal(weight_bytes, metadata.weight_bytes))
+        bug("{} has {} bytes, but the metadata says {}", weights.string(), weight_bytes, metadata.weight_bytes);
+    Hasher hasher;
+    for_each_piece(weights_file, [&](std::string_view piece) { hasher.add(piece); });
+
+    // Tar allows no gaps, so blanks after the JSON are what moves the weights to a page boundary.
+    std::string json = metadata_json({artifact_format_version, metadata, hash_of(code), hasher.digest()});
+    const size_t before_weights = 3 * Tar::block_bytes + json.size() + Tar::padded(code.size());
+    json.insert(json.size() - 1, (page_bytes - before_weights % page_bytes) % page_bytes, ' ');
+
+    FileWriter writer(path);
+    write_member(writer, metadata_name, json);
+    write_member(writer, code_name, code);
+    writer.write(Tar::encode({std::string(weights_name), weight_bytes}));
+    for_each_piece(weights_file, [&](std::string_view piece) { writer.write(piece); });
+    writer.align(Tar::block_bytes);
+    writer.write(std::string(Tar::end_bytes, '\0'));
+    writer.close();
+}
+
+Artifact::Artifact(const Path& path) : path_(path), file_(path) {
+    if (!file_.bytes().starts_with(metadata_name))
+        throw Error(Diagnostic{fmt::format("{} is not a .mln artifact", path.string()),
+                               {},
+                               {"`mlnc build` makes one from a manifest or a model"}});
+    MemberReader reader(path, file_.bytes());
+    MetadataFile file = read_metadata(path, reader.member(metadata_name));
+    metadata_ = std::move(file.metadata);
+    weights_checksum_ = std::move(file.weights_checksum);
+    code_ = reader.member(code_name);
+    weights_ = reader.member(weights_name);
+    reader.end();
+
+    if (hash_of(code_) != file.code_checksum) corrupt(path, fmt::format("the checksum of {} differs", code_name));
+    if (std::cmp_not_equal(weights_.size(), metadata_.weight_bytes))
+        corrupt(path, fmt::format("{} has {} bytes, not {}", weights_name, weights_.size(), metadata_.weight_bytes));
+    if ((weights_.data() - file_.bytes().data()) % page_bytes != 0)
+        corrupt(path, fmt::format("{} does not start on a page boundary", weights_name));
+}
+
+void Artifact::check_weights() const {
+    if (hash_of(weights_) != weights_checksum_) corrupt(path_, fmt::format("the checksum of {} differs", weights_name));
+}
+
+}  // namespace Mln

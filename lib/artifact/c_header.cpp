@@ -1,0 +1,190 @@
+#include "artifact/c_header.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "support/lexer.hpp"
+
+namespace Mln {
+namespace {
+
+constexpr std::string_view abi_text =
+#include "abi_text.inc"
+    ;
+
+constexpr std::string_view extent_functions = R"(#ifndef MLN_C_EXTENTS
+#define MLN_C_EXTENTS
+/* Arithmetic on extents. Divisors are positive, and division rounds down. */
+static inline int64_t mln_extent_quotient(int64_t a, int64_t b) { return a / b - (a % b < 0); }
+static inline int64_t mln_extent_remainder(int64_t a, int64_t b) { return a - mln_extent_quotient(a, b) * b; }
+static inline int64_t mln_extent_min(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t mln_extent_max(int64_t a, int64_t b) { return a < b ? b : a; }
+#endif
+)";
+
+constexpr std::string_view rules = R"(
+   Layout      Inputs and outputs are dense and row-major, in the machine's byte order.
+   Alignment   Weights, state and workspace: MLN_ALIGNMENT. Inputs and outputs: that of their element.
+   Aliasing    Inputs may overlap each other, and are only read. Outputs, state and workspace overlap nothing.
+   State       Zero it before the first call, and keep it between calls. The workspace keeps nothing.
+   Reentrancy  The code allocates nothing, starts no thread and has no mutable global. Calls may run at the same time,
+               even with one context, if each has its own outputs, state and workspace and parallel_for allows it.)";
+
+/// Escapes whatever could end a comment, nest one, form a trigraph, or is not printable ASCII.
+std::string comment_text(std::string_view text) {
+    std::string safe;
+    for (const char c : text) {
+        const std::string pair{safe.empty() ? ' ' : safe.back(), c};
+        const bool plain = c >= ' ' && c <= '~' && pair != "*/" && pair != "/*" && pair != "??";
+        safe += plain ? std::string(1, c) : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+    }
+    return safe;
+}
+
+std::string upper_case(std::string text) {
+    for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+    return text;
+}
+
+/// The letters and digits of a model's name for something, each run after an underscore.
+std::string macro_words(std::string_view name) {
+    std::string words = "_";
+    for (const char c : upper_case(make_identifier(name)))
+        if (c != '_' || words.back() != '_') words += c;
+    if (words.back() == '_') words.pop_back();
+    return words.empty() ? "_UNNAMED" : words;
+}
+
+std::string_view function_for(Atom::Kind kind) {
+    switch (kind) {
+        case Atom::Kind::Quotient: return "mln_extent_quotient";
+        case Atom::Kind::Remainder: return "mln_extent_remainder";
+        case Atom::Kind::Min: return "mln_extent_min";
+        case Atom::Kind::Max: return "mln_extent_max";
+        case Atom::Kind::Variable: break;
+    }
+    bug("a variable is not a function");
+}
+
+class HeaderWriter {
+public:
+    explicit HeaderWriter(const Metadata& metadata) : metadata_(metadata), prefix_(upper_case(metadata.name)) {}
+
+    std::string write() {
+        line("/* The model {}, compiled by mlnc {}. Link with {}.o.", metadata_.name,
+             comment_text(metadata_.compiler_version), metadata_.name);
+        line("\n   Target      {} ({}){} */", comment_text(metadata_.triple), comment_text(join(metadata_.cpus)),
+             rules);
+        line("#ifndef MLN_MODEL_{0}_H\n#define MLN_MODEL_{0}_H\n", metadata_.name);
+        line("{}\n{}", abi_text, extent_functions);
+        line("#ifdef __cplusplus\nextern \"C\" {{\n#endif\n");
+        write_model();
+        for (const Metadata::Entrypoint& entry : metadata_.entrypoints) write_entrypoint(entry);
+        line("\n#ifdef __cplusplus\n}}\n#endif\n\n#endif");
+        return std::move(text_);
+    }
+
+private:
+    struct Constant {
+        std::string_view suffix;
+        int64_t value;
+    };
+
+    template <typename... Arguments>
+    void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+        text_ += fmt::format(format, std::forward<Arguments>(arguments)...) + "\n";
+    }
+
+    /// Defines stem + suffix for each constant. The stem gets a number if any of those names is taken.
+    void define(const std::string& wanted, std::initializer_list<Constant> constants) {
+        std::string stem = wanted;
+        const auto name = [&](const Constant& constant) { return stem + std::string(constant.suffix); };
+        const auto taken = [&](const Constant& constant) { return macros_.contains(name(constant)); };
+        for (int number = 2; std::ranges::any_of(constants, taken); ++number)
+            stem = fmt::format("{}_{}", wanted, number);
+        for (const Constant& constant : constants) {
+            macros_.insert(name(constant));
+            line("#define {} {}", name(constant), constant.value);
+        }
+    }
+
+    void write_model() {
+        line("/* Checks the CPU and completes the context. Call it once, before the other functions. */");
+        line("int {}_init(mln_context* context);\n", metadata_.name);
+        define(prefix_,
+               {{"_WEIGHT_BYTES", metadata_.weight_bytes}, {"_DIMENSION_COUNT", std::ssize(metadata_.dimensions)}});
+        for (int64_t position = 0; const Dimension& dimension : metadata_.dimensions) {
+            line("\n/* dimensions[{}]: {} */", position, comment_text(text_of(dimension)));
+            define(prefix_ + "_DIM" + macro_words(dimension.name), {{"", position++},
+                                                                    {"_MIN", dimension.min},
+                                                                    {"_MAX", dimension.max},
+                                                                    {"_MULTIPLE_OF", dimension.multiple_of}});
+        }
+    }
+
+    void write_entrypoint(const Metadata::Entrypoint& entry) {
+        const std::string function = metadata_.name + "_" + entry.name;
+        const std::string stem = upper_case(function);
+        line("\n/* Runs the model. Returns MLN_OK or an error code; after an error the outputs have no meaning. */");
+        line("int {}(const mln_context* context, const int64_t* dimensions, const void* const* inputs,", function);
+        line("{:{}}void* const* outputs, void* state, void* workspace);\n", "", function.size() + 5);
+        line("/* The workspace for these dimensions and the context's workers. */");
+        line("size_t {}_workspace_bytes(const mln_context* context, const int64_t* dimensions);\n", function);
+        line("/* Every _BYTES constant is enough for all dimensions in range. */");
+        define(stem, {{"_INPUT_COUNT", std::ssize(entry.inputs)},
+                      {"_OUTPUT_COUNT", std::ssize(entry.outputs)},
+                      {"_STATE_BYTES", entry.state_bytes}});
+        line("#define {}_WORKSPACE_BYTES(workers) ((size_t){} + (size_t)(workers) * {})", stem, entry.shared_bytes,
+             entry.worker_bytes);
+        write_ports(function, "input", entry.inputs);
+        write_ports(function, "output", entry.outputs);
+    }
+
+    void write_ports(const std::string& function, std::string_view role, std::span<const Metadata::Port> ports) {
+        const Ranges ranges(metadata_.dimensions);
+        std::string cases;
+        for (int64_t position = 0; const Metadata::Port& port : ports) {
+            const Index bytes = bytes_of(port.dtype, port.shape);
+            const std::optional<int64_t> most_bytes = ranges.upper_bound(bytes);
+            if (!most_bytes) fail("{} {} has no largest size: it is {}", role, quote(port.name), type_text(port));
+            line("\n/* {}s[{}]: {} */", role, position, comment_text(quote(port.name) + ", " + type_text(port)));
+            cases += fmt::format("        case {}: return (size_t)({});\n", position, expression(bytes));
+            define(upper_case(fmt::format("{}_{}", function, role)) + macro_words(port.name),
+                   {{"", position++}, {"_BYTES", *most_bytes}});
+        }
+        line("\n/* The size of an {} at these dimensions, which must be in range. */", role);
+        line("static inline size_t {0}_{1}_bytes(size_t {1}, const int64_t* dimensions) {{", function, role);
+        line("    (void)dimensions;\n    switch ({}) {{\n{}        default: return 0;\n    }}\n}}", role, cases);
+    }
+
+    std::string expression(const Index& index) const {
+        const auto product = [&](const Index::Term& term) {
+            std::vector<std::string> factors;
+            if (term.coefficient != 1 || term.factors.empty()) factors.push_back(std::to_string(term.coefficient));
+            for (const AtomRef& atom : term.factors) factors.push_back(expression(*atom));
+            return join(factors, " * ");
+        };
+        return index.terms().empty() ? "0" : join_as(index.terms(), product, " + ");
+    }
+
+    std::string expression(const Atom& atom) const {
+        if (atom.kind != Atom::Kind::Variable)
+            return fmt::format("{}({}, {})", function_for(atom.kind), expression(atom.left), expression(atom.right));
+        const auto dimension = std::ranges::find(metadata_.dimensions, atom.text, &Dimension::name);
+        if (dimension == metadata_.dimensions.end()) bug("a shape uses {}, which is not a dimension", atom.text);
+        return fmt::format("dimensions[{}]", dimension - metadata_.dimensions.begin());
+    }
+
+    const Metadata& metadata_;
+    std::string prefix_;
+    std::set<std::string> macros_;
+    std::string text_;
+};
+
+}  // namespace
+
+std::string c_header(const Metadata& metadata) {
+    return HeaderWriter(metadata).write();
+}
+
+}  // namespace Mln

@@ -1,0 +1,142 @@
+#include "artifact/metadata_json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "support/hash.hpp"
+#include "support/lexer.hpp"
+
+namespace Mln {
+
+using Json = nlohmann::ordered_json;
+
+// The JSON library finds these by their arguments' namespace.
+
+static void to_json(Json& json, const Index& index) {
+    json = index.constant() ? Json(*index.constant()) : Json(index.text());
+}
+
+static void from_json(const Json& json, Index& index) {
+    index = json.is_string() ? parse_index(json.get<std::string>()) : Index(json.get<int64_t>());
+}
+
+static void to_json(Json& json, const Dimension& dimension) {
+    json = {{"name", dimension.name},
+            {"min", dimension.min},
+            {"max", dimension.max},
+            {"multiple_of", dimension.multiple_of}};
+}
+
+static void from_json(const Json& json, Dimension& dimension) {
+    json.at("name").get_to(dimension.name);
+    json.at("min").get_to(dimension.min);
+    json.at("max").get_to(dimension.max);
+    json.at("multiple_of").get_to(dimension.multiple_of);
+    if (dimension.min < 0 || dimension.min > dimension.max || dimension.multiple_of < 1)
+        fail("dimension {} has no valid value", dimension.name);
+}
+
+static void to_json(Json& json, const Metadata::Port& port) {
+    json = {{"name", port.name}, {"dtype", name_of(port.dtype)}, {"shape", port.shape}};
+}
+
+static void from_json(const Json& json, Metadata::Port& port) {
+    json.at("name").get_to(port.name);
+    port.dtype = Lexer(json.at("dtype").get_ref<const std::string&>()).dtype();
+    json.at("shape").get_to(port.shape);
+}
+
+static void to_json(Json& json, const Metadata::Call& call) {
+    json = {{"kernel", call.kernel}, {"origins", call.origins}, {"float_operations", call.float_operations}};
+}
+
+static void from_json(const Json& json, Metadata::Call& call) {
+    json.at("kernel").get_to(call.kernel);
+    json.at("origins").get_to(call.origins);
+    json.at("float_operations").get_to(call.float_operations);
+}
+
+static void to_json(Json& json, const Metadata::Entrypoint& entry) {
+    json = {{"name", entry.name},
+            {"inputs", entry.inputs},
+            {"outputs", entry.outputs},
+            {"state_bytes", entry.state_bytes},
+            {"shared_bytes", entry.shared_bytes},
+            {"worker_bytes", entry.worker_bytes},
+            {"calls", entry.calls}};
+}
+
+static void from_json(const Json& json, Metadata::Entrypoint& entry) {
+    json.at("name").get_to(entry.name);
+    json.at("inputs").get_to(entry.inputs);
+    json.at("outputs").get_to(entry.outputs);
+    json.at("state_bytes").get_to(entry.state_bytes);
+    json.at("shared_bytes").get_to(entry.shared_bytes);
+    json.at("worker_bytes").get_to(entry.worker_bytes);
+    json.at("calls").get_to(entry.calls);
+}
+
+static void to_json(Json& json, const Metadata& metadata) {
+    json = {{"name", metadata.name},
+            {"compiler_version", metadata.compiler_version},
+            {"triple", metadata.triple},
+            {"cpus", metadata.cpus},
+            {"dimensions", metadata.dimensions},
+            {"weight_bytes", metadata.weight_bytes},
+            {"entrypoints", metadata.entrypoints}};
+}
+
+static void from_json(const Json& json, Metadata& metadata) {
+    json.at("name").get_to(metadata.name);
+    json.at("compiler_version").get_to(metadata.compiler_version);
+    json.at("triple").get_to(metadata.triple);
+    json.at("cpus").get_to(metadata.cpus);
+    json.at("dimensions").get_to(metadata.dimensions);
+    json.at("weight_bytes").get_to(metadata.weight_bytes);
+    json.at("entrypoints").get_to(metadata.entrypoints);
+    if (metadata.entrypoints.empty()) fail("the model has no entrypoint");
+}
+
+namespace {
+
+constexpr int compact = -1;
+
+/// A model's names need not be UTF-8, but JSON must.
+std::string dump(const Json& json, int indent) {
+    return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+/// Printing JSON recurses, so its depth needs a limit.
+bool keep_if_shallow(int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    if (depth > 32) fail("it is nested too deeply");
+    return true;
+}
+
+}  // namespace
+
+std::string metadata_json(const MetadataFile& file) {
+    const Json model = file.metadata;
+    const Json checksums{{"model", hash_of(dump(model, compact))},
+                         {"code.so", file.code_checksum},
+                         {"weights.bin", file.weights_checksum}};
+    return dump({{"format_version", file.format_version}, {"checksums", checksums}, {"model", model}}, 1) + "\n";
+}
+
+MetadataFile parse_metadata_json(std::string_view text) try {
+    const Json json = Json::parse(text, keep_if_shallow);
+    MetadataFile file{json.at("format_version").get<int64_t>()};
+    if (file.format_version > artifact_format_version) return file;
+    if (file.format_version < 1) fail("there is no format {}", file.format_version);
+
+    const Json& checksums = json.at("checksums");
+    if (checksums.at("model") != hash_of(dump(json.at("model"), compact))) fail("its checksum differs");
+    json.at("model").get_to(file.metadata);
+    checksums.at("code.so").get_to(file.code_checksum);
+    checksums.at("weights.bin").get_to(file.weights_checksum);
+    return file;
+} catch (const Json::parse_error& error) {
+    fail("it is not JSON at byte {}", error.byte);
+} catch (const Json::exception& error) {
+    fail("{}", error.what());
+}
+
+}  // namespace Mln

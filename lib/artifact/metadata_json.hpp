@@ -1,0 +1,22 @@
+// metadata.json, the first member of an artifact.
+#pragma once
+
+#include "artifact/metadata.hpp"
+
+namespace Mln {
+
+constexpr int artifact_format_version = 1;
+
+struct MetadataFile {
+    int64_t format_version = artifact_format_version;
+    Metadata metadata;
+    std::string code_checksum, weights_checksum;
+};
+
+/// The text also holds a checksum of the metadata itself.
+std::string metadata_json(const MetadataFile& file);
+
+/// Of a newer format, only the version is read. Throws Error with the reason if the text is damaged.
+MetadataFile parse_metadata_json(std::string_view text);
+
+}  // namespace Mln

@@ -1,0 +1,80 @@
+#include "runtime/executor.hpp"
+
+#include <algorithm>
+
+namespace Mln {
+namespace {
+
+using Runtime::Tensor;
+using Runtime::TensorView;
+
+Tensor allocate(size_t bytes) {
+    return {DType::UInt8, {static_cast<int64_t>(bytes)}};
+}
+
+/// Entrypoints share one state.
+size_t state_bytes(const Metadata& metadata) {
+    int64_t bytes = 0;
+    for (const Metadata::Entrypoint& entry : metadata.entrypoints) bytes = std::max(bytes, entry.state_bytes);
+    return bytes;
+}
+
+}  // namespace
+
+Executor::Executor(std::shared_ptr<const LoadedModel> model, size_t threads)
+    : model_(std::move(model)),
+      pool_(threads),
+      context_(model_->context()),
+      state_(allocate(state_bytes(model_->metadata()))),
+      workspace_(allocate(0)) {
+    pool_.attach(context_);
+    reset();
+}
+
+void Executor::reset() {
+    std::ranges::fill(state_.bytes(), std::byte{0});
+}
+
+void Executor::set_trace(mln_trace trace, void* user) {
+    context_.trace = trace;
+    context_.trace_user = user;
+}
+
+void Executor::prepare(const LoadedModel::Entrypoint& entry, std::span<const TensorView> inputs) {
+    const std::vector<Dimension>& dimensions = model_->metadata().dimensions;
+    Plan plan{.entry = &entry, .dimensions = bind_dimensions(dimensions, *entry.signature, inputs)};
+    for (const TensorView& input : inputs) plan.input_shapes.push_back(input.shape);
+    for (const Metadata::Port& output : entry.signature->outputs)
+        plan.output_shapes.push_back(extents_of(output.shape, plan.dimensions));
+    for (const Dimension& dimension : dimensions) plan.dimensions_in_order.push_back(plan.dimensions[dimension.name]);
+
+    const size_t needed = entry.workspace_bytes(&context_, plan.dimensions_in_order.data());
+    if (needed > workspace_.bytes().size()) workspace_ = allocate(needed);
+    plan_ = std::move(plan);
+}
+
+std::vector<Tensor> Executor::run(std::span<const TensorView> inputs, std::string_view entrypoint) {
+    const LoadedModel::Entrypoint& entry = model_->entrypoint(entrypoint);
+    check_inputs(*entry.signature, inputs);
+    if (plan_.entry != &entry || !std::ranges::equal(inputs, plan_.input_shapes, {}, &TensorView::shape))
+        prepare(entry, inputs);
+
+    // An empty input may have no address, but the code refuses null.
+    input_addresses_.clear();
+    for (const TensorView& input : inputs)
+        input_addresses_.push_back(input.bytes.empty() ? workspace_.bytes().data() : input.bytes.data());
+
+    std::vector<Tensor> outputs;
+    outputs.reserve(plan_.output_shapes.size());
+    output_addresses_.clear();
+    for (size_t position = 0; position < plan_.output_shapes.size(); ++position) {
+        outputs.emplace_back(entry.signature->outputs[position].dtype, plan_.output_shapes[position]);
+        output_addresses_.push_back(outputs.back().bytes().data());
+    }
+
+    model_->check(entry.run(&context_, plan_.dimensions_in_order.data(), input_addresses_.data(),
+                            output_addresses_.data(), state_.bytes().data(), workspace_.bytes().data()));
+    return outputs;
+}
+
+}  // namespace Mln

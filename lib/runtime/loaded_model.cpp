@@ -1,0 +1,73 @@
+#include "runtime/loaded_model.hpp"
+
+#include <sys/utsname.h>
+
+#include "support/lexer.hpp"
+
+namespace Mln {
+namespace {
+
+/// The first part of a triple, as Linux spells it.
+std::string_view architecture_of(std::string_view triple) {
+    const std::string_view name = triple.substr(0, triple.find('-'));
+    return name == "arm64" ? "aarch64" : name == "amd64" ? "x86_64" : name;
+}
+
+SharedLibrary load_code(const Artifact& artifact) {
+    utsname system{};
+    uname(&system);
+    const std::string_view machine = system.machine;
+    if (architecture_of(artifact.metadata().triple) != machine)
+        throw Error(Diagnostic{fmt::format("{} is for another architecture: it was built for {}, and this is {}",
+                                           artifact.path().string(), artifact.metadata().triple, machine),
+                               {},
+                               {fmt::format("build it again with --target {}-linux-gnu", machine)}});
+    return SharedLibrary(artifact.code());
+}
+
+Diagnostic explain(int status, const Metadata& metadata) {
+    switch (status) {
+        case MLN_UNSUPPORTED_CPU:
+            return {fmt::format("this CPU lacks instructions that {} uses: it was built for {}", metadata.name,
+                                join(metadata.cpus)),
+                    {},
+                    {"build it again on this machine, or add this machine's CPU to --cpu"}};
+        case MLN_BAD_DIMENSION:
+            return {fmt::format("{} cannot run at these inputs' shapes", metadata.name),
+                    {},
+                    {"its dimensions are out of range, or break an equality that one of its operators needs"}};
+        case MLN_BAD_INDEX:
+            return {fmt::format("{} met an index that is out of range", metadata.name),
+                    {},
+                    {"check the integer inputs, such as token ids, against the sizes of the model's tables"}};
+        case MLN_BAD_CONTEXT: return {fmt::format("{} refused this runtime's context", metadata.name)};
+        case MLN_BAD_POINTER: return {fmt::format("{} got a null or misaligned buffer", metadata.name)};
+        default: return {fmt::format("{} failed with the unknown status {}", metadata.name, status)};
+    }
+}
+
+}  // namespace
+
+LoadedModel::LoadedModel(const Path& path) : artifact_(path), library_(load_code(artifact_)) {
+    for (const Metadata::Entrypoint& entry : metadata().entrypoints) {
+        const std::string symbol = metadata().name + "_" + entry.name;
+        entrypoints_.push_back({&entry, library_.function<mln_entry_function>(symbol),
+                                library_.function<mln_workspace_function>(symbol + "_workspace_bytes")});
+    }
+    context_.size = sizeof context_;
+    context_.weights = artifact_.weights().data();
+    check(library_.function<mln_init_function>(metadata().name + "_init")(&context_));
+}
+
+const LoadedModel::Entrypoint& LoadedModel::entrypoint(std::string_view name) const {
+    for (const Entrypoint& entry : entrypoints_)
+        if (name.empty() || entry.signature->name == name) return entry;
+    fail("{} has no entrypoint {}; it has {}", metadata().name, quote(name),
+         join_as(entrypoints_, [](const Entrypoint& entry) { return quote(entry.signature->name); }));
+}
+
+void LoadedModel::check(int status) const {
+    if (status != MLN_OK) throw Error(explain(status, metadata()));
+}
+
+}  // namespace Mln

@@ -1,0 +1,28 @@
+#include <mln/runtime/session.hpp>
+
+#include "runtime/executor.hpp"
+
+namespace Mln::Runtime {
+
+Model::Model(const std::filesystem::path& path) : loaded_(std::make_shared<const LoadedModel>(path)) {}
+
+void Model::check_weights() const {
+    loaded_->artifact().check_weights();
+}
+
+Session::Session(const Model& model, const SessionOptions& options)
+    : executor_(std::make_unique<Executor>(model.loaded_, options.threads)) {}
+
+Session::Session(Session&&) noexcept = default;
+Session& Session::operator=(Session&&) noexcept = default;
+Session::~Session() = default;
+
+std::vector<Tensor> Session::run(const std::vector<TensorView>& inputs, std::string_view entrypoint) {
+    return executor_->run(inputs, entrypoint);
+}
+
+void Session::reset() {
+    executor_->reset();
+}
+
+}  // namespace Mln::Runtime

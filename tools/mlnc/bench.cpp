@@ -1,0 +1,125 @@
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <chrono>
+
+#include "commands.hpp"
+#include "inputs.hpp"
+#include "profile.hpp"
+#include "support/diagnostic.hpp"
+
+namespace Mln {
+namespace {
+
+using Runtime::Tensor;
+using Runtime::TensorView;
+
+struct Measurement {
+    std::string name;
+    size_t threads;
+    DimensionValues dimensions;
+    std::vector<double> milliseconds;  ///< Of each run, sorted.
+    std::optional<std::vector<CallProfile>> profile;
+
+    double median() const {
+        return (milliseconds[(milliseconds.size() - 1) / 2] + milliseconds[milliseconds.size() / 2]) / 2;
+    }
+};
+
+/// Integers are ones, so that masks hide nothing. A table of one row refuses that index, and then they are zeros.
+std::vector<Tensor> acceptable_inputs(Executor& executor, const Metadata::Entrypoint& entry,
+                                      const DimensionValues& dimensions) {
+    try {
+        std::vector<Tensor> inputs = seeded_inputs(entry, dimensions, 1);
+        executor.run(views_of(inputs), entry.name);
+        return inputs;
+    } catch (const Error&) {
+        return seeded_inputs(entry, dimensions, 0);
+    }
+}
+
+/// Each run starts from zeroed state, so that all do the same work.
+std::vector<double> time_runs(Executor& executor, const Metadata::Entrypoint& entry, std::span<const TensorView> inputs,
+                              int runs) {
+    std::vector<double> milliseconds(runs);
+    for (double& time : milliseconds) {
+        executor.reset();
+        const auto start = std::chrono::steady_clock::now();
+        executor.run(inputs, entry.name);
+        time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    }
+    std::ranges::sort(milliseconds);
+    return milliseconds;
+}
+
+std::string as_json(const Measurement& measurement) {
+    using Json = nlohmann::ordered_json;
+    Json json{{"name", measurement.name},
+              {"median_ms", measurement.median()},
+              {"min_ms", measurement.milliseconds.front()},
+              {"max_ms", measurement.milliseconds.back()},
+              {"runs", measurement.milliseconds.size()},
+              {"threads", measurement.threads},
+              {"dimensions", measurement.dimensions}};
+    if (measurement.profile) {
+        Json& rows = json["profile"] = Json::array();
+        for (const CallProfile& row : *measurement.profile)
+            rows.push_back({{"kernel", row.call->kernel},
+                            {"origins", row.call->origins},
+                            {"ms", row.milliseconds},
+                            {"share", row.share},
+                            {"float_operations", row.float_operations},
+                            {"gflops", row.gflops()}});
+    }
+    return json.dump(2);
+}
+
+std::string as_table(std::span<const CallProfile> profile) {
+    size_t width = std::string_view("kernel").size();
+    CallProfile total{};
+    for (const CallProfile& row : profile) {
+        width = std::max(width, row.call->kernel.size());
+        total.milliseconds += row.milliseconds;
+        total.share += row.share;
+        total.float_operations += row.float_operations;
+    }
+    const auto figures = [](const CallProfile& row) {
+        return fmt::format("{:10.4f} {:5.1f}% {:8.1f}", row.milliseconds, 100 * row.share, row.gflops());
+    };
+    std::string text = fmt::format(" call         ms  share  GFLOP/s  {:{}}  origins\n", "kernel", width);
+    for (size_t number = 0; const CallProfile& row : profile)
+        text += fmt::format("{:5} {}  {:{}}  {}\n", number++, figures(row), row.call->kernel, width,
+                            join(row.call->origins));
+    return text + fmt::format("total {}\n", figures(total));
+}
+
+std::string as_text(const Measurement& measurement) {
+    std::string text =
+        fmt::format("{}: median {:.4f} ms, min {:.4f} ms (runs={} threads={}", measurement.name, measurement.median(),
+                    measurement.milliseconds.front(), measurement.milliseconds.size(), measurement.threads);
+    for (const auto& [name, value] : measurement.dimensions) text += fmt::format(" {}={}", name, value);
+    text += ")\n";
+    return measurement.profile ? text + "\n" + as_table(*measurement.profile) : text;
+}
+
+}  // namespace
+
+std::string bench(const BenchOptions& options) {
+    const auto model = std::make_shared<const LoadedModel>(options.call.artifact);
+    const Metadata::Entrypoint& entry = *model->entrypoint(options.call.entrypoint).signature;
+    Executor executor(model, options.call.threads);
+    const std::vector<Tensor> tensors =
+        options.call.inputs.empty()
+            ? acceptable_inputs(executor, entry, choose_dimensions(model->metadata().dimensions, options.dimensions))
+            : read_inputs(entry, options.call.inputs);
+    const std::vector<TensorView> inputs = views_of(tensors);
+
+    time_runs(executor, entry, inputs, options.warmup);
+    Measurement measurement{model->metadata().name, executor.threads()};
+    measurement.milliseconds = time_runs(executor, entry, inputs, options.runs);
+    measurement.dimensions = executor.dimensions();
+    if (options.profile) measurement.profile = profile_calls(executor, entry, inputs, options.runs);
+    return options.call.json ? as_json(measurement) : as_text(measurement);
+}
+
+}  // namespace Mln

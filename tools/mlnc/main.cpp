@@ -1,0 +1,157 @@
+// The command line: its flags, its two output streams and its exit status.
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <CLI/CLI.hpp>
+
+#include <cstring>
+
+#include "commands.hpp"
+#include "driver/build.hpp"
+#include "driver/opt.hpp"
+#include "runtime/thread_pool.hpp"
+#include "support/diagnostic.hpp"
+#include "transform/record.hpp"
+
+namespace Mln {
+namespace {
+
+enum ExitStatus { Done = 0, InputAtFault = 1, Usage = 2, InternalError = 70 };
+
+constexpr int most_runs = 10'000'000;
+
+/// Writes a result to standard output, ending in one newline.
+void print(std::string_view text) {
+    std::cout << text << (text.empty() || text.ends_with('\n') ? "" : "\n") << std::flush;
+    if (!std::cout) fail("cannot write to standard output: {}", std::strerror(errno));
+}
+
+/// A flag that may be repeated. Each takes one word, so that it never swallows the positional argument.
+CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& values,
+                      const std::string& form, const std::string& description) {
+    return command.add_option(flag, values, description)->allow_extra_args(false)->type_name(form);
+}
+
+void add_target_options(CLI::App& command, std::optional<std::string>& triple, std::vector<std::string>& cpus) {
+    command.add_option("--target", triple, "The machine to compile for; default: this one")->type_name("TRIPLE");
+    add_list(command, "--cpu", cpus, "NAME[,NAME]", "The CPUs to compile for")->delimiter(',');
+}
+
+void add_build(CLI::App& program) {
+    const auto options = std::make_shared<BuildOptions>();
+    CLI::App& command = *program.add_subcommand("build", "Compile a model to NAME.o, NAME.h and NAME.mln");
+    command.add_option("input", options->input, "A synps.toml or its folder; default: this folder")->type_name("PATH");
+    command.add_option("-o,--output", options->output, "Default: build/ beside the manifest")->type_name("DIR");
+    add_list(command, "--dim", options->dimensions, "NAME=N|NAME=MIN..MAX", "Fix or bound a dimension");
+    command.add_option("--name", options->name, "The name of the files and symbols")->type_name("NAME");
+    command.add_option("--device", options->device, "Where the model runs")->type_name("DEVICE");
+    add_target_options(command, options->triple, options->cpus);
+    command.add_option("--dtype", options->dtype, "The type to compute in")->type_name("TYPE");
+    add_list(command, "--emit", options->emit, "KIND[,KIND]", "Also write LLVM IR, assembly or a shared object")
+        ->delimiter(',')
+        ->check(CLI::IsMember({"ll", "asm", "so"}));
+    command.add_option("--dump-passes", options->dump_passes, "Write the IR after each pass")->type_name("DIR");
+    command.add_option("--replay", options->replay, "Take exactly the steps of a record")->type_name("FILE");
+    command.add_option("-j,--jobs", options->jobs, "Threads to compile on; default: one for each CPU")
+        ->check(CLI::Range(1, static_cast<int>(ThreadPool::most_workers)));
+    const CLI::Option* plain = command.add_option("-O", "-O0 takes only the steps that policy and target require")
+                                   ->check(CLI::IsMember({"0"}));
+    const CLI::Option* json = command.add_flag("--json", "Print the report instead of the files' names");
+    command.callback([=] {
+        options->optimize = plain->empty();
+        const BuildResult result = build(*options);
+        print(*json ? result.report : join_as(result.files, [](const Path& file) { return file.string(); }, "\n"));
+    });
+}
+
+void add_opt(CLI::App& program) {
+    const auto options = std::make_shared<OptOptions>();
+    CLI::App& command = *program.add_subcommand("opt", "Transform text IR and print it");
+    CLI::Option* input = command.add_option("input", options->input, "A file of text IR")->type_name("FILE");
+    command.add_option("--steps", options->steps, "Take the steps in a JSON array")->type_name("FILE");
+    add_list(command, "--passes", options->passes, "NAME[,NAME]", "Run these passes")->delimiter(',');
+    command.add_flag("--schedule", options->schedule, "Apply the CPU strategy");
+    add_target_options(command, options->triple, options->cpus);
+    CLI::Option* list = command.add_flag("--list", "Print the names of the transformations")->excludes(input);
+    const CLI::Option* schema =
+        command.add_flag("--schema", "Print the JSON Schema of a record")->excludes(input)->excludes(list);
+    command.callback([=] {
+        if (*list) return print(join(transformation_names(), "\n"));
+        if (*schema) return print(record_schema());
+        if (input->empty()) throw CLI::RequiredError("input");
+        print(opt(*options));
+    });
+}
+
+void add_call_options(CLI::App& command, CallOptions& options) {
+    command.add_option("artifact", options.artifact, "What `mlnc build` wrote")->required()->type_name("X.mln");
+    add_list(command, "-i,--input", options.inputs, "[NAME=]FILE", "A .npy file, by name or in the model's order");
+    command.add_option("--entrypoint", options.entrypoint, "Default: the model's first")->type_name("NAME");
+    command.add_option("--threads", options.threads, "Default: one for each CPU")
+        ->check(CLI::Range(1, static_cast<int>(ThreadPool::most_workers)));
+    command.add_flag("--json", options.json, "Print the result as JSON");
+}
+
+void add_run(CLI::App& program) {
+    const auto options = std::make_shared<RunOptions>();
+    CLI::App& command = *program.add_subcommand("run", "Run an artifact and write output_0.npy, output_1.npy, ...");
+    add_call_options(command, options->call);
+    command.add_option("-o,--output", options->output, "Default: this folder")->type_name("DIR");
+    command.add_flag("--check-weights", options->check_weights, "Check the weights' checksum first");
+    command.callback([=] { print(run(*options)); });
+}
+
+void add_bench(CLI::App& program) {
+    const auto options = std::make_shared<BenchOptions>();
+    CLI::App& command = *program.add_subcommand("bench", "Time an artifact, on seeded inputs if none are given");
+    add_call_options(command, options->call);
+    add_list(command, "--dim", options->dimensions, "NAME=N", "A dimension of seeded inputs; default: its smallest")
+        ->excludes("--input");
+    command.add_option("--runs", options->runs, "Timed runs")->capture_default_str()->check(CLI::Range(1, most_runs));
+    command.add_option("--warmup", options->warmup, "Untimed runs before those")
+        ->capture_default_str()
+        ->check(CLI::Range(0, most_runs));
+    command.add_flag("--profile", options->profile, "Also print time, share and GFLOP/s for each kernel call");
+    command.callback([=] { print(bench(*options)); });
+}
+
+ExitStatus dispatch(int count, char** words, spdlog::logger& messages) {
+    CLI::App program("An ahead-of-time compiler from models to machine code.", "mlnc");
+    program.set_version_flag("--version", "mlnc " MLN_VERSION);
+    program.require_subcommand(0, 1);
+    for (const auto add : {add_build, add_run, add_bench, add_opt}) add(program);
+    try {
+        program.parse(count, words);
+    } catch (const CLI::Success& request) {
+        program.exit(request);
+        return Done;
+    } catch (const CLI::ParseError& error) {
+        const std::vector<CLI::App*> chosen = program.get_subcommands();
+        const std::string command = chosen.empty() ? "mlnc" : "mlnc " + chosen.front()->get_name();
+        messages.error(render({error.what(), {}, {fmt::format("see `{} --help`", command)}}));
+        return Usage;
+    }
+    if (!program.get_subcommands().empty()) return Done;
+    messages.error(program.help());
+    return Usage;
+}
+
+}  // namespace
+}  // namespace Mln
+
+int main(int count, char** words) {
+    spdlog::logger messages("mlnc", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+    messages.set_pattern("%v");
+    try {
+        return Mln::dispatch(count, words, messages);
+    } catch (const Mln::Error& error) {
+        messages.error("{}", error.what());
+    } catch (const std::filesystem::filesystem_error& error) {
+        messages.error("error: {}", error.what());
+    } catch (const std::bad_alloc&) {
+        messages.error("error: out of memory");
+    } catch (const std::exception& error) {
+        messages.error("internal error: {}\n  note: this is a bug in mlnc", error.what());
+        return Mln::InternalError;
+    }
+    return Mln::InputAtFault;
+}

@@ -1,0 +1,22 @@
+// Where the time of a call goes, measured through the code's trace callback.
+#pragma once
+
+#include "runtime/executor.hpp"
+
+namespace Mln {
+
+/// Means over the runs. A call inside a loop counts all its passes.
+struct CallProfile {
+    const Metadata::Call* call;
+    double milliseconds;
+    double share;  ///< Of all calls' time, from 0 to 1.
+    double float_operations;
+
+    double gflops() const { return milliseconds > 0 ? float_operations / milliseconds / 1e6 : 0; }
+};
+
+/// One result for each of the entrypoint's calls, in their order.
+std::vector<CallProfile> profile_calls(Executor& executor, const Metadata::Entrypoint& entry,
+                                       std::span<const Runtime::TensorView> inputs, int runs);
+
+}  // namespace Mln

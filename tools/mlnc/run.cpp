@@ -1,0 +1,39 @@
+#include <nlohmann/json.hpp>
+
+#include "commands.hpp"
+#include "inputs.hpp"
+#include "runtime/executor.hpp"
+#include "runtime/npy.hpp"
+#include "support/lexer.hpp"
+
+namespace Mln {
+
+std::string run(const RunOptions& options) {
+    using Json = nlohmann::ordered_json;
+
+    const auto model = std::make_shared<const LoadedModel>(options.call.artifact);
+    if (options.check_weights) model->artifact().check_weights();
+    const Metadata::Entrypoint& entry = *model->entrypoint(options.call.entrypoint).signature;
+    const std::vector<Runtime::Tensor> inputs = read_inputs(entry, options.call.inputs);
+    const std::vector<Runtime::Tensor> outputs =
+        Executor(model, options.call.threads).run(views_of(inputs), entry.name);
+
+    const TemporaryFolder staging(options.output);
+    std::string text;
+    Json listed = Json::array();
+    for (size_t position = 0; position < outputs.size(); ++position) {
+        const Runtime::Tensor& output = outputs[position];
+        const std::string& name = entry.outputs[position].name;
+        const std::string file = fmt::format("output_{}.npy", position);
+        write_npy(staging.path() / file, output.view());
+
+        const std::string path = (options.output / file).string();
+        text += fmt::format("{}: {}, {}\n", path, quote(name), type_text(output.dtype(), output.shape()));
+        listed.push_back(
+            {{"name", name}, {"file", path}, {"dtype", name_of(output.dtype())}, {"shape", output.shape()}});
+    }
+    staging.publish();
+    return options.call.json ? Json{{"outputs", listed}}.dump(2, ' ', false, Json::error_handler_t::replace) : text;
+}
+
+}  // namespace Mln
