@@ -13,9 +13,8 @@ bool is_plain(const TensorType& type) {
     return type.status == ShapeStatus::Valid && !type.quantparam && !type.sparsityparam;
 }
 
-bool has_constant_shape(const TensorType& type) {
-    return type.status == ShapeStatus::Valid &&
-           std::ranges::all_of(type.shape, [](const Index& extent) { return extent.constant().has_value(); });
+bool is_constant(const Shape& extents) {
+    return std::ranges::all_of(extents, [](const Index& extent) { return extent.constant().has_value(); });
 }
 
 }  // namespace
@@ -74,7 +73,11 @@ Refusal check_foldable(const Graph& graph, const Node& node) {
     for (const Value operand : node.operands)
         if (!graph.producer(operand).is_constant())
             return refuse("operand {} of {} is not a constant", text_of(operand), label(node));
-    if (!has_constant_shape(node.results[0])) return refuse("the shape of {} is not constant", label(node));
+    if (node.results[0].status != ShapeStatus::Valid || !is_constant(shape_of(node)))
+        return refuse("the shape of {} is not constant", label(node));
+    for (const auto& [name, attribute] : node.attributes)
+        if (const auto* list = std::get_if<Shape>(&attribute); list && !is_constant(*list))
+            return refuse("attribute {} of {} is not constant", name, label(node));
     return accepted;
 }
 

@@ -1,0 +1,1 @@
+mln_test(passes SOURCES harness.cpp passes_test.cpp transformations_test.cpp LINK mln_passes mln_ops)

@@ -1,0 +1,127 @@
+#include "passes/harness.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "graph/lower.hpp"
+#include "graph/text.hpp"
+#include "graph/verify.hpp"
+#include "loop/evaluate.hpp"
+#include "ops/operators.hpp"
+
+namespace Mln::Test {
+namespace {
+
+const std::map<std::string, int64_t> dimensions{{"n", 3}};
+
+/// The same for the same name, so that two graphs see the same inputs and weights.
+Elements random_elements(const std::string& name, DType dtype, const Shape& shape) {
+    std::seed_seq seed(name.begin(), name.end());
+    std::mt19937 random(seed);
+    Elements elements(product(shape).evaluate(dimensions));
+    for (Scalar& element : elements) element = convert(std::uniform_real_distribution(-1.0, 1.0)(random), dtype);
+    return elements;
+}
+
+Elements constant_elements(const Graph& graph, const Host::Buffer& buffer) {
+    const Value value{static_cast<NodeId>(std::stoul(buffer.source.substr(1)))};
+    const Recipe recipe = lower_constant(graph, value, {"constant", buffer.dtype, buffer.shape},
+                                         [](const Node& weight) { return weight.results[0].dtype; });
+    std::vector<Elements> arguments;
+    for (const NodeId id : recipe.sources) {
+        const Node& source = graph.node(id);
+        const TensorType& type = source.results[0];
+        const bool literal = source.opcode == Opcode::Const;
+        arguments.push_back(literal ? elements_of(source)
+                                    : random_elements(source.text("key"), type.dtype, type.shape));
+    }
+    arguments.emplace_back();
+    evaluate(recipe.kernel, {{"first", 0}, {"count", buffer.shape.empty() ? 1 : buffer.shape[0].evaluate({})}},
+             arguments);
+    return arguments.back();
+}
+
+/// The elements of all outputs of a graph without branches or loops, by its lowering and the evaluator.
+std::vector<double> outputs_of(const Graph& graph) {
+    const Program program = lower(graph);
+    const Host::Function& function = program.functions.at(0);
+    std::map<std::string, std::shared_ptr<Elements>> memory;
+    for (const Host::Buffer& buffer : function.buffers) {
+        auto& elements = memory[buffer.name] = std::make_shared<Elements>();
+        if (buffer.storage == Host::Storage::View) elements = memory.at(buffer.source);
+        if (buffer.storage == Host::Storage::Constant) *elements = constant_elements(graph, buffer);
+        if (buffer.storage == Host::Storage::Input)
+            *elements = random_elements(buffer.place->text(), buffer.dtype, buffer.shape);
+    }
+    for (const Host::Statement& statement : function.body) {
+        if (const auto* copy = std::get_if<Host::Copy>(&statement.node)) *memory.at(copy->to) = *memory.at(copy->from);
+        if (const auto* call = std::get_if<Host::Call>(&statement.node)) {
+            std::vector<Elements> arguments;
+            arguments.reserve(call->arguments.size());
+            for (const std::string& name : call->arguments) arguments.push_back(*memory.at(name));
+            evaluate(*std::ranges::find(program.kernels, call->kernel, &Kernel::name), dimensions, arguments);
+            *memory.at(call->arguments.back()) = arguments.back();
+        }
+    }
+    std::vector<double> outputs;
+    for (const Host::Buffer& buffer : function.buffers)
+        if (buffer.storage == Host::Storage::Output)
+            for (const Scalar& element : *memory.at(buffer.name))
+                outputs.push_back(std::get<double>(convert(element, DType::Float64)));
+    return outputs;
+}
+
+}  // namespace
+
+Graph graph_of(std::string_view nodes) {
+    return parse_graph(fmt::format("dimension n in 1..8\nentrypoint main {{\n{}\n}}", nodes), builtin_operators());
+}
+
+Refusal try_step(Recorder<Graph>& recorder, const Request& request) {
+    Step step{request.type};
+    for (const NodeId id : request.nodes) step.subgraph.push_back({id});
+    return graph_transformations().at(step.type).apply(recorder, step);
+}
+
+void run_pass(Recorder<Graph>& recorder, std::string_view name) {
+    const std::span passes = graph_passes();
+    const auto pass = std::ranges::find(passes, name, &GraphPass::name);
+    ASSERT_TRUE(pass != passes.end()) << name;
+    pass->run(recorder);
+}
+
+void expect_sound(const Graph& before, const Recorder<Graph>& recorder) {
+    SCOPED_TRACE(text_of(before) + "became\n" + text_of(recorder.ir()));
+    Recorder<Graph> replayed(before);
+    replayed.observe([](const Step&, const Graph& graph) { verify(graph); });
+    for (const Step& step : recorder.steps()) {
+        EXPECT_EQ(check_round_trip(graph_transformations(), replayed, step), accepted);
+        Replayer(graph_transformations()).replay(replayed, {&step, 1}, "the graph");
+    }
+    EXPECT_EQ(text_of(replayed.ir()), text_of(recorder.ir()));
+
+    const std::vector<double> expected = outputs_of(before);
+    double largest = 0;
+    for (const double each : expected)
+        if (std::isfinite(each)) largest = std::max(largest, std::abs(each));
+    EXPECT_THAT(outputs_of(recorder.ir()),
+                testing::Pointwise(testing::NanSensitiveDoubleNear(1e-5 * largest), expected));
+}
+
+void expect_steps(std::string_view before, const std::vector<Request>& requests, std::string_view after) {
+    const Graph graph = graph_of(before);
+    Recorder<Graph> recorder(graph);
+    for (const Request& request : requests) ASSERT_EQ(try_step(recorder, request), accepted) << request.type;
+    EXPECT_EQ(text_of(recorder.ir()), text_of(graph_of(after)));
+    expect_sound(graph, recorder);
+}
+
+void expect_refusal(std::string_view nodes, const Request& request, const std::string& reason) {
+    const Graph graph = graph_of(nodes);
+    Recorder<Graph> recorder(graph);
+    EXPECT_THAT(try_step(recorder, request).value_or("accepted"), testing::HasSubstr(reason)) << nodes;
+    EXPECT_EQ(text_of(recorder.ir()), text_of(graph));
+}
+
+}  // namespace Mln::Test

@@ -1,0 +1,219 @@
+// What the passes choose, on graphs as the SDK writes them and on random ones.
+#include <algorithm>
+#include <random>
+
+#include "graph/lower.hpp"
+#include "graph/text.hpp"
+#include "passes/harness.hpp"
+#include "passes/permutation.hpp"
+
+namespace Mln::Test {
+namespace {
+
+using testing::ElementsAre;
+
+/// Writes nodes as text, and gives their names, as in "%3".
+class Model {
+public:
+    std::string add(const std::string& node, const std::string& name = "") {
+        text += fmt::format("%{} = {} name \"{}\"\n", ++count_, node, name);
+        return fmt::format("%{}", count_);
+    }
+
+    std::string weight(const std::string& shape) {
+        return add(fmt::format(R"(WEIGHT(key = "w{}", shape = [{}]))", count_, shape));
+    }
+
+    std::string to_nhwc(const std::string& x) { return add("TRANSPOSE(" + x + ", permutation = [0, 2, 3, 1])"); }
+    std::string to_nchw(const std::string& x) { return add("TRANSPOSE(" + x + ", permutation = [0, 3, 1, 2])"); }
+
+    /// From 3 channels to 3.
+    std::string convolution(const std::string& x, const std::string& name) {
+        const std::string input = to_nhwc(x), filter = to_nhwc(weight("3, 3, 3, 3"));
+        return to_nchw(add(fmt::format("CONV_2D({}, {}, padding = [1, 1, 1, 1])", input, filter), name));
+    }
+
+    std::string batch_norm(const std::string& x, const std::string& name) {
+        const std::string scale = add("RESHAPE(" + add("EXP(" + weight("3") + ")") + ", shape = [3, 1, 1])");
+        const std::string scaled = add(fmt::format("MUL({}, {})", x, scale), name);
+        return add(fmt::format("ADD({}, {})", scaled, weight("3, 1, 1")), name);
+    }
+
+    std::string text;
+
+private:
+    int count_ = 0;
+};
+
+/// The origins of each kernel call, after all passes.
+std::vector<std::string> calls_of(const std::string& nodes) {
+    const Graph graph = graph_of(nodes);
+    Recorder<Graph> recorder(graph);
+    for (const GraphPass& pass : graph_passes()) pass.run(recorder);
+    expect_sound(graph, recorder);
+    const Program program = lower(recorder.ir());
+    std::vector<std::string> calls;
+    for (const Host::Statement& statement : program.functions[0].body)
+        if (const auto* call = std::get_if<Host::Call>(&statement.node)) calls.push_back(join(call->origins, " "));
+    return calls;
+}
+
+/// How many transposes move data at run time.
+int transposes_in(const Graph& graph) {
+    return static_cast<int>(std::ranges::count_if(graph.nodes(), [&](NodeId id) {
+        const Node& node = graph.node(id);
+        return node.opcode == Opcode::Transpose && !node.is_constant() &&
+               !moves_only_unit_axes(permutation_of(node), node.results[0].shape);
+    }));
+}
+
+int transposes_after_layout(const Graph& graph) {
+    Recorder<Graph> recorder(graph);
+    run_pass(recorder, "constant-folding");
+    run_pass(recorder, "layout-propagation");
+    expect_sound(graph, recorder);
+    return transposes_in(recorder.ir());
+}
+
+TEST(Passes, GiveAResNetOneKernelForEachLayer) {
+    Model model;
+    std::string x = model.add("CIRCLEINPUT(shape = [n, 3, 7, 5])");
+    x = model.add("RELU(" + model.batch_norm(model.convolution(x, "stem"), "bn") + ")", "relu");
+    x = model.to_nchw(model.add("MAX_POOL_2D(" + model.to_nhwc(x) + ", window = [2, 2], strides = [1, 1])", "pool"));
+    std::string y = model.add("RELU(" + model.batch_norm(model.convolution(x, "conv1"), "bn1") + ")", "relu1");
+    y = model.batch_norm(model.convolution(y, "conv2"), "bn2");
+    x = model.add("RELU(" + model.add("ADD(" + y + ", " + x + ")", "add2") + ")", "relu2");
+    y = model.batch_norm(model.convolution(x, "conv3"), "bn3");
+    x = model.batch_norm(model.convolution(x, "shortcut"), "bn4");
+    x = model.add("RELU(" + model.add("ADD(" + y + ", " + x + ")", "add3") + ")", "relu3");
+    x = model.add("MEAN(" + x + ", axes = [2, 3], keep_dims = 1)", "mean");
+    x = model.add("RESHAPE(" + x + ", shape = [n, 3])");
+    model.add("CIRCLEOUTPUT(" + model.add("FULLY_CONNECTED(" + x + ", " + model.weight("7, 3") + ")", "fc") + ")");
+
+    EXPECT_EQ(transposes_after_layout(graph_of(model.text)), 1);
+    EXPECT_THAT(calls_of(model.text), ElementsAre("stem bn relu", "pool", "conv1 bn1 relu1", "conv2 bn2 add2 relu2",
+                                                  "shortcut bn4", "conv3 bn3 add3 relu3", "mean", "fc"));
+}
+
+TEST(Layout, SinksThroughForksThatRejoin) {
+    Model model;
+    std::string x = model.convolution(model.add("CIRCLEINPUT(shape = [n, 3, 7, 5])"), "conv");
+    x = model.add("MUL(" + x + ", " + model.add("LOGISTIC(" + x + ")") + ")");
+    const std::string gate = model.convolution(model.add("MEAN(" + x + ", axes = [2, 3], keep_dims = 1)"), "gate");
+    x = model.add("MUL(" + model.add("LOGISTIC(" + gate + ")") + ", " + x + ")");
+    model.add("CIRCLEOUTPUT(" + model.add("MEAN(" + model.convolution(x, "last") + ", axes = [2, 3])") + ")");
+    EXPECT_EQ(transposes_after_layout(graph_of(model.text)), 1);
+}
+
+TEST(Layout, LeavesAForkThatDoesNotRejoin) {
+    Recorder<Graph> recorder(graph_of(R"(%1 = CIRCLEINPUT(shape = [3, 5]) %2 = TRANSPOSE(%1, permutation = [1, 0])
+                                         %3 = EXP(%2) %4 = NEG(%2) %5 = CIRCLEOUTPUT(%3) %6 = CIRCLEOUTPUT(%4))"));
+    run_pass(recorder, "layout-propagation");
+    EXPECT_TRUE(recorder.steps().empty());
+}
+
+TEST(Grouping, PutsTheTransposesOfHeadsIntoAttention) {
+    EXPECT_THAT(calls_of(R"(
+        %1 = CIRCLEINPUT(shape = [n, 6]) %2 = WEIGHT(key = "w", shape = [6, 6])
+        %3 = FULLY_CONNECTED(%1, %2) name "project"
+        %4 = RESHAPE(%3, shape = [n, 2, 3]) name "split"
+        %5 = TRANSPOSE(%4, permutation = [1, 0, 2]) name "query"
+        %6 = CIRCLEINPUT(shape = [5, 2, 3]) %7 = TRANSPOSE(%6, permutation = [1, 0, 2]) name "key"
+        %8 = CIRCLEINPUT(shape = [5, 2, 3]) %9 = TRANSPOSE(%8, permutation = [1, 0, 2]) name "value"
+        %10 = ATTENTION(%5, %7, %9) name "attend"
+        %11 = TRANSPOSE(%10, permutation = [1, 0, 2]) name "back"
+        %12 = RESHAPE(%11, shape = [n, 6]) name "merge"
+        %13 = FULLY_CONNECTED(%12, %2) name "out"
+        %14 = ADD(%13, %1) name "residual"
+        %15 = SOFTMAX(%14) name "softmax" %16 = CIRCLEOUTPUT(%15))"),
+                ElementsAre("project", "query key value attend back", "out residual", "softmax"));
+}
+
+TEST(Grouping, NeverComputesAnElementTwice) {
+    EXPECT_THAT(calls_of(R"(
+        %1 = CIRCLEINPUT(shape = [n, 5]) %2 = CIRCLEINPUT(shape = [5])
+        %3 = EXP(%2) name "broadcast" %4 = ADD(%1, %3) name "twice" %5 = MUL(%4, %4) name "square"
+        %6 = MEAN(%5, axes = [1], keep_dims = 1) name "mean" %7 = SQRT(%6) name "root"
+        %8 = SLICE(%2, begin = [1], size = [1]) name "slice" %9 = MUL(%1, %8) name "scale"
+        %10 = DIV(%9, %7) name "divide" %11 = CIRCLEOUTPUT(%10))"),
+                ElementsAre("broadcast", "twice", "square mean root", "slice scale divide"));
+}
+
+TEST(Grouping, CutsLongChains) {
+    Model model;
+    std::string x = model.add("CIRCLEINPUT(shape = [7])");
+    for (int i = 0; i < 70; ++i) x = model.add("TANH(" + x + ")");
+    model.add("CIRCLEOUTPUT(" + x + ")");
+    EXPECT_THAT(calls_of(model.text), testing::SizeIs(3));
+}
+
+/// Every value has rank 3 and extents of 1 or 3, so that any operands fit together.
+Graph random_graph(std::mt19937& random) {
+    Model model;
+    std::vector values{model.add("CIRCLEINPUT(shape = [3, 3, 3])"), model.add("CIRCLEINPUT(shape = [3, 1, 3])")};
+    const auto any = [&] { return values[values.size() - 1 - random() % std::min<size_t>(values.size(), 4)]; };
+    for (int i = 0; i < 14; ++i) {
+        const std::string a = any(), b = any();
+        const std::array orders{"1, 2, 0", "2, 0, 1", "0, 2, 1"};
+        const std::string transpose = fmt::format("TRANSPOSE({}, permutation = [{}])", a, orders[random() % 3]);
+        const std::string policy = random() % 12 == 0 ? " policy(exact)" : "";
+        const auto constant = [&] { return model.weight(random() % 2 == 0 ? "3" : "3, 3"); };
+        switch (random() % 12) {
+            case 0: values.push_back(model.add("TANH(" + a + ")" + policy)); break;
+            case 1: values.push_back(model.add("SOFTMAX(" + a + ")")); break;
+            case 2:
+                values.push_back(model.add(fmt::format("MEAN({}, axes = [{}], keep_dims = 1)", a, random() % 3)));
+                break;
+            case 3: values.push_back(model.add("MUL(" + a + ", " + model.add("NEG(" + constant() + ")") + ")")); break;
+            case 4: {
+                const std::string full = model.add("ADD(" + a + ", " + values[0] + ")");
+                const std::string layer = model.add("FULLY_CONNECTED(" + full + ", " + model.weight("3, 3") + ")");
+                const std::string scaled = model.add("MUL(" + layer + ", " + constant() + ")");
+                values.push_back(model.add("ADD(" + scaled + ", " + constant() + ")"));
+                break;
+            }
+            case 5:
+            case 6:
+            case 7: values.push_back(model.add("ADD(" + a + ", " + b + ")" + policy)); break;
+            default: values.push_back(model.add(transpose + policy));
+        }
+    }
+    model.add("CIRCLEOUTPUT(" + values.back() + ")");
+    model.add("CIRCLEOUTPUT(" + any() + ")");
+    return graph_of(model.text);
+}
+
+TEST(RandomGraphs, LayoutNeverAddsTransposes) {
+    for (unsigned seed = 0; seed < 100 && !HasFailure(); ++seed) {
+        std::mt19937 random(seed);
+        const Graph graph = random_graph(random);
+        EXPECT_LE(transposes_after_layout(graph), transposes_in(graph)) << text_of(graph);
+    }
+}
+
+TEST(RandomGraphs, StepsAreSafeInAnyOrder) {
+    const std::vector<std::string> types = graph_transformations().names();
+    const std::set<std::string> binary{"CommonSubexpression", "SinkTranspose", "FoldScale", "FoldShift"};
+    std::set<std::string> applied;
+    for (unsigned seed = 0; seed < 100 && !HasFailure(); ++seed) {
+        std::mt19937 random(seed);
+        const Graph graph = random_graph(random);
+        Recorder<Graph> recorder(graph);
+        for (int attempt = 0; attempt < 400; ++attempt) {
+            const std::vector<NodeId> nodes = recorder.ir().nodes();
+            const size_t position = random() % nodes.size();
+            Request request{types[random() % types.size()], {nodes[position]}};
+            if (binary.contains(request.type))
+                request.nodes.push_back(nodes[(position + 1 + random() % 2) % nodes.size()]);
+            // Grouping blocks most other steps, so it has to be rare for them to get their turn.
+            if (request.type == "GroupWithReader" && random() % 4 != 0) continue;
+            if (!try_step(recorder, request)) applied.insert(request.type);
+        }
+        for (const GraphPass& pass : graph_passes()) pass.run(recorder);
+        expect_sound(graph, recorder);
+    }
+    EXPECT_THAT(applied, testing::ElementsAreArray(types));
+}
+
+}  // namespace
+}  // namespace Mln::Test
