@@ -53,9 +53,11 @@ void add_build(CLI::App& program) {
     command.add_option("--replay", options->replay, "Take exactly the steps of a record")->type_name("FILE");
     command.add_option("-j,--jobs", options->jobs, "Threads to compile on; default: one for each CPU")
         ->check(CLI::Range(1, static_cast<int>(ThreadPool::most_workers)));
-    const CLI::Option* plain = command.add_option("-O", "-O0 takes only the steps that policy and target require")
+    const CLI::Option* plain = command.add_option("-O")
+                                   ->description("-O0 takes only the steps that policy and target require")
+                                   ->type_name("LEVEL")
                                    ->check(CLI::IsMember({"0"}));
-    const CLI::Option* json = command.add_flag("--json", "Print the report instead of the files' names");
+    const CLI::Option* json = command.add_flag("--json")->description("Print the report instead of the files' names");
     command.callback([=] {
         options->optimize = plain->empty();
         const BuildResult result = build(*options);
@@ -71,9 +73,10 @@ void add_opt(CLI::App& program) {
     add_list(command, "--passes", options->passes, "NAME[,NAME]", "Run these passes")->delimiter(',');
     command.add_flag("--schedule", options->schedule, "Apply the CPU strategy");
     add_target_options(command, options->triple, options->cpus);
-    CLI::Option* list = command.add_flag("--list", "Print the names of the transformations")->excludes(input);
+    CLI::Option* list =
+        command.add_flag("--list")->description("Print the names of the transformations")->excludes(input);
     const CLI::Option* schema =
-        command.add_flag("--schema", "Print the JSON Schema of a record")->excludes(input)->excludes(list);
+        command.add_flag("--schema")->description("Print the JSON Schema of a record")->excludes(input)->excludes(list);
     command.callback([=] {
         if (*list) return print(join(transformation_names(), "\n"));
         if (*schema) return print(record_schema());
