@@ -81,6 +81,7 @@ Mln::Shape Tracer::indices(const Shape& shape) const {
         for (const std::string& name : index.variables()) {
             if (dimensions_.contains(name)) continue;
             std::vector<std::string> known;
+            known.reserve(dimensions_.size());
             for (const auto& [each, value] : dimensions_) known.push_back(each);
             throw Error(Diagnostic{"no input has the dimension " + quote(name), {}, suggest(name, known)});
         }
