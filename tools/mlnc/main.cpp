@@ -117,7 +117,7 @@ void add_bench(CLI::App& program) {
     command.callback([=] { print(bench(*options)); });
 }
 
-ExitStatus dispatch(int count, char** words, spdlog::logger& messages) {
+ExitStatus obey_command_line(int count, char** words, spdlog::logger& messages) {
     CLI::App program("An ahead-of-time compiler from models to machine code.", "mlnc");
     program.set_version_flag("--version", "mlnc " MLN_VERSION);
     program.require_subcommand(0, 1);
@@ -145,7 +145,7 @@ int main(int count, char** words) {
     spdlog::logger messages("mlnc", std::make_shared<spdlog::sinks::stderr_sink_mt>());
     messages.set_pattern("%v");
     try {
-        return Mln::dispatch(count, words, messages);
+        return Mln::obey_command_line(count, words, messages);
     } catch (const Mln::Error& error) {
         messages.error("{}", error.what());
     } catch (const std::filesystem::filesystem_error& error) {
