@@ -50,8 +50,8 @@ DimensionPlan read_dimension(const Entry& entry) {
 
 int64_t parse_extent(std::string_view digits, std::string_view flag) {
     int64_t extent = 0;
-    const char* end = digits.data() + digits.size();
-    if (std::from_chars(digits.data(), end, extent).ptr != end || extent < 1 || extent > largest_extent)
+    const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), extent).ptr;
+    if (end != digits.data() + digits.size() || extent < 1 || extent > largest_extent)
         reject_flag(flag, fmt::format("{} is not an integer from 1 to {}", quote(digits), largest_extent));
     return extent;
 }

@@ -86,7 +86,7 @@ private:
 
     Formula bound() {
         const Formula outer = variable(names[pick(0, std::ssize(names) - 1)]);
-        const Formula shifted = combine('+', outer, constant(pick(-2, 1)));
+        Formula shifted = combine('+', outer, constant(pick(-2, 1)));
         switch (pick(0, 4)) {
             case 0: return constant(pick(-3, 5));
             case 1: return combine('/', shifted, constant(pick(2, 4)));
