@@ -177,4 +177,11 @@ std::string text_of(Value value) {
     return value.result == 0 ? fmt::format("%{}", value.node) : fmt::format("%{}.{}", value.node, value.result);
 }
 
+Value parse_value(std::string_view text) {
+    Lexer lexer(text);
+    lexer.expect("%");
+    const auto node = static_cast<NodeId>(lexer.integer());
+    return {node, lexer.accept(".") ? static_cast<uint32_t>(lexer.integer()) : 0};
+}
+
 }  // namespace Mln

@@ -90,5 +90,6 @@ std::optional<std::string> element_type(const Graph& graph, ElementId id);
 
 /// As in "%12", or "%12.1" for a result after the first.
 std::string text_of(Value value);
+Value parse_value(std::string_view text);
 
 }  // namespace Mln

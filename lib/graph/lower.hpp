@@ -17,7 +17,7 @@ struct Recipe {
     std::vector<NodeId> sources;
 };
 
-/// The element type in which a Weight node's data is stored.
+/// The element type in which the data of a Weight or Const node is handed to a recipe.
 using StoredType = std::function<DType(const Node&)>;
 
 /// The recipe for a constant value, laid out as `layout` is, packed or not. The kernel has the dimensions `first` and

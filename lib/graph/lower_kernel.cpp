@@ -71,7 +71,7 @@ private:
     LazyTensor argument(Value value, const std::string& name) {
         const Node& node = graph_.producer(value);
         const TensorType& type = graph_.type(value);
-        const DType stored = stored_ && node.opcode == Opcode::Weight ? stored_(node) : type.dtype;
+        const DType stored = stored_ ? stored_(node) : type.dtype;
         lowered.inputs.push_back(value);
         LazyTensor tensor = builder.input(name, stored, type.shape, node.is_constant() ? Role::Constant : Role::Input);
         tensor.dtype = type.dtype;

@@ -30,4 +30,12 @@ Index address_of(const KernelBuffer& buffer, std::span<const Index> indices) {
     return buffer.offset + linearize(indices, buffer.strides.empty() ? dense_strides(buffer.shape) : buffer.strides);
 }
 
+Index span_of(const KernelBuffer& buffer) {
+    if (buffer.strides.empty()) return buffer.offset + product(buffer.shape);
+    Index last = buffer.offset;
+    for (size_t axis = 0; axis < buffer.shape.size(); ++axis)
+        last = last + max((buffer.shape[axis] - 1) * buffer.strides[axis], 0);
+    return last + 1;
+}
+
 }  // namespace Mln

@@ -136,5 +136,7 @@ void number_statements(Kernel& kernel);
 
 /// The position of an element in the buffer's memory, in elements.
 Index address_of(const KernelBuffer& buffer, std::span<const Index> indices);
+/// The elements of memory that the buffer takes, gaps included.
+Index span_of(const KernelBuffer& buffer);
 
 }  // namespace Mln

@@ -1,0 +1,1 @@
+mln_library(report SOURCES cost.cpp dumps.cpp report.cpp PUBLIC mln_artifact mln_loop PRIVATE nlohmann_json::nlohmann_json)

@@ -19,12 +19,17 @@ using File = std::unique_ptr<FILE, int (*)(FILE*)>;
 
 }  // namespace
 
-std::string read_file(const Path& path) {
+void read_pieces(const Path& path, const std::function<void(std::string_view)>& use) {
     const File file(std::fopen(path.c_str(), "rbe"), std::fclose);
     if (!file) cannot("read", path);
-    std::string bytes, piece(1 << 16, '\0');
-    while (const size_t count = std::fread(piece.data(), 1, piece.size(), file.get())) bytes.append(piece, 0, count);
+    std::string piece(1 << 16, '\0');
+    while (const size_t count = std::fread(piece.data(), 1, piece.size(), file.get())) use({piece.data(), count});
     if (std::ferror(file.get())) cannot("read", path);
+}
+
+std::string read_file(const Path& path) {
+    std::string bytes;
+    read_pieces(path, [&](std::string_view piece) { bytes += piece; });
     return bytes;
 }
 

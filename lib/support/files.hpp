@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -12,6 +13,8 @@ namespace Mln {
 using Path = std::filesystem::path;
 
 std::string read_file(const Path& path);
+/// Hands over the bytes in order, so that a file of any size takes little memory.
+void read_pieces(const Path& path, const std::function<void(std::string_view)>& use);
 void write_file(const Path& path, std::string_view bytes);
 
 /// A whole file, read-only and page-aligned. Copies share the mapping.

@@ -1,0 +1,22 @@
+// From a host program to machine code. This header and link.hpp show nothing of LLVM.
+#pragma once
+
+#include "codegen/target.hpp"
+#include "loop/host.hpp"
+
+namespace Mln {
+
+struct CodeOptions {
+    bool llvm_ir = false;
+    bool assembly = false;
+};
+
+struct Code {
+    std::string object;  ///< Relocatable ELF, without the weights.
+    std::string llvm_ir, assembly;
+};
+
+/// Takes a program in which every buffer has its place. Exported symbols start with `name`.
+Code compile(const Program& program, const std::string& name, const Target& target, const CodeOptions& options = {});
+
+}  // namespace Mln

@@ -1,0 +1,117 @@
+#include "codegen/frame.hpp"
+
+#include <mln/c/abi.h>
+
+namespace Mln {
+
+using llvm::Value;
+
+Frame::Frame(llvm::Function* function, Ranges ranges)
+    : builder(llvm::BasicBlock::Create(function->getContext(), "entry", function)), ranges(std::move(ranges)) {}
+
+Value* Frame::atom(const Atom& value) {
+    if (value.kind == Atom::Kind::Variable) return values.at(value.text);
+    Value *left = index(value.left), *right = index(value.right);
+    if (value.kind == Atom::Kind::Min) return builder.CreateSelect(builder.CreateICmpSLT(left, right), left, right);
+    if (value.kind == Atom::Kind::Max) return builder.CreateSelect(builder.CreateICmpSGT(left, right), left, right);
+    if (!ranges.proves_at_most(1, value.right))
+        right = builder.CreateBinaryIntrinsic(llvm::Intrinsic::smax, right, builder.getInt64(1));
+    // For a negative a, a / b rounded down is ~(~a / b).
+    Value* sign = ranges.proves_at_most(0, value.left) ? nullptr : builder.CreateAShr(left, 63);
+    Value* quotient = sign ? builder.CreateXor(builder.CreateUDiv(builder.CreateXor(left, sign), right), sign)
+                           : builder.CreateUDiv(left, right);
+    return value.kind == Atom::Kind::Quotient ? quotient : builder.CreateSub(left, builder.CreateMul(quotient, right));
+}
+
+Value* Frame::index(const Index& value) {
+    Value* sum = nullptr;
+    for (const Index::Term& term : value.terms()) {
+        Value* product = term.coefficient == 1 && !term.factors.empty() ? nullptr : builder.getInt64(term.coefficient);
+        for (const AtomRef& factor : term.factors)
+            product = product ? builder.CreateNSWMul(atom(*factor), product) : atom(*factor);
+        sum = sum ? builder.CreateNSWAdd(sum, product) : product;
+    }
+    return sum ? sum : builder.getInt64(0);
+}
+
+Value* Frame::address(llvm::Type* element, Value* base, const Index& offset) {
+    std::map<int, Index> by_depth;
+    for (const Index::Term& term : offset.terms()) {
+        const Index part({term});
+        Index& sum = by_depth[term.factors.empty() ? ranges.size() : ranges.depth_of(part)];
+        sum = sum + part;
+    }
+    for (const auto& [depth, part] : by_depth) base = builder.CreateGEP(element, base, index(part));
+    return base;
+}
+
+Value* Frame::field(llvm::Type* type, Value* base, size_t offset) {
+    return builder.CreateLoad(type, builder.CreateConstGEP1_64(builder.getInt8Ty(), base, offset));
+}
+
+Value* Frame::stack(llvm::Type* type, int64_t count, const std::string& name) {
+    llvm::BasicBlock& entry = function()->getEntryBlock();
+    llvm::AllocaInst* memory =
+        Builder(&entry, entry.begin()).CreateAlloca(llvm::ArrayType::get(type, count), nullptr, name);
+    memory->setAlignment(llvm::Align(MLN_ALIGNMENT));
+    return memory;
+}
+
+llvm::BasicBlock* Frame::new_block(const std::string& name) {
+    return llvm::BasicBlock::Create(builder.getContext(), name, function());
+}
+
+void Frame::branch(Value* condition, const Emit& then_arm, const Emit& else_arm) {
+    if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(condition)) {
+        if (const Emit& taken = known->isOne() ? then_arm : else_arm) taken();
+        return;
+    }
+    llvm::BasicBlock *yes = new_block("then"), *no = new_block("else"), *after = new_block("after");
+    builder.CreateCondBr(condition, yes, no);
+    for (const auto& [block, arm] : {std::pair(yes, &then_arm), std::pair(no, &else_arm)}) {
+        builder.SetInsertPoint(block);
+        if (*arm) (*arm)();
+        builder.CreateBr(after);
+    }
+    builder.SetInsertPoint(after);
+}
+
+Value* Frame::choose(Value* condition, const std::function<Value*()>& value, const std::function<Value*()>& otherwise) {
+    std::vector<std::pair<Value*, llvm::BasicBlock*>> arms;
+    const auto arm = [&](const std::function<Value*()>& compute) {
+        Value* result = compute();
+        arms.emplace_back(result, builder.GetInsertBlock());
+    };
+    branch(condition, [&] { arm(value); }, [&] { arm(otherwise); });
+    if (arms.size() == 1) return arms[0].first;
+    llvm::PHINode* merged = builder.CreatePHI(arms[0].first->getType(), 2);
+    for (const auto& [result, block] : arms) merged->addIncoming(result, block);
+    return merged;
+}
+
+void Frame::leave_if(Value* condition, const Emit& leave) {
+    llvm::BasicBlock *exit = new_block("leave"), *after = new_block("stay");
+    builder.CreateCondBr(condition, exit, after);
+    builder.SetInsertPoint(exit);
+    leave();
+    builder.SetInsertPoint(after);
+}
+
+void Frame::loop(const std::string& name, Value* begin, Value* end, int64_t step,
+                 const std::function<void(Value*)>& body) {
+    branch(builder.CreateICmpSLT(begin, end), [&] {
+        llvm::BasicBlock *before = builder.GetInsertBlock(), *top = new_block(name + ".loop");
+        builder.CreateBr(top);
+        builder.SetInsertPoint(top);
+        llvm::PHINode* counter = builder.CreatePHI(builder.getInt64Ty(), 2, name);
+        body(counter);
+        Value* next = builder.CreateNSWAdd(counter, builder.getInt64(step));
+        counter->addIncoming(begin, before);
+        counter->addIncoming(next, builder.GetInsertBlock());
+        llvm::BasicBlock* after = new_block(name + ".done");
+        builder.CreateCondBr(builder.CreateICmpSLT(next, end), top, after);
+        builder.SetInsertPoint(after);
+    });
+}
+
+}  // namespace Mln

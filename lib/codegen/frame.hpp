@@ -1,0 +1,48 @@
+// A function being emitted: what its names stand for, its indices, and its control flow.
+#pragma once
+
+#include "codegen/scalar_ops.hpp"
+#include "support/ranges.hpp"
+
+namespace Mln {
+
+using Emit = std::function<void()>;
+
+class Frame {
+public:
+    /// Starts the function's body.
+    Frame(llvm::Function* function, Ranges ranges);
+
+    Builder builder;
+    Ranges ranges;
+    /// Variables and buffers by name. The emitter's own entries start with a dot.
+    std::map<std::string, llvm::Value*> values;
+
+    llvm::Function* function() const { return builder.GetInsertBlock()->getParent(); }
+    llvm::Module& module() const { return *function()->getParent(); }
+
+    /// An i64.
+    llvm::Value* index(const Index& value);
+    /// base + offset elements, added up from the outermost variable inwards, so that loops can hoist what they share.
+    llvm::Value* address(llvm::Type* element, llvm::Value* base, const Index& offset);
+    /// Loads from some bytes into a structure.
+    llvm::Value* field(llvm::Type* type, llvm::Value* base, size_t offset);
+    /// Memory for the whole call.
+    llvm::Value* stack(llvm::Type* type, int64_t count, const std::string& name);
+
+    /// Emits only the arm that is taken if the condition is a constant.
+    void branch(llvm::Value* condition, const Emit& then_arm, const Emit& else_arm = {});
+    llvm::Value* choose(llvm::Value* condition, const std::function<llvm::Value*()>& value,
+                        const std::function<llvm::Value*()>& otherwise);
+    /// Runs `leave`, which must return from the function, if the condition holds.
+    void leave_if(llvm::Value* condition, const Emit& leave);
+    /// Runs the body for begin, begin + step, ... while that is below end.
+    void loop(const std::string& name, llvm::Value* begin, llvm::Value* end, int64_t step,
+              const std::function<void(llvm::Value*)>& body);
+    llvm::BasicBlock* new_block(const std::string& name);
+
+private:
+    llvm::Value* atom(const Atom& value);
+};
+
+}  // namespace Mln

@@ -1,0 +1,71 @@
+#include "codegen/link.hpp"
+
+#include <elf.h>
+#include <lld/Common/Driver.h>
+#include <llvm/Support/raw_ostream.h>
+#include <mln/c/abi.h>
+
+#include <cstring>
+#include <mutex>
+
+#include "support/diagnostic.hpp"
+
+LLD_HAS_DRIVER(elf)
+
+namespace Mln {
+namespace {
+
+template <typename T>
+T read_at(std::string_view bytes, size_t offset) {
+    T value;
+    std::memcpy(&value, bytes.data() + offset, sizeof value);
+    return value;
+}
+
+/// Points the header of the weights section at other bytes of the file.
+void move_weights(std::string& object, uint64_t offset, uint64_t size) {
+    const auto file = read_at<Elf64_Ehdr>(object, 0);
+    const auto position = [&](size_t section) { return file.e_shoff + section * file.e_shentsize; };
+    const uint64_t names = read_at<Elf64_Shdr>(object, position(file.e_shstrndx)).sh_offset;
+    for (size_t section = 0; section < file.e_shnum; ++section) {
+        auto header = read_at<Elf64_Shdr>(object, position(section));
+        if (std::string_view(&object[names + header.sh_name]) != weights_section) continue;
+        header.sh_offset = offset;
+        header.sh_size = size;
+        std::memcpy(&object[position(section)], &header, sizeof header);
+        return;
+    }
+    bug("the object has no section {}", weights_section);
+}
+
+}  // namespace
+
+void write_object(const Path& path, std::string object, const Path& weights) {
+    object.resize((object.size() + MLN_ALIGNMENT - 1) / MLN_ALIGNMENT * MLN_ALIGNMENT);
+    move_weights(object, object.size(), std::filesystem::file_size(weights));
+    FileWriter writer(path);
+    writer.write(object);
+    read_pieces(weights, [&](std::string_view piece) { writer.write(piece); });
+    writer.close();
+}
+
+void link_shared(const Path& object, const Path& library) {
+    static std::mutex one_at_a_time;  // lld keeps its state in globals.
+    const std::scoped_lock lock(one_at_a_time);
+    const std::string input = std::filesystem::absolute(object), output = std::filesystem::absolute(library);
+    std::string messages;
+    llvm::raw_string_ostream stream(messages);
+    const lld::Result result =
+        lld::lldMain({"ld.lld", "-shared", "--threads=1", "-z", "noexecstack", "-o", output.c_str(), input.c_str()},
+                     stream, stream, {{lld::Gnu, &lld::elf::link}});
+    if (result.retCode != 0) fail("cannot link {}: {}", output, messages);
+}
+
+std::string link_shared(std::string_view object) {
+    const TemporaryFolder folder;
+    write_file(folder.path() / "code.o", object);
+    link_shared(folder.path() / "code.o", folder.path() / "code.so");
+    return read_file(folder.path() / "code.so");
+}
+
+}  // namespace Mln

@@ -1,0 +1,25 @@
+// The machine that code is generated for.
+#pragma once
+
+#include "schedule/cpu_strategy.hpp"
+
+namespace Mln {
+
+struct Target {
+    enum class Architecture { X86, Arm };
+
+    Architecture architecture = Architecture::X86;
+    std::string triple;
+    std::string cpu;
+    /// The extensions that kernels may use, by LLVM's names. NAME_init tests for just these.
+    std::vector<std::string> features;
+    CpuTraits traits;
+};
+
+/// With neither, this machine. With only a foreign triple, its baseline. Throws Error for what it does not know.
+Target find_target(const std::optional<std::string>& triple = {}, const std::optional<std::string>& cpu = {});
+
+/// The CPU that every machine of an architecture is at least.
+const char* baseline_cpu(Target::Architecture architecture);
+
+}  // namespace Mln

@@ -1,0 +1,184 @@
+#include "codegen/value_emitter.hpp"
+
+#include <algorithm>
+
+namespace Mln {
+namespace {
+
+using llvm::Value;
+
+bool is_vector(const Value* value) {
+    return value->getType()->isVectorTy();
+}
+
+llvm::Align alignment_of(llvm::Type* element) {
+    return llvm::Align(element->getScalarSizeInBits() / 8);
+}
+
+}  // namespace
+
+Value* ValueEmitter::widen(Value* value) {
+    return lanes && !is_vector(value) ? builder_.CreateVectorSplat(lanes->count, value) : value;
+}
+
+Index ValueEmitter::in_lane(const Index& value, unsigned lane) const {
+    return lanes ? value.substitute({{lanes->variable, lanes->first + lane}}) : value;
+}
+
+Value* ValueEmitter::each_lane(const std::function<Value*(unsigned)>& scalar) {
+    Value* vector = widen(scalar(0));
+    for (unsigned lane = 1; lane < lanes->count; ++lane)
+        vector = builder_.CreateInsertElement(vector, scalar(lane), lane);
+    return vector;
+}
+
+Value* ValueEmitter::index(const Index& value) {
+    if (!lanes || !value.uses(lanes->variable)) return frame_.index(value);
+    const std::optional<Index> slope = value.slope(lanes->variable);
+    if (!slope) return each_lane([&](unsigned lane) { return frame_.index(in_lane(value, lane)); });
+    Value* first = widen(frame_.index(in_lane(value, 0)));
+    return builder_.CreateAdd(first, each_lane([&](unsigned lane) { return frame_.index(*slope * lane); }));
+}
+
+Value* ValueEmitter::all_hold(std::span<const Index> conditions) {
+    Value* all = builder_.getTrue();
+    for (const Index& condition : conditions) {
+        Value* value = index(condition);
+        Value* holds = builder_.CreateICmpSGE(value, llvm::Constant::getNullValue(value->getType()));
+        all = is_vector(holds) || is_vector(all) ? builder_.CreateAnd(widen(holds), widen(all))
+                                                 : builder_.CreateAnd(holds, all);
+    }
+    return all;
+}
+
+ValueEmitter::Place ValueEmitter::place_of(const Access& access) {
+    const KernelBuffer& buffer = *buffers.at(access.buffer);
+    Place place{Place::Kind::One, memory_type(builder_, buffer.dtype), frame_.values.at(access.buffer),
+                frame_.ranges.simplify(address_of(buffer, access.indices)), false};
+    if (!lanes || !place.offset.uses(lanes->variable)) return place;
+    place.kind = place.offset.slope(lanes->variable) == 1 ? Place::Kind::Row : Place::Kind::Scattered;
+    const Index first = in_lane(place.offset, 0);
+    place.whole_vector_is_private = llvm::isa<llvm::AllocaInst>(place.base) && first.constant().value_or(-1) >= 0 &&
+                                    frame_.ranges.proves_at_most(first + lanes->count, span_of(buffer));
+    return place;
+}
+
+Value* ValueEmitter::address(const Place& place, unsigned lane) {
+    return frame_.address(place.element, place.base, in_lane(place.offset, lane));
+}
+
+Value* ValueEmitter::load_vector(const Place& place) {
+    llvm::Type* type = llvm::FixedVectorType::get(place.element, lanes->count);
+    const llvm::Align alignment = alignment_of(place.element);
+    Value* zero = llvm::Constant::getNullValue(type);
+    if (place.kind == Place::Kind::Row) {
+        if (!lanes->mask || place.whole_vector_is_private)
+            return builder_.CreateAlignedLoad(type, address(place, 0), alignment);
+        return builder_.CreateMaskedLoad(type, address(place, 0), alignment, lanes->mask, zero);
+    }
+    if (!lanes->mask)
+        return each_lane([&](unsigned lane) { return builder_.CreateLoad(place.element, address(place, lane)); });
+    return builder_.CreateMaskedGather(type, builder_.CreateGEP(place.element, place.base, index(place.offset)),
+                                       alignment, lanes->mask, zero);
+}
+
+Value* ValueEmitter::load(const Access& access) {
+    const Place place = place_of(access);
+    Value* value =
+        place.kind == Place::Kind::One ? builder_.CreateLoad(place.element, address(place, 0)) : load_vector(place);
+    return buffers.at(access.buffer)->dtype == DType::Bool ? emit_cast(builder_, DType::UInt8, DType::Bool, value)
+                                                           : value;
+}
+
+void ValueEmitter::store(const Access& access, Value* value) {
+    const Place place = place_of(access);
+    const llvm::Align alignment = alignment_of(place.element);
+    if (buffers.at(access.buffer)->dtype == DType::Bool) value = emit_cast(builder_, DType::Bool, DType::UInt8, value);
+    if (place.kind == Place::Kind::One && !is_vector(value)) {
+        builder_.CreateStore(value, address(place, 0));
+        return;
+    }
+    value = widen(value);
+    if (place.kind != Place::Kind::Row) {
+        builder_.CreateMaskedScatter(value, builder_.CreateGEP(place.element, place.base, widen(index(place.offset))),
+                                     alignment, lanes->mask);
+    } else if (lanes->mask && !place.whole_vector_is_private) {
+        builder_.CreateMaskedStore(value, address(place, 0), alignment, lanes->mask);
+    } else {
+        if (lanes->mask) value = builder_.CreateSelect(lanes->mask, value, load_vector(place));
+        builder_.CreateAlignedStore(value, address(place, 0), alignment);
+    }
+}
+
+Value* ValueEmitter::narrow(Value* condition) {
+    if (!is_vector(condition)) return condition;
+    lanes->mask = lanes->mask ? builder_.CreateAnd(lanes->mask, condition) : condition;
+    return builder_.CreateOrReduce(lanes->mask);
+}
+
+void ValueEmitter::where(Value* condition, const Emit& body) {
+    const std::optional<Lanes> before = lanes;
+    frame_.branch(narrow(condition), body);
+    lanes = before;
+}
+
+bool ValueEmitter::varies(const Expr& expr) const {
+    if (!lanes) return false;
+    if (expr.op == Op::Variable) return is_vector(frame_.values.at(expr.variable));
+    const auto follows = [&](const Index& value) { return value.uses(lanes->variable); };
+    return std::ranges::any_of(expr.indices, follows) || std::ranges::any_of(expr.access.indices, follows) ||
+           std::ranges::any_of(expr.operands, [&](const Expr& operand) { return varies(operand); });
+}
+
+Value* ValueEmitter::guarded(const Expr& expr) {
+    Value* holds = all_hold(expr.indices);
+    const bool wide = varies(expr);
+    const auto value = [&] { return wide ? widen(emit(expr.operands[0])) : emit(expr.operands[0]); };
+    const auto otherwise = [&] { return wide ? widen(emit(expr.operands[1])) : emit(expr.operands[1]); };
+    if (!is_vector(holds)) return frame_.choose(holds, value, otherwise);
+
+    Value* unused = widen(llvm::Constant::getNullValue(register_type(builder_, expr.dtype)));
+    const auto arm = [&](Value* condition, const std::function<Value*()>& compute) {
+        const std::optional<Lanes> before = lanes;
+        Value* result = frame_.choose(narrow(condition), compute, [&] { return unused; });
+        lanes = before;
+        return result;
+    };
+    Value* inside = arm(holds, value);
+    return builder_.CreateSelect(holds, inside, arm(builder_.CreateNot(holds), otherwise));
+}
+
+Value* ValueEmitter::emit(const Expr& expr) {
+    switch (expr.op) {
+        case Op::Constant: return emit_constant(builder_, expr.dtype, expr.constant);
+        case Op::Variable: return frame_.values.at(expr.variable);
+        case Op::Index: return index(expr.indices[0]);
+        case Op::Load: return load(expr.access);
+        case Op::Guard: return guarded(expr);
+        case Op::Cast: return emit_cast(builder_, expr.operands[0].dtype, expr.dtype, emit(expr.operands[0]));
+        default: break;
+    }
+    std::vector<Value*> operands;
+    operands.reserve(expr.operands.size());
+    for (const Expr& operand : expr.operands) operands.push_back(emit(operand));
+    if (std::ranges::any_of(operands, is_vector))
+        for (Value*& operand : operands) operand = widen(operand);
+    return emit_op(builder_, expr.op, expr.operands.back().dtype, operands);
+}
+
+std::vector<Value*> ValueEmitter::combine(const Combiner& combiner, std::span<Value* const> accumulators,
+                                          std::span<Value* const> values) {
+    std::map<std::string, Value*> own;
+    for (size_t i = 0; i < values.size(); ++i) {
+        own[fmt::format("a{}", i)] = accumulators[i];
+        own[fmt::format("b{}", i)] = values[i];
+    }
+    std::swap(own, frame_.values);
+    std::vector<Value*> results;
+    results.reserve(values.size());
+    for (const Expr& result : combiner.results) results.push_back(emit(result));
+    std::swap(own, frame_.values);
+    return results;
+}
+
+}  // namespace Mln

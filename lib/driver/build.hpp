@@ -1,0 +1,25 @@
+// `mlnc build`: from a manifest and flags to the files.
+#pragma once
+
+#include "driver/outputs.hpp"
+
+namespace Mln {
+
+/// What the command line says. It overrides the manifest.
+struct BuildOptions {
+    Path input = ".";
+    std::optional<Path> output;
+    std::vector<std::string> dimensions;
+    std::optional<std::string> name, device, triple, dtype;
+    std::vector<std::string> cpus, emit;
+    std::optional<Path> dump_passes, replay;
+    int jobs = 0;  ///< 0 is one for each CPU.
+    bool optimize = true;
+};
+
+BuildResult build(const BuildOptions& options);
+
+/// The target that `--target` and `--cpu` name.
+Target target_from_flags(const std::optional<std::string>& triple, std::span<const std::string> cpus);
+
+}  // namespace Mln

@@ -1,0 +1,77 @@
+#include "driver/outputs.hpp"
+
+#include <algorithm>
+
+#include "artifact/artifact.hpp"
+#include "artifact/c_header.hpp"
+#include "codegen/compile.hpp"
+#include "codegen/link.hpp"
+#include "driver/jobs.hpp"
+#include "driver/weights.hpp"
+#include "report/report.hpp"
+#include "schedule/memory_plan.hpp"
+
+namespace Mln {
+namespace {
+
+Metadata::Entrypoint describe(const Host::Function& function, const Compilation& compilation) {
+    const auto bound = [&](const Index& bytes) { return bound_of(bytes, compilation.program, function); };
+    Metadata::Entrypoint entrypoint{
+        function.name, {}, {}, bound(function.state_bytes), bound(function.shared_bytes), bound(function.worker_bytes)};
+    for (const Host::Buffer& buffer : function.buffers) {
+        if (buffer.storage == Host::Storage::Input)
+            entrypoint.inputs.push_back({buffer.source, buffer.dtype, buffer.shape});
+        if (buffer.storage == Host::Storage::Output)
+            entrypoint.outputs.push_back({buffer.source, buffer.dtype, buffer.shape});
+    }
+    Host::walk(function.body, [&](const Host::Statement& statement) {
+        if (const auto* call = std::get_if<Host::Call>(&statement.node))
+            entrypoint.calls.push_back({call->kernel, call->origins, compilation.float_operations.at(call->kernel)});
+    });
+    return entrypoint;
+}
+
+Metadata describe(const Compilation& compilation, const std::string& name) {
+    const Record& record = compilation.record;
+    Metadata metadata{
+        name, MLN_VERSION, record.triple, record.cpus, compilation.program.dimensions, compilation.constants.bytes};
+    for (const Host::Function& function : compilation.program.functions)
+        metadata.entrypoints.push_back(describe(function, compilation));
+    return metadata;
+}
+
+}  // namespace
+
+BuildResult write_outputs(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
+                          const OutputOptions& options) {
+    const auto emits = [&](const char* kind) { return std::ranges::count(options.emit, kind) > 0; };
+    const TemporaryFolder staging(options.folder);
+    const Path weights = staging.path() / "weights";
+    Code code;
+    run_jobs(2, pipeline.jobs, [&](size_t job) {
+        if (job == 0) code = compile(compilation.program, options.name, pipeline.target, {emits("ll"), emits("asm")});
+        if (job == 1) write_weights(weights, compilation.constants, compilation.graph, checkpoint);
+    });
+
+    const Metadata metadata = describe(compilation, options.name);
+    BuildResult result{{}, report_json(metadata, compilation.record)};
+    const auto output = [&](const char* suffix) {
+        result.files.push_back(options.folder / (options.name + suffix));
+        return staging.path() / result.files.back().filename();
+    };
+    const Path object = output(".o");
+    write_object(object, code.object, weights);
+    write_file(output(".h"), c_header(metadata));
+    write_artifact(output(".mln"), metadata, link_shared(code.object), weights);
+    write_file(output(".record.json"), to_json(compilation.record));
+    write_file(output(".report.json"), result.report + "\n");
+    if (emits("ll")) write_file(output(".ll"), code.llvm_ir);
+    if (emits("asm")) write_file(output(".s"), code.assembly);
+    if (emits("so")) link_shared(object, output(".so"));
+
+    std::filesystem::remove(weights);
+    staging.publish();
+    return result;
+}
+
+}  // namespace Mln

@@ -1,0 +1,24 @@
+// Generates code and weights, and writes the files of a build.
+#pragma once
+
+#include "driver/pipeline.hpp"
+#include "frontend/checkpoint/checkpoint.hpp"
+
+namespace Mln {
+
+struct OutputOptions {
+    std::string name;
+    Path folder;
+    std::vector<std::string> emit;  ///< Of "ll", "asm" and "so".
+};
+
+struct BuildResult {
+    std::vector<Path> files;
+    std::string report;
+};
+
+/// The files appear only once all of them are whole.
+BuildResult write_outputs(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
+                          const OutputOptions& options);
+
+}  // namespace Mln

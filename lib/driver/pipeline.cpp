@@ -1,0 +1,127 @@
+#include "driver/pipeline.hpp"
+
+#include <algorithm>
+
+#include "driver/jobs.hpp"
+#include "graph/lower.hpp"
+#include "graph/text.hpp"
+#include "graph/verify.hpp"
+#include "loop/text.hpp"
+#include "loop/transformations.hpp"
+#include "loop/verify.hpp"
+#include "passes/passes.hpp"
+#include "report/cost.hpp"
+#include "schedule/memory_plan.hpp"
+
+namespace Mln {
+namespace {
+
+constexpr const char* schedule_pass = "schedule";
+
+/// IR that was well formed on its way in can only be spoilt by mlnc itself.
+void check(const auto& ir, std::string_view after) {
+    try {
+        verify(ir);
+    } catch (const Error& error) {
+        bug("after {}: {}", after, error.diagnostics().front().message);
+    }
+}
+
+void require_same_subject(const Record& recorded, const Record& now) {
+    const std::string cpus = join(recorded.cpus, ",");
+    if (recorded.triple != now.triple || recorded.cpus != now.cpus) {
+        throw Error(Diagnostic{fmt::format("the record is for {} on {}, but this build is for {} on {}", cpus,
+                                           recorded.triple, join(now.cpus, ","), now.triple),
+                               {},
+                               {fmt::format("add --target {} --cpu {}", recorded.triple, cpus)}});
+    }
+    if (recorded.graph_hash != now.graph_hash)
+        throw Error(Diagnostic{
+            "the record is of another graph",
+            {},
+            {"the model, its dimensions and its policies must be as they were; only the weights' values may differ"}});
+}
+
+Graph transform_graph(Graph graph, const PipelineOptions& options, Record& record, Dumps& dumps) {
+    Recorder<Graph> recorder(std::move(graph));
+    const auto finished = [&](std::string_view pass) {
+        dumps.after_pass(pass, [&] { return text_of(recorder.ir()); });
+        check(recorder.ir(), pass);
+    };
+    if (options.replay) {
+        Replayer(graph_transformations()).replay(recorder, options.replay->graph_steps, "the graph");
+        finished("replay");
+    }
+    for (const GraphPass& pass : graph_passes()) {
+        if (options.replay || options.disabled.contains(std::string(pass.name))) continue;
+        pass.run(recorder);
+        finished(pass.name);
+    }
+    record.graph_steps = recorder.steps();
+    return recorder.ir();
+}
+
+/// A kernel that the record does not list takes no steps, so that a record can be cut short.
+void take_recorded_steps(const Record& replay, std::vector<KernelRecord>& kernels) {
+    for (const KernelRecord& recorded : replay.kernels) {
+        const auto kernel = std::ranges::find(kernels, recorded.hash, &KernelRecord::hash);
+        if (kernel != kernels.end())
+            kernel->steps.insert(kernel->steps.end(), recorded.steps.begin(), recorded.steps.end());
+        else if (!recorded.steps.empty())
+            fail("the record has steps for kernel {} ({}), which its graph steps do not make", recorded.name,
+                 recorded.hash);
+    }
+}
+
+void schedule_kernels(Program& program, const PipelineOptions& options, Record& record, const Dumps& dumps) {
+    for (const Kernel& kernel : program.kernels) record.kernels.push_back({structural_hash(kernel), kernel.name});
+    if (options.replay) take_recorded_steps(*options.replay, record.kernels);
+    run_jobs(program.kernels.size(), options.jobs, [&](size_t i) {
+        Recorder<Kernel> recorder(program.kernels[i]);
+        dumps.follow(recorder);
+        if (options.replay)
+            Replayer(loop_transformations()).replay(recorder, record.kernels[i].steps, "kernel " + recorder.ir().name);
+        else if (!options.disabled.contains(schedule_pass))
+            schedule_for_cpu(recorder, options.target.traits);
+        record.kernels[i].steps = recorder.steps();
+        program.kernels[i] = recorder.ir();
+    });
+}
+
+}  // namespace
+
+std::vector<std::string> optional_passes() {
+    std::vector<std::string> names;
+    for (const GraphPass& pass : graph_passes())
+        if (std::ranges::count(names, pass.name) == 0) names.emplace_back(pass.name);
+    names.emplace_back(schedule_pass);
+    return names;
+}
+
+Compilation run_pipeline(Graph graph, const PipelineOptions& options, Dumps& dumps) {
+    Record record{options.target.triple, {options.target.cpu}, structural_hash(graph)};
+    if (options.replay) require_same_subject(*options.replay, record);
+    dumps.after_pass("load", [&] { return text_of(graph); });
+
+    graph = transform_graph(std::move(graph), options, record, dumps);
+
+    Program program = lower(graph);
+    const auto finished = [&](std::string_view pass) {
+        dumps.after_pass(pass, [&] { return text_of(program); });
+        check(program, pass);
+    };
+    finished("lower");
+    std::map<std::string, Index> operations;
+    for (const Kernel& kernel : program.kernels) operations[kernel.name] = float_operations(kernel);
+
+    schedule_kernels(program, options, record, dumps);
+    finished(schedule_pass);
+
+    ConstantPlan constants = plan_constants(program);
+    plan_memory(program);
+    finished("memory-plan");
+
+    return {std::move(graph), std::move(program), std::move(constants), std::move(record), std::move(operations)};
+}
+
+}  // namespace Mln

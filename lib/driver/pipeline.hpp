@@ -1,0 +1,36 @@
+// From a graph to a host program that is ready for code generation.
+#pragma once
+
+#include <set>
+
+#include "codegen/target.hpp"
+#include "graph/graph.hpp"
+#include "report/dumps.hpp"
+#include "schedule/constant_plan.hpp"
+#include "transform/record.hpp"
+
+namespace Mln {
+
+struct PipelineOptions {
+    Target target;
+    /// The optional passes to leave out.
+    std::set<std::string> disabled;
+    /// Steps to take in place of those that the passes would choose.
+    std::optional<Record> replay;
+    size_t jobs = 1;
+};
+
+struct Compilation {
+    Graph graph;  ///< After its steps. It holds the recipes of the constants.
+    Program program;
+    ConstantPlan constants;
+    Record record;
+    std::map<std::string, Index> float_operations;  ///< By kernel.
+};
+
+/// The passes that may be disabled, each once, in running order.
+std::vector<std::string> optional_passes();
+
+Compilation run_pipeline(Graph graph, const PipelineOptions& options, Dumps& dumps);
+
+}  // namespace Mln

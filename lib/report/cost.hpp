@@ -1,0 +1,12 @@
+// How much arithmetic a kernel does.
+#pragma once
+
+#include "loop/kernel.hpp"
+
+namespace Mln {
+
+/// Float operations in one call of a kernel as lowering leaves it, in terms of its dimensions. A multiply-add is two,
+/// exp and its like are one, and a branch is its dearer arm.
+Index float_operations(const Kernel& kernel);
+
+}  // namespace Mln

@@ -1,0 +1,74 @@
+#include "report/report.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace Mln {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int format_version = 1;
+
+/// A number, or the text of an expression over dimensions.
+Json json_of(const Index& index) {
+    return index.constant() ? Json(*index.constant()) : Json(index.text());
+}
+
+Json json_of(const std::vector<Metadata::Port>& ports) {
+    Json list = Json::array();
+    for (const Metadata::Port& port : ports) {
+        Json shape = Json::array();
+        for (const Index& extent : port.shape) shape.push_back(json_of(extent));
+        list.push_back({{"name", port.name}, {"dtype", name_of(port.dtype)}, {"shape", shape}});
+    }
+    return list;
+}
+
+Json json_of(const Metadata::Entrypoint& entrypoint) {
+    Json calls = Json::array();
+    Index total;
+    for (const Metadata::Call& call : entrypoint.calls) {
+        calls.push_back(
+            {{"kernel", call.kernel}, {"origins", call.origins}, {"float_operations", json_of(call.float_operations)}});
+        total = total + call.float_operations;
+    }
+    return {{"name", entrypoint.name},
+            {"inputs", json_of(entrypoint.inputs)},
+            {"outputs", json_of(entrypoint.outputs)},
+            {"state_bytes", entrypoint.state_bytes},
+            {"workspace_bytes", entrypoint.shared_bytes},
+            {"workspace_bytes_per_worker", entrypoint.worker_bytes},
+            {"float_operations", json_of(total)},
+            {"calls", calls}};
+}
+
+/// How often each transformation was applied.
+Json counts_of(const std::vector<Step>& steps) {
+    Json counts = Json::object();
+    for (const Step& step : steps) counts[step.type] = counts.value(step.type, 0) + 1;
+    return counts;
+}
+
+}  // namespace
+
+std::string report_json(const Metadata& metadata, const Record& record) {
+    Json dimensions = Json::array(), entrypoints = Json::array(), kernels = Json::array();
+    for (const Dimension& each : metadata.dimensions)
+        dimensions.push_back(
+            {{"name", each.name}, {"min", each.min}, {"max", each.max}, {"multiple_of", each.multiple_of}});
+    for (const Metadata::Entrypoint& entrypoint : metadata.entrypoints) entrypoints.push_back(json_of(entrypoint));
+    for (const KernelRecord& kernel : record.kernels)
+        kernels.push_back({{"name", kernel.name}, {"hash", kernel.hash}, {"steps", counts_of(kernel.steps)}});
+    const Json report{{"format_version", format_version},
+                      {"name", metadata.name},
+                      {"compiler_version", metadata.compiler_version},
+                      {"target", {{"triple", metadata.triple}, {"cpus", metadata.cpus}}},
+                      {"dimensions", dimensions},
+                      {"weight_bytes", metadata.weight_bytes},
+                      {"entrypoints", entrypoints},
+                      {"graph", {{"hash", record.graph_hash}, {"steps", counts_of(record.graph_steps)}}},
+                      {"kernels", kernels}};
+    return report.dump(2, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace Mln

@@ -1,0 +1,30 @@
+// The CPU strategy for stages that reduce into many neighbouring results at once: matrix products, convolutions, pools.
+#pragma once
+
+#include "schedule/cpu_strategy.hpp"
+#include "schedule/schedule.hpp"
+
+namespace Mln {
+
+/// map batch, rows, column { sum = 0; reduce { sum += left[rows, ...] * right[..., column] }; epilogue }
+struct Contraction {
+    Loops batch;
+    Loops rows;  ///< The maps that `right` does not depend on, so that each element of it serves them all.
+    ElementId column = no_loop;
+    Loops reduction;
+    ElementId step = 0, epilogue = 0;
+    DType dtype = DType::Float32;
+
+    std::vector<std::string> left;
+    std::vector<std::string> constant_right;  ///< To be packed.
+    std::vector<std::string> strided_right;   ///< To be copied, so that columns are neighbours.
+};
+
+/// Nothing if the stage has another form, or if its columns cannot be read as vectors.
+std::optional<Contraction> match_contraction(const Schedule& s, ElementId stage);
+
+/// `reuse` is a loop around the stage that is not worth repeating copies for, if there is one. Without it, the stage
+/// is on its own and is cut into blocks for the cache and for threads. Gives the maps that are left around the tiles.
+Loops schedule_contraction(Schedule& s, const Contraction& c, const CpuTraits& cpu, std::optional<ElementId> reuse);
+
+}  // namespace Mln

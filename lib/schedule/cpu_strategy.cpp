@@ -1,0 +1,173 @@
+#include "schedule/cpu_strategy.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schedule/contraction.hpp"
+
+namespace Mln {
+namespace {
+
+/// In statements: less than this is not worth waking threads for, and a task should be at least that.
+constexpr double least_parallel_work = 32768;
+constexpr double least_task_work = 4096;
+/// Outer loops are collapsed until threads have this many iterations to share.
+constexpr int64_t enough_iterations = 48;
+/// Rows of a contraction that go through all of a kernel's stages together. Every common tile height divides it.
+constexpr int64_t fused_rows = 24;
+/// A reduction in this many vectors at once does not wait for its own additions.
+constexpr int64_t reduction_vectors = 4;
+
+Loops loops_in(const Block& block) {
+    Loops loops;
+    for (const Statement& statement : block)
+        if (statement.as<Loop>()) loops.push_back(statement.id);
+    return loops;
+}
+
+/// As many as the widest type that the loop touches allows.
+int64_t lanes_for(const Schedule& s, ElementId loop, const CpuTraits& cpu) {
+    int64_t lanes = cpu.lanes(DType::Float32);
+    for (const Occurrence& access : s.accesses(loop))
+        if (s.stride(access, loop) != 0)
+            lanes = std::min(lanes, cpu.lanes(access.scope.buffers.at(access.access->buffer)->dtype));
+    return lanes;
+}
+
+/// Whether each access goes on from one iteration of `outer` to the next just as it does within `inner`.
+bool runs_on(const Schedule& s, ElementId outer, ElementId inner) {
+    bool plain = true;
+    walk(s.loop(inner).body, [&](const Statement& statement) {
+        plain = plain && !statement.as<LetIndex>() && !statement.as<If>();
+        for_each_expr(statement, [&](const Expr& expr) { plain = plain && expr.indices.empty(); });
+    });
+    return plain && s.allows(MapCollapse{outer, 2}) &&
+           std::ranges::all_of(s.accesses(inner), [&](const Occurrence& access) {
+               const std::optional<Index> stride = s.stride(access, inner);
+               return stride && s.stride(access, outer) == *stride * s.extent(inner);
+           });
+}
+
+/// Makes the longest run that memory allows into one vector loop. Gives the maps around it.
+Loops schedule_elementwise(Schedule& s, Loops maps, const CpuTraits& cpu) {
+    ElementId inner = maps.back();
+    for (maps.pop_back(); !maps.empty() && runs_on(s, maps.back(), inner); maps.pop_back())
+        inner = s.collapse({maps.back(), inner});
+    const int64_t lanes = lanes_for(s, inner, cpu);
+    if (maps.empty()) maps = chain({{s.tile(inner, static_cast<int64_t>(least_task_work))}});
+    if (s.most(inner) < 4)
+        s.unroll(inner);
+    else
+        s.attempt(VectorizeTransform{inner, lanes});
+    return maps;
+}
+
+/// Vectorises each innermost reduction whose operands lie in a row.
+void schedule_reductions(Schedule& s, ElementId stage, const CpuTraits& cpu) {
+    Loops reductions;
+    walk({&s.statement(stage), 1}, [&](const Statement& each) {
+        if (each.as<Loop>() && each.as<Loop>()->kind == LoopKind::Reduce) reductions.push_back(each.id);
+    });
+    for (const ElementId loop : reductions) {
+        const auto in_a_row = [&](const Occurrence& access) {
+            return s.stride(access, loop) == 0 || s.stride(access, loop) == 1;
+        };
+        const int64_t lanes = lanes_for(s, loop, cpu);
+        if (s.most(loop) < lanes || !std::ranges::all_of(s.accesses(loop), in_a_row)) continue;
+        s.attempt(VectorizeTransform{
+            loop, s.most(loop) >= 4 * reduction_vectors * lanes ? reduction_vectors * lanes : lanes});
+    }
+}
+
+/// Gives the maps that are left around the stage's inner loops. `reuse` is as for schedule_contraction.
+Loops schedule_stage(Schedule& s, ElementId stage, const CpuTraits& cpu, std::optional<ElementId> reuse = {}) {
+    if (const auto contraction = match_contraction(s, stage)) return schedule_contraction(s, *contraction, cpu, reuse);
+    Loops maps = s.nest(stage, LoopKind::Map);
+    if (!maps.empty() && loops_in(s.loop(maps.back()).body).empty()) return schedule_elementwise(s, maps, cpu);
+    schedule_reductions(s, stage, cpu);
+    return maps;
+}
+
+/// Shares nested maps among threads, in tasks that are large enough to pay for themselves.
+void parallelize(Schedule& s, Loops maps) {
+    if (maps.empty() || s.work(maps[0]) * static_cast<double>(s.most(maps[0])) < least_parallel_work) return;
+    int64_t count = 1;
+    for (int64_t iterations = s.least(maps[0]); count < std::ssize(maps) && iterations < enough_iterations; ++count) {
+        if (!s.allows(MapCollapse{maps[0], count + 1})) break;
+        iterations *= s.least(maps[count]);
+    }
+    maps.resize(count);
+    ElementId loop = s.collapse(maps);
+    if (const auto grain = static_cast<int64_t>(least_task_work / s.work(loop)); grain > 1) loop = s.tile(loop, grain);
+    if (loop != no_loop) s.apply(OMPTransform{loop});
+}
+
+/// The buffer that a stage fills.
+std::string target_of(const Schedule& s, ElementId stage) {
+    for (const Occurrence& access : s.accesses(stage))
+        if (access.use != Use::Read) return access.access->buffer;
+    return {};
+}
+
+/// Those of the loops whose every iteration reads a slice of its own of each of the buffers, so that computing the
+/// buffers inside them repeats nothing.
+Loops slicing(const Schedule& s, Loops loops, const std::set<std::string>& buffers) {
+    if (loops.empty()) return loops;
+    const std::vector<Occurrence> accesses = s.accesses(loops.front());
+    std::erase_if(loops, [&](ElementId loop) {
+        const auto is_own = [&](const Index& subscript) {
+            return subscript.slope(s.loop(loop).variable).value_or(0) != 0;
+        };
+        return std::ranges::any_of(accesses, [&](const Occurrence& read) {
+            return buffers.contains(read.access->buffer) && std::ranges::none_of(read.access->indices, is_own);
+        });
+    });
+    return loops;
+}
+
+/// Softmax, norms and attention pass over each row several times. This takes a row, or a few, through all the stages
+/// before the next, so that what lies between the stages stays in the cache. Gives the stages that are left outside.
+Loops fuse_rows(Schedule& s, Loops stages, const CpuTraits& cpu) {
+    std::set<std::string> statistics;
+    for (const ElementId stage : std::span(stages).first(stages.size() - 1))
+        if (const Loops maps = s.nest(stage, LoopKind::Map);
+            !maps.empty() && !loops_in(s.loop(maps.back()).body).empty())
+            statistics.insert(target_of(s, stage));
+    Loops maps = s.nest(stages.back(), LoopKind::Map);
+    if (statistics.empty() || maps.size() < 2) return stages;
+    maps.pop_back();
+    Loops shared = slicing(s, maps, statistics);
+    if (shared.empty()) return stages;
+
+    // A contraction needs its rows in blocks, and they go innermost.
+    const Loops rows = match_contraction(s, stages.back()).value_or(Contraction{}).rows;
+    const auto is_row = [&](ElementId loop) { return std::ranges::count(rows, loop) > 0; };
+    std::ranges::sort(shared, {}, [&](ElementId loop) { return std::pair(is_row(loop), loop); });
+    std::erase_if(maps, [&](ElementId loop) { return std::ranges::count(shared, loop) > 0; });
+    s.reorder(chain({shared, maps}));
+    ElementId reuse = no_loop;
+    if (is_row(shared.back())) shared.back() = reuse = s.tile(shared.back(), fused_rows);
+    shared = chain({shared});
+    if (shared.empty()) return loops_in(s.kernel().body);
+
+    for (stages.pop_back(); !stages.empty(); stages.pop_back())
+        if (slicing(s, shared, {target_of(s, stages.back())}) == shared)
+            s.attempt(ComputeAt{stages.back(), shared.back()});
+    Loops outside = loops_in(s.kernel().body);
+    std::erase(outside, shared.front());
+
+    for (const ElementId stage : loops_in(s.loop(shared.back()).body)) schedule_stage(s, stage, cpu, reuse);
+    parallelize(s, shared);
+    return outside;
+}
+
+}  // namespace
+
+void schedule_for_cpu(Recorder<Kernel>& recorder, const CpuTraits& cpu) {
+    Schedule s(recorder);
+    const Loops stages = loops_in(s.kernel().body);
+    if (stages.empty()) return;
+    for (const ElementId stage : fuse_rows(s, stages, cpu)) parallelize(s, schedule_stage(s, stage, cpu));
+}
+
+}  // namespace Mln

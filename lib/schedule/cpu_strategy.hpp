@@ -1,0 +1,21 @@
+// Chooses the loop transformations that make a kernel fast on a CPU.
+#pragma once
+
+#include "loop/kernel.hpp"
+#include "transform/recorder.hpp"
+
+namespace Mln {
+
+/// What the strategy fits its choices to.
+struct CpuTraits {
+    int64_t vector_bytes = 16;
+    int64_t vector_registers = 16;
+    int64_t l2_bytes = 256 << 10;
+
+    int64_t lanes(DType dtype) const { return vector_bytes * 8 / bits_of(dtype); }
+};
+
+/// Takes a kernel as lowering leaves it.
+void schedule_for_cpu(Recorder<Kernel>& recorder, const CpuTraits& cpu);
+
+}  // namespace Mln

@@ -1,0 +1,15 @@
+// Gives each buffer of the workspace its place, reusing memory whose last reader has run.
+#pragma once
+
+#include "loop/host.hpp"
+
+namespace Mln {
+
+/// Takes a program whose kernels are scheduled. Places follow the actual dimensions, so a small call needs little
+/// memory.
+void plan_memory(Program& program);
+
+/// The most that an index over dimensions and the function's sizes can be.
+int64_t bound_of(const Index& index, const Program& program, const Host::Function& function);
+
+}  // namespace Mln

@@ -1,0 +1,96 @@
+#include "schedule/schedule.hpp"
+
+#include <algorithm>
+
+namespace Mln {
+namespace {
+
+int64_t most_iterations(const Loop& loop, const Ranges& ranges) {
+    return ranges.upper_bound(loop.extent()).value_or(INT32_MAX);
+}
+
+double work_of(const Block& block, Scope scope) {
+    double work = 0;
+    for (const Statement& statement : block) {
+        if (const auto* loop = statement.as<Loop>())
+            work += static_cast<double>(most_iterations(*loop, scope.ranges)) *
+                    work_of(loop->body, scope.inside(statement));
+        else if (const auto* branch = statement.as<If>())
+            work += std::max(work_of(branch->then_block, scope), work_of(branch->else_block, scope));
+        else
+            work += 1;
+        scope.pass(statement);
+    }
+    return work;
+}
+
+}  // namespace
+
+Loops chain(std::initializer_list<Loops> lists) {
+    Loops all;
+    for (const Loops& list : lists) all.insert(all.end(), list.begin(), list.end());
+    std::erase(all, no_loop);
+    return all;
+}
+
+int64_t Schedule::most(ElementId id) const {
+    return id == no_loop ? 1 : most_iterations(loop(id), locate(kernel(), id).scope.ranges);
+}
+
+int64_t Schedule::least(ElementId id) const {
+    return id == no_loop ? 1 : locate(kernel(), id).scope.ranges.lower_bound(extent(id)).value_or(0);
+}
+
+double Schedule::work(ElementId id) const {
+    return work_of(loop(id).body, locate(kernel(), id).scope.inside(statement(id)));
+}
+
+Loops Schedule::nest(ElementId id, LoopKind kind) const {
+    Loops loops;
+    for (const Statement* each : perfect_nest(statement(id))) {
+        if (each->as<Loop>()->kind != kind) break;
+        loops.push_back(each->id);
+    }
+    return loops;
+}
+
+std::optional<Index> Schedule::stride(const Occurrence& access, ElementId id) const {
+    const Index address = address_of(*access.scope.buffers.at(access.access->buffer), access.access->indices);
+    return access.scope.ranges.simplify(address).slope(loop(id).variable);
+}
+
+std::vector<Occurrence> Schedule::accesses(ElementId id) const {
+    const Site site = locate(kernel(), id);
+    std::vector<Occurrence> all;
+    for (const auto& [name, buffer] : site.scope.buffers)
+        std::ranges::move(occurrences(site.alone(), site.scope, name), std::back_inserter(all));
+    return all;
+}
+
+ElementId Schedule::tile(ElementId id, int64_t size) {
+    return most(id) <= size ? no_loop : apply(LoopTiling{id, size});
+}
+
+void Schedule::reorder(const Loops& order) {
+    const auto parent = [&](ElementId id) {
+        const Site site = locate(kernel(), id);
+        return site.scope.loops.empty() ? no_loop : site.scope.loops.back()->id;
+    };
+    for (auto next = order.begin(); next != order.end(); ++next)
+        while (std::find(next, order.end(), parent(*next)) != order.end()) apply(LoopInterchange{parent(*next), *next});
+}
+
+ElementId Schedule::collapse(const Loops& loops) {
+    if (loops.size() > 1) apply(MapCollapse{loops.front(), std::ssize(loops)});
+    return loops.empty() ? no_loop : loops.front();
+}
+
+ElementId Schedule::distribute(ElementId id, ElementId child) {
+    return id == no_loop ? no_loop : apply(LoopDistribute{id, child});
+}
+
+void Schedule::unroll(ElementId id) {
+    if (id != no_loop) apply(UnrollTransform{id});
+}
+
+}  // namespace Mln

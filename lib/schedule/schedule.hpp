@@ -1,0 +1,67 @@
+// The loop transformations as a strategy likes to say them, and the questions that it asks about loops.
+#pragma once
+
+#include "loop/transformations.hpp"
+#include "loop/walk.hpp"
+
+namespace Mln {
+
+/// Stands for a loop that was not needed, such as one over a single tile. Steps on it do nothing.
+inline constexpr ElementId no_loop = 0;
+
+using Loops = std::vector<ElementId>;
+
+/// The lists one after another, without no_loop.
+Loops chain(std::initializer_list<Loops> lists);
+
+/// References that it hands out last until the next step.
+class Schedule {
+public:
+    explicit Schedule(Recorder<Kernel>& recorder) : recorder_(recorder) {}
+
+    const Kernel& kernel() const { return recorder_.ir(); }
+    const Statement& statement(ElementId id) const { return *find_statement(kernel(), id); }
+    const Loop& loop(ElementId id) const { return *statement(id).as<Loop>(); }
+    Index variable(ElementId id) const { return id == no_loop ? 0 : Index::variable(loop(id).variable); }
+    Index extent(ElementId id) const { return id == no_loop ? 1 : loop(id).extent(); }
+    /// Bounds on a loop's trip count.
+    int64_t most(ElementId id) const;
+    int64_t least(ElementId id) const;
+    /// About how many statements one iteration of a loop runs, at most.
+    double work(ElementId id) const;
+    /// The loops of one kind that are perfectly nested from `id` inwards.
+    Loops nest(ElementId id, LoopKind kind) const;
+    /// How many elements an access moves on with each iteration of a loop, if that is always the same.
+    std::optional<Index> stride(const Occurrence& access, ElementId id) const;
+    /// The reads and writes inside a statement, but for those of temporaries allocated there.
+    std::vector<Occurrence> accesses(ElementId id) const;
+
+    template <typename T>
+    auto apply(const T& step) {
+        return recorder_.apply(step);
+    }
+    /// For steps that are only worth having: says whether it applied.
+    template <typename T>
+    bool attempt(const T& step) {
+        return !recorder_.try_apply(step);
+    }
+    template <typename T>
+    bool allows(const T& step) const {
+        return !recorder_.check(step);
+    }
+
+    /// Gives the loop over tiles, or no_loop if one tile holds everything.
+    ElementId tile(ElementId id, int64_t size);
+    /// Brings perfectly nested loops into this order.
+    void reorder(const Loops& order);
+    /// Gives the one loop that takes the place of these.
+    ElementId collapse(const Loops& loops);
+    /// Gives the second loop, which starts at `child`.
+    ElementId distribute(ElementId id, ElementId child);
+    void unroll(ElementId id);
+
+private:
+    Recorder<Kernel>& recorder_;
+};
+
+}  // namespace Mln

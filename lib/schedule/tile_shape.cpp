@@ -1,0 +1,50 @@
+#include "schedule/tile_shape.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace Mln {
+namespace {
+
+// Current x86 and Arm cores start two multiply-adds and two vector loads in a cycle, and a result takes four cycles.
+constexpr double ports = 2;
+constexpr double latency = 4;
+/// What a load costs even where the ports could hide it. It makes the tile with more reuse win a tie.
+constexpr double load_cycles = 0.1;
+/// Each row needs an address register.
+constexpr int64_t most_rows = 8;
+constexpr int64_t most_vectors = 8;
+
+/// For one step of the reduction.
+double cycles(int64_t rows, int64_t vectors) {
+    if (rows == 0 || vectors == 0) return 0;
+    const auto products = static_cast<double>(rows * vectors), loads = static_cast<double>(rows + vectors);
+    return std::max({products / ports, loads / ports, latency}) + loads * load_cycles;
+}
+
+/// The cost of `whole` in pieces of `size`, the last of which may be smaller.
+double in_pieces(int64_t whole, int64_t size, const auto& cost) {
+    const int64_t full = whole / size;
+    return static_cast<double>(full) * cost(size) + cost(whole % size);
+}
+
+}  // namespace
+
+TileShape best_tile(TileShape whole, int64_t lanes, const CpuTraits& cpu) {
+    const int64_t all_vectors = (whole.columns + lanes - 1) / lanes;
+    TileShape best{2, lanes};
+    double fewest = std::numeric_limits<double>::infinity();
+    for (int64_t rows = whole.rows > 1 ? 2 : 1; rows <= std::min(most_rows, whole.rows); ++rows) {
+        for (int64_t vectors = 1; vectors <= std::min(most_vectors, all_vectors); ++vectors) {
+            // The accumulators, a row of one operand, and one element of the other. A lone row keeps no operand.
+            if (rows * vectors + (rows > 1 ? vectors : 1) + 1 > cpu.vector_registers) break;
+            const double total = in_pieces(whole.rows, rows, [&](int64_t height) {
+                return in_pieces(all_vectors, vectors, [&](int64_t width) { return cycles(height, width); });
+            });
+            if (total < fewest) fewest = total, best = {rows, vectors * lanes};
+        }
+    }
+    return best;
+}
+
+}  // namespace Mln

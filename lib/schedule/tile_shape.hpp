@@ -1,0 +1,17 @@
+// The cost model that sizes the block of a result that stays in registers.
+#pragma once
+
+#include "schedule/cpu_strategy.hpp"
+
+namespace Mln {
+
+struct TileShape {
+    int64_t rows, columns;
+
+    bool operator==(const TileShape&) const = default;
+};
+
+/// The tile that covers a `whole` result in the fewest cycles, ragged edges included. Its columns are whole vectors.
+TileShape best_tile(TileShape whole, int64_t lanes, const CpuTraits& cpu);
+
+}  // namespace Mln
