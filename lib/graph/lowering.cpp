@@ -32,26 +32,29 @@ LazyTensor KernelBuilder::input(const std::string& name, DType dtype, Shape shap
 
 void KernelBuilder::output(const std::string& name, const LazyTensor& tensor) {
     kernel_.arguments.push_back({names_.fresh(name), tensor.dtype, tensor.shape, Role::Output});
-    fill(kernel_.arguments.back().name, tensor);
+    fill(kernel_.arguments.back().name, tensor, "");
 }
 
 LazyTensor KernelBuilder::stage(const std::string& name, const LazyTensor& tensor) {
     const KernelBuffer buffer{names_.fresh(name), tensor.dtype, tensor.shape};
     add({0, Allocate{buffer}});
-    fill(buffer.name, tensor);
-    return view_of(buffer);
+    fill(buffer.name, tensor, name.substr(0, 1));
+    LazyTensor view = view_of(buffer);
+    view.axes = tensor.axes;
+    return view;
 }
 
 LazyTensor KernelBuilder::view(const std::string& name, const LazyTensor& tensor) {
     return tensor.is_view ? tensor : stage(name, tensor);
 }
 
-void KernelBuilder::fill(const std::string& buffer, const LazyTensor& tensor) {
+void KernelBuilder::fill(const std::string& buffer, const LazyTensor& tensor, const std::string& prefix) {
     std::vector<Axis> axes;
     axes.reserve(tensor.shape.size());
     for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
         const std::string plain(1, static_cast<char>('i' + axis % 18));
-        axes.push_back({tensor.axes.size() == tensor.shape.size() ? tensor.axes[axis] : plain, tensor.shape[axis]});
+        axes.push_back(
+            {prefix + (tensor.axes.size() == tensor.shape.size() ? tensor.axes[axis] : plain), tensor.shape[axis]});
     }
     loops(LoopKind::Map, axes, [&](const Shape& at) { add({0, Store{{buffer, at}, tensor.element(*this, at)}}); });
 }

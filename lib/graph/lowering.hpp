@@ -55,7 +55,8 @@ private:
     /// Loops over the axes around what `body` adds. An axis of extent 1 needs no loop.
     void loops(LoopKind kind, std::span<const Axis> axes, const std::function<void(const Shape&)>& body);
     Block collect(const std::function<void()>& body);
-    void fill(const std::string& buffer, const LazyTensor& tensor);
+    /// `prefix` sets the names of a stage's loops apart from those of the output's.
+    void fill(const std::string& buffer, const LazyTensor& tensor, const std::string& prefix);
     Access scalar(const std::string& name, Expr initial);
     void add(Statement statement) { kernel_.body.push_back(std::move(statement)); }
 

@@ -183,7 +183,7 @@ struct VectorizeTransform {
     void apply(Kernel& kernel) const;
 };
 
-/// Hands a Map's iterations to the caller's threads.
+/// Hands a Map's iterations to the caller's threads. The only child of a parallel loop joins it, as a further axis.
 struct OMPTransform {
     static constexpr std::string_view name = "OMPTransform";
     ElementId loop;

@@ -104,7 +104,8 @@ void for_each_expr(const Statement& statement, const std::function<void(const Ex
     each_expr(statement, visit);
 }
 
-void rewrite_accesses(std::span<Statement> block, const std::string& buffer, const std::function<void(Access&)>& change) {
+void rewrite_accesses(std::span<Statement> block, const std::string& buffer,
+                      const std::function<void(Access&)>& change) {
     walk_mutable(block, [&](Statement& statement) {
         each_access(statement, [&](Access& access, Use) {
             if (access.buffer == buffer) change(access);
@@ -113,7 +114,8 @@ void rewrite_accesses(std::span<Statement> block, const std::string& buffer, con
 }
 
 void rewrite_indices(std::span<Statement> block, const std::function<Index(const Index&)>& change) {
-    walk_mutable(block, [&](Statement& statement) { each_index(statement, [&](Index& index) { index = change(index); }); });
+    walk_mutable(block,
+                 [&](Statement& statement) { each_index(statement, [&](Index& index) { index = change(index); }); });
 }
 
 void substitute(std::span<Statement> block, const std::map<std::string, Index>& values) {
@@ -205,6 +207,19 @@ std::vector<const Statement*> perfect_nest(const Statement& outermost) {
         const Block& body = statement->as<Loop>()->body;
         if (body.size() != 1) break;
         statement = &body.front();
+    }
+    return nest;
+}
+
+std::vector<const Loop*> parallel_nest(const Loop& outermost) {
+    std::vector<const Loop*> nest{&outermost};
+    while (nest.back()->body.size() == 1) {
+        const Loop* next = nest.back()->body.front().as<Loop>();
+        const auto bounds_next = [&](const Loop* outer) {
+            return next->begin.uses(outer->variable) || next->end.uses(outer->variable);
+        };
+        if (!next || next->binding != Binding::Parallel || std::ranges::any_of(nest, bounds_next)) break;
+        nest.push_back(next);
     }
     return nest;
 }

@@ -19,7 +19,8 @@ void for_each_index(const Statement& statement, const std::function<void(const I
 void for_each_expr(const Statement& statement, const std::function<void(const Expr&)>& visit);
 
 /// These reach all depths.
-void rewrite_accesses(std::span<Statement> block, const std::string& buffer, const std::function<void(Access&)>& change);
+void rewrite_accesses(std::span<Statement> block, const std::string& buffer,
+                      const std::function<void(Access&)>& change);
 void rewrite_indices(std::span<Statement> block, const std::function<Index(const Index&)>& change);
 void substitute(std::span<Statement> block, const std::map<std::string, Index>& values);
 /// Every variable and buffer that the statements mention, declared there or not.
@@ -72,5 +73,8 @@ std::vector<Occurrence> occurrences(std::span<const Statement> block, const Scop
 
 /// A loop, its only child if that is a loop, and so on inwards.
 std::vector<const Statement*> perfect_nest(const Statement& outermost);
+/// A parallel loop, with the parallel loops that are perfectly nested in it and whose bounds do not depend on it.
+/// Threads share the iterations of all these. Any other parallel loop inside them runs serially.
+std::vector<const Loop*> parallel_nest(const Loop& outermost);
 
 }  // namespace Mln

@@ -35,11 +35,15 @@ Types infer_transpose(Inference& inference) {
 }
 
 std::vector<LazyTensor> lower_transpose(Lowering& lowering) {
-    return lowering.rearranged([permutation = lowering.node.integers("permutation")](const Shape& at) {
+    const std::vector<int64_t> permutation = lowering.node.integers("permutation");
+    std::vector<LazyTensor> results = lowering.rearranged([=](const Shape& at) {
         Shape source(at.size());
         for (size_t axis = 0; axis < at.size(); ++axis) source[permutation[axis]] = at[axis];
         return source;
     });
+    if (const std::vector<std::string>& axes = lowering.operands[0].axes; axes.size() == permutation.size())
+        for (const int64_t axis : permutation) results[0].axes.push_back(axes[axis]);
+    return results;
 }
 
 Types infer_slice(Inference& inference) {

@@ -83,7 +83,7 @@ LazyTensor along(Op op, const LazyTensor& tensor, size_t axis, const ElementFunc
         return kernel.reduce(op, dtype, {&loop, 1},
                              [&](const Shape& inner) { return term(kernel, with(at, axis, inner[0])); });
     };
-    return {tensor.dtype, with(tensor.shape, axis, 1), element};
+    return {tensor.dtype, with(tensor.shape, axis, 1), element, false, tensor.axes};
 }
 
 Exponentials exponentials(KernelBuilder& kernel, const LazyTensor& view, size_t axis) {
@@ -91,7 +91,7 @@ Exponentials exponentials(KernelBuilder& kernel, const LazyTensor& view, size_t 
     const auto element = [=](KernelBuilder& builder, const Shape& at) {
         return compute(Op::Exp, {view.element(builder, at) - peak.broadcast(builder, at)});
     };
-    const LazyTensor values = kernel.stage("exponential", {view.dtype, view.shape, element});
+    const LazyTensor values = kernel.stage("exponential", {view.dtype, view.shape, element, false, view.axes});
     return {values, kernel.stage("total", along(Op::Add, values, axis, values.element))};
 }
 

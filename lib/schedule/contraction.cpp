@@ -1,23 +1,19 @@
 #include "schedule/contraction.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "schedule/tile_shape.hpp"
 
 namespace Mln {
 namespace {
 
-int64_t knob(const char* name, int64_t value) {
-    const char* text = std::getenv(name);
-    return text ? std::atoll(text) : value;
-}
-
 /// Enough pieces of work for threads to even out.
 constexpr int64_t enough_tasks = 16;
 /// Short reduction loops are written out up to this many steps, and long ones in groups of at most `group_steps`.
-constexpr int64_t most_steps = 24;
+constexpr int64_t most_steps = 16;
 constexpr int64_t group_steps = 4;
+constexpr int64_t cache_line_bytes = 64;
+constexpr int64_t most_prefetches = 4;
 
 bool follows(const Schedule& s, const Access& access, ElementId loop) {
     return std::ranges::any_of(access.indices, [&](const Index& index) { return index.uses(s.loop(loop).variable); });
@@ -51,7 +47,7 @@ Loops unroll_reduction(Schedule& s, Loops loops) {
         s.unroll(loops.back());
         loops.pop_back();
     }
-    for (int64_t group = knob("K_UNROLL", group_steps); steps == 1 && !loops.empty() && group > 1; --group) {
+    for (int64_t group = group_steps; steps == 1 && !loops.empty() && group > 1; --group) {
         const ElementId inner = loops.back();
         if (s.extent(inner) % group != 0) continue;
         loops.back() = s.apply(LoopTiling{inner, group});
@@ -61,52 +57,67 @@ Loops unroll_reduction(Schedule& s, Loops loops) {
     return loops;
 }
 
-int64_t bytes_in(const Schedule& s, const Contraction& c, std::span<const std::string> buffers) {
+/// The bytes of `left` that one batch reads, at most.
+int64_t left_bytes(const Schedule& s, const Contraction& c) {
     const Scope scope = locate(s.kernel(), c.step).scope;
     int64_t bytes = 0;
-    for (const std::string& name : buffers)
+    for (const std::string& name : c.left)
         bytes += scope.ranges.upper_bound(bytes_of(c.dtype, scope.buffers.at(name)->shape)).value_or(0);
+    for (const ElementId loop : c.batch) bytes /= s.most(loop);
     return bytes;
 }
 
-/// Groups row tiles into blocks whose share of `left` stays in the L2 cache while every column tile passes over it,
-/// and into more blocks if threads would otherwise have too few pieces.
-ElementId block_rows(Schedule& s, const Contraction& c, ElementId rows, ElementId columns, const CpuTraits& cpu) {
-    int64_t batches = 1, tasks = s.least(columns);
-    for (const ElementId loop : c.batch) batches *= s.most(loop), tasks *= s.least(loop);
-    const int64_t for_cache =
-        bytes_in(s, c, c.left) / std::max<int64_t>(batches, 1) / (cpu.l2_bytes * knob("K_L2", 50) / 100) + 1;
-    const int64_t blocks = std::max(for_cache, (knob("K_TASKS", enough_tasks) - 1) / std::max<int64_t>(tasks, 1) + 1);
-    return s.tile(rows, std::max<int64_t>((s.most(rows) + blocks - 1) / blocks, 2));
+/// The loops over tiles. Each may be no_loop.
+struct Grid {
+    ElementId rows, columns;
+    Loops outer;                  ///< `columns`, and blocks of rows, in their order.
+    ElementId sharing = no_loop;  ///< The loop over blocks, if it is inside `columns`.
+};
+
+/// Groups row tiles into blocks. Where `left` is too large for the L2 cache, each block's share of it stays there while
+/// all column tiles pass. Otherwise blocks only give threads more pieces, and follow one another over one panel.
+void block_rows(Schedule& s, const Contraction& c, Grid& grid, const CpuTraits& cpu) {
+    int64_t tasks = s.least(grid.columns);
+    for (const ElementId loop : c.batch) tasks *= s.least(loop);
+    const int64_t for_cache = left_bytes(s, c) / cpu.l2_bytes + 1;
+    const int64_t count = std::max(for_cache, (enough_tasks - 1) / std::max<int64_t>(tasks, 1) + 1);
+    const ElementId blocks = s.tile(grid.rows, std::max<int64_t>((s.most(grid.rows) + count - 1) / count, 2));
+    if (for_cache == 1) grid.sharing = blocks;
+    grid.outer = for_cache == 1 ? chain({{grid.columns, blocks}}) : chain({{blocks, grid.columns}});
 }
 
-/// Copies the operand once for all rows, with the axis of the columns last.
-void make_contiguous(Schedule& s, const Contraction& c, const std::string& buffer, ElementId around, int64_t lanes) {
-    const Site step = locate(s.kernel(), c.step);
-    const Shape subscripts = occurrences(step.alone(), step.scope, buffer).front().access->indices;
-    std::vector<int64_t> layout;
-    for (const bool last : {false, true})
-        for (int64_t axis = 0; axis < std::ssize(subscripts); ++axis)
-            if (subscripts[axis].uses(s.loop(c.column).variable) == last) layout.push_back(axis);
-    if (!s.allows(LocalStorage{around, buffer, layout})) return;
-    const Loops copy = s.nest(s.apply(LocalStorage{around, buffer, layout}).in, LoopKind::Map);
-    if (!copy.empty()) s.attempt(VectorizeTransform{copy.back(), lanes});
+/// Gives `right` a compact copy, with the axis of the columns last, that all the iterations of `around` share.
+void copy_right(Schedule& s, const Contraction& c, ElementId around, int64_t lanes) {
+    for (const std::string& buffer : c.copied_right) {
+        const Site step = locate(s.kernel(), c.step);
+        const Shape subscripts = occurrences(step.alone(), step.scope, buffer).front().access->indices;
+        std::vector<int64_t> layout;
+        for (const bool last : {false, true})
+            for (int64_t axis = 0; axis < std::ssize(subscripts); ++axis)
+                if (subscripts[axis].uses(s.loop(c.column).variable) == last) layout.push_back(axis);
+        if (!s.allows(LocalStorage{around, buffer, layout})) continue;
+        const Loops copy = s.nest(s.apply(LocalStorage{around, buffer, layout}).in, LoopKind::Map);
+        if (!copy.empty()) s.attempt(VectorizeTransform{copy.back(), lanes});
+    }
 }
 
-/// Weights come from far away, and the first row tile to want a panel would wait for all of it. So all the row tiles
-/// of one panel fetch the next between them, a little in each step.
-void prefetch_next_panel(Schedule& s, const std::string& buffer, ElementId columns, ElementId rows,
-                         const Loops& steps) {
+/// Weights come from far away, and the first row tile to want a panel would wait for all of it. So all the passes over
+/// one panel fetch the next between them, a little in each of the reduction's `steps`.
+void prefetch_next_panel(Schedule& s, const std::string& buffer, const Grid& grid, const Loops& steps) {
+    if (grid.columns == no_loop || grid.rows == no_loop || steps.empty()) return;
     const Site site = locate(s.kernel(), steps.back());
-    const Occurrence read = occurrences(site.alone(), site.scope, buffer).front();
-    const Index panel = s.stride(read, columns).value_or(0);
-    Shape at, extents;
-    for (const ElementId loop : chain({{rows}, steps})) {
+    const Index panel = s.stride(occurrences(site.alone(), site.scope, buffer).front(), grid.columns).value_or(0);
+    const int64_t line = cache_line_bytes * 8 / bits_of(site.scope.buffers.at(buffer)->dtype);
+    Shape at, extents, most;
+    for (const ElementId loop : chain({{grid.sharing, grid.rows}, steps})) {
         at.push_back(s.variable(loop));
-        extents.push_back(s.extent(loop));
+        most.emplace_back(s.most(loop));
+        extents.push_back(2 * s.least(loop) > s.most(loop) ? most.back() : s.extent(loop));
     }
     const Index progress = linearize(at, dense_strides(extents)) * ceil_div(panel, product(extents));
-    s.apply(SoftwarePrefetch{steps.back(), buffer, (s.variable(columns) + 1) * panel + progress});
+    const Index next = (s.variable(grid.columns) + 1) * panel + progress;
+    for (int64_t i = std::min(ceil_div(panel, product(most) * line).evaluate({}), most_prefetches); i-- > 0;)
+        s.apply(SoftwarePrefetch{steps.back(), buffer, next + i * line});
 }
 
 }  // namespace
@@ -144,12 +155,14 @@ std::optional<Contraction> match_contraction(const Schedule& s, ElementId stage)
     }
     for (const Occurrence& read : right) {
         const std::string& buffer = read.access->buffer;
+        const bool in_a_row = s.stride(read, c.column) == 1;
         if (s.allows(PackConstant{c.step, buffer}))
-            c.constant_right.push_back(buffer);
-        else if (s.stride(read, c.column) != 1)
-            c.strided_right.push_back(buffer);
+            c.packed_right.push_back(buffer);
+        else if (c.rows.empty() && !in_a_row)
+            return std::nullopt;
+        else if (!c.rows.empty() && !(in_a_row && s.stride(read, c.reduction.back()) == s.extent(c.column)))
+            c.copied_right.push_back(buffer);
     }
-    if (!c.strided_right.empty() && c.rows.empty()) return std::nullopt;
     return c;
 }
 
@@ -157,30 +170,29 @@ Loops schedule_contraction(Schedule& s, const Contraction& c, const CpuTraits& c
     const int64_t lanes = std::max<int64_t>(cpu.lanes(c.dtype), 2);
     s.reorder(chain({c.batch, c.rows}));
     const ElementId row = s.collapse(c.rows);
-    TileShape shape = best_tile({s.most(row), s.most(c.column)}, lanes, cpu);
-    if (s.most(row) > 8) shape = {knob("K_R", shape.rows), knob("K_C", shape.columns)};
-    const ElementId rows = s.tile(row, shape.rows);
-    const ElementId columns = s.tile(c.column, shape.columns);
-    const ElementId blocks = reuse ? no_loop : block_rows(s, c, rows, columns, cpu);
-    s.reorder(chain({{blocks, columns, rows, row, c.column}}));
-    for (const std::string& buffer : c.strided_right)
-        make_contiguous(s, c, buffer, chain({{reuse.value_or(no_loop), rows, row}}).front(), lanes);
-    const RegisterTile tile = hoist_reduction(s, c, row);
+    if (reuse) copy_right(s, c, chain({{*reuse, row, c.column}}).front(), lanes);
 
+    int64_t depth = 1;
+    for (const ElementId loop : c.reduction) depth *= s.most(loop);
+    const TileShape shape = best_tile({s.most(row), s.most(c.column)}, depth, lanes, cpu);
+    Grid grid{s.tile(row, shape.rows), s.tile(c.column, shape.columns)};
+    grid.outer = chain({{grid.columns}});
+    if (!reuse) block_rows(s, c, grid, cpu);
+    s.reorder(chain({grid.outer, {grid.rows, row, c.column}}));
+    if (!reuse) copy_right(s, c, chain({{grid.rows, row, c.column}}).front(), lanes);
+
+    const RegisterTile tile = hoist_reduction(s, c, row);
     const Loops steps = unroll_reduction(s, c.reduction);
-    for (const std::string& buffer : c.constant_right) {
-        const bool packed = s.attempt(PackConstant{c.step, buffer});
-        if (packed && columns != no_loop && rows != no_loop && !steps.empty() && knob("K_PF", 1))
-            prefetch_next_panel(s, buffer, columns, rows, steps);
-    }
+    for (const std::string& buffer : c.packed_right)
+        if (s.attempt(PackConstant{c.step, buffer})) prefetch_next_panel(s, buffer, grid, steps);
     for (const TileLoops& loops : {tile.clear, tile.update, tile.finish}) {
         s.unroll(loops.row);
         s.attempt(VectorizeTransform{loops.column, lanes});
     }
     // Whole tiles get code without tests or masks.
-    const ElementId innermost = rows != no_loop ? rows : columns;
-    for (const ElementId ragged : chain({{row, c.column}})) s.attempt(LoopPeeling{innermost, ragged});
-    return chain({c.batch, {blocks, columns}});
+    s.attempt(LoopPeeling{grid.rows, row});
+    s.attempt(LoopPeeling{grid.rows != no_loop ? grid.rows : grid.columns, c.column});
+    return chain({c.batch, grid.outer});
 }
 
 }  // namespace Mln

@@ -16,8 +16,8 @@ struct Contraction {
     DType dtype = DType::Float32;
 
     std::vector<std::string> left;
-    std::vector<std::string> constant_right;  ///< To be packed.
-    std::vector<std::string> strided_right;   ///< To be copied, so that columns are neighbours.
+    std::vector<std::string> packed_right;  ///< Constants, which are laid out at build time.
+    std::vector<std::string> copied_right;  ///< Operands that are not compact, and are read often enough to copy.
 };
 
 /// Nothing if the stage has another form, or if its columns cannot be read as vectors.

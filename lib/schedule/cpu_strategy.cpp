@@ -15,8 +15,8 @@ constexpr double least_task_work = 4096;
 constexpr int64_t enough_iterations = 48;
 /// Rows of a contraction that go through all of a kernel's stages together. Every common tile height divides it.
 constexpr int64_t fused_rows = 24;
-/// A reduction in this many vectors at once does not wait for its own additions.
-constexpr int64_t reduction_vectors = 4;
+/// A reduction or a long formula in this many vectors at once does not wait for its own results.
+constexpr int64_t interleaved_vectors = 4;
 
 Loops loops_in(const Block& block) {
     Loops loops;
@@ -34,6 +34,11 @@ int64_t lanes_for(const Schedule& s, ElementId loop, const CpuTraits& cpu) {
     return lanes;
 }
 
+/// Several vectors' worth of lanes, if the loop is long enough to fill them.
+int64_t interleaved(const Schedule& s, ElementId loop, int64_t lanes) {
+    return s.most(loop) >= 4 * interleaved_vectors * lanes ? interleaved_vectors * lanes : lanes;
+}
+
 /// Whether each access goes on from one iteration of `outer` to the next just as it does within `inner`.
 bool runs_on(const Schedule& s, ElementId outer, ElementId inner) {
     bool plain = true;
@@ -48,6 +53,17 @@ bool runs_on(const Schedule& s, ElementId outer, ElementId inner) {
            });
 }
 
+/// Whether the loop computes one of the functions that take a long chain of dependent instructions.
+bool has_long_chain(const Schedule& s, ElementId loop) {
+    bool found = false;
+    walk(s.loop(loop).body, [&](const Statement& statement) {
+        for_each_expr(statement, [&](const Expr& expr) {
+            found = found || expr.op == Op::Exp || expr.op == Op::Erf || expr.op == Op::Tanh;
+        });
+    });
+    return found;
+}
+
 /// Makes the longest run that memory allows into one vector loop. Gives the maps around it.
 Loops schedule_elementwise(Schedule& s, Loops maps, const CpuTraits& cpu) {
     ElementId inner = maps.back();
@@ -58,7 +74,7 @@ Loops schedule_elementwise(Schedule& s, Loops maps, const CpuTraits& cpu) {
     if (s.most(inner) < 4)
         s.unroll(inner);
     else
-        s.attempt(VectorizeTransform{inner, lanes});
+        s.attempt(VectorizeTransform{inner, has_long_chain(s, inner) ? interleaved(s, inner, lanes) : lanes});
     return maps;
 }
 
@@ -74,8 +90,7 @@ void schedule_reductions(Schedule& s, ElementId stage, const CpuTraits& cpu) {
         };
         const int64_t lanes = lanes_for(s, loop, cpu);
         if (s.most(loop) < lanes || !std::ranges::all_of(s.accesses(loop), in_a_row)) continue;
-        s.attempt(VectorizeTransform{
-            loop, s.most(loop) >= 4 * reduction_vectors * lanes ? reduction_vectors * lanes : lanes});
+        s.attempt(VectorizeTransform{loop, interleaved(s, loop, lanes)});
     }
 }
 
@@ -97,9 +112,11 @@ void parallelize(Schedule& s, Loops maps) {
         iterations *= s.least(maps[count]);
     }
     maps.resize(count);
-    ElementId loop = s.collapse(maps);
-    if (const auto grain = static_cast<int64_t>(least_task_work / s.work(loop)); grain > 1) loop = s.tile(loop, grain);
-    if (loop != no_loop) s.apply(OMPTransform{loop});
+    if (s.work(maps.back()) * 2 < least_task_work) {
+        const ElementId all = s.collapse(maps);
+        maps = chain({{s.tile(all, static_cast<int64_t>(least_task_work / std::max(s.work(all), 1.0)))}});
+    }
+    for (const ElementId loop : maps) s.apply(OMPTransform{loop});
 }
 
 /// The buffer that a stage fills.

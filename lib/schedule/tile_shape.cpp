@@ -11,15 +11,19 @@ constexpr double ports = 2;
 constexpr double latency = 4;
 /// What a load costs even where the ports could hide it. It makes the tile with more reuse win a tie.
 constexpr double load_cycles = 0.1;
+/// What arrives in a cycle from beyond the L2 cache.
+constexpr double far_bytes = 16;
 /// Each row needs an address register.
 constexpr int64_t most_rows = 8;
 constexpr int64_t most_vectors = 8;
 
-/// For one step of the reduction.
-double cycles(int64_t rows, int64_t vectors) {
+/// For one step of the reduction. A panel of the right operand that crowds the L2 cache is read from beyond it.
+double cycles(int64_t rows, int64_t vectors, int64_t depth, const CpuTraits& cpu) {
     if (rows == 0 || vectors == 0) return 0;
     const auto products = static_cast<double>(rows * vectors), loads = static_cast<double>(rows + vectors);
-    return std::max({products / ports, loads / ports, latency}) + loads * load_cycles;
+    const int64_t bytes = vectors * cpu.vector_bytes;
+    const double fetch = rows > 1 && depth > cpu.l2_bytes * 3 / 4 / bytes ? static_cast<double>(bytes) / far_bytes : 0;
+    return std::max({products / ports, loads / ports, latency, fetch}) + loads * load_cycles;
 }
 
 /// The cost of `whole` in pieces of `size`, the last of which may be smaller.
@@ -30,7 +34,7 @@ double in_pieces(int64_t whole, int64_t size, const auto& cost) {
 
 }  // namespace
 
-TileShape best_tile(TileShape whole, int64_t lanes, const CpuTraits& cpu) {
+TileShape best_tile(TileShape whole, int64_t depth, int64_t lanes, const CpuTraits& cpu) {
     const int64_t all_vectors = (whole.columns + lanes - 1) / lanes;
     TileShape best{2, lanes};
     double fewest = std::numeric_limits<double>::infinity();
@@ -39,7 +43,8 @@ TileShape best_tile(TileShape whole, int64_t lanes, const CpuTraits& cpu) {
             // The accumulators, a row of one operand, and one element of the other. A lone row keeps no operand.
             if (rows * vectors + (rows > 1 ? vectors : 1) + 1 > cpu.vector_registers) break;
             const double total = in_pieces(whole.rows, rows, [&](int64_t height) {
-                return in_pieces(all_vectors, vectors, [&](int64_t width) { return cycles(height, width); });
+                return in_pieces(all_vectors, vectors,
+                                 [&](int64_t width) { return cycles(height, width, depth, cpu); });
             });
             if (total < fewest) fewest = total, best = {rows, vectors * lanes};
         }

@@ -12,6 +12,7 @@ struct TileShape {
 };
 
 /// The tile that covers a `whole` result in the fewest cycles, ragged edges included. Its columns are whole vectors.
-TileShape best_tile(TileShape whole, int64_t lanes, const CpuTraits& cpu);
+/// The reduction has `depth` steps.
+TileShape best_tile(TileShape whole, int64_t depth, int64_t lanes, const CpuTraits& cpu);
 
 }  // namespace Mln

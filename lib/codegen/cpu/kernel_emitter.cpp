@@ -73,7 +73,7 @@ private:
         frame_.ranges.declare(loop.variable, {loop.begin, loop.end - 1});
         if (loop.binding > Binding::Parallel)
             fail("kernel {} binds loop {} to a GPU", context_.kernel.name, loop.variable);
-        if (loop.binding == Binding::Parallel)
+        if (loop.binding == Binding::Parallel && !in_task_)
             emit_parallel(loop);
         else if (loop.binding == Binding::Vector)
             emit_vector(loop, most);
@@ -149,6 +149,8 @@ private:
                 partials_[statement.id].push_back({frame_.stack(all->getType(), 1, "partial"), all->getType()});
                 builder_.CreateStore(all, partials_[statement.id].back().memory);
             }
+            reached_[statement.id] = frame_.stack(builder_.getInt1Ty(), 1, "reached");
+            builder_.CreateStore(builder_.getFalse(), reached_[statement.id]);
         });
     }
 
@@ -180,7 +182,8 @@ private:
             }
             values_.lanes.reset();
             for (Value*& value : folded) value = builder_.CreateExtractElement(value, uint64_t{0});
-            frame_.branch(goes_beyond(loop, 0), [&] { accumulate(*step, folded); });
+            frame_.branch(builder_.CreateLoad(builder_.getInt1Ty(), reached_.at(statement.id)),
+                          [&] { accumulate(*step, folded); });
         });
         partials_.clear();
     }
@@ -204,15 +207,24 @@ private:
         Value*& own = task.frame_.values[".worker_scratch"];
         own = task.builder_.CreatePtrAdd(
             own, task.builder_.CreateMul(function->getArg(1), task.frame_.index(context_.scratch.worker_bytes)));
-        task.frame_.values[loop.variable] =
-            task.builder_.CreateNSWAdd(function->getArg(2), task.frame_.index(loop.begin));
-        task.emit(loop.body);
+        const std::vector<const Loop*> nest = parallel_nest(loop);
+        Shape extents;
+        for (const Loop* each : nest) extents.push_back(frame_.ranges.simplify(max(each->extent(), 0)));
+        task.frame_.values[".task"] = function->getArg(2);
+        task.frame_.ranges.declare(".task", {0, product(extents) - 1});
+        const Shape at = delinearize(Index::variable(".task"), extents);
+        for (size_t i = 0; i < nest.size(); ++i) {
+            task.frame_.values[nest[i]->variable] = task.frame_.index(nest[i]->begin + at[i]);
+            task.frame_.ranges.declare(nest[i]->variable, {nest[i]->begin, nest[i]->end - 1});
+        }
+        task.emit(nest.back()->body);
         task.builder_.CreateRetVoid();
 
-        Value *context = frame_.values.at(".context"), *count = frame_.index(loop.extent());
+        Value *context = frame_.values.at(".context"), *count = frame_.index(product(extents));
         Value* parallel_for = frame_.field(pointer, context, offsetof(mln_context, parallel_for));
         frame_.branch(
-            builder_.CreateAnd(builder_.CreateIsNotNull(parallel_for), goes_beyond(loop, 1)),
+            builder_.CreateAnd(builder_.CreateIsNotNull(parallel_for),
+                               builder_.CreateICmpSGT(count, builder_.getInt64(1))),
             [&] {
                 auto* type = llvm::FunctionType::get(builder_.getVoidTy(), {pointer, pointer, pointer, size}, false);
                 builder_.CreateCall(
@@ -266,6 +278,7 @@ private:
         values.reserve(step.values.size());
         for (const Expr& value : step.values) values.push_back(values_.emit(value));
         if (partials_.empty()) return accumulate(step, values);
+        builder_.CreateStore(builder_.getTrue(), reached_.at(id));
         const std::vector<Value*> before = load_partials(id), after = values_.combine(step.combiner, before, values);
         for (size_t i = 0; i < after.size(); ++i) {
             Value *mask = values_.lanes->mask, *value = values_.widen(after[i]);
@@ -304,6 +317,8 @@ private:
     Builder& builder_ = frame_.builder;
     ValueEmitter values_{frame_};
     std::map<ElementId, std::vector<Partial>> partials_;
+    /// Whether a step with partials has run. If not, its accumulators may not even exist.
+    std::map<ElementId, Value*> reached_;
     bool in_task_ = false;
 };
 

@@ -72,9 +72,18 @@ Refusal OMPTransform::check(const Kernel& kernel) const {
     if (Refusal refusal = require_serial_loop(site.statement())) return refusal;
     const std::string& variable = site.loop()->variable;
     if (site.loop()->kind != LoopKind::Map) return refuse("loop {} is not a map", variable);
-    const auto is_parallel = [](const Statement* outer) { return outer->as<Loop>()->binding == Binding::Parallel; };
-    if (std::ranges::any_of(site.scope.loops, is_parallel) || has_binding(site.alone(), Binding::Parallel))
+    if (has_binding(site.alone(), Binding::Parallel))
         return refuse("a loop around or inside loop {} is already parallel", variable);
+    for (const Statement* outer : site.scope.loops) {
+        if (outer->as<Loop>()->binding != Binding::Parallel) continue;
+        const Loop& joined = *site.loop();
+        const std::vector<const Loop*> team = parallel_nest(*outer->as<Loop>());
+        const auto bounds_it = [&](const Loop* each) {
+            return joined.begin.uses(each->variable) || joined.end.uses(each->variable);
+        };
+        if (&team.back()->body == site.block && site.block->size() == 1 && std::ranges::none_of(team, bounds_it)) break;
+        return refuse("a loop around or inside loop {} is already parallel", variable);
+    }
     return accepted;
 }
 

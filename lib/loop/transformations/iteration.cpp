@@ -4,6 +4,16 @@
 #include "loop/transformations/common.hpp"
 
 namespace Mln {
+namespace {
+
+/// Tiles of tiles are blocks.
+std::string tile_name(const std::string& variable) {
+    const std::string suffix = "_tile";
+    return variable.ends_with(suffix) ? variable.substr(0, variable.size() - suffix.size()) + "_block"
+                                      : variable + suffix;
+}
+
+}  // namespace
 
 // map i in 0..n { S(i) }   =>   map i_tile in 0..ceil(n / t) { map i in 0..min(t, n - t * i_tile) { S(t * i_tile + i) }
 // }
@@ -16,7 +26,7 @@ Refusal LoopTiling::check(const Kernel& kernel) const {
 ElementId LoopTiling::apply(Kernel& kernel) const {
     const Position position = position_of(kernel, loop);
     Loop& inner = position.loop();
-    Loop outer{inner.kind, NameSupply(kernel).fresh(inner.variable + "_tile"), 0, ceil_div(inner.extent(), tile_size)};
+    Loop outer{inner.kind, NameSupply(kernel).fresh(tile_name(inner.variable)), 0, ceil_div(inner.extent(), tile_size)};
     const Index start = Index::variable(outer.variable) * tile_size;
     substitute(inner.body, {{inner.variable, inner.begin + start + Index::variable(inner.variable)}});
     inner.end = min(tile_size, inner.extent() - start);
