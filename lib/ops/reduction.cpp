@@ -35,18 +35,21 @@ std::vector<LazyTensor> lower_reduction(Lowering& lowering) {
         loops.push_back({"r", input.shape[axis]});
         count = count * input.shape[axis];
     }
+    // The sum and the count of narrow integers would wrap, though their mean fits.
+    const DType wide =
+        opcode == Opcode::Mean && !is_float(input.dtype) && bits_of(input.dtype) < 64 ? DType::Int64 : input.dtype;
     return lowering.result([=](KernelBuilder& kernel, const Shape& at) {
         const Expr total =
-            kernel.reduce(opcode == Opcode::ReduceMax ? Op::Max : Op::Add, input.dtype, loops, [&](const Shape& inner) {
+            kernel.reduce(opcode == Opcode::ReduceMax ? Op::Max : Op::Add, wide, loops, [&](const Shape& inner) {
                 Shape source;
                 auto kept = at.begin(), reduced = inner.begin();
                 for (size_t axis = 0; axis < input.shape.size(); ++axis) {
                     source.push_back(axes.contains(axis) ? *reduced++ : *kept++);
                     if (axes.contains(axis) && keep_dims) ++kept;
                 }
-                return input.element(kernel, source);
+                return cast(wide, input.element(kernel, source));
             });
-        return opcode == Opcode::Mean ? total / cast(input.dtype, index_value(count)) : total;
+        return opcode == Opcode::Mean ? cast(input.dtype, total / cast(wide, index_value(count))) : total;
     });
 }
 

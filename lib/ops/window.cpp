@@ -55,6 +55,7 @@ Types infer_convolution(Inference& inference) {
     const int64_t channels = image[3].constant().value_or(0), depth = filter[3].constant().value_or(0);
     if (depth == 0 || channels == 0 || channels % depth != 0 || filter[0] % (channels / depth) != 0)
         fail("an input of {} channels does not fit {} filters of {} channels each", image[3], filter[0], filter[3]);
+    if (product(filter) == 0) fail("its filter {} is empty", text_of(filter));
     if (inference.operands.size() > 2)
         inference.require_equal(filter[0], ranked(inference, 2, 1)[0], "the counts of filters and biases");
     return {{common_float_dtype(inference),
