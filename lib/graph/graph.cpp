@@ -1,18 +1,26 @@
 #include "graph/graph.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "support/lexer.hpp"
+#include "support/overloaded.hpp"
 
 namespace Mln {
 namespace {
 
+/// Leaves room for 32 insertions at one place, and for as many nodes as there are ids.
+constexpr uint64_t rank_gap = uint64_t{1} << 32;
+
 void check_operand_count(const Operator& definition, const Node& node) {
     using Count = OperandSpec::Count;
-    const auto count_of = [&](Count count) { return std::ranges::count(definition.operands, count, &OperandSpec::count); };
+    const auto count_of = [&](Count count) {
+        return std::ranges::count(definition.operands, count, &OperandSpec::count);
+    };
     const auto given = std::ssize(node.operands);
     if (given < count_of(Count::One) || (given > std::ssize(definition.operands) && count_of(Count::Any) == 0))
-        fail("it takes ({}), but has {} operand(s)", join_as(definition.operands, std::mem_fn(&OperandSpec::name)), given);
+        fail("it takes ({}), but has {} operand(s)", join_as(definition.operands, std::mem_fn(&OperandSpec::name)),
+             given);
 }
 
 void complete_attributes(const Operator& definition, Node& node) {
@@ -28,6 +36,22 @@ void complete_attributes(const Operator& definition, Node& node) {
     for (const auto& [name, value] : node.attributes)
         if (std::ranges::count(names, name) == 0)
             throw Error(Diagnostic{"it has no attribute " + quote(name), {}, suggest(name, names)});
+}
+
+/// With ==, -0.0 would equal 0.0 and a NaN would differ from itself.
+std::string bit_pattern(double real) {
+    return fmt::format("{:x}", std::bit_cast<uint64_t>(real));
+}
+
+std::string key_of_attribute(const Attribute& attribute) {
+    return std::visit(Overloaded{
+                          [](int64_t integer) { return std::to_string(integer); },
+                          [](double real) { return bit_pattern(real); },
+                          [](const std::string& text) { return quote(text); },
+                          [](const Shape& list) { return text_of(list); },
+                          [](const std::vector<double>& reals) { return join_as(reals, bit_pattern); },
+                      },
+                      attribute);
 }
 
 }  // namespace
@@ -52,6 +76,10 @@ const Node* Graph::find(NodeId id) const {
     return id != 0 && id < slots_.size() && slots_[id].node.id == id ? &slots_[id].node : nullptr;
 }
 
+bool Graph::precedes(NodeId first, NodeId second) const {
+    return region_of(first) == region_of(second) && slots_[first].rank < slots_[second].rank;
+}
+
 std::vector<NodeId> Graph::nodes(RegionId region) const {
     std::vector<NodeId> ids;
     for (NodeId id = regions_.at(region).first; id != 0; id = slots_[id].next) ids.push_back(id);
@@ -60,7 +88,8 @@ std::vector<NodeId> Graph::nodes(RegionId region) const {
 
 std::vector<NodeId> Graph::nodes() const {
     std::vector<NodeId> ids;
-    for (RegionId region = 0; region < region_count(); ++region) std::ranges::copy(nodes(region), std::back_inserter(ids));
+    for (RegionId region = 0; region < region_count(); ++region)
+        std::ranges::copy(nodes(region), std::back_inserter(ids));
     return ids;
 }
 
@@ -91,7 +120,8 @@ Inference Graph::infer(const Node& node, std::vector<TensorType>& results) const
 }
 
 void Graph::add_dimension(const Dimension& dimension) {
-    if (!is_identifier(dimension.name)) fail("the dimension {} needs a name that is an identifier", quote(dimension.name));
+    if (!is_identifier(dimension.name))
+        fail("the dimension {} needs a name that is an identifier", quote(dimension.name));
     if (ranges_.declares(dimension.name)) fail("dimension {} is declared twice", dimension.name);
     dimensions_.push_back(dimension);
     ranges_ = Ranges(dimensions_);
@@ -131,12 +161,22 @@ NodeId Graph::link(RegionId region, NodeId previous, NodeId next, Node node) {
     slots_[id] = {std::move(node), region};
     join(region, previous, id);
     join(region, id, next);
+    give_rank(id);
     return id;
 }
 
 void Graph::join(RegionId region, NodeId previous, NodeId next) {
     (previous != 0 ? slots_[previous].next : regions_[region].first) = next;
     (next != 0 ? slots_[next].previous : regions_[region].last) = previous;
+}
+
+void Graph::give_rank(NodeId id) {
+    Slot& slot = slots_[id];
+    const uint64_t before = slots_[slot.previous].rank;
+    slot.rank = before + (slot.next == 0 ? rank_gap : (slots_[slot.next].rank - before) / 2);
+    if (slot.rank > before) return;
+    uint64_t rank = 0;
+    for (const NodeId each : nodes(slot.region)) slots_[each].rank = rank += rank_gap;
 }
 
 void Graph::set_operand(NodeId id, size_t position, Value value) {
@@ -171,6 +211,13 @@ void Graph::add_origins(NodeId id, const std::vector<std::string>& origins) {
 std::optional<std::string> element_type(const Graph& graph, ElementId id) {
     const Node* node = graph.find(id);
     return node ? std::optional<std::string>(name_of(node->opcode)) : std::nullopt;
+}
+
+std::string computation_key(const Node& node) {
+    std::string key = fmt::format("{} {} ({})", name_of(node.opcode), node.version,
+                                  join_as(node.operands, [](Value operand) { return text_of(operand); }));
+    for (const auto& [attribute, value] : node.attributes) key += "; " + key_of_attribute(value);
+    return key;
 }
 
 std::string text_of(Value value) {

@@ -13,7 +13,8 @@ struct Entrypoint {
     RegionId region = 0;
 };
 
-/// Nodes keep their ids and addresses for as long as they exist. Each edit costs no more than the nodes that it touches.
+/// Nodes keep their ids and addresses for as long as they exist. Each edit costs no more than the nodes that it
+/// touches.
 class Graph {
 public:
     /// The operators must outlive the graph.
@@ -32,6 +33,8 @@ public:
     const Operator& definition(Opcode opcode) const { return operators_->at(opcode); }
     Category category(NodeId id) const { return definition(node(id).opcode).category; }
     RegionId region_of(NodeId id) const { return slots_.at(id).region; }
+    /// Whether the two are in one region, in this order.
+    bool precedes(NodeId first, NodeId second) const;
     /// The nodes that read any result of this one, once for each operand that does.
     const std::multiset<NodeId>& readers(NodeId id) const { return slots_.at(id).readers; }
 
@@ -68,6 +71,7 @@ private:
         Node node;
         RegionId region = 0;
         NodeId previous = 0, next = 0;
+        uint64_t rank = 0;  ///< Grows along the list, with gaps for insertions.
         std::multiset<NodeId> readers;
     };
     struct Ends {
@@ -76,6 +80,7 @@ private:
 
     NodeId link(RegionId region, NodeId previous, NodeId next, Node node);
     void join(RegionId region, NodeId previous, NodeId next);
+    void give_rank(NodeId id);
 
     const OperatorSet* operators_;
     std::vector<Dimension> dimensions_;
@@ -87,6 +92,9 @@ private:
 
 /// The opcode's name.
 std::optional<std::string> element_type(const Graph& graph, ElementId id);
+
+/// Equal for nodes that apply the same operator, with the same attributes, to the same operands.
+std::string computation_key(const Node& node);
 
 /// As in "%12", or "%12.1" for a result after the first.
 std::string text_of(Value value);

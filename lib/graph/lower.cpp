@@ -35,9 +35,28 @@ private:
     std::map<std::string, std::string> names_;
 };
 
+/// For each constant node, the first in any region that has the same value. Entrypoints and branches cannot share
+/// nodes, so this is how they share weights.
+std::map<NodeId, NodeId> first_equal_constants(const Graph& graph) {
+    std::map<NodeId, NodeId> firsts;
+    std::map<std::string, std::vector<NodeId>> distinct;
+    for (const NodeId id : graph.nodes()) {
+        if (!graph.node(id).is_constant()) continue;
+        Node node = graph.node(id);
+        for (Value& operand : node.operands) operand.node = firsts.at(operand.node);
+        std::vector<NodeId>& alike = distinct[computation_key(node)];
+        const auto equal = std::ranges::find_if(alike, [&](NodeId other) {
+            return graph.node(other).results == node.results && graph.node(other).annotations == node.annotations;
+        });
+        firsts[id] = equal != alike.end() ? *equal : alike.emplace_back(id);
+    }
+    return firsts;
+}
+
 class FunctionBuilder {
 public:
-    FunctionBuilder(const Graph& graph, KernelTable& kernels) : graph_(graph), kernels_(kernels) {}
+    FunctionBuilder(const Graph& graph, KernelTable& kernels, const std::map<NodeId, NodeId>& constants)
+        : graph_(graph), kernels_(kernels), constants_(constants) {}
 
     Host::Function build(const Entrypoint& entrypoint) {
         function_.name = entrypoint.name;
@@ -105,8 +124,8 @@ private:
     /// The buffer that holds a value. A constant gets one when it is first needed.
     std::string read(Value value) {
         if (!buffers_.contains(value))
-            buffers_[value] =
-                declare(fmt::format("c{}", value.node), graph_.type(value), Storage::Constant, {}, text_of(value));
+            buffers_[value] = declare(fmt::format("c{}", value.node), graph_.type(value), Storage::Constant, {},
+                                      text_of(Value{constants_.at(value.node), value.result}));
         return buffers_.at(value);
     }
 
@@ -128,10 +147,13 @@ private:
         return names;
     }
 
-    /// Copies as if all at once: a source that is also a destination is saved first.
+    /// Copies as if all at once: a source that is also overwritten is saved first.
     void assign(Host::Block& block, Names from, const Names& to) {
+        std::set<std::string> overwritten;
+        for (size_t i = 0; i < from.size(); ++i)
+            if (from[i] != to[i]) overwritten.insert(to[i]);
         for (size_t i = 0; i < from.size(); ++i) {
-            if (from[i] == to[i] || std::ranges::count(to, owner(from[i])) == 0) continue;
+            if (!overwritten.contains(owner(from[i]))) continue;
             const std::string saved = declare("saved", {buffer(from[i]).dtype, buffer(from[i]).shape});
             block.push_back({Host::Copy{std::exchange(from[i], saved), saved}});
         }
@@ -208,6 +230,7 @@ private:
 
     const Graph& graph_;
     KernelTable& kernels_;
+    const std::map<NodeId, NodeId>& constants_;
     Host::Function function_;
     NameSupply names_{Kernel{.dimensions = graph_.dimensions()}};
     std::map<std::string, size_t> positions_;
@@ -220,8 +243,9 @@ private:
 Program lower(const Graph& graph) {
     Program program{graph.dimensions()};
     KernelTable kernels(program.kernels);
+    const std::map<NodeId, NodeId> constants = first_equal_constants(graph);
     for (const Entrypoint& entrypoint : graph.entrypoints())
-        program.functions.push_back(FunctionBuilder(graph, kernels).build(entrypoint));
+        program.functions.push_back(FunctionBuilder(graph, kernels, constants).build(entrypoint));
     return program;
 }
 

@@ -24,7 +24,7 @@ void merge_common_subexpressions(Recorder<Graph>& recorder) {
         std::unordered_map<std::string, std::vector<NodeId>> kept;
         for (const NodeId id : graph.nodes(region)) {
             if (!is_dataflow(graph, id)) continue;
-            std::vector<NodeId>& alike = kept[CommonSubexpression::key_of(graph.node(id))];
+            std::vector<NodeId>& alike = kept[computation_key(graph.node(id))];
             const auto merges = [&](NodeId original) { return !recorder.try_apply(CommonSubexpression{original, id}); };
             if (std::ranges::none_of(alike, merges)) alike.push_back(id);
         }

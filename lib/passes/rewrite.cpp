@@ -5,6 +5,9 @@
 namespace Mln {
 namespace {
 
+/// A recipe is one kernel, so this bounds the depth of its expressions. What lies beyond is computed at run time.
+constexpr size_t most_nodes_in_recipe = 256;
+
 bool is_fused(const Node& node) {
     return node.annotations.placement == Placement::Fused;
 }
@@ -15,6 +18,17 @@ bool is_plain(const TensorType& type) {
 
 bool is_constant(const Shape& extents) {
     return std::ranges::all_of(extents, [](const Index& extent) { return extent.constant().has_value(); });
+}
+
+bool fits_one_recipe(const Graph& graph, const Node& node) {
+    std::set<NodeId> members;
+    std::vector<Value> pending = node.operands;
+    while (!pending.empty() && members.size() < most_nodes_in_recipe) {
+        const Node& member = graph.producer(pending.back());
+        pending.pop_back();
+        if (members.insert(member.id).second) std::ranges::copy(member.operands, std::back_inserter(pending));
+    }
+    return members.size() < most_nodes_in_recipe;
 }
 
 }  // namespace
@@ -78,6 +92,8 @@ Refusal check_foldable(const Graph& graph, const Node& node) {
     for (const auto& [name, attribute] : node.attributes)
         if (const auto* list = std::get_if<Shape>(&attribute); list && !is_constant(*list))
             return refuse("attribute {} of {} is not constant", name, label(node));
+    if (!fits_one_recipe(graph, node))
+        return refuse("the recipe of {} would have more than {} nodes", label(node), most_nodes_in_recipe);
     return accepted;
 }
 

@@ -26,9 +26,6 @@ struct CommonSubexpression {
     }
     Refusal check(const Graph& graph) const;
     void apply(Graph& graph) const;
-
-    /// Equal for nodes with the same opcode, version, operands and attributes, with reals compared bit by bit.
-    static std::string key_of(const Node& node);
 };
 
 struct DeadCode {
