@@ -26,8 +26,8 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS), help="what to time")
     parser.add_argument("--threads", nargs="+", type=count, default=[1, 2], metavar="N", help="thread counts")
-    parser.add_argument("--rounds", type=count, default=5, metavar="N", help="turns for each program")
-    parser.add_argument("--runs", type=count, default=30, metavar="N", help="timed runs in each turn")
+    parser.add_argument("--rounds", type=count, default=40, metavar="N", help="turns for each program")
+    parser.add_argument("--runs", type=count, default=5, metavar="N", help="timed runs in each turn")
     parser.add_argument("--json", action="store_true", help="print JSON in place of Markdown")
     parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)  # given by ./run
     return parser.parse_args()
@@ -50,7 +50,7 @@ def main() -> None:
     try:
         with TemporaryDirectory() as folder:
             report = measure(options, Path(folder))
-    except (OSError, ValueError, subprocess.CalledProcessError) as error:
+    except (OSError, EOFError, ValueError, subprocess.CalledProcessError) as error:
         sys.exit(f"error: {error}")
     print(as_json(report) if options.json else as_markdown(report))
 

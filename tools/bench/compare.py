@@ -3,20 +3,24 @@
 import statistics
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench import export, mlnc, onnx_runtime
-from bench.machine import Peak
+from bench.machine import Peak, only_cpus
 from bench.reference import Reference
 from bench.report import Comparison, Speed
 from bench.tensors import Inputs, check_outputs
+from bench.timer import Timer
+
+ROUNDS_PER_PEAK = 10
 
 
 @dataclass(frozen=True)
 class Contestant:
     model: Path
-    median_ms: Callable[[Path, Inputs, int, int], float]
+    timer: Callable[[Path, Inputs, int], AbstractContextManager[Timer]]
     error: float
 
 
@@ -31,24 +35,31 @@ class Contest:
 
         artifact = mlnc.build(self._name, folder)
         error = check_outputs(f"mlnc's {self._name}", mlnc.run(artifact, self._inputs), expected)
-        self._ours = Contestant(artifact, mlnc.median_ms, error)
+        self._ours = Contestant(artifact, mlnc.timer, error)
 
         self._peers = []
         for model in export.onnx_files(reference, cache):
             error = check_outputs(str(model), onnx_runtime.run(model, self._inputs), expected)
-            self._peers.append(Contestant(model, onnx_runtime.median_ms, error))
+            self._peers.append(Contestant(model, onnx_runtime.timer, error))
 
     def time(self, peak: Peak, threads: int, rounds: int, runs: int) -> Comparison:
-        """Takes turns, so that a change in the machine's speed falls on all contestants alike."""
+        """Takes many short turns on the same CPUs, so that a change in their speed falls on all contestants alike."""
+        print(f"timing {self._name}, threads = {threads}", file=sys.stderr)
         times: dict[Contestant, list[float]] = {contestant: [] for contestant in [self._ours, *self._peers]}
-        peak_gflops = 0.0
-        for index in range(rounds):
-            print(f"{self._name}, threads = {threads}: round {index + 1} of {rounds}", file=sys.stderr)
-            peak_gflops = max(peak_gflops, peak.gflops(threads))
-            for contestant, results in times.items():
-                results.append(contestant.median_ms(contestant.model, self._inputs, threads, runs))
+        with only_cpus(threads), ExitStack() as stack:
+            timers = {each: stack.enter_context(each.timer(each.model, self._inputs, threads)) for each in times}
+            peak_gflops = 0.0
+            for index in range(rounds):
+                if index % ROUNDS_PER_PEAK == 0:
+                    peak_gflops = max(peak_gflops, peak.gflops(threads))
+                for contestant in times if index % 2 == 0 else reversed(times):
+                    times[contestant].append(timers[contestant](runs))
 
-        best_peer = min(self._peers, key=lambda peer: statistics.median(times[peer]))
+        ratios = {
+            peer: [theirs / ours for theirs, ours in zip(times[peer], times[self._ours], strict=True)]
+            for peer in self._peers
+        }
+        best_peer = min(self._peers, key=lambda peer: statistics.median(ratios[peer]))
         ours = self._speed(self._ours, times[self._ours], peak_gflops)
         theirs = self._speed(best_peer, times[best_peer], peak_gflops)
         return Comparison(
@@ -59,7 +70,7 @@ class Contest:
             mlnc=ours,
             onnx_runtime=theirs,
             onnx_form=best_peer.model.stem,
-            ratio=theirs.median_ms / ours.median_ms,
+            ratio=statistics.median(ratios[best_peer]),
         )
 
     def _speed(self, contestant: Contestant, rounds_ms: Sequence[float], peak_gflops: float) -> Speed:

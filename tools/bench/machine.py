@@ -1,8 +1,11 @@
 """What this machine is, and the most arithmetic that it can do."""
 
 import json
+import os
 import subprocess
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 TRIALS = 5
@@ -14,6 +17,17 @@ def cpu_name() -> str:
     # A virtual machine's name for its CPU often leaves out the generation.
     numbers = [f"{field.lower()} {facts[field]}" for field in ("CPU family", "Model") if field in facts]
     return ", ".join([facts["Model name"], *numbers])
+
+
+@contextmanager
+def only_cpus(count: int) -> Iterator[None]:
+    """Holds this process, and those that it starts, to so many of its CPUs."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[-count:])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 class Peak:

@@ -3,6 +3,8 @@
 import json
 import os
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,6 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from bench.tensors import Array, Inputs
+from bench.timer import WARM_UP_RUNS, Timer
 
 ROOT = Path(__file__).resolve().parents[2]
 MANIFESTS = ROOT / "manifests"
@@ -53,10 +56,11 @@ def run(artifact: Path, inputs: Inputs) -> list[Array]:
         return [np.load(folder / f"output_{index}.npy") for index in range(count)]
 
 
-def median_ms(artifact: Path, inputs: Inputs, threads: int, runs: int) -> float:
+@contextmanager
+def timer(artifact: Path, inputs: Inputs, threads: int) -> Iterator[Timer]:
     with TemporaryDirectory() as scratch:
-        options = ["--threads", str(threads), "--runs", str(runs), "--json"]
-        return float(json.loads(_call("bench", artifact, *_save(inputs, Path(scratch)), *options))["median_ms"])
+        options = [*_save(inputs, Path(scratch)), "--threads", str(threads), "--warmup", str(WARM_UP_RUNS), "--json"]
+        yield lambda runs: float(json.loads(_call("bench", artifact, *options, "--runs", str(runs)))["median_ms"])
 
 
 def _save(inputs: Inputs, folder: Path) -> list[str]:

@@ -1,16 +1,19 @@
 """Runs and times ONNX Runtime at its best."""
 
 import multiprocessing
+import os
+import signal
 import statistics
 import time
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
+from contextlib import contextmanager
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 import onnxruntime
 
 from bench.tensors import Array, Inputs
-
-WARM_UP_RUNS = 10
+from bench.timer import WARM_UP_RUNS, Timer
 
 
 def version() -> str:
@@ -21,13 +24,31 @@ def run(model: Path, inputs: Inputs) -> list[Array]:
     return list(_session(model, threads=1).run(None, inputs))
 
 
-def median_ms(model: Path, inputs: Inputs, threads: int, runs: int) -> float:
-    """Times the model in a new process, so that its spinning threads are gone when the next program is timed."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(_median_ms, model, inputs, threads, runs).result()
+@contextmanager
+def timer(model: Path, inputs: Inputs, threads: int) -> Iterator[Timer]:
+    """Keeps a session in a process of its own, which is stopped between turns so that its threads do not spin."""
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("spawn").Process(target=_serve, args=(theirs, model, inputs, threads))
+    process.start()
+    theirs.close()
+
+    def median_ms(runs: int) -> float:
+        assert process.pid is not None
+        os.kill(process.pid, signal.SIGCONT)
+        ours.send(runs)
+        result = float(ours.recv())
+        os.kill(process.pid, signal.SIGSTOP)
+        return result
+
+    try:
+        median_ms(1)  # Waits until the session is made.
+        yield median_ms
+    finally:
+        process.kill()
+        process.join()
 
 
-def _median_ms(model: Path, inputs: Inputs, threads: int, runs: int) -> float:
+def _serve(connection: "Connection[float, int]", model: Path, inputs: Inputs, threads: int) -> None:
     session = _session(model, threads)
     # Bound buffers spare each run the conversion of its inputs and the allocation of its outputs.
     binding = session.io_binding()
@@ -37,12 +58,13 @@ def _median_ms(model: Path, inputs: Inputs, threads: int, runs: int) -> float:
     for output, value in zip(session.get_outputs(), outputs, strict=True):
         binding.bind_ortvalue_output(output.name, value)
 
-    seconds = []
-    for _ in range(WARM_UP_RUNS + runs):
-        start = time.perf_counter()
-        session.run_with_iobinding(binding)
-        seconds.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(seconds[WARM_UP_RUNS:])
+    while True:
+        seconds = []
+        for _ in range(WARM_UP_RUNS + connection.recv()):
+            start = time.perf_counter()
+            session.run_with_iobinding(binding)
+            seconds.append(time.perf_counter() - start)
+        connection.send(1e3 * statistics.median(seconds[WARM_UP_RUNS:]))
 
 
 def _session(model: Path, threads: int) -> onnxruntime.InferenceSession:

@@ -24,7 +24,7 @@ class Comparison:
     mlnc: Speed
     onnx_runtime: Speed
     onnx_form: str  # the export that ONNX Runtime was fastest on
-    ratio: float  # above 1 where mlnc is faster
+    ratio: float  # the median of the rounds' ratios; above 1 where mlnc is faster
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ def as_markdown(report: Report) -> str:
         "",
         *_table([_columns(comparison) for comparison in report.comparisons]),
         "",
-        "A ratio above 1 means that mlnc is faster. Pairs of figures are mlnc / ONNX Runtime. GFLOP/s counts the plain",
-        "algorithm's operations, so a cheaper algorithm can pass the peak. Errors are against PyTorch, as a share of",
-        "the largest output.",
+        "The ratio is the median of the rounds' ratios; above 1, mlnc is faster. Pairs of figures are mlnc / ONNX",
+        "Runtime. GFLOP/s counts the plain algorithm's operations, so a cheaper algorithm can pass the peak. Errors",
+        "are against PyTorch, as a share of the largest output.",
     ]
     for name, cost in report.cold_builds.items():
         lines += ["", f"A cold build of {name} takes {cost.seconds:.1f} s and {cost.megabytes:.0f} MB."]
