@@ -8,6 +8,7 @@ namespace Mln {
 namespace {
 
 constexpr int most_nesting = 200;
+constexpr size_t most_terms = 1000;
 
 bool is_digit(char c) {
     return c >= '0' && c <= '9';
@@ -15,6 +16,15 @@ bool is_digit(char c) {
 
 bool is_word_character(char c) {
     return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+/// How deep atoms lie within atoms.
+int nesting_of(const Index& index) {
+    int nesting = 0;
+    for (const Index::Term& term : index.terms())
+        for (const AtomRef& atom : term.factors)
+            nesting = std::max({nesting, 1 + nesting_of(atom->left), 1 + nesting_of(atom->right)});
+    return nesting;
 }
 
 }  // namespace
@@ -138,16 +148,16 @@ Index Lexer::index_factor() {
 
 Index Lexer::index_term() {
     Index value = index_factor();
-    while (true) {
-        if (accept("*"))
-            value = value * index_factor();
-        else if (accept("/"))
-            value = value / index_factor();
-        else if (accept("%"))
-            value = value % index_factor();
-        else
-            return value;
+    for (int length = 1; sees("*") || sees("/") || sees("%"); ++length) {
+        const char operation = text_[position_++];
+        const Index operand = index_factor();
+        if (operation == '*' && value.terms().size() * operand.terms().size() > most_terms)
+            fail("this product has too many terms");
+        value = operation == '*' ? value * operand : operation == '/' ? value / operand : value % operand;
+        // A chain nests without parentheses, and each of its operands may be a chain too.
+        if (std::max(length, nesting_of(value)) > most_nesting) fail("this expression is nested too deeply");
     }
+    return value;
 }
 
 Index Lexer::index() {

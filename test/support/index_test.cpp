@@ -216,6 +216,18 @@ TEST(Index, FaultsAreErrors) {
     EXPECT_THAT(message_of([] { parse_index(std::string(100000, '(')); }), HasSubstr("nested too deeply"));
 }
 
+TEST(Index, BoundsLongChains) {
+    std::string chain, product = "1";
+    for (int i = 0; i < 60; ++i) {
+        chain += " % 3 % 5";
+        product += fmt::format(" * (a{} + 1)", i);
+    }
+    EXPECT_EQ(parse_index("i" + chain).evaluate({{"i", 8}}), 2);
+    EXPECT_THAT(message_of([&] { parse_index("i" + chain + chain); }), HasSubstr("nested too deeply"));
+    EXPECT_THAT(message_of([&] { parse_index("(i" + chain + ")" + chain); }), HasSubstr("nested too deeply"));
+    EXPECT_THAT(message_of([&] { parse_index(product); }), HasSubstr("too many terms"));
+}
+
 TEST(Ranges, ProvesWhatTilingNeeds) {
     Ranges ranges(std::vector<Dimension>{{"n", 1, 256}, {"h", 32, 960, 32}});
     ranges.declare("tile", {0, parse_index("(n + 5) / 6 - 1")});
