@@ -73,7 +73,7 @@ Value* integer_op(Builder& b, Op op, DType dtype, Value* x, Value* y) {
     switch (op) {
         case Op::Neg: return b.CreateNeg(x);
         case Op::Abs: return b.CreateSelect(less(x, llvm::Constant::getNullValue(x->getType())), b.CreateNeg(x), x);
-        case Op::Add: return b.CreateAdd(x, y);
+        case Op::Add: return dtype == DType::Bool ? b.CreateOr(x, y) : b.CreateAdd(x, y);
         case Op::Sub: return b.CreateSub(x, y);
         case Op::Mul: return b.CreateMul(x, y);
         case Op::Div: return integer_quotient(b, has_sign, x, y);

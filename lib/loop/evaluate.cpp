@@ -63,9 +63,9 @@ Scalar apply(const Expr& expr, const Scalar& a, const Scalar& b) {
 
 Scalar cast_scalar(const Scalar& value, DType from, DType to) {
     // A Scalar holds the upper half of u64 as negative numbers.
-    if (from == DType::UInt64 && is_float(to))
-        return convert(static_cast<double>(static_cast<uint64_t>(std::get<int64_t>(value))), to);
-    return convert(value, to);
+    if (from != DType::UInt64 || !is_float(to)) return convert(value, to);
+    const auto number = static_cast<uint64_t>(std::get<int64_t>(value));
+    return convert(to == DType::Float32 ? static_cast<float>(number) : static_cast<double>(number), to);
 }
 
 /// A buffer with its layout worked out for the actual dimensions.
@@ -76,6 +76,7 @@ struct Memory {
     size_t size = 0;  ///< One past the highest address.
     Elements* elements = nullptr;
     std::vector<bool> written;
+    bool is_temporary = false;
 };
 
 /// Names never shadow, so each has one entry, which the next declaration of that name takes over.
@@ -184,6 +185,7 @@ private:
         Memory& memory = lay_out(allocate.buffer, temporaries_[allocate.buffer.name]);
         memory.elements->resize(memory.size);
         memory.written.assign(memory.size, false);
+        memory.is_temporary = true;
     }
 
     void run(const Let& let) { values_[let.name] = value(let.value, values_); }
@@ -194,7 +196,17 @@ private:
         indices_[let.name] = found;
     }
 
-    void run(const Store& store) { write(store.target, value(store.value, values_)); }
+    /// A temporary may take a copy of what was never written, as LocalStorage does, and is then as undefined.
+    void run(const Store& store) {
+        if (Memory& target = memories_.at(store.target.buffer); target.is_temporary && store.value.op == Op::Load) {
+            const Memory& source = memories_.at(store.value.access.buffer);
+            if (!source.written[address(source, store.value.access)]) {
+                target.written[address(target, store.target)] = false;
+                return;
+            }
+        }
+        write(store.target, value(store.value, values_));
+    }
 
     void run(const Accumulate& step) {
         for (size_t i = 0; i < step.accumulators.size(); ++i) {

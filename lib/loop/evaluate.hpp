@@ -9,7 +9,7 @@ namespace Mln {
 using Elements = std::vector<Scalar>;
 
 /// `arguments` go with kernel.arguments; an output that is too small is resized. Bindings are ignored.
-/// Throws Error for a subscript outside its buffer, a read of an element never written, or a failed LetIndex.
+/// Throws Error for a subscript outside its buffer, a use of an element never written, or a failed LetIndex.
 void evaluate(const Kernel& kernel, const std::map<std::string, int64_t>& dimensions, std::span<Elements> arguments);
 
 }  // namespace Mln

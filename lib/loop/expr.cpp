@@ -33,17 +33,26 @@ int64_t saturate(double value, DType dtype) {
     return value <= -limit ? -top - 1 : static_cast<int64_t>(value);
 }
 
+bool same_constant(const Expr& a, const Expr& b) {
+    const auto has_sign = [](auto number) { return std::signbit(number); };
+    return a.op == Op::Constant && b.op == Op::Constant && a.constant == b.constant &&
+           std::visit(has_sign, a.constant) == std::visit(has_sign, b.constant);
+}
+
 }  // namespace
 
 Scalar convert(Scalar value, DType dtype) {
     const double real = std::visit([](auto number) { return static_cast<double>(number); }, value);
     switch (dtype) {
         case DType::Float64: return real;
-        case DType::Float32: return round_to(real, 24, 127);
+        // Straight from an integer, which would be rounded twice on the way through a double.
+        case DType::Float32: return std::visit([](auto number) { return double{static_cast<float>(number)}; }, value);
         case DType::Float16: return round_to(real, 11, 15);
         case DType::BFloat16: return round_to(real, 8, 127);
         case DType::Bool: return int64_t{real != 0};
-        default: return std::holds_alternative<double>(value) ? saturate(real, dtype) : wrap(std::get<int64_t>(value), dtype);
+        default:
+            return std::holds_alternative<double>(value) ? saturate(real, dtype)
+                                                         : wrap(std::get<int64_t>(value), dtype);
     }
 }
 
@@ -107,16 +116,19 @@ Expr operator/(Expr a, Expr b) {
 }
 
 Combiner simple_combiner(Op op, DType dtype) {
-    Expr identity = op == Op::Min ? highest(dtype) : op == Op::Max ? lowest(dtype) : constant(dtype, op == Op::Mul ? 1.0 : 0.0);
+    Expr identity = op == Op::Min   ? highest(dtype)
+                    : op == Op::Max ? lowest(dtype)
+                                    : constant(dtype, op == Op::Mul ? 1.0 : 0.0);
     return {{std::move(identity)}, {compute(op, {variable(dtype, "a0"), variable(dtype, "b0")})}};
 }
 
 std::optional<Op> simple_op(const Combiner& combiner) {
     if (combiner.results.size() != 1 || combiner.identities.size() != 1) return std::nullopt;
     const Expr& result = combiner.results.front();
-    const bool simple = (result.op == Op::Add || result.op == Op::Mul || result.op == Op::Min || result.op == Op::Max) &&
-                        result.operands[0].variable == "a0" && result.operands[1].variable == "b0" &&
-                        combiner.identities[0].constant == simple_combiner(result.op, result.dtype).identities[0].constant;
+    if (result.op != Op::Add && result.op != Op::Mul && result.op != Op::Min && result.op != Op::Max)
+        return std::nullopt;
+    const bool simple = result.operands[0].variable == "a0" && result.operands[1].variable == "b0" &&
+                        same_constant(combiner.identities[0], simple_combiner(result.op, result.dtype).identities[0]);
     return simple ? std::optional(result.op) : std::nullopt;
 }
 

@@ -31,7 +31,7 @@ enum class Op {
     Exp,
     Erf,
     Tanh,
-    Add,  ///< Integer arithmetic wraps.
+    Add,  ///< Integer arithmetic wraps. The sum of bools is their "or".
     Sub,
     Mul,
     Div,  ///< Integer division truncates, and gives 0 for a divisor of 0.

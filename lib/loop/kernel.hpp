@@ -56,7 +56,7 @@ struct Loop {
     Index begin, end;
     Block body;
     Binding binding = Binding::Serial;
-    int64_t lanes = 1;  ///< Of a Vector loop. The last vector is masked where the trip count is no multiple.
+    int64_t lanes = 1;  ///< Of a Vector loop, a power of two. The last vector is masked if it is not full.
 
     Index extent() const { return end - begin; }
 };
@@ -95,7 +95,7 @@ struct Accumulate {
     Combiner combiner;
 };
 
-/// Asks for the cache line `offset` elements into a buffer. It has no effect on values, and may point outside.
+/// Asks for the cache line `offset` elements into an argument. It has no effect on values, and may point outside.
 struct Prefetch {
     std::string buffer;
     Index offset;

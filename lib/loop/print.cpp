@@ -100,14 +100,10 @@ std::string head(const Store& store) {
 
 std::string head(const Accumulate& step) {
     const std::string targets = join_as(step.accumulators, access_text);
-    const std::string identities = exprs_text(step.combiner.identities);
-    // simple_op takes an identity of -0.0 for 0.0, which the short form would lose.
-    if (const std::optional<Op> op = simple_op(step.combiner);
-        op && step.values.size() == 1 &&
-        identities == exprs_text(simple_combiner(*op, step.values[0].dtype).identities))
+    if (const std::optional<Op> op = simple_op(step.combiner); op && step.values.size() == 1)
         return fmt::format("{} {}= {}", targets, spelling_of(*op).text, text_of(step.values[0]));
     return fmt::format("accumulate ({}) with {} by {} identity {}", targets, exprs_text(step.values),
-                       exprs_text(step.combiner.results), identities);
+                       exprs_text(step.combiner.results), exprs_text(step.combiner.identities));
 }
 
 std::string head(const Prefetch& prefetch) {

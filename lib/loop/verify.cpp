@@ -1,6 +1,7 @@
 // Verifies kernels in one walk.
 #include "loop/verify.hpp"
 
+#include <bit>
 #include <cmath>
 
 #include "loop/spelling.hpp"
@@ -180,7 +181,8 @@ private:
         if (loop.binding == Binding::Parallel && loop.kind != LoopKind::Map) fail("only a map can be parallel");
         if (loop.binding == Binding::Vector && loop.kind == LoopKind::For)
             fail("only a map or a reduce can be a vector loop");
-        if (loop.binding == Binding::Vector ? loop.lanes < 1 : loop.lanes != 1)
+        const bool power_of_two = loop.lanes > 0 && std::has_single_bit(static_cast<uint64_t>(loop.lanes));
+        if (loop.binding == Binding::Vector ? !power_of_two : loop.lanes != 1)
             fail("it cannot have {} lanes", loop.lanes);
         if (loop.binding == Binding::Unroll && !loop.extent().constant() && !ranges().upper_bound(loop.extent()))
             fail("it is unrolled, but its trip count {} has no constant bound", loop.extent());
@@ -253,7 +255,7 @@ private:
     }
 
     void check(const Prefetch& prefetch) const {
-        check_buffer(prefetch.buffer);
+        if (check_buffer(prefetch.buffer).buffer->role == Role::Temporary) fail("only an argument can be prefetched");
         check_index(prefetch.offset);
     }
 

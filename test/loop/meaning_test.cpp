@@ -58,6 +58,7 @@ TEST(Evaluate, FollowsTheRulesOfEachOperation) {
         {"1:u64 < 18446744073709551615:u64", "true"},
         {"18446744073709551615:u64 / 2:u64", "9223372036854775807:u64"},
         {"f32(18446744073709551615:u64)", "1.8446744e+19"},
+        {"i64(f32(1152921573326323713))", "1152921642045800448"},
         {"i8(-300.5)", "-128:i8"},
         {"i32(-2.9)", "-2:i32"},
         {"i32(nan)", "0:i32"},
@@ -66,6 +67,16 @@ TEST(Evaluate, FollowsTheRulesOfEachOperation) {
         {"index(-7 / 2)", "-4"},
     };
     for (const auto& [expr, expected] : cases) EXPECT_EQ(value_of(expr), expected) << expr;
+}
+
+TEST(Combiner, IsSimpleOnlyWithTheUsualIdentity) {
+    const auto op_with = [](const std::string& identity) {
+        const std::string step = "accumulate (y[]) with (1.0) by (a0 + b0) identity (" + identity + ")";
+        return simple_op(parse_kernel("kernel k(output y: f32[]) {" + step + "}").body[0].as<Accumulate>()->combiner);
+    };
+    EXPECT_EQ(op_with("0.0"), Op::Add);
+    EXPECT_EQ(op_with("-0.0"), std::nullopt);
+    EXPECT_EQ(op_with("1.0 + 1.0"), std::nullopt);
 }
 
 TEST(Evaluate, RunsLoopsGuardsAndDataDependentIndices) {
@@ -116,6 +127,7 @@ TEST(Evaluate, ReportsFaults) {
                       {"y[0] = select(true, 1.0, x[2, 0])", "x[2, 0] is outside"},
                       {"y[1] += 1.0", "y[1] is read before it is written"},
                       {"for i in 0..2 { allocate t: f32[] if i < 1 { t[] = 1.0 } y[i] = t[] }", "t[] is read before"},
+                      {"allocate t: f32[] t[] = 1.0 t[] = y[0] y[1] = t[]", "t[] is read before"},
                       {"index i = 2 in 0..2", "index i is 2, which is outside 0..2"},
                   });
     EXPECT_THAT(error_of([] { run("kernel k(x: f32[2]) {}", {reals({1})}); }), HasSubstr("needs 2 elements"));
