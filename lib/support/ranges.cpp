@@ -170,7 +170,8 @@ std::optional<Interval> Ranges::sweep(const Atom& atom, int depth) const {
     if (is_variable) return Interval{left->min, right->max};
     if (atom.kind == Kind::Min) return Interval{min(left->min, right->min), min(left->max, right->max)};
     if (atom.kind == Kind::Max) return Interval{max(left->min, right->min), max(left->max, right->max)};
-    if (right->min != right->max) return std::nullopt;
+    // The divisor may be positive only while a swept loop has iterations.
+    if (right->min != right->max || !proves_at_most(1, right->min)) return std::nullopt;
     return Interval{left->min / right->min, left->max / right->min};
 }
 

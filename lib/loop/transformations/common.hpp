@@ -25,6 +25,8 @@ std::optional<Index> storage_extent(const Kernel& kernel, const Index& extent, c
 struct Stretch {
     Index begin, extent;
     Index storage;  ///< Enough for `extent`.
+
+    bool operator==(const Stretch&) const = default;
 };
 
 /// The box that the accesses cover while the loops within `scope` run.

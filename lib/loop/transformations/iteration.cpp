@@ -13,6 +13,22 @@ std::string tile_name(const std::string& variable) {
                                       : variable + suffix;
 }
 
+/// Counting from 0 moves `bound` into the loop's subscripts, and a Reduce's accumulators may not use its variable.
+Refusal require_fixed_accumulators(const Loop& loop, const Index& bound, const Scope& scope) {
+    bool follows = false;
+    walk(loop.body, [&](const Statement& statement) {
+        for_each_access(statement, [&](const Access& access, Use use) {
+            const auto uses_loop = [&](const Index& subscript) { return subscript.uses(loop.variable); };
+            follows = follows || (use == Use::Update && std::ranges::any_of(access.indices, uses_loop));
+        });
+    });
+    for (const Statement* statement : scope.loops)
+        if (const Loop& outer = *statement->as<Loop>();
+            follows && outer.kind == LoopKind::Reduce && bound.uses(outer.variable))
+            return refuse("an accumulator would move within loop {}", outer.variable);
+    return accepted;
+}
+
 }  // namespace
 
 // map i in 0..n { S(i) }   =>   map i_tile in 0..ceil(n / t) { map i in 0..min(t, n - t * i_tile) { S(t * i_tile + i) }
@@ -20,7 +36,9 @@ std::string tile_name(const std::string& variable) {
 
 Refusal LoopTiling::check(const Kernel& kernel) const {
     if (tile_size < 2 || tile_size > INT32_MAX) return refuse("the tile size must be from 2 to {}", INT32_MAX);
-    return require_serial_loop(*find_statement(kernel, loop));
+    const Site site = locate(kernel, loop);
+    if (Refusal refusal = require_serial_loop(site.statement())) return refusal;
+    return require_fixed_accumulators(*site.loop(), site.loop()->begin, site.scope);
 }
 
 ElementId LoopTiling::apply(Kernel& kernel) const {
@@ -98,6 +116,9 @@ Refusal MapCollapse::check(const Kernel& kernel) const {
     const std::vector<const Statement*> loops = perfect_nest(site.statement());
     if (count < 2) return refuse("it takes at least two loops");
     if (count > std::ssize(loops)) return refuse("only {} loop(s) are perfectly nested here", loops.size());
+    Shape divisors;
+    for (const Statement* statement : std::span(loops).first(count).subspan(1))
+        divisors.push_back(statement->as<Loop>()->extent());
     for (const Statement* statement : std::span(loops).first(count)) {
         if (Refusal refusal = require_serial_loop(*statement)) return refusal;
         const Loop& each = *statement->as<Loop>();
@@ -107,6 +128,8 @@ Refusal MapCollapse::check(const Kernel& kernel) const {
             return refuse("the bounds of loop {} depend on another of the loops", each.variable);
         if (each.extent() == 0 || !site.scope.ranges.proves_at_most(0, each.extent()))
             return refuse("loop {} is empty, or may end before it begins", each.variable);
+        for (const Index& bound : {each.begin, product(divisors)})
+            if (Refusal refusal = require_fixed_accumulators(each, bound, site.scope)) return refusal;
     }
     return accepted;
 }

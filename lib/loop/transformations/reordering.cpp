@@ -83,26 +83,29 @@ ElementId LoopDistribute::apply(Kernel& kernel) const {
 
     const std::set<std::string> needed = names_in(second.body);
     const std::set<std::string> later = names_in(std::span(position.block).subspan(position.index + 1));
-    const auto is_shared = [&](const Statement& each) {
-        return each.as<Allocate>() && needed.contains(*declared_name(each));
-    };
-    Block hoisted;
-    std::ranges::copy_if(first.body, std::back_inserter(hoisted), is_shared);
-    std::erase_if(first.body, is_shared);
     NameSupply names(kernel);
-    for (Statement& statement : hoisted) {
+    Block hoisted, staying;
+    for (size_t i = 0; i < first.body.size(); ++i) {
+        Statement statement = std::move(first.body[i]);
+        if (!statement.as<Allocate>() || !needed.contains(*declared_name(statement))) {
+            staying.push_back(std::move(statement));
+            continue;
+        }
+        // Its scope grows to take in the statements before it and those after the loop.
         KernelBuffer& buffer = statement.as<Allocate>()->buffer;
         const std::string old_name = buffer.name;
-        if (later.contains(old_name)) buffer.name = names.fresh(old_name);
+        if (later.contains(old_name) || names_in(staying).contains(old_name)) buffer.name = names.fresh(old_name);
         buffer.shape.insert(buffer.shape.begin(), *storage_extent(kernel, first.extent(), ranges));
         buffer.space = space_for(buffer.dtype, buffer.shape);
-        for (Loop* part : {&first, &second}) {
-            rewrite_accesses(part->body, old_name, [&](Access& access) {
+        for (const std::span users : {std::span(first.body).subspan(i + 1), std::span(second.body)}) {
+            rewrite_accesses(users, old_name, [&](Access& access) {
                 access.buffer = buffer.name;
                 access.indices.insert(access.indices.begin(), Index::variable(first.variable) - first.begin);
             });
         }
+        hoisted.push_back(std::move(statement));
     }
+    first.body = std::move(staying);
     const size_t moved = hoisted.size();
     position.loop() = std::move(first);
     position.insert(1, {{0, std::move(second)}});

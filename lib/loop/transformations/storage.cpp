@@ -82,8 +82,11 @@ Refusal LocalStorage::check(const Kernel& kernel) const {
     // Copying more than the loop touches could meet what another iteration of an enclosing map writes.
     const Statement* outermost = site.scope.loops.empty() ? &site.statement() : site.scope.loops.front();
     if (!buffers_written({outermost, 1}).contains(buffer)) return accepted;
+    const auto box_of = [&](const Occurrence& access) {
+        return region_of(kernel, *site.scope.buffers.at(buffer), {&access, 1}, site.scope);
+    };
     for (const Occurrence& access : accesses)
-        if (access.access->indices != accesses[0].access->indices || !fills_its_box(access, site))
+        if (!fills_its_box(access, site) || (&access != accesses.data() && box_of(access) != box_of(accesses[0])))
             return refuse("{} is written, and loop {} does not touch exactly one box of it", buffer,
                           site.loop()->variable);
     return accepted;
