@@ -55,7 +55,7 @@ std::unique_ptr<llvm::MCSubtargetInfo> describe_cpu(const llvm::Triple& triple, 
 /// Cache sizes come from the CPU's name, not from the machine that builds, so that a build is the same everywhere.
 CpuTraits traits_of(const Target& target) {
     const auto has = [&](const char* feature) { return std::ranges::count(target.features, feature) > 0; };
-    if (target.architecture == Target::Architecture::Arm) return {16, 32, 512 << 10};
+    if (target.architecture == Target::Architecture::Arm) return {16, 32, 512 << 10, true};
     if (has("avx512vl")) return {64, 32, 1024 << 10};
     return {has("avx") ? 32 : 16, 16, target.cpu.starts_with("znver") ? 512 << 10 : 256 << 10};
 }

@@ -11,6 +11,8 @@ struct CpuTraits {
     int64_t vector_bytes = 16;
     int64_t vector_registers = 16;
     int64_t l2_bytes = 256 << 10;
+    /// NEON multiplies a vector by one lane of another register, so each row's element takes a register of its own.
+    bool multiplies_by_lane = false;
 
     int64_t lanes(DType dtype) const { return vector_bytes * 8 / bits_of(dtype); }
 };

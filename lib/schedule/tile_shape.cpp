@@ -26,6 +26,11 @@ double cycles(int64_t rows, int64_t vectors, int64_t depth, const CpuTraits& cpu
     return std::max({products / ports, loads / ports, latency, fetch}) + loads * load_cycles;
 }
 
+/// The accumulators, a row of the right operand unless it is used only once, and elements of the left.
+int64_t registers(int64_t rows, int64_t vectors, const CpuTraits& cpu) {
+    return rows * vectors + (rows > 1 ? vectors : 1) + (cpu.multiplies_by_lane ? rows : 1);
+}
+
 /// The cost of `whole` in pieces of `size`, the last of which may be smaller.
 double in_pieces(int64_t whole, int64_t size, const auto& cost) {
     const int64_t full = whole / size;
@@ -40,8 +45,7 @@ TileShape best_tile(TileShape whole, int64_t depth, int64_t lanes, const CpuTrai
     double fewest = std::numeric_limits<double>::infinity();
     for (int64_t rows = whole.rows > 1 ? 2 : 1; rows <= std::min(most_rows, whole.rows); ++rows) {
         for (int64_t vectors = 1; vectors <= std::min(most_vectors, all_vectors); ++vectors) {
-            // The accumulators, a row of one operand, and one element of the other. A lone row keeps no operand.
-            if (rows * vectors + (rows > 1 ? vectors : 1) + 1 > cpu.vector_registers) break;
+            if (registers(rows, vectors, cpu) > cpu.vector_registers) break;
             const double total = in_pieces(whole.rows, rows, [&](int64_t height) {
                 return in_pieces(all_vectors, vectors,
                                  [&](int64_t width) { return cycles(height, width, depth, cpu); });
