@@ -48,11 +48,13 @@ TEST(VectorLoops, TouchOnlyWhatTheirGuardsAllow) {
     expect_bodies(
         "x: f32[n], m: f32[n, 3], output y: f32[n]",
         {
-            "map i in 0..n VECTOR { y[i] = when(i >= 2) { x[i - 2] } else { when(n > i + 5) { x[i + 5] } else { 9.0 } "
-            "} }",
+            R"(map i in 0..n VECTOR {
+                 y[i] = when(i >= 2) { x[i - 2] } else { when(n > i + 5) { x[i + 5] } else { 9.0 } }
+               })",
             "map i in 0..n VECTOR { y[i] = when(i >= 1, n > 2 * i) { m[2 * i, 2] + x[2 * i - 2] } else { x[0] } }",
-            "map i in 0..n VECTOR { y[i] = when(n > 20) { x[20] } else { x[i] } + when(i > 20) { x[21] } else { 1.0 } "
-            "}",
+            R"(map i in 0..n VECTOR {
+                 y[i] = when(n > 20) { x[20] } else { x[i] } + when(i > 20) { x[21] } else { 1.0 }
+               })",
             "map i in 0..n + 9 VECTOR { if i >= 9 { y[i - 9] = x[i - 9] } }",
             "map i in 0..n VECTOR { if i % 3 >= 1 { if i >= 5 { y[i] = x[i - 5] } } else { let v = x[i]  y[i] += v } }",
             "map i in 0..n VECTOR { prefetch x at i + 4096  if i >= n - 1 { y[0] = x[i] } }",
