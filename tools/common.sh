@@ -3,6 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/mlnc-tools
+export CCACHE_BASEDIR=$root # so that a copy of the project in another folder finds what this one compiled
 
 # Without a terminal for debconf to ask on, as root or through sudo.
 apt_get() {

@@ -1,7 +1,5 @@
 #include "artifact/artifact.hpp"
 
-#include <sys/mman.h>
-
 #include <utility>
 
 #include "artifact/metadata_json.hpp"
@@ -14,16 +12,6 @@ namespace {
 
 constexpr std::string_view metadata_name = "metadata.json", code_name = "code.so", weights_name = "weights.bin";
 constexpr size_t page_bytes = 4096;
-
-/// Gives each piece's pages back after use, so that a file of any size takes little memory.
-void for_each_piece(const MappedFile& file, const std::function<void(std::string_view)>& use) {
-    constexpr size_t piece_bytes = size_t{4} << 20;
-    for (size_t offset = 0; offset < file.bytes().size(); offset += piece_bytes) {
-        const std::string_view piece = file.bytes().substr(offset, piece_bytes);
-        use(piece);
-        madvise(const_cast<char*>(piece.data()), piece.size(), MADV_DONTNEED);
-    }
-}
 
 void write_member(FileWriter& writer, std::string_view name, std::string_view bytes) {
     writer.write(Tar::encode({std::string(name), bytes.size()}));
@@ -83,12 +71,11 @@ MetadataFile read_metadata(const Path& path, std::string_view text) {
 }  // namespace
 
 void write_artifact(const Path& path, const Metadata& metadata, std::string_view code, const Path& weights) {
-    const MappedFile weights_file(weights);
-    const size_t weight_bytes = weights_file.bytes().size();
+    const size_t weight_bytes = std::filesystem::file_size(weights);
     if (std::cmp_not_equal(weight_bytes, metadata.weight_bytes))
         bug("{} has {} bytes, but the metadata says {}", weights.string(), weight_bytes, metadata.weight_bytes);
     Hasher hasher;
-    for_each_piece(weights_file, [&](std::string_view piece) { hasher.add(piece); });
+    read_pieces(weights, [&](std::string_view piece) { hasher.add(piece); });
 
     // Tar allows no gaps, so blanks after the JSON are what moves the weights to a page boundary.
     std::string json = metadata_json({artifact_format_version, metadata, hash_of(code), hasher.digest()});
@@ -99,7 +86,7 @@ void write_artifact(const Path& path, const Metadata& metadata, std::string_view
     write_member(writer, metadata_name, json);
     write_member(writer, code_name, code);
     writer.write(Tar::encode({std::string(weights_name), weight_bytes}));
-    for_each_piece(weights_file, [&](std::string_view piece) { writer.write(piece); });
+    read_pieces(weights, [&](std::string_view piece) { writer.write(piece); });
     writer.align(Tar::block_bytes);
     writer.write(std::string(Tar::end_bytes, '\0'));
     writer.close();

@@ -36,7 +36,8 @@ llvm::Triple supported_triple(const std::string& text) {
                                {},
                                {"the targets are x86_64-linux-gnu and aarch64-linux-gnu"}});
     }
-    return triple;
+    // One machine has one name, however it is spelt, so that a record matches.
+    return llvm::Triple(llvm::Triple::getArchTypeName(triple.getArch()).str() + "-unknown-linux-gnu");
 }
 
 std::unique_ptr<llvm::MCSubtargetInfo> describe_cpu(const llvm::Triple& triple, const std::string& cpu) {

@@ -7,6 +7,7 @@
 #include "loop/edit.hpp"
 #include "loop/text.hpp"
 #include "support/lexer.hpp"
+#include "support/overloaded.hpp"
 
 namespace Mln {
 namespace {
@@ -152,10 +153,10 @@ private:
         std::set<std::string> overwritten;
         for (size_t i = 0; i < from.size(); ++i)
             if (from[i] != to[i]) overwritten.insert(to[i]);
-        for (size_t i = 0; i < from.size(); ++i) {
-            if (!overwritten.contains(owner(from[i]))) continue;
-            const std::string saved = declare("saved", {buffer(from[i]).dtype, buffer(from[i]).shape});
-            block.push_back({Host::Copy{std::exchange(from[i], saved), saved}});
+        for (std::string& source : from) {
+            if (!overwritten.contains(owner(source))) continue;
+            const std::string saved = declare("saved", {buffer(source).dtype, buffer(source).shape});
+            block.push_back({Host::Copy{std::exchange(source, saved), saved}});
         }
         for (size_t i = 0; i < from.size(); ++i)
             if (from[i] != to[i]) block.push_back({Host::Copy{from[i], to[i]}});
@@ -169,20 +170,14 @@ private:
             const Node& node = graph_.node(id);
             check_assumptions(block, node);
             if (node.is_constant() || node.annotations.placement == Placement::Fused) continue;
-            if (node.opcode == Opcode::Input)
-                buffers_[{id}] = *next_input++;
-            else if (node.opcode == Opcode::Output)
-                outputs.push_back(read(node.operands[0]));
-            else if (node.opcode == Opcode::If)
-                branch(block, node);
-            else if (node.opcode == Opcode::While)
-                loop(block, node);
-            else if (node.opcode == Opcode::Reshape &&
-                     graph_.producer(node.operands[0]).annotations.placement != Placement::Fused)
-                buffers_[{id}] =
-                    declare(fmt::format("v{}", id), node.results[0], Storage::View, 0, read(node.operands[0]));
-            else
-                call(block, node);
+            dispatch(node.opcode, Overloaded{
+                                      [&](Is<Opcode::Input>) { buffers_[{id}] = *next_input++; },
+                                      [&](Is<Opcode::Output>) { outputs.push_back(read(node.operands[0])); },
+                                      [&](Is<Opcode::If>) { branch(block, node); },
+                                      [&](Is<Opcode::While>) { loop(block, node); },
+                                      [&](Is<Opcode::Reshape>) { reshape(block, node); },
+                                      [&](Opcode) { call(block, node); },
+                                  });
         }
         return outputs;
     }
@@ -208,6 +203,13 @@ private:
             for (const std::string& origin : graph_.node(member).origins)
                 if (std::ranges::count(call.origins, origin) == 0) call.origins.push_back(origin);
         block.push_back({std::move(call)});
+    }
+
+    /// A view, unless there is no buffer to look into.
+    void reshape(Host::Block& block, const Node& node) {
+        if (graph_.producer(node.operands[0]).annotations.placement == Placement::Fused) return call(block, node);
+        const std::string source = read(node.operands[0]);
+        buffers_[{node.id}] = declare(fmt::format("v{}", node.id), node.results[0], Storage::View, 0, source);
     }
 
     void branch(Host::Block& block, const Node& node) {

@@ -42,9 +42,9 @@ std::string render(const Diagnostic& diagnostic, std::string_view severity) {
         text = fmt::format("{}:{}:{}: {}", at->file, at->line, at->column, text);
         if (!at->line_text.empty()) {
             const std::string number = fmt::format("{:4}", at->line);
-            text += fmt::format("\n{} | {}\n{} | {}^{}", number, at->line_text, std::string(number.size(), ' '),
-                                blanks_under(at->line_text, at->column - 1),
-                                std::string(std::max(at->length - 1, 0), '~'));
+            text +=
+                fmt::format("\n{} | {}\n{} | {}^{}", number, at->line_text, std::string(number.size(), ' '),
+                            blanks_under(at->line_text, at->column - 1), std::string(std::max(at->length - 1, 0), '~'));
         }
     }
     for (const std::string& note : diagnostic.notes) text += "\n  note: " + note;
@@ -54,7 +54,8 @@ std::string render(const Diagnostic& diagnostic, std::string_view severity) {
 Error::Error(Diagnostic diagnostic) : Error(std::vector{std::move(diagnostic)}) {}
 
 Error::Error(std::vector<Diagnostic> diagnostics)
-    : std::runtime_error(join_as(diagnostics, [](const Diagnostic& each) { return render(each); }, "\n")),
+    : std::runtime_error(join_as(
+          diagnostics, [](const Diagnostic& each) { return render(each); }, "\n")),
       diagnostics_(std::move(diagnostics)) {}
 
 std::vector<std::string> nearest(std::string_view word, std::span<const std::string> candidates, size_t most) {

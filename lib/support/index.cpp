@@ -52,9 +52,10 @@ std::string operand_text(const Index& index) {
 }
 
 Index make_atom(Kind kind, const Index& left, const Index& right) {
-    std::string text = kind == Kind::Quotient    ? operand_text(left) + " / " + operand_text(right)
-                       : kind == Kind::Remainder ? operand_text(left) + " % " + operand_text(right)
-                                                 : fmt::format("{}({}, {})", kind == Kind::Min ? "min" : "max", left, right);
+    std::string text = kind == Kind::Quotient ? operand_text(left) + " / " + operand_text(right)
+                       : kind == Kind::Remainder
+                           ? operand_text(left) + " % " + operand_text(right)
+                           : fmt::format("{}({}, {})", kind == Kind::Min ? "min" : "max", left, right);
     return Index(std::make_shared<const Atom>(Atom{kind, left, right, std::move(text)}));
 }
 

@@ -26,7 +26,8 @@ struct Line {
     Line(const Index& index, const Atom& atom) {
         std::vector<Index::Term> with, without;
         for (Index::Term term : index.terms()) {
-            const auto found = std::ranges::find(term.factors, atom.text, [](const AtomRef& each) { return each->text; });
+            const auto found =
+                std::ranges::find(term.factors, atom.text, [](const AtomRef& each) { return each->text; });
             const bool has = found != term.factors.end();
             if (has) term.factors.erase(found);
             (has ? with : without).push_back(std::move(term));

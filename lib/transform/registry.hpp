@@ -32,7 +32,8 @@ public:
     const Entry& at(const std::string& name) const {
         const auto found = entries_.find(name);
         if (found == entries_.end())
-            throw Error(Diagnostic{fmt::format("no transformation is called \"{}\"", name), {}, suggest(name, names())});
+            throw Error(
+                Diagnostic{fmt::format("no transformation is called \"{}\"", name), {}, suggest(name, names())});
         return found->second;
     }
 

@@ -7,12 +7,13 @@ namespace Mln {
 namespace {
 
 std::string text_of(const Parameter& parameter) {
-    return std::visit(Overloaded{
-                          [](const std::string& text) { return quote(text); },
-                          [](const std::vector<int64_t>& list) { return Mln::text_of(Shape(list.begin(), list.end())); },
-                          [](auto scalar) { return fmt::format("{}", scalar); },
-                      },
-                      parameter);
+    return std::visit(
+        Overloaded{
+            [](const std::string& text) { return quote(text); },
+            [](const std::vector<int64_t>& list) { return Mln::text_of(Shape(list.begin(), list.end())); },
+            [](auto scalar) { return fmt::format("{}", scalar); },
+        },
+        parameter);
 }
 
 template <typename T>
@@ -65,7 +66,8 @@ void Arguments::read(const Step& step) const {
     for (const auto& [name, value] : step.parameters) {
         const auto field = parameters_.find(name);
         if (field == parameters_.end())
-            throw Error(Diagnostic{fmt::format("{} has no parameter {}", step.type, quote(name)), {}, suggest(name, names)});
+            throw Error(
+                Diagnostic{fmt::format("{} has no parameter {}", step.type, quote(name)), {}, suggest(name, names)});
         if (!std::visit([&value = value](auto* typed) { return assign(*typed, value); }, field->second))
             fail("parameter {} of {} has the wrong type: {}", quote(name), step.type, text_of(value));
     }

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "artifact/error_of.hpp"
 #include "artifact/tar.hpp"
+#include "support/error_of.hpp"
 #include "support/lexer.hpp"
 #include "support/process.hpp"
 
@@ -28,7 +28,7 @@ protected:
     }
 
     std::string error_of_opening() const {
-        return error_of([&] { Artifact(path).metadata(); });
+        return message_of([&] { Artifact(path).metadata(); });
     }
 
     TemporaryFolder folder;
@@ -120,7 +120,7 @@ TEST_F(ArtifactFile, SaysWhichPartIsCorrupt) {
 TEST_F(ArtifactFile, ChecksWeightsOnlyOnRequest) {
     replace("some weights", "same weights");
     const Artifact artifact(path);
-    EXPECT_THAT(error_of([&] { artifact.check_weights(); }), HasSubstr("the checksum of weights.bin differs"));
+    EXPECT_THAT(message_of([&] { artifact.check_weights(); }), HasSubstr("the checksum of weights.bin differs"));
 }
 
 TEST_F(ArtifactFile, SaysThatAFormatIsNewer) {

@@ -216,7 +216,7 @@ TEST(Target, FollowsFromTheNameOfItsCpu) {
 
 TEST(Target, RefusesWhatItDoesNotKnow) {
     for (const std::string triple : {"riscv64-linux-gnu", "x86_64-apple-darwin", "x86_64-linux-gnux32", "", "-"})
-        EXPECT_THAT(error_of([&] { find_target(triple); }), HasSubstr('"' + triple + "\" is not supported"));
+        EXPECT_THAT(message_of([&] { find_target(triple); }), HasSubstr('"' + triple + "\" is not supported"));
     expect_faults([](const std::string& cpu) { find_target("x86_64-linux-gnu", cpu); },
                   {
                       {"skylak", "x86_64 has no CPU called \"skylak\""},

@@ -12,6 +12,7 @@ namespace {
 using testing::HasSubstr;
 
 const Path llvm_tools = MLN_LLVM_TOOLS, arm_root = "/usr/aarch64-linux-gnu";
+const Path caller_source = MLN_SOURCE_DIR "/test/end_to_end/caller.c";
 const Words arm{"--target", "aarch64-linux-gnu"};
 
 Words x86(const std::string& cpu) {
@@ -37,8 +38,7 @@ protected:
     Words link(const Path& package, const Path& built, const Words& compiler = {MLN_CC},
                const Path& code = "net.o") const {
         output_of(run_process(compiler + Words{"-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-I", built,
-                                               MLN_SOURCE_DIR "/test/end_to_end/caller.c", built / code, "-o",
-                                               built / "caller"}));
+                                               caller_source, built / code, "-o", built / "caller"}));
         return {built / "caller", std::to_string(batch), write_input(package)};
     }
 

@@ -7,6 +7,7 @@
 #include "frontend/package/cache.hpp"
 #include "frontend/package/package.hpp"
 #include "graph/text.hpp"
+#include "support/error_of.hpp"
 
 namespace Mln {
 namespace {
@@ -71,12 +72,7 @@ protected:
     }
 
     static std::string fault(const Plan& plan) {
-        try {
-            load_model(plan);
-        } catch (const Error& error) {
-            return error.what();
-        }
-        return "no error";
+        return message_of([&] { load_model(plan); });
     }
 
     static std::string input_type(const Plan& plan) { return text_of(load_package(plan).graph.node(1).results.at(0)); }

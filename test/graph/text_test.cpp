@@ -63,7 +63,7 @@ TEST(GraphText, RoundTripsShapeStatus) {
     const std::string text = "entrypoint f {\n  %1 = CIRCLEINPUT(shape = []) : i64[4] bounded, f32[] undefined\n}\n";
     EXPECT_EQ(text_of(parse_graph(text, operators)), text);
     EXPECT_THROW(parse_graph(replaced(text, " bounded", ""), operators), Error);
-    EXPECT_THAT(error_of([&] { parse_graph(replaced(text, "undefined", "undefined fused"), operators); }),
+    EXPECT_THAT(message_of([&] { parse_graph(replaced(text, "undefined", "undefined fused"), operators); }),
                 HasSubstr("it is fused, but has 2 results"));
 }
 
@@ -149,7 +149,7 @@ TEST(GraphVerifier, RefusesWhatTextCannotSay) {
     const auto error_after = [](const std::function<void(Graph&)>& change) {
         Graph graph = parse(every_field);
         change(graph);
-        return error_of([&] { verify(graph); });
+        return message_of([&] { verify(graph); });
     };
     EXPECT_THAT(error_after([](Graph& graph) { graph.set_operand(30, 0, {5}); }), HasSubstr("not defined earlier"));
     EXPECT_THAT(error_after([](Graph& graph) { graph.set_operand(30, 0, {1}); }), HasSubstr("the shape rule gives"));

@@ -1,9 +1,7 @@
 // Helpers for tests that expect an Error.
 #pragma once
 
-#include <gmock/gmock.h>
-
-#include "support/diagnostic.hpp"
+#include "support/error_of.hpp"
 
 namespace Mln {
 
@@ -13,21 +11,10 @@ struct Fault {
     std::string message;
 };
 
-/// The message of the Error that `action` throws.
-template <typename Action>
-std::string error_of(Action action) {
-    try {
-        action();
-    } catch (const Error& error) {
-        return error.what();
-    }
-    return "no error";
-}
-
 template <typename Parse>
 void expect_faults(Parse parse, const std::vector<Fault>& faults) {
     for (const Fault& fault : faults)
-        EXPECT_THAT(error_of([&] { parse(fault.text); }), testing::HasSubstr(fault.message))
+        EXPECT_THAT(message_of([&] { parse(fault.text); }), testing::HasSubstr(fault.message))
             << fault.text.substr(0, 400);
 }
 
@@ -36,7 +23,7 @@ template <typename Parse>
 size_t refused_prefixes(Parse parse, const std::string& text) {
     size_t refused = 0;
     for (size_t length = 0; length < text.size(); ++length)
-        refused += error_of([&] { parse(text.substr(0, length)); }) != "no error" ? 1 : 0;
+        refused += message_of([&] { parse(text.substr(0, length)); }) != "no error" ? 1 : 0;
     return refused;
 }
 

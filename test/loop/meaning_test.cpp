@@ -130,8 +130,8 @@ TEST(Evaluate, ReportsFaults) {
                       {"allocate t: f32[] t[] = 1.0 t[] = y[0] y[1] = t[]", "t[] is read before"},
                       {"index i = 2 in 0..2", "index i is 2, which is outside 0..2"},
                   });
-    EXPECT_THAT(error_of([] { run("kernel k(x: f32[2]) {}", {reals({1})}); }), HasSubstr("needs 2 elements"));
-    EXPECT_THAT(error_of([] { run("kernel k() {}", {{}}); }), HasSubstr("takes 0 argument(s)"));
+    EXPECT_THAT(message_of([] { run("kernel k(x: f32[2]) {}", {reals({1})}); }), HasSubstr("needs 2 elements"));
+    EXPECT_THAT(message_of([] { run("kernel k() {}", {{}}); }), HasSubstr("takes 0 argument(s)"));
 }
 
 using enum Direction;

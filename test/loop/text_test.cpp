@@ -234,7 +234,7 @@ TEST(KernelVerifier, RefusesWhatTextCannotSay) {
     const auto error_with = [](const Expr& value) {
         Kernel kernel = kernel_with("y[0] = 1.0");
         kernel.body[0].as<Store>()->value = value;
-        return error_of([&] { verify(kernel); });
+        return message_of([&] { verify(kernel); });
     };
     EXPECT_THAT(error_with({.op = Op::Add}), HasSubstr("wrong number of operands"));
     EXPECT_THAT(error_with({.constant = 0.1}), HasSubstr("not a value of its type"));

@@ -41,7 +41,10 @@ Array tabulate(const Extents& shape, const std::function<double(const Extents&)>
     Extents place(shape.size());
     for (double& value : array.values) {
         value = element(place);
-        for (size_t axis = shape.size(); axis-- > 0 && ++place[axis] == shape[axis];) place[axis] = 0;
+        for (size_t axis = shape.size(); axis-- > 0;) {
+            if (++place[axis] < shape[axis]) break;
+            place[axis] = 0;
+        }
     }
     return array;
 }

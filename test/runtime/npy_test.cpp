@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "artifact/error_of.hpp"
 #include "runtime/extents.hpp"
 #include "runtime/tiny_model.hpp"
+#include "support/error_of.hpp"
 
 namespace Mln {
 namespace {
@@ -59,7 +59,7 @@ TEST_F(Npy, ReadsBackEveryTypeAndShape) {
 TEST_F(Npy, WritesBFloat16AsFloat32AndNamesWhatItCannotWrite) {
     write_npy(path, view_of(DType::BFloat16, {2}, std::vector<uint16_t>{0x3FC0, 0xC000}));
     EXPECT_THAT(values_of<float>(read_npy(path)), ElementsAre(1.5, -2));
-    EXPECT_THAT(error_of([&] { write_npy(path, {DType::Int4, {0}}); }), HasSubstr("NumPy has no type i4"));
+    EXPECT_THAT(message_of([&] { write_npy(path, {DType::Int4, {0}}); }), HasSubstr("NumPy has no type i4"));
 }
 
 TEST_F(Npy, ConvertsFortranOrderAndBigEndian) {
@@ -90,7 +90,7 @@ TEST_F(Npy, NamesWhatItCannotRead) {
         {file_of("'<f4'", "(two,)", ""), "header is damaged"},
     };
     for (const auto& each : cases)
-        EXPECT_THAT(error_of([&] { read(each.first); }), testing::AllOf(HasSubstr("a.npy"), HasSubstr(each.second)));
+        EXPECT_THAT(message_of([&] { read(each.first); }), testing::AllOf(HasSubstr("a.npy"), HasSubstr(each.second)));
 }
 
 }  // namespace

@@ -3,10 +3,10 @@
 
 #include <thread>
 
-#include "artifact/error_of.hpp"
 #include "runtime/binding.hpp"
 #include "runtime/shared_library.hpp"
 #include "runtime/tiny_model.hpp"
+#include "support/error_of.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
@@ -22,7 +22,7 @@ using testing::HasSubstr;
 class TinySession : public testing::Test {
 protected:
     std::string error_of_running(const std::vector<TensorView>& inputs) {
-        return error_of([&] { session.run(inputs); });
+        return message_of([&] { session.run(inputs); });
     }
 
     TemporaryFolder folder;
@@ -87,7 +87,7 @@ TEST_F(TinySession, SaysWhatIsWrongWithAnInputAndThenWorks) {
                 AllOf(HasSubstr("input \"ids\" has the wrong shape"), HasSubstr("input \"x\" makes batch 1")));
     EXPECT_THAT(error_of_running({view_of(x.dtype, {65, 3}, many), ids}),
                 HasSubstr("makes batch 65, but the model was built for batch in 0..64"));
-    EXPECT_THAT(error_of([&] { session.run({x, ids}, "decode"); }), HasSubstr("no entrypoint \"decode\""));
+    EXPECT_THAT(message_of([&] { session.run({x, ids}, "decode"); }), HasSubstr("no entrypoint \"decode\""));
     id_values[0] = 3;
     EXPECT_THAT(error_of_running({x, ids}), HasSubstr("an index that is out of range"));
     id_values[0] = 0;
@@ -97,7 +97,7 @@ TEST_F(TinySession, SaysWhatIsWrongWithAnInputAndThenWorks) {
 TEST(Model, RefusesCodeForAnotherMachine) {
     const TemporaryFolder folder;
     const auto error_of_loading = [&](const TinyModel& tiny) {
-        return error_of([&] { Model(tiny.write(folder.path())).check_weights(); });
+        return message_of([&] { Model(tiny.write(folder.path())).check_weights(); });
     };
     EXPECT_THAT(error_of_loading({.triple = "sparc-linux-gnu"}),
                 HasSubstr("another architecture: it was built for sparc-linux-gnu"));
@@ -117,9 +117,9 @@ TEST(Binding, SolvesExtentsThatAreExpressions) {
 }
 
 TEST(Binding, SaysWhyThereIsNoSolution) {
-    EXPECT_THAT(error_of([] { bind_shape("[2 * m]", {7}); }), HasSubstr("no whole m makes 2 * m equal 7"));
-    EXPECT_THAT(error_of([] { bind_shape("[n]", {6}); }), HasSubstr("n in 4..64 multiple_of 4"));
-    EXPECT_THAT(error_of([] { bind_shape("[m + n]", {9}); }), HasSubstr("do not determine dimension m"));
+    EXPECT_THAT(message_of([] { bind_shape("[2 * m]", {7}); }), HasSubstr("no whole m makes 2 * m equal 7"));
+    EXPECT_THAT(message_of([] { bind_shape("[n]", {6}); }), HasSubstr("n in 4..64 multiple_of 4"));
+    EXPECT_THAT(message_of([] { bind_shape("[m + n]", {9}); }), HasSubstr("do not determine dimension m"));
 }
 
 int answer_of(const SharedLibrary& library) {
@@ -135,8 +135,8 @@ TEST(SharedLibrary, NeverGivesAnEarlierLibrarysCode) {
     EXPECT_EQ(answer_of(SharedLibrary(compile_shared(source, {"-DANSWER=3", "-Wl,-z,nodelete"}))), 3);
     EXPECT_EQ(answer_of(SharedLibrary(compile_shared(source, {"-DANSWER=4"}))), 4);
     EXPECT_EQ(answer_of(kept), 1);
-    EXPECT_THAT(error_of([&] { kept.symbol("question"); }), HasSubstr("no symbol question"));
-    EXPECT_THAT(error_of([] { SharedLibrary("text").symbol("answer"); }), HasSubstr("cannot load compiled code"));
+    EXPECT_THAT(message_of([&] { kept.symbol("question"); }), HasSubstr("no symbol question"));
+    EXPECT_THAT(message_of([] { SharedLibrary("text").symbol("answer"); }), HasSubstr("cannot load compiled code"));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "graph/text.hpp"
 #include "ops/operators.hpp"
 #include "sdk/tracer.hpp"
+#include "support/error_of.hpp"
 
 namespace Mln::Sdk {
 namespace {
@@ -31,12 +32,7 @@ struct Root : Module {
         return trace(*this, signatures_of(*this), dimensions);
     }
     std::string fault(Body new_body) {
-        try {
-            traced(std::move(new_body));
-        } catch (const Error& error) {
-            return error.what();
-        }
-        return "no error";
+        return message_of([&] { traced(std::move(new_body)); });
     }
 
     std::vector<Specialization> signatures;

@@ -19,9 +19,15 @@ Error error_of(Action action) {
     return Error(Diagnostic{"no error"});
 }
 
+/// "no error" if there is none.
 template <typename Action>
 std::string message_of(Action action) {
-    return error_of(action).what();
+    try {
+        action();
+    } catch (const Error& error) {
+        return error.what();
+    }
+    return "no error";
 }
 
 }  // namespace Mln
