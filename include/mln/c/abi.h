@@ -1,4 +1,5 @@
-/* What every compiled model shares with its caller. Each generated NAME.h repeats this text, so that it stands alone. */
+/* What every compiled model shares with its caller. Each generated NAME.h repeats this text, so that it stands alone.
+ */
 #ifndef MLN_C_ABI_H
 #define MLN_C_ABI_H
 
