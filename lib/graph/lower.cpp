@@ -185,13 +185,12 @@ private:
     /// The checks go to the start of the block, before any work.
     void check_assumptions(Host::Block& block, const Node& node) {
         std::vector<TensorType> unused;
-        for (const Index& value : graph_.infer(node, unused).assumptions) {
+        for (const Assumption& needed : graph_.infer(node, unused).assumptions) {
             auto place = block.begin();
             const auto check = [&] { return place == block.end() ? nullptr : std::get_if<Host::Check>(&place->node); };
-            while (check() && check()->value != value) ++place;
-            if (!check())
-                block.insert(place,
-                             {Host::Check{value, fmt::format("the shapes at {} {}", name_of(node.opcode), node.name)}});
+            while (check() && check()->value != needed.difference) ++place;
+            const std::string where = node.origins.empty() ? std::string(name_of(node.opcode)) : join(node.origins);
+            if (!check()) block.insert(place, {Host::Check{needed.difference, where + ": " + needed.otherwise}});
         }
     }
 
