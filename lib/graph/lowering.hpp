@@ -28,6 +28,9 @@ class KernelBuilder {
 public:
     explicit KernelBuilder(std::span<const Dimension> dimensions);
 
+    /// The most that an expression of the dimensions can be.
+    int64_t most(const Index& extent) const { return Ranges(kernel_.dimensions).upper_bound(extent).value(); }
+
     /// Adds an argument that the kernel reads.
     LazyTensor input(const std::string& name, DType dtype, Shape shape, Role role);
     /// Adds an argument, and the stage that fills it.

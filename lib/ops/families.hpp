@@ -42,8 +42,12 @@ Shape with(Shape shape, size_t axis, Index value);
 /// `shape` without its last `count` axes, and with `tail` after it.
 Shape replace_tail(Shape shape, size_t count, const Shape& tail = {});
 
+/// A float sum drifts as it grows: by about 5e-5 of its value over this many like terms. Longer sums go in parts.
+inline constexpr int64_t longest_sum = 4096;
+
 /// The tensor that `axis` is reduced out of, leaving an extent of 1. `term` gives what to combine for an element.
-LazyTensor along(Op op, const LazyTensor& tensor, size_t axis, const ElementFunction& term);
+/// It may add stages.
+LazyTensor along(KernelBuilder& kernel, Op op, const LazyTensor& tensor, size_t axis, const ElementFunction& term);
 
 /// Softmax before its division: exp(x - max(x)) along an axis, and the sums of that.
 struct Exponentials {

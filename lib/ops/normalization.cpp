@@ -48,13 +48,13 @@ std::vector<LazyTensor> lower_layer_norm(Lowering& lowering) {
     const Expr count = cast(input.dtype, index_value(input.shape[last]));
     const Expr epsilon = constant(input.dtype, lowering.node.real("epsilon"));
 
-    const LazyTensor mean = builder.stage(
-        "mean", mapped(along(Op::Add, input, last, input.element), [=](const Expr& sum) { return sum / count; }));
+    const LazyTensor mean = builder.stage("mean", mapped(along(builder, Op::Add, input, last, input.element),
+                                                         [=](const Expr& sum) { return sum / count; }));
     const auto centred = [=](KernelBuilder& kernel, const Shape& at) {
         return input.element(kernel, at) - mean.broadcast(kernel, at);
     };
     const LazyTensor gain =
-        builder.stage("gain", mapped(along(Op::Add, input, last, squared(centred)), [=](const Expr& sum) {
+        builder.stage("gain", mapped(along(builder, Op::Add, input, last, squared(centred)), [=](const Expr& sum) {
                           return constant(sum.dtype, 1.0) / compute(Op::Sqrt, {sum / count + epsilon});
                       }));
     return lowering.result([=, operands = lowering.operands](KernelBuilder& kernel, const Shape& at) {
@@ -66,7 +66,7 @@ std::vector<LazyTensor> lower_layer_norm(Lowering& lowering) {
 std::vector<LazyTensor> lower_l2_normalization(Lowering& lowering) {
     const LazyTensor input = lowering.kernel.view("rows", lowering.operands[0]);
     const Expr epsilon = constant(input.dtype, lowering.node.real("epsilon"));
-    const LazyTensor squares = along(Op::Add, input, input.shape.size() - 1, squared(input.element));
+    const LazyTensor squares = along(lowering.kernel, Op::Add, input, input.shape.size() - 1, squared(input.element));
     const LazyTensor length = lowering.kernel.stage("length", mapped(squares, [=](const Expr& sum) {
                                                         return compute(Op::Max, {compute(Op::Sqrt, {sum}), epsilon});
                                                     }));
@@ -77,22 +77,13 @@ std::vector<LazyTensor> lower_l2_normalization(Lowering& lowering) {
 
 }  // namespace
 
-LazyTensor along(Op op, const LazyTensor& tensor, size_t axis, const ElementFunction& term) {
-    const auto element = [=, dtype = tensor.dtype, loop = Axis{"r", tensor.shape[axis]}](KernelBuilder& kernel,
-                                                                                         const Shape& at) {
-        return kernel.reduce(op, dtype, {&loop, 1},
-                             [&](const Shape& inner) { return term(kernel, with(at, axis, inner[0])); });
-    };
-    return {tensor.dtype, with(tensor.shape, axis, 1), element, false, tensor.axes};
-}
-
 Exponentials exponentials(KernelBuilder& kernel, const LazyTensor& view, size_t axis) {
-    const LazyTensor peak = kernel.stage("peak", along(Op::Max, view, axis, view.element));
+    const LazyTensor peak = kernel.stage("peak", along(kernel, Op::Max, view, axis, view.element));
     const auto element = [=](KernelBuilder& builder, const Shape& at) {
         return compute(Op::Exp, {view.element(builder, at) - peak.broadcast(builder, at)});
     };
     const LazyTensor values = kernel.stage("exponential", {view.dtype, view.shape, element, false, view.axes});
-    return {values, kernel.stage("total", along(Op::Add, values, axis, values.element))};
+    return {values, kernel.stage("total", along(kernel, Op::Add, values, axis, values.element))};
 }
 
 Family normalization_operators() {

@@ -1,8 +1,12 @@
 // Reductions over any set of axes.
+#include <algorithm>
+
 #include "ops/families.hpp"
 
 namespace Mln {
 namespace {
+
+constexpr int64_t part_terms = 256;
 
 std::set<size_t> reduced_axes(const Node& node, size_t rank) {
     std::set<size_t> axes;
@@ -24,17 +28,31 @@ Types infer_reduction(Inference& inference) {
     return {{input.dtype, shape}};
 }
 
+Index count_of(const LazyTensor& tensor, const std::set<size_t>& axes) {
+    Index count = 1;
+    for (const size_t axis : axes) count = count * tensor.shape[axis];
+    return count;
+}
+
+/// Sums the longest axes in stages of their own, until few enough terms are left.
+LazyTensor shortened(KernelBuilder& kernel, LazyTensor terms, const std::set<size_t>& axes) {
+    while (kernel.most(count_of(terms, axes)) > longest_sum) {
+        const size_t longest = std::ranges::max(axes, {}, [&](size_t axis) { return kernel.most(terms.shape[axis]); });
+        terms = kernel.stage("subtotal", along(kernel, Op::Add, terms, longest, terms.element));
+    }
+    return terms;
+}
+
 std::vector<LazyTensor> lower_reduction(Lowering& lowering) {
-    const LazyTensor& input = lowering.operands[0];
+    LazyTensor input = lowering.operands[0];
     const Opcode opcode = lowering.node.opcode;
     const bool keep_dims = lowering.node.integer("keep_dims") != 0;
     const std::set<size_t> axes = reduced_axes(lowering.node, input.shape.size());
+    const Index count = count_of(input, axes);
+    if (opcode != Opcode::ReduceMax && is_float(input.dtype)) input = shortened(lowering.kernel, input, axes);
     std::vector<Axis> loops;
-    Index count = 1;
-    for (const size_t axis : axes) {
-        loops.push_back({"r", input.shape[axis]});
-        count = count * input.shape[axis];
-    }
+    loops.reserve(axes.size());
+    for (const size_t axis : axes) loops.push_back({"r", input.shape[axis]});
     // The sum and the count of narrow integers would wrap, though their mean fits.
     const DType wide =
         opcode == Opcode::Mean && !is_float(input.dtype) && bits_of(input.dtype) < 64 ? DType::Int64 : input.dtype;
@@ -54,6 +72,25 @@ std::vector<LazyTensor> lower_reduction(Lowering& lowering) {
 }
 
 }  // namespace
+
+LazyTensor along(KernelBuilder& kernel, Op op, const LazyTensor& tensor, size_t axis, const ElementFunction& term) {
+    const DType dtype = tensor.dtype;
+    const Index length = tensor.shape[axis];
+    const bool in_parts = op == Op::Add && kernel.most(length) > longest_sum;
+    const auto element = [=, loop = Axis{"r", in_parts ? part_terms : length}](KernelBuilder& builder,
+                                                                               const Shape& at) {
+        return builder.reduce(op, dtype, {&loop, 1}, [&](const Shape& inner) {
+            const Index position = in_parts ? at[axis] * part_terms + inner[0] : inner[0];
+            const auto value = [&] { return term(builder, with(at, axis, position)); };
+            return in_parts ? builder.inside({position}, {length}, value, constant(dtype, 0.0)) : value();
+        });
+    };
+    LazyTensor result{dtype, with(tensor.shape, axis, in_parts ? ceil_div(length, part_terms) : 1), element, false,
+                      tensor.axes};
+    if (!in_parts) return result;
+    const LazyTensor parts = kernel.stage("part", result);
+    return along(kernel, op, parts, axis, parts.element);
+}
 
 Family reduction_operators() {
     Family family;
