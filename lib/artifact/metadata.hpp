@@ -24,6 +24,14 @@ struct Metadata {
         bool operator==(const Call&) const = default;
     };
 
+    /// Something that the code tests the dimensions for. It is here so that a failure can be explained.
+    struct Check {
+        Index value;  ///< Must be 0.
+        std::string reason;
+
+        bool operator==(const Check&) const = default;
+    };
+
     /// Exported as NAME_ENTRY and NAME_ENTRY_workspace_bytes. Byte counts hold at the dimensions' bounds.
     struct Entrypoint {
         std::string name;  ///< A C identifier.
@@ -32,6 +40,7 @@ struct Metadata {
         int64_t shared_bytes = 0;  ///< The workspace is this, and `worker_bytes` for each worker.
         int64_t worker_bytes = 0;
         std::vector<Call> calls;
+        std::vector<Check> checks;
 
         bool operator==(const Entrypoint&) const = default;
     };

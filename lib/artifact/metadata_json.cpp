@@ -55,6 +55,15 @@ static void from_json(const Json& json, Metadata::Call& call) {
     json.at("float_operations").get_to(call.float_operations);
 }
 
+static void to_json(Json& json, const Metadata::Check& check) {
+    json = {{"value", check.value}, {"reason", check.reason}};
+}
+
+static void from_json(const Json& json, Metadata::Check& check) {
+    json.at("value").get_to(check.value);
+    json.at("reason").get_to(check.reason);
+}
+
 static void to_json(Json& json, const Metadata::Entrypoint& entry) {
     json = {{"name", entry.name},
             {"inputs", entry.inputs},
@@ -62,7 +71,8 @@ static void to_json(Json& json, const Metadata::Entrypoint& entry) {
             {"state_bytes", entry.state_bytes},
             {"shared_bytes", entry.shared_bytes},
             {"worker_bytes", entry.worker_bytes},
-            {"calls", entry.calls}};
+            {"calls", entry.calls},
+            {"checks", entry.checks}};
 }
 
 static void from_json(const Json& json, Metadata::Entrypoint& entry) {
@@ -73,6 +83,7 @@ static void from_json(const Json& json, Metadata::Entrypoint& entry) {
     json.at("shared_bytes").get_to(entry.shared_bytes);
     json.at("worker_bytes").get_to(entry.worker_bytes);
     json.at("calls").get_to(entry.calls);
+    json.at("checks").get_to(entry.checks);
 }
 
 static void to_json(Json& json, const Metadata& metadata) {

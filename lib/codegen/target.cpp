@@ -79,6 +79,8 @@ Target find_target(const std::optional<std::string>& triple, const std::optional
 
     const std::unique_ptr<llvm::MCSubtargetInfo> description = describe_cpu(parsed, target.cpu);
     if (parsed.isX86()) {
+        if (!this_machine && !description->checkFeatures("+64bit"))
+            fail("the CPU {} cannot run 64-bit code", target.cpu);
         // A virtual machine may hide what its CPU's name promises.
         const llvm::StringMap<bool> present = llvm::sys::getHostCPUFeatures();
         for (const X86Feature& feature : x86_features) {

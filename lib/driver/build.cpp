@@ -82,6 +82,8 @@ BuildResult build(const BuildOptions& options) {
     if (const Path kind = options.input.extension(); kind == ".onnx" || kind == ".tflite" || kind == ".circle")
         fail("{} models are not supported by this release, which builds graph packages from a synps.toml",
              kind.string());
+    if (options.replay && !options.optimize)
+        fail("-O0 takes no steps and --replay takes the record's; give one of them");
     Plan plan = load_plan(options.input);
     apply_flags(plan, options);
 

@@ -25,7 +25,13 @@ void take_steps(Recorder<IR>& recorder, const Registry<IR>& registry, const OptO
 
 Kernel scheduled(Kernel kernel, const OptOptions& options) {
     Recorder<Kernel> recorder(std::move(kernel));
-    if (options.schedule) schedule_for_cpu(recorder, target_from_flags(options.triple, options.cpus).traits);
+    try {
+        if (options.schedule) schedule_for_cpu(recorder, target_from_flags(options.triple, options.cpus).traits);
+    } catch (const UnexpectedRefusal& refusal) {
+        throw Error(Diagnostic{fmt::format("kernel {} cannot be scheduled: {}", recorder.ir().name, refusal.what()),
+                               {},
+                               {"the strategy takes kernels as lowering leaves them, before any step"}});
+    }
     return recorder.ir();
 }
 

@@ -27,6 +27,8 @@ Metadata::Entrypoint describe(const Host::Function& function, const Compilation&
     Host::walk(function.body, [&](const Host::Statement& statement) {
         if (const auto* call = std::get_if<Host::Call>(&statement.node))
             entrypoint.calls.push_back({call->kernel, call->origins, compilation.float_operations.at(call->kernel)});
+        if (const auto* check = std::get_if<Host::Check>(&statement.node))
+            entrypoint.checks.push_back({check->value, check->reason});
     });
     return entrypoint;
 }

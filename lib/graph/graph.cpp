@@ -68,8 +68,9 @@ std::vector<int64_t> Node::integers(const std::string& attribute) const {
 void Inference::require_equal(const Index& a, const Index& b, std::string_view what) {
     const Ranges& ranges = graph.ranges();
     if (ranges.proves_equal(a, b)) return;
-    if (ranges.proves_at_most(a, b - 1) || ranges.proves_at_most(b, a - 1)) fail("{} differ: {} and {}", what, a, b);
-    assumptions.push_back(a - b);
+    const std::string fault = fmt::format("{} differ: {} and {}", what, a, b);
+    if (ranges.proves_at_most(a, b - 1) || ranges.proves_at_most(b, a - 1)) fail("{}", fault);
+    assumptions.push_back({a - b, fault});
 }
 
 const Node* Graph::find(NodeId id) const {

@@ -5,6 +5,7 @@
 
 #include "graph/lower_kernel.hpp"
 #include "loop/edit.hpp"
+#include "loop/scratch.hpp"
 #include "loop/text.hpp"
 #include "support/lexer.hpp"
 #include "support/overloaded.hpp"
@@ -14,8 +15,6 @@ namespace {
 
 using Host::Storage;
 using Names = std::vector<std::string>;
-
-constexpr int64_t state_alignment = 64;
 
 /// Keeps each distinct kernel once, under a name of its own.
 class KernelTable {
@@ -54,13 +53,40 @@ std::map<NodeId, NodeId> first_equal_constants(const Graph& graph) {
     return firsts;
 }
 
+/// All entrypoints take the same state, in which each name has one place.
+struct StateLayout {
+    struct Slot {
+        TensorType type;
+        int64_t offset;
+    };
+    std::map<std::string, Slot> slots;
+    int64_t bytes = 0;
+};
+
+StateLayout lay_out_state(const Graph& graph) {
+    StateLayout layout;
+    for (const Entrypoint& entrypoint : graph.entrypoints()) {
+        for (const NodeId id : graph.nodes(entrypoint.region, Opcode::Input)) {
+            const Node& node = graph.node(id);
+            if (node.integer("state") == 0) continue;
+            const TensorType& type = node.results[0];
+            const auto [slot, is_new] = layout.slots.try_emplace(node.name, StateLayout::Slot{type, layout.bytes});
+            if (slot->second.type != type) fail("the state {} is declared with two types", quote(node.name));
+            if (is_new) layout.bytes += graph.ranges().upper_bound(aligned_bytes(type.dtype, type.shape)).value();
+        }
+    }
+    return layout;
+}
+
 class FunctionBuilder {
 public:
-    FunctionBuilder(const Graph& graph, KernelTable& kernels, const std::map<NodeId, NodeId>& constants)
-        : graph_(graph), kernels_(kernels), constants_(constants) {}
+    FunctionBuilder(const Graph& graph, KernelTable& kernels, const std::map<NodeId, NodeId>& constants,
+                    const StateLayout& layout)
+        : graph_(graph), kernels_(kernels), constants_(constants), layout_(layout) {}
 
     Host::Function build(const Entrypoint& entrypoint) {
         function_.name = entrypoint.name;
+        function_.state_bytes = layout_.bytes;
         const Names inputs = declare_inputs(entrypoint.region);
         const Names outputs = declare_outputs(entrypoint.region);
         assign(function_.body, region(function_.body, entrypoint.region, inputs), outputs);
@@ -94,10 +120,9 @@ private:
                 names.push_back(declare(fmt::format("v{}", id), type, Storage::Input, position++, node.name));
                 continue;
             }
-            names.push_back(state_[node.name] = declare(fmt::format("v{}", id), type, Storage::State,
-                                                        function_.state_bytes, node.name));
-            const int64_t bytes = graph_.ranges().upper_bound(bytes_of(type.dtype, type.shape)).value();
-            function_.state_bytes = function_.state_bytes + round_up(bytes, state_alignment);
+            const int64_t offset = layout_.slots.at(node.name).offset;
+            names.push_back(state_[node.name] =
+                                declare(fmt::format("v{}", id), type, Storage::State, offset, node.name));
         }
         return names;
     }
@@ -232,6 +257,7 @@ private:
     const Graph& graph_;
     KernelTable& kernels_;
     const std::map<NodeId, NodeId>& constants_;
+    const StateLayout& layout_;
     Host::Function function_;
     NameSupply names_{Kernel{.dimensions = graph_.dimensions()}};
     std::map<std::string, size_t> positions_;
@@ -245,8 +271,9 @@ Program lower(const Graph& graph) {
     Program program{graph.dimensions()};
     KernelTable kernels(program.kernels);
     const std::map<NodeId, NodeId> constants = first_equal_constants(graph);
+    const StateLayout state = lay_out_state(graph);
     for (const Entrypoint& entrypoint : graph.entrypoints())
-        program.functions.push_back(FunctionBuilder(graph, kernels, constants).build(entrypoint));
+        program.functions.push_back(FunctionBuilder(graph, kernels, constants, state).build(entrypoint));
     return program;
 }
 

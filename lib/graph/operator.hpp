@@ -33,13 +33,18 @@ struct AttributeSpec {
     bool required = false;
 };
 
+/// An equality that could not be proved, and that the node needs when it runs.
+struct Assumption {
+    Index difference;
+    std::string otherwise;  ///< What is wrong if the difference is not 0.
+};
+
 /// What a shape rule sees. The rule throws Error if the node is not valid.
 struct Inference {
     const Graph& graph;
     const Node& node;
     std::vector<TensorType> operands;
-    /// Extents that must be 0 at run time, for the node to be valid.
-    Shape assumptions;
+    std::vector<Assumption> assumptions;
 
     /// Requires two extents to be equal: at once where that can be decided, else on entry. `what` names them.
     void require_equal(const Index& a, const Index& b, std::string_view what);

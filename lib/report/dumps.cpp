@@ -31,6 +31,8 @@ void write_dump(const Path& folder, size_t number, std::string_view name, std::s
 
 Dumps::Dumps(std::optional<Path> folder) : folder_(std::move(folder)) {
     if (!folder_) return;
+    if (fs::exists(*folder_) && !fs::is_directory(*folder_))
+        fail("cannot write dumps in {}: it is not a folder", folder_->string());
     remove_dumps(*folder_);
     for (const Path& kernel : entries_of(*folder_ / "kernels")) {
         remove_dumps(kernel);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/diagnostic.hpp"
+
 namespace Mln {
 namespace {
 
@@ -17,6 +19,14 @@ size_t state_bytes(const Metadata& metadata) {
     int64_t bytes = 0;
     for (const Metadata::Entrypoint& entry : metadata.entrypoints) bytes = std::max(bytes, entry.state_bytes);
     return bytes;
+}
+
+/// Throws an Error for the first of the code's own checks that these dimensions fail.
+void explain_dimensions(const Metadata::Entrypoint& entry, const std::map<std::string, int64_t>& dimensions) {
+    const auto text = [](const auto& each) { return fmt::format("{} = {}", each.first, each.second); };
+    for (const Metadata::Check& check : entry.checks)
+        if (check.value.evaluate(dimensions) != 0)
+            fail("the model cannot run with {}: in {}", join_as(dimensions, text), check.reason);
 }
 
 }  // namespace
@@ -72,8 +82,10 @@ std::vector<Tensor> Executor::run(std::span<const TensorView> inputs, std::strin
         output_addresses_.push_back(outputs.back().bytes().data());
     }
 
-    model_->check(entry.run(&context_, plan_.dimensions_in_order.data(), input_addresses_.data(),
-                            output_addresses_.data(), state_.bytes().data(), workspace_.bytes().data()));
+    const int status = entry.run(&context_, plan_.dimensions_in_order.data(), input_addresses_.data(),
+                                 output_addresses_.data(), state_.bytes().data(), workspace_.bytes().data());
+    if (status == MLN_BAD_DIMENSION) explain_dimensions(*entry.signature, plan_.dimensions);
+    model_->check(status);
     return outputs;
 }
 

@@ -31,7 +31,7 @@ Diagnostic explain(int status, const Metadata& metadata) {
             return {fmt::format("this CPU lacks instructions that {} uses: it was built for {}", metadata.name,
                                 join(metadata.cpus)),
                     {},
-                    {"build it again on this machine, or add this machine's CPU to --cpu"}};
+                    {"build it again on this machine, or with --cpu set to one that is no newer than this"}};
         case MLN_BAD_DIMENSION:
             return {fmt::format("{} cannot run at these inputs' shapes", metadata.name),
                     {},
@@ -39,7 +39,7 @@ Diagnostic explain(int status, const Metadata& metadata) {
         case MLN_BAD_INDEX:
             return {fmt::format("{} met an index that is out of range", metadata.name),
                     {},
-                    {"check the integer inputs, such as token ids, against the sizes of the model's tables"}};
+                    {"indices, such as token ids, must be at least 0 and below the size of their table"}};
         case MLN_BAD_CONTEXT: return {fmt::format("{} refused this runtime's context", metadata.name)};
         case MLN_BAD_POINTER: return {fmt::format("{} got a null or misaligned buffer", metadata.name)};
         default: return {fmt::format("{} failed with the unknown status {}", metadata.name, status)};

@@ -25,7 +25,8 @@ Tensor Linear::forward(const Tensor& input) {
 }
 
 Conv2D::Conv2D(const Options& options) : options_(options) {
-    if (options.input % options.groups != 0 || options.output % options.groups != 0)
+    if (options.groups.constant().value_or(0) < 1 || options.input % options.groups != 0 ||
+        options.output % options.groups != 0)
         fail("a Conv2D from {} to {} channels cannot have {} groups", options.input.text(), options.output.text(),
              options.groups.text());
     const auto [height, width] = options.kernel;

@@ -152,7 +152,7 @@ Index Ranges::simplify(const Index& index) const {
             if (each.multiple_of > 1) multiples[each.name] = Index::variable(each.name) * each.multiple_of;
         if (const Index rest = atom.left.substitute(multiples) % atom.right; rest.constant() && atom.right.constant())
             return atom.kind == Kind::Remainder ? rest : (atom.left - rest) / atom.right;
-        const std::optional<Index> quotient = simplify_division(atom);
+        std::optional<Index> quotient = simplify_division(atom);
         if (!quotient || atom.kind == Kind::Quotient) return quotient;
         if (!quotient->constant()) return std::nullopt;
         return atom.left - *quotient * atom.right;

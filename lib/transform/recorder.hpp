@@ -19,6 +19,12 @@ Refusal refuse(fmt::format_string<Values...> format, Values&&... values) {
     return fmt::format(format, std::forward<Values>(values)...);
 }
 
+/// A step was refused that its caller was sure of.
+class UnexpectedRefusal : public std::logic_error {
+public:
+    using std::logic_error::logic_error;
+};
+
 /// A plain struct of arguments. `check` may take it that every target exists; `apply`, that `check` accepted.
 /// `apply` returns handles to what it made.
 template <typename T, typename IR>
@@ -68,7 +74,7 @@ public:
     template <Transformation<IR> T>
     auto apply(const T& transformation) {
         if (const Refusal refusal = check(transformation))
-            bug("{} was refused: {}", text_of(describe(transformation)), *refusal);
+            throw UnexpectedRefusal(fmt::format("{} was refused: {}", text_of(describe(transformation)), *refusal));
         return commit(transformation);
     }
 

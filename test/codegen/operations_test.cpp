@@ -222,6 +222,7 @@ TEST(Target, RefusesWhatItDoesNotKnow) {
                       {"skylak", "x86_64 has no CPU called \"skylak\""},
                       {"skylak", "did you mean \"skylake\""},
                       {"neoverse-n1", "has no CPU called"},
+                      {"i386", "cannot run 64-bit code"},
                       {"", "has no CPU called \"\""},
                   });
 }

@@ -1,5 +1,6 @@
 // What the driver promises beyond right values: refusals at run time, exactness, sharing, and large graphs.
 #include <algorithm>
+#include <cmath>
 
 #include "driver/built.hpp"
 #include "driver/jobs.hpp"
@@ -49,11 +50,39 @@ TEST(Pipeline, UnprovedEqualitiesAreCheckedOnEntry) {
     };
     for (const PipelineOptions& options : {plain(), optimised()}) {
         Runtime::Session session = session_of(graph, options);
-        for (const std::vector<Array>& bad : {inputs(18, 16), inputs(2, 4), inputs(7, 7)})
-            EXPECT_THAT(message_of([&] { run(session, bad); }), HasSubstr("dimensions"));
+        const auto fault = [&](int64_t n, int64_t m) { return message_of([&] { run(session, inputs(n, m)); }); };
+        EXPECT_THAT(fault(18, 16), HasSubstr("with m = 16, n = 18: in ADD: extents of [n, 3] and [m, 3] differ"));
+        EXPECT_THAT(fault(2, 4), HasSubstr("with m = 4, n = 2: in ADD"));
+        EXPECT_THAT(fault(7, 7), HasSubstr("with m = 7, n = 7: in RESHAPE: the sizes of"));
         EXPECT_TRUE(
             close(run(session, inputs(18, 18))[0], Interpreter(graph).run(inputs(18, 18), {{"n", 18}, {"m", 18}})[0]));
     }
+}
+
+// Like terms all round the same way, so one running sum of them would be off by a thousandth or more.
+TEST(Pipeline, LongSumsOfLikeTermsDoNotDrift) {
+    const Graph graph = parse(R"(dimension n in 1..700 entrypoint main {
+        %1 = CIRCLEINPUT(shape = [n, 521, 3])  %2 = MEAN(%1, axes = [0, 1])  %3 = CIRCLEOUTPUT(%2)
+        %4 = RESHAPE(%1, shape = [1563 * n])  %5 = SUM(%4, axes = [0])  %6 = CIRCLEOUTPUT(%5)
+        %7 = L2_NORMALIZATION(%4)  %8 = CIRCLEOUTPUT(%7) })");
+    for (const PipelineOptions& options : {plain(), optimised()}) {
+        Runtime::Session session = session_of(graph, options);
+        for (const int64_t n : {1, 7, 691}) {
+            Array flat = random_array("x", {n, 521, 3});
+            std::ranges::fill(flat.values, 0.7F);
+            const auto count = static_cast<double>(flat.values.size());
+            const std::vector<Array> outputs = run(session, {flat});
+            EXPECT_NEAR(outputs[0].values[2] / 0.7, 1, 2e-5) << n;
+            EXPECT_NEAR(outputs[1].values[0] / 0.7 / count, 1, 2e-5) << n;
+            EXPECT_NEAR(outputs[2].values.back() * std::sqrt(count), 1, 2e-5) << n;
+        }
+    }
+}
+
+TEST(Pipeline, WhatCannotBeCompiledIsNamed) {
+    const Graph graph = parse(R"(entrypoint main {
+        %1 = CIRCLEINPUT(shape = [3])  %2 = CAST(%1, dtype = "f16") name "model.half"  %3 = CIRCLEOUTPUT(%2) })");
+    EXPECT_THAT(message_of([&] { session_of(graph); }), HasSubstr("in model.half: this release cannot round to f16"));
 }
 
 TEST(Pipeline, ExactPolicyGivesTheEvaluatorsBits) {
@@ -75,6 +104,18 @@ TEST(Pipeline, StateNeedsAMatchingInput) {
         %1 = CIRCLEINPUT(shape = [3], state = 1) name "h"  %2 = SUM(%1, axes = [0])
         %3 = CIRCLEOUTPUT(%2, state = 1) name "h" })");
     EXPECT_THAT(message_of([&] { compile_graph(graph); }), HasSubstr("the state \"h\" needs an input"));
+}
+
+TEST(Pipeline, EntrypointsShareStateByName) {
+    Runtime::Session session = session_of(parse(R"(
+        entrypoint write {
+        %1 = CIRCLEINPUT(shape = [3])  %2 = CIRCLEINPUT(shape = [3], state = 1) name "a"
+        %3 = CIRCLEINPUT(shape = [3], state = 1) name "b"  %4 = NEG(%1)
+        %5 = CIRCLEOUTPUT(%4, state = 1) name "a"  %6 = CIRCLEOUTPUT(%1, state = 1) name "b" }
+        entrypoint read { %7 = CIRCLEINPUT(shape = [3], state = 1) name "b"  %8 = CIRCLEOUTPUT(%7) })"));
+    const Array written = random_array("x", {3});
+    run(session, {written}, "write");
+    EXPECT_TRUE(close(run(session, {}, "read")[0], written, 0));
 }
 
 TEST(Pipeline, EntrypointsShareEqualWeights) {

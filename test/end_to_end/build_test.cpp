@@ -91,6 +91,7 @@ TEST_F(Build, ReplayNamesWhatDoesNotFit) {
     record.graph_steps.clear();
     expect_fault(replay(record), {"which its graph steps do not make"});
     expect_fault(replay(good) + Words{"--dim", "batch=3"}, {"another graph"});
+    expect_fault(replay(good) + Words{"-O0"}, {"give one of them"});
     const char* foreign = good.triple.starts_with("x86") ? "aarch64-linux-gnu" : "x86_64-linux-gnu";
     expect_fault(replay(good) + Words{"--target", foreign}, {"add --target " + good.triple + " --cpu " + good.cpus[0]});
 }
@@ -107,6 +108,15 @@ TEST_F(Build, EveryDumpParsesBackToItself) {
             EXPECT_EQ(output_of(mlnc({"opt", folder / "dumps" / name})), text) << name;
         }
     }
+}
+
+TEST_F(Build, OptSchedulesALoweredProgramOnceOnly) {
+    build(digits, {"--dump-passes", folder / "dumps"});
+    const Path scheduled = folder / "dumps/11-schedule.ir";
+    EXPECT_EQ(output_of(mlnc({"opt", folder / "dumps/10-lower.ir", "--schedule"})), read_file(scheduled));
+    const ProcessResult again = mlnc({"opt", scheduled, "--schedule"});
+    EXPECT_EQ(again.status, 1);
+    EXPECT_THAT(again.errors, HasSubstr("as lowering leaves them"));
 }
 
 TEST_F(Build, HalfPrecisionAndShardedWeightsGiveTheSameFiles) {

@@ -33,7 +33,7 @@ CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<st
 
 void add_target_options(CLI::App& command, std::optional<std::string>& triple, std::vector<std::string>& cpus) {
     command.add_option("--target", triple, "The machine to compile for; default: this one")->type_name("TRIPLE");
-    add_list(command, "--cpu", cpus, "NAME[,NAME]", "The CPUs to compile for")->delimiter(',');
+    add_list(command, "--cpu", cpus, "NAME", "The CPU to compile for; default: this one")->delimiter(',');
 }
 
 void add_build(CLI::App& program) {

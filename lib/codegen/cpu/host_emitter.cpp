@@ -197,6 +197,18 @@ private:
     int64_t calls_ = 0;
 };
 
+/// The model's names for what a kernel's first call computes, or else the kernel's own.
+std::string source_of(const Kernel& kernel, const Program& program) {
+    std::string source;
+    for (const Host::Function& function : program.functions) {
+        Host::walk(function.body, [&](const Host::Statement& statement) {
+            const auto* call = std::get_if<Host::Call>(&statement.node);
+            if (call && call->kernel == kernel.name && source.empty()) source = join(call->origins);
+        });
+    }
+    return source.empty() ? kernel.name : source;
+}
+
 }  // namespace
 
 void emit_program(llvm::Module& module, const Program& program, const std::string& name, const Target& target) {
@@ -214,7 +226,11 @@ void emit_program(llvm::Module& module, const Program& program, const std::strin
     for (const Kernel& kernel : program.kernels) {
         bool can_fail = false;
         walk(kernel.body, [&](const Statement& statement) { can_fail = can_fail || statement.as<LetIndex>(); });
-        kernels[kernel.name] = {&kernel, emit_kernel(module, kernel, target), can_fail};
+        try {
+            kernels[kernel.name] = {&kernel, emit_kernel(module, kernel, target), can_fail};
+        } catch (const Error& error) {
+            fail("in {}: {}", source_of(kernel, program), error.diagnostics().front().message);
+        }
     }
     for (size_t i = 0; i < entrypoints.size(); ++i)
         EntrypointEmitter(entrypoints[i], program, program.functions[i], kernels).emit();

@@ -1,4 +1,4 @@
-// The input's entries at `indices` along one axis, as numpy.take.
+// The input's entries at `indices` along one axis. An index that is negative or too large fails the call.
 #pragma once
 
 #include <mln/sdk/operations.hpp>
