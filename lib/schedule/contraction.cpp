@@ -9,6 +9,7 @@ namespace {
 
 /// Enough pieces of work for threads to even out.
 constexpr int64_t enough_tasks = 16;
+constexpr int64_t least_block_rows = 32;
 /// Short reduction loops are written out up to this many steps, and long ones in groups of at most `group_steps`.
 constexpr int64_t most_steps = 16;
 constexpr int64_t group_steps = 4;
@@ -74,16 +75,25 @@ struct Grid {
     ElementId sharing = no_loop;  ///< The loop over blocks, if it is inside `columns`.
 };
 
-/// Groups row tiles into blocks. Where `left` is too large for the L2 cache, each block's share of it stays there while
-/// all column tiles pass. Otherwise blocks only give threads more pieces, and follow one another over one panel.
-void block_rows(Schedule& s, const Contraction& c, Grid& grid, const CpuTraits& cpu) {
-    int64_t tasks = s.least(grid.columns);
-    for (const ElementId loop : c.batch) tasks *= s.least(loop);
+int64_t pieces(int64_t whole, int64_t size) {
+    return (whole + size - 1) / size;
+}
+
+/// Groups row tiles into blocks: small enough that a block's share of `left` fits the L2 cache, and that threads have
+/// enough pieces even at the smallest dimensions.
+void block_rows(Schedule& s, const Contraction& c, TileShape shape, Grid& grid, const CpuTraits& cpu) {
+    int64_t tasks = std::max<int64_t>(s.least(grid.columns), 1);
+    for (const ElementId loop : c.batch) tasks *= std::max<int64_t>(s.least(loop), 1);
     const int64_t for_cache = left_bytes(s, c) / cpu.l2_bytes + 1;
-    const int64_t count = std::max(for_cache, (enough_tasks - 1) / std::max<int64_t>(tasks, 1) + 1);
-    const ElementId blocks = s.tile(grid.rows, std::max<int64_t>((s.most(grid.rows) + count - 1) / count, 2));
-    if (for_cache == 1) grid.sharing = blocks;
-    grid.outer = for_cache == 1 ? chain({{grid.columns, blocks}}) : chain({{blocks, grid.columns}});
+    int64_t size = pieces(s.most(grid.rows), for_cache);
+    if (tasks < enough_tasks) {
+        const int64_t for_threads = pieces(s.least(grid.rows), pieces(enough_tasks, tasks));
+        size = std::min(size, std::max(for_threads, pieces(least_block_rows, shape.rows)));
+    }
+    const ElementId blocks = s.tile(grid.rows, std::max<int64_t>(size, 2));
+    // The outer loop's operand is fetched once and the other again and again, so the larger piece goes outside.
+    if (for_cache == 1 || size * shape.rows <= shape.columns) grid.sharing = blocks;
+    grid.outer = grid.sharing == blocks ? chain({{grid.columns, blocks}}) : chain({{blocks, grid.columns}});
 }
 
 /// Gives `right` a compact copy, with the axis of the columns last, that all the iterations of `around` share.
@@ -177,7 +187,7 @@ Loops schedule_contraction(Schedule& s, const Contraction& c, const CpuTraits& c
     const TileShape shape = best_tile({s.most(row), s.most(c.column)}, depth, lanes, cpu);
     Grid grid{s.tile(row, shape.rows), s.tile(c.column, shape.columns)};
     grid.outer = chain({{grid.columns}});
-    if (!reuse) block_rows(s, c, grid, cpu);
+    if (!reuse) block_rows(s, c, shape, grid, cpu);
     s.reorder(chain({grid.outer, {grid.rows, row, c.column}}));
     if (!reuse) copy_right(s, c, chain({{grid.rows, row, c.column}}).front(), lanes);
 

@@ -216,6 +216,19 @@ TEST(CpuStrategy, AMatmulIsPackedUnrolledVectorisedAndParallel) {
     }
 }
 
+TEST(CpuStrategy, ThreadsShareOneImageOfABoundedBatch) {
+    for (CpuTraits cpu : instruction_sets) {
+        cpu.l2_bytes = 1 << 20;
+        const Kernel kernel = scheduled(R"(%1 = CIRCLEINPUT(shape = [n, 56, 56, 64])
+            %2 = WEIGHT(key = "w", shape = [64, 3, 3, 64]) %3 = CONV_2D(%1, %2) %4 = CIRCLEOUTPUT(%3))",
+                                        cpu);
+        int64_t tasks = 1;
+        for (const Loop* loop : parallel_nest(*kernel.body.back().as<Loop>()))
+            tasks *= loop->extent().evaluate({{"n", 1}});
+        EXPECT_GE(tasks, 16) << text_of(kernel);
+    }
+}
+
 TEST(CpuStrategy, LittleWorkWakesNoThreads) {
     const Kernel kernel =
         scheduled("%1 = CIRCLEINPUT(shape = [3, 67]) %2 = RELU(%1) %3 = CIRCLEOUTPUT(%2)", instruction_sets[0]);

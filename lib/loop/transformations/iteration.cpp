@@ -31,8 +31,8 @@ Refusal require_fixed_accumulators(const Loop& loop, const Index& bound, const S
 
 }  // namespace
 
-// map i in 0..n { S(i) }   =>   map i_tile in 0..ceil(n / t) { map i in 0..min(t, n - t * i_tile) { S(t * i_tile + i) }
-// }
+// map i in 0..n { S(i) }
+//   =>   map i_tile in 0..ceil(n / t) { map i in 0..min(t, n - t * i_tile) { S(t * i_tile + i) } }
 
 Refusal LoopTiling::check(const Kernel& kernel) const {
     if (tile_size < 2 || tile_size > INT32_MAX) return refuse("the tile size must be from 2 to {}", INT32_MAX);
