@@ -96,10 +96,6 @@ void for_each_access(const Statement& statement, const std::function<void(const 
     each_access(statement, visit);
 }
 
-void for_each_index(const Statement& statement, const std::function<void(const Index&)>& visit) {
-    each_index(statement, visit);
-}
-
 void for_each_expr(const Statement& statement, const std::function<void(const Expr&)>& visit) {
     each_expr(statement, visit);
 }
@@ -200,6 +196,10 @@ std::vector<Occurrence> occurrences(std::span<const Statement> block, const Scop
     return found;
 }
 
+bool bounds(const Loop& outer, const Loop& inner) {
+    return inner.begin.uses(outer.variable) || inner.end.uses(outer.variable);
+}
+
 std::vector<const Statement*> perfect_nest(const Statement& outermost) {
     std::vector<const Statement*> nest;
     for (const Statement* statement = &outermost; statement->as<Loop>();) {
@@ -215,9 +215,7 @@ std::vector<const Loop*> parallel_nest(const Loop& outermost) {
     std::vector<const Loop*> nest{&outermost};
     while (nest.back()->body.size() == 1) {
         const Loop* next = nest.back()->body.front().as<Loop>();
-        const auto bounds_next = [&](const Loop* outer) {
-            return next->begin.uses(outer->variable) || next->end.uses(outer->variable);
-        };
+        const auto bounds_next = [&](const Loop* outer) { return bounds(*outer, *next); };
         if (!next || next->binding != Binding::Parallel || std::ranges::any_of(nest, bounds_next)) break;
         nest.push_back(next);
     }

@@ -13,8 +13,6 @@ enum class Use { Read, Write, Update };
 
 /// Visits the accesses of a statement itself, not those of the statements inside it.
 void for_each_access(const Statement& statement, const std::function<void(const Access&, Use)>& visit);
-/// Likewise each index: bounds, conditions and subscripts.
-void for_each_index(const Statement& statement, const std::function<void(const Index&)>& visit);
 /// Likewise each expression and subexpression.
 void for_each_expr(const Statement& statement, const std::function<void(const Expr&)>& visit);
 
@@ -70,6 +68,9 @@ struct Occurrence {
 };
 
 std::vector<Occurrence> occurrences(std::span<const Statement> block, const Scope& scope, const std::string& buffer);
+
+/// Whether the bounds of `inner` use the variable of `outer`.
+bool bounds(const Loop& outer, const Loop& inner);
 
 /// A loop, its only child if that is a loop, and so on inwards.
 std::vector<const Statement*> perfect_nest(const Statement& outermost);

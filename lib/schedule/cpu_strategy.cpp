@@ -1,7 +1,6 @@
 #include "schedule/cpu_strategy.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "schedule/contraction.hpp"
 
@@ -11,9 +10,9 @@ namespace {
 /// In statements: less than this is not worth waking threads for, and a task should be at least that.
 constexpr double least_parallel_work = 32768;
 constexpr double least_task_work = 4096;
-/// Outer loops are collapsed until threads have this many iterations to share.
+/// Outer loops are joined until threads have this many iterations to share.
 constexpr int64_t enough_iterations = 48;
-/// Rows of a contraction that go through all of a kernel's stages together. Every common tile height divides it.
+/// Rows of a contraction that go through all of a kernel's stages together. Tiles of 4, 6 or 8 rows divide it.
 constexpr int64_t fused_rows = 24;
 /// A reduction or a long formula in this many vectors at once does not wait for its own results.
 constexpr int64_t interleaved_vectors = 4;

@@ -144,19 +144,20 @@ private:
         walk(loop.body, [&](const Statement& statement) {
             const auto* step = statement.as<Accumulate>();
             if (!step) return;
+            Partials& partials = partials_[statement.id];
             for (const Expr& identity : step->combiner.identities) {
                 Value* all = builder_.CreateVectorSplat(loop.lanes, values_.emit(identity));
-                partials_[statement.id].push_back({frame_.stack(all->getType(), 1, "partial"), all->getType()});
-                builder_.CreateStore(all, partials_[statement.id].back().memory);
+                partials.vectors.push_back({frame_.stack(all->getType(), 1, "partial"), all->getType()});
+                builder_.CreateStore(all, partials.vectors.back().memory);
             }
-            reached_[statement.id] = frame_.stack(builder_.getInt1Ty(), 1, "reached");
-            builder_.CreateStore(builder_.getFalse(), reached_[statement.id]);
+            partials.reached = frame_.stack(builder_.getInt1Ty(), 1, "reached");
+            builder_.CreateStore(builder_.getFalse(), partials.reached);
         });
     }
 
     std::vector<Value*> load_partials(ElementId id) {
         std::vector<Value*> loaded;
-        for (const Partial& partial : partials_.at(id))
+        for (const Partial& partial : partials_.at(id).vectors)
             loaded.push_back(builder_.CreateLoad(partial.type, partial.memory));
         return loaded;
     }
@@ -182,7 +183,7 @@ private:
             }
             values_.lanes.reset();
             for (Value*& value : folded) value = builder_.CreateExtractElement(value, uint64_t{0});
-            frame_.branch(builder_.CreateLoad(builder_.getInt1Ty(), reached_.at(statement.id)),
+            frame_.branch(builder_.CreateLoad(builder_.getInt1Ty(), partials_.at(statement.id).reached),
                           [&] { accumulate(*step, folded); });
         });
         partials_.clear();
@@ -278,12 +279,12 @@ private:
         values.reserve(step.values.size());
         for (const Expr& value : step.values) values.push_back(values_.emit(value));
         if (partials_.empty()) return accumulate(step, values);
-        builder_.CreateStore(builder_.getTrue(), reached_.at(id));
+        builder_.CreateStore(builder_.getTrue(), partials_.at(id).reached);
         const std::vector<Value*> before = load_partials(id), after = values_.combine(step.combiner, before, values);
         for (size_t i = 0; i < after.size(); ++i) {
             Value *mask = values_.lanes->mask, *value = values_.widen(after[i]);
             builder_.CreateStore(mask ? builder_.CreateSelect(mask, value, before[i]) : value,
-                                 partials_.at(id)[i].memory);
+                                 partials_.at(id).vectors[i].memory);
         }
     }
 
@@ -312,13 +313,17 @@ private:
         llvm::Type* type;
     };
 
+    /// Of one step of a vector Reduce.
+    struct Partials {
+        std::vector<Partial> vectors;
+        Value* reached = nullptr;  ///< Whether the step has run. If not, its accumulators may not even exist.
+    };
+
     const Context& context_;
     Frame frame_;
     Builder& builder_ = frame_.builder;
     ValueEmitter values_{frame_};
-    std::map<ElementId, std::vector<Partial>> partials_;
-    /// Whether a step with partials has run. If not, its accumulators may not even exist.
-    std::map<ElementId, Value*> reached_;
+    std::map<ElementId, Partials> partials_;
     bool in_task_ = false;
 };
 

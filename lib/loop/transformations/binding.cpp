@@ -76,11 +76,8 @@ Refusal OMPTransform::check(const Kernel& kernel) const {
         return refuse("a loop around or inside loop {} is already parallel", variable);
     for (const Statement* outer : site.scope.loops) {
         if (outer->as<Loop>()->binding != Binding::Parallel) continue;
-        const Loop& joined = *site.loop();
         const std::vector<const Loop*> team = parallel_nest(*outer->as<Loop>());
-        const auto bounds_it = [&](const Loop* each) {
-            return joined.begin.uses(each->variable) || joined.end.uses(each->variable);
-        };
+        const auto bounds_it = [&](const Loop* each) { return bounds(*each, *site.loop()); };
         if (&team.back()->body == site.block && site.block->size() == 1 && std::ranges::none_of(team, bounds_it)) break;
         return refuse("a loop around or inside loop {} is already parallel", variable);
     }

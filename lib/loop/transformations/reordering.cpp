@@ -29,8 +29,7 @@ Refusal LoopInterchange::check(const Kernel& kernel) const {
     const Loop &first = *above.as<Loop>(), &second = *below.as<Loop>();
     if (first.body.size() != 1 || first.body[0].id != inner)
         return refuse("loop {} is not the only child of loop {}", second.variable, first.variable);
-    if (second.begin.uses(first.variable) || second.end.uses(first.variable))
-        return refuse("the bounds of loop {} depend on {}", second.variable, first.variable);
+    if (bounds(first, second)) return refuse("the bounds of loop {} depend on {}", second.variable, first.variable);
     if (kinds_allow_swap(kernel, first, second)) return accepted;
     if (const auto buffer = find_dependence(kernel, outer, std::array{Direction::Forward, Direction::Backward}))
         return refuse("swapping loops {} and {} would reverse a dependence on {}", first.variable, second.variable,
