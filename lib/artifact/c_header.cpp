@@ -136,19 +136,37 @@ private:
                       {"_STATE_BYTES", entry.state_bytes}});
         line("#define {}_WORKSPACE_BYTES(workers) ((size_t){} + (size_t)(workers) * {})", stem, entry.shared_bytes,
              entry.worker_bytes);
-        write_ports(function, "input", entry.inputs);
-        write_ports(function, "output", entry.outputs);
+        if (!entry.found.empty())
+            line(
+                "\n/* The data decides {}. Give each output room for the most that it can be. The model writes it\n"
+                "   densely, in its actual shape, and reports each of these values in the output of that name. */",
+                join_as(entry.found, [](const Dimension& each) { return comment_text(each.name); }));
+        std::vector<Dimension> dimensions = metadata_.dimensions;
+        dimensions.insert(dimensions.end(), entry.found.begin(), entry.found.end());
+        write_ports(function, "input", entry.inputs, dimensions);
+        write_ports(function, "output", entry.outputs, dimensions);
     }
 
-    void write_ports(const std::string& function, std::string_view role, std::span<const Metadata::Port> ports) {
-        const Ranges ranges(metadata_.dimensions);
+    void write_scales(const Metadata::Port& port) {
+        if (port.scales.empty()) return;
+        const auto text = [](auto number) { return fmt::format("{}", number); };
+        line("/* real = scale * (code - zero point), with scale {} and zero point {}{} */", join_as(port.scales, text),
+             join_as(port.zero_points, text),
+             port.scales.size() > 1 ? fmt::format(" along axis {}", port.scale_axis) : "");
+    }
+
+    void write_ports(const std::string& function, std::string_view role, std::span<const Metadata::Port> ports,
+                     std::span<const Dimension> dimensions) {
+        const Ranges ranges(dimensions);
         std::string cases;
         for (int64_t position = 0; const Metadata::Port& port : ports) {
             const Index bytes = bytes_of(port.dtype, port.shape);
             const std::optional<int64_t> most_bytes = ranges.upper_bound(bytes);
             if (!most_bytes) fail("{} {} has no largest size: it is {}", role, quote(port.name), type_text(port));
             line("\n/* {}s[{}]: {} */", role, position, comment_text(quote(port.name) + ", " + type_text(port)));
-            cases += fmt::format("        case {}: return (size_t)({});\n", position, expression(bytes));
+            write_scales(port);
+            cases += fmt::format("        case {}: return (size_t)({});\n", position,
+                                 expression(bound_in_advance(bytes, dimensions)));
             define(upper_case(fmt::format("{}_{}", function, role)) + macro_words(port.name),
                    {{"", position++}, {"_BYTES", *most_bytes}});
         }

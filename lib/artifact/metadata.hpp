@@ -11,6 +11,9 @@ struct Metadata {
         std::string name;  ///< The model's own; any text.
         DType dtype = DType::Float32;
         Shape shape;
+        std::vector<double> scales;  ///< If it is quantised: real = scale * (code - zero_point).
+        std::vector<int64_t> zero_points;
+        int64_t scale_axis = 0;  ///< Along which they run, if there are several.
 
         bool operator==(const Port&) const = default;
     };
@@ -41,6 +44,8 @@ struct Metadata {
         int64_t worker_bytes = 0;
         std::vector<Call> calls;
         std::vector<Check> checks;
+        /// The dimensions in the outputs' shapes that depend on data. The last outputs are their values, as i64.
+        std::vector<Dimension> found;
 
         bool operator==(const Entrypoint&) const = default;
     };

@@ -37,12 +37,18 @@ static void from_json(const Json& json, Dimension& dimension) {
 
 static void to_json(Json& json, const Metadata::Port& port) {
     json = {{"name", port.name}, {"dtype", name_of(port.dtype)}, {"shape", port.shape}};
+    if (!port.scales.empty())
+        json.update({{"scales", port.scales}, {"zero_points", port.zero_points}, {"scale_axis", port.scale_axis}});
 }
 
 static void from_json(const Json& json, Metadata::Port& port) {
     json.at("name").get_to(port.name);
     port.dtype = Lexer(json.at("dtype").get_ref<const std::string&>()).dtype();
     json.at("shape").get_to(port.shape);
+    if (!json.contains("scales")) return;
+    json.at("scales").get_to(port.scales);
+    json.at("zero_points").get_to(port.zero_points);
+    json.at("scale_axis").get_to(port.scale_axis);
 }
 
 static void to_json(Json& json, const Metadata::Call& call) {
@@ -73,6 +79,7 @@ static void to_json(Json& json, const Metadata::Entrypoint& entry) {
             {"worker_bytes", entry.worker_bytes},
             {"calls", entry.calls},
             {"checks", entry.checks}};
+    if (!entry.found.empty()) json["found"] = entry.found;
 }
 
 static void from_json(const Json& json, Metadata::Entrypoint& entry) {
@@ -84,6 +91,9 @@ static void from_json(const Json& json, Metadata::Entrypoint& entry) {
     json.at("worker_bytes").get_to(entry.worker_bytes);
     json.at("calls").get_to(entry.calls);
     json.at("checks").get_to(entry.checks);
+    if (json.contains("found")) json.at("found").get_to(entry.found);
+    for (Dimension& dimension : entry.found) dimension.found = true;
+    if (entry.found.size() > entry.outputs.size()) fail("entrypoint {} lacks outputs for what it finds", entry.name);
 }
 
 static void to_json(Json& json, const Metadata& metadata) {

@@ -5,7 +5,8 @@
 
 namespace Mln {
 
-constexpr int artifact_format_version = 1;
+/// Format 2 is format 1 with found dimensions and the scales of ports, both optional.
+constexpr int artifact_format_version = 2;
 
 struct MetadataFile {
     int64_t format_version = artifact_format_version;

@@ -77,6 +77,9 @@ Value* integer_op(Builder& b, Op op, DType dtype, Value* x, Value* y) {
         case Op::Sub: return b.CreateSub(x, y);
         case Op::Mul: return b.CreateMul(x, y);
         case Op::Div: return integer_quotient(b, has_sign, x, y);
+        case Op::And: return b.CreateAnd(x, y);
+        case Op::Or: return b.CreateOr(x, y);
+        case Op::Xor: return b.CreateXor(x, y);
         case Op::Min: return b.CreateSelect(less(y, x), y, x);
         case Op::Max: return b.CreateSelect(less(x, y), y, x);
         case Op::Less: return less(x, y);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/model.hpp"
+#include "manifest/plan.hpp"
 #include "runtime/thread_pool.hpp"
 #include "support/lexer.hpp"
 

@@ -24,13 +24,27 @@ Metadata::Entrypoint describe(const Host::Function& function, const Compilation&
         if (buffer.storage == Host::Storage::Output)
             entrypoint.outputs.push_back({buffer.source, buffer.dtype, buffer.shape});
     }
+    entrypoint.found = found_in_outputs(function, compilation.program.dimensions);
     Host::walk(function.body, [&](const Host::Statement& statement) {
         if (const auto* call = std::get_if<Host::Call>(&statement.node))
-            entrypoint.calls.push_back({call->kernel, call->origins, compilation.float_operations.at(call->kernel)});
+            entrypoint.calls.push_back(
+                {call->kernel, call->origins,
+                 bound_in_advance(compilation.float_operations.at(call->kernel), compilation.program.dimensions)});
         if (const auto* check = std::get_if<Host::Check>(&statement.node))
             entrypoint.checks.push_back({check->value, check->reason});
     });
     return entrypoint;
+}
+
+void add_scales(Metadata::Entrypoint& entrypoint, const Graph& graph, RegionId region) {
+    auto input = entrypoint.inputs.begin(), output = entrypoint.outputs.begin();
+    for (const NodeId id : graph.nodes(region)) {
+        const Node& node = graph.node(id);
+        if ((node.opcode != Opcode::Input && node.opcode != Opcode::Output) || node.integer("state") != 0) continue;
+        Metadata::Port& port = node.opcode == Opcode::Input ? *input++ : *output++;
+        if (const auto& quant = graph.type(node.operands.empty() ? Value{id} : node.operands[0]).quantparam)
+            port = {port.name, port.dtype, port.shape, quant->scales, quant->zero_points, quant->axis};
+    }
 }
 
 Metadata describe(const Compilation& compilation, const std::string& name) {
@@ -39,6 +53,9 @@ Metadata describe(const Compilation& compilation, const std::string& name) {
         name, MLN_VERSION, record.triple, record.cpus, compilation.program.dimensions, compilation.constants.bytes};
     for (const Host::Function& function : compilation.program.functions)
         metadata.entrypoints.push_back(describe(function, compilation));
+    for (size_t i = 0; i < metadata.entrypoints.size(); ++i)
+        add_scales(metadata.entrypoints[i], compilation.graph, compilation.graph.entrypoints()[i].region);
+    std::erase_if(metadata.dimensions, std::mem_fn(&Dimension::found));
     return metadata;
 }
 

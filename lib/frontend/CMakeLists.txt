@@ -1,7 +1,6 @@
-include(checkpoint/sources.cmake)
-mln_library(frontend
-    SOURCES model.cpp package/cache.cpp package/compile.cpp package/package.cpp ${checkpoint_sources}
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+mln_library(frontend SOURCES ${sources}
     PUBLIC mln_manifest mln_ops
-    PRIVATE nlohmann_json::nlohmann_json)
+    PRIVATE nlohmann_json::nlohmann_json mln_onnx)
 # Packages link it, so it must exist by the time that this library's users run.
 add_dependencies(mln_frontend mln_sdk)

@@ -1,6 +1,7 @@
 #include "frontend/model.hpp"
 
 #include "frontend/package/package.hpp"
+#include "manifest/plan.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {

@@ -3,12 +3,16 @@
 
 #include "frontend/checkpoint/checkpoint.hpp"
 #include "graph/graph.hpp"
+#include "support/diagnostic.hpp"
 
 namespace Mln {
+
+struct Plan;
 
 struct Model {
     Graph graph;            ///< Every node is annotated with its policy.
     Checkpoint checkpoint;  ///< Has the key of every WEIGHT node, in that node's shape.
+    std::vector<Diagnostic> warnings;
 };
 
 /// Throws Error if the package, the policies or the weights are at fault.

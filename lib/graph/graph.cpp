@@ -77,6 +77,12 @@ const Node* Graph::find(NodeId id) const {
     return id != 0 && id < slots_.size() && slots_[id].node.id == id ? &slots_[id].node : nullptr;
 }
 
+const Operator& Graph::definition(Opcode opcode) const {
+    const auto found = operators_->find(opcode);
+    if (found == operators_->end()) bug("{} has no definition", name_of(opcode));
+    return found->second;
+}
+
 bool Graph::precedes(NodeId first, NodeId second) const {
     return region_of(first) == region_of(second) && slots_[first].rank < slots_[second].rank;
 }

@@ -30,7 +30,7 @@ public:
     const Node& node(NodeId id) const { return slots_.at(id).node; }
     const Node& producer(Value value) const { return node(value.node); }
     const TensorType& type(Value value) const { return producer(value).results.at(value.result); }
-    const Operator& definition(Opcode opcode) const { return operators_->at(opcode); }
+    const Operator& definition(Opcode opcode) const;
     Category category(NodeId id) const { return definition(node(id).opcode).category; }
     RegionId region_of(NodeId id) const { return slots_.at(id).region; }
     /// Whether the two are in one region, in this order.
@@ -63,6 +63,7 @@ public:
     /// The node must have no readers.
     void erase(NodeId id);
     void annotate(NodeId id, const Annotations& annotations) { slots_.at(id).node.annotations = annotations; }
+    void rename(NodeId id, std::string name) { slots_.at(id).node.name = std::move(name); }
     void add_origins(NodeId id, const std::vector<std::string>& origins);
 
 private:

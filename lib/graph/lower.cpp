@@ -88,8 +88,14 @@ public:
         function_.name = entrypoint.name;
         function_.state_bytes = layout_.bytes;
         const Names inputs = declare_inputs(entrypoint.region);
-        const Names outputs = declare_outputs(entrypoint.region);
-        assign(function_.body, region(function_.body, entrypoint.region, inputs), outputs);
+        Names outputs = declare_outputs(entrypoint.region);
+        Names values = region(function_.body, entrypoint.region, inputs);
+        for (const Dimension& dimension : found_in_outputs(function_, graph_.dimensions())) {
+            const auto position = std::ranges::count(function_.buffers, Storage::Output, &Host::Buffer::storage);
+            values.push_back(extent_buffers_.at(dimension.name));
+            outputs.push_back(declare(dimension.name, {DType::Int64}, Storage::Output, position, dimension.name));
+        }
+        assign(function_.body, values, outputs);
         return std::move(function_);
     }
 
@@ -198,6 +204,8 @@ private:
             dispatch(node.opcode, Overloaded{
                                       [&](Is<Opcode::Input>) { buffers_[{id}] = *next_input++; },
                                       [&](Is<Opcode::Output>) { outputs.push_back(read(node.operands[0])); },
+                                      [&](Is<Opcode::Check>) {},
+                                      [&](Is<Opcode::ReadExtent>) { read_extent(block, node); },
                                       [&](Is<Opcode::If>) { branch(block, node); },
                                       [&](Is<Opcode::While>) { loop(block, node); },
                                       [&](Is<Opcode::Reshape>) { reshape(block, node); },
@@ -207,11 +215,16 @@ private:
         return outputs;
     }
 
-    /// The checks go to the start of the block, before any work.
+    void read_extent(Host::Block& block, const Node& node) {
+        const std::string& dimension = node.text("dimension");
+        block.push_back({Host::ReadExtent{dimension, extent_buffers_[dimension] = read(node.operands[0])}});
+    }
+
+    /// The checks go to the start of the block, before any work, unless they need what that work finds.
     void check_assumptions(Host::Block& block, const Node& node) {
         std::vector<TensorType> unused;
         for (const Assumption& needed : graph_.infer(node, unused).assumptions) {
-            auto place = block.begin();
+            auto place = depends_on_data(needed.difference, graph_.dimensions()) ? block.end() : block.begin();
             const auto check = [&] { return place == block.end() ? nullptr : std::get_if<Host::Check>(&place->node); };
             while (check() && check()->value != needed.difference) ++place;
             const std::string where = node.origins.empty() ? std::string(name_of(node.opcode)) : join(node.origins);
@@ -262,7 +275,7 @@ private:
     NameSupply names_{Kernel{.dimensions = graph_.dimensions()}};
     std::map<std::string, size_t> positions_;
     std::map<Value, std::string> buffers_, destinations_;
-    std::map<std::string, std::string> state_;
+    std::map<std::string, std::string> state_, extent_buffers_;
 };
 
 }  // namespace

@@ -26,6 +26,8 @@ Recipe lower_constant(const Graph& graph, Value value, const KernelBuffer& layou
 
 /// The elements of a Const node, in row-major order.
 std::vector<Scalar> elements_of(const Node& constant);
+/// The attributes of a Const node with these elements.
+Attributes literal_attributes(const TensorType& type, const std::vector<Scalar>& elements);
 
 /// Evaluates the lowering of a node with one result, whose operands are all Const nodes and whose shape is constant.
 std::vector<Scalar> evaluate_node(const Graph& graph, NodeId id);

@@ -13,6 +13,26 @@ namespace {
 
 constexpr size_t most_opcodes_in_name = 4;
 
+DType widened(DType dtype) {
+    return is_float(dtype) && bits_of(dtype) < 32 ? DType::Float32 : dtype;
+}
+
+LazyTensor converted(LazyTensor tensor, DType dtype) {
+    if (tensor.dtype == dtype) return tensor;
+    tensor.dtype = dtype;
+    tensor.element = [raw = tensor.element, dtype](KernelBuilder& kernel, const Shape& at) {
+        return cast(dtype, raw(kernel, at));
+    };
+    return tensor;
+}
+
+bool computes_in_halves(const Operator& definition, const Lowering& lowering) {
+    const bool only_moves = definition.category == Category::Movement || definition.opcode == Opcode::Cast ||
+                            definition.opcode == Opcode::Bitcast;
+    const auto is_half = [](const LazyTensor& operand) { return widened(operand.dtype) != operand.dtype; };
+    return !only_moves && std::ranges::any_of(lowering.operands, is_half);
+}
+
 /// Composes the lowerings of a node and of those of its ancestors that belong with it. The others become arguments.
 class Composer {
 public:
@@ -27,9 +47,11 @@ public:
         for (size_t i = 0; i < node.operands.size(); ++i) {
             const std::string& name = definition.operands[std::min(i, definition.operands.size() - 1)].name;
             lowering.operands.push_back(tensor(node.operands[i], name));
+            lowering.operand_types.push_back(&graph_.type(node.operands[i]));
         }
         lowered.members.push_back(node.id);
-        return definition.lower(lowering);
+        return computes_in_halves(definition, lowering) ? lower_widened(definition, lowering)
+                                                        : definition.lower(lowering);
     }
 
     LazyTensor tensor(Value value, const std::string& name) {
@@ -68,23 +90,30 @@ public:
     LoweredKernel lowered;
 
 private:
+    std::vector<LazyTensor> lower_widened(const Operator& definition, const Lowering& narrow) {
+        Node& node = widened_nodes_.emplace_back(narrow.node);
+        for (TensorType& result : node.results) result.dtype = widened(result.dtype);
+        Lowering lowering{node, narrow.operands, builder, narrow.operand_types};
+        for (LazyTensor& operand : lowering.operands) operand = converted(operand, widened(operand.dtype));
+        std::vector<LazyTensor> results = definition.lower(lowering);
+        for (size_t i = 0; i < results.size(); ++i) results[i] = converted(results[i], narrow.node.results[i].dtype);
+        return results;
+    }
+
     LazyTensor argument(Value value, const std::string& name) {
         const Node& node = graph_.producer(value);
         const TensorType& type = graph_.type(value);
         const DType stored = stored_ ? stored_(node) : type.dtype;
         lowered.inputs.push_back(value);
-        LazyTensor tensor = builder.input(name, stored, type.shape, node.is_constant() ? Role::Constant : Role::Input);
-        tensor.dtype = type.dtype;
-        tensor.element = [raw = tensor.element, dtype = type.dtype](KernelBuilder& kernel, const Shape& at) {
-            return cast(dtype, raw(kernel, at));
-        };
-        return tensor;
+        const Role role = node.is_constant() ? Role::Constant : Role::Input;
+        return converted(builder.input(name, stored, type.shape, role), type.dtype);
     }
 
     const Graph& graph_;
     Belongs belongs_;
     StoredType stored_;
     std::map<Value, LazyTensor> tensors_;
+    std::deque<Node> widened_nodes_;  ///< Element functions may refer to them.
 };
 
 /// The tensor as a packed argument holds it.
@@ -139,6 +168,20 @@ std::vector<Scalar> elements_of(const Node& constant) {
     for (const double real : std::get<std::vector<double>>(constant.attributes.at("reals")))
         elements.push_back(convert(real, dtype));
     return elements;
+}
+
+Attributes literal_attributes(const TensorType& type, const std::vector<Scalar>& elements) {
+    Shape integers;
+    std::vector<double> reals;
+    for (const Scalar& element : elements) {
+        const Scalar value = convert(element, type.dtype);
+        if (is_float(type.dtype))
+            reals.push_back(std::get<double>(value));
+        else
+            integers.emplace_back(std::get<int64_t>(value));
+    }
+    return {
+        {"dtype", std::string(name_of(type.dtype))}, {"shape", type.shape}, {"integers", integers}, {"reals", reals}};
 }
 
 std::vector<Scalar> evaluate_node(const Graph& graph, NodeId id) {

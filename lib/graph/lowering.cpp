@@ -4,7 +4,6 @@
 #include <utility>
 
 namespace Mln {
-namespace {
 
 LazyTensor view_of(const KernelBuffer& buffer) {
     const auto element = [name = buffer.name, dtype = buffer.dtype](KernelBuilder&, const Shape& at) {
@@ -12,8 +11,6 @@ LazyTensor view_of(const KernelBuffer& buffer) {
     };
     return {buffer.dtype, buffer.shape, element, true};
 }
-
-}  // namespace
 
 Expr LazyTensor::broadcast(KernelBuilder& kernel, const Shape& at) const {
     Shape own(at.end() - std::ssize(shape), at.end());
@@ -107,17 +104,22 @@ Expr KernelBuilder::inside(const Shape& at, const Shape& shape, const std::funct
     Shape conditions;
     for (size_t axis = 0; axis < at.size(); ++axis)
         conditions.insert(conditions.end(), {at[axis], shape[axis] - 1 - at[axis]});
-    Expr chosen;
-    Block needs = collect([&] { chosen = value(); });
-    if (needs.empty()) return guard(std::move(conditions), std::move(chosen), std::move(otherwise));
+    return choose(std::move(conditions), value, [&] { return std::move(otherwise); });
+}
 
-    // The statements that the value needs must not run outside either.
-    const DType dtype = otherwise.dtype;
-    const Access result = scalar("chosen", std::move(otherwise));
+Expr KernelBuilder::choose(Shape conditions, const std::function<Expr()>& value,
+                           const std::function<Expr()>& otherwise) {
+    Expr chosen, other;
+    Block needs = collect([&] { chosen = value(); }), other_needs = collect([&] { other = otherwise(); });
+    if (needs.empty() && other_needs.empty()) return guard(std::move(conditions), std::move(chosen), std::move(other));
+
+    const DType dtype = other.dtype;
+    const Access result = scalar("chosen", other_needs.empty() ? other : constant(dtype, 0.0));
     needs.push_back({0, Store{result, std::move(chosen)}});
+    if (!other_needs.empty()) other_needs.push_back({0, Store{result, std::move(other)}});
     Index all = 0;
     for (const Index& condition : conditions) all = min(all, condition);
-    add({0, If{all, std::move(needs), {}}});
+    add({0, If{all, std::move(needs), std::move(other_needs)}});
     return load(dtype, result);
 }
 

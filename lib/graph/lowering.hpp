@@ -51,28 +51,41 @@ public:
     /// value() if `at` is inside `shape`, else `otherwise`.
     Expr inside(const Shape& at, const Shape& shape, const std::function<Expr()>& value, Expr otherwise);
 
+    /// value() if every condition is at least 0, else otherwise(). What the other one needs does not run.
+    Expr choose(Shape conditions, const std::function<Expr()>& value, const std::function<Expr()>& otherwise);
+
+    // These are for lowerings that are written as statements.
+
+    /// Loops over the axes around what `body` adds. An axis of extent 1 needs no loop.
+    void loops(LoopKind kind, std::span<const Axis> axes, const std::function<void(const Shape&)>& body);
+    /// Takes the statements that `body` adds.
+    Block collect(const std::function<void()>& body);
+    /// A private variable.
+    Access scalar(const std::string& name, Expr initial);
+    std::string fresh_name(const std::string& wish) { return names_.fresh(wish); }
+    void add(Statement statement) { kernel_.body.push_back(std::move(statement)); }
+
     /// The kernel, with just the dimensions that it uses.
     Kernel finish();
 
 private:
-    /// Loops over the axes around what `body` adds. An axis of extent 1 needs no loop.
-    void loops(LoopKind kind, std::span<const Axis> axes, const std::function<void(const Shape&)>& body);
-    Block collect(const std::function<void()>& body);
     /// `prefix` sets the names of a stage's loops apart from those of the output's.
     void fill(const std::string& buffer, const LazyTensor& tensor, const std::string& prefix);
-    Access scalar(const std::string& name, Expr initial);
-    void add(Statement statement) { kernel_.body.push_back(std::move(statement)); }
 
     Kernel kernel_;
     NameSupply names_;
 };
 
-/// What an operator's lowering is given.
+/// The buffer's elements.
+LazyTensor view_of(const KernelBuffer& buffer);
+
+/// What an operator's lowering is given. An operator that computes sees f16 and bf16 as f32, and is rounded after.
 class Lowering {
 public:
     const Node& node;
     std::vector<LazyTensor> operands;
     KernelBuilder& kernel;
+    std::vector<const TensorType*> operand_types;  ///< As the graph has them, with their sparsityparam.
 
     const TensorType& type() const { return node.results.front(); }
     /// The node's only result.

@@ -12,12 +12,13 @@ struct LazyTensor;
 
 /// What passes may assume about an operator that they do not know by name.
 enum class Category {
-    Boundary,     ///< Inputs and outputs of regions.
-    Source,       ///< Constants and weights.
+    Boundary,     ///< Inputs and outputs of regions, and what else the host must do though nothing reads it.
+    Source,       ///< Constants, weights and extents.
     Elementwise,  ///< Each result element comes from the operands' elements at its position, with broadcasting.
-    Movement,     ///< Each result element is a copy of an element of the first operand.
+    Movement,     ///< Each result element is a copy of an element of an operand, or a constant.
     Reduction,    ///< Pools, reductions and normalisations.
     Contraction,  ///< Sums of products.
+    Sequential,   ///< Steps that depend on those before: recurrences, scans, searches and scatters.
     Control,      ///< Runs nested regions.
 };
 

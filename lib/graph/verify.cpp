@@ -80,7 +80,7 @@ void check_fused(const Graph& graph, const Node& node) {
     const std::multiset<NodeId>& readers = graph.readers(node.id);
     if (readers.empty() || *readers.begin() != *readers.rbegin()) fail("it is fused, so exactly one node must read it");
     const Node& reader = graph.node(*readers.begin());
-    if (reader.opcode == Opcode::Output || graph.category(reader.id) == Category::Control ||
+    if (graph.category(reader.id) == Category::Boundary || graph.category(reader.id) == Category::Control ||
         reader.annotations.placement == Placement::Folded)
         fail("it is fused into {}, which has no kernel", subject_of(reader));
 }

@@ -1,72 +1,13 @@
 #include "loop/evaluate.hpp"
 
 #include <array>
-#include <cmath>
 #include <unordered_map>
 
+#include "loop/arithmetic.hpp"
 #include "loop/syntax.hpp"
 
 namespace Mln {
 namespace {
-
-// Floats are computed as doubles and rounded once more. For + - * / and sqrt, that is the correctly rounded result.
-Scalar apply_real(Op op, double a, double b) {
-    switch (op) {
-        case Op::Neg: return -a;
-        case Op::Abs: return std::abs(a);
-        case Op::Sqrt: return std::sqrt(a);
-        case Op::Exp: return std::exp(a);
-        case Op::Erf: return std::erf(a);
-        case Op::Tanh: return std::tanh(a);
-        case Op::Add: return a + b;
-        case Op::Sub: return a - b;
-        case Op::Mul: return a * b;
-        case Op::Div: return a / b;
-        case Op::Min: return b < a || std::isnan(b) ? b : a;
-        case Op::Max: return b > a || std::isnan(b) ? b : a;
-        case Op::Less: return int64_t{a < b};
-        case Op::Equal: return int64_t{a == b};
-        default: bug("operation {} does not apply to floats", static_cast<int>(op));
-    }
-}
-
-/// Works on bit patterns, as unsigned arithmetic wraps.
-uint64_t apply_integer(Op op, uint64_t a, uint64_t b, DType dtype) {
-    const auto less = [&](uint64_t x, uint64_t y) {
-        return is_signed(dtype) ? static_cast<int64_t>(x) < static_cast<int64_t>(y) : x < y;
-    };
-    const auto magnitude = [&](uint64_t x) { return less(x, 0) ? -x : x; };
-    switch (op) {
-        case Op::Neg: return -a;
-        case Op::Abs: return magnitude(a);
-        case Op::Add: return a + b;
-        case Op::Sub: return a - b;
-        case Op::Mul: return a * b;
-        case Op::Div: {
-            const uint64_t quotient = b == 0 ? 0 : magnitude(a) / magnitude(b);
-            return less(a, 0) == less(b, 0) ? quotient : -quotient;
-        }
-        case Op::Min: return less(b, a) ? b : a;
-        case Op::Max: return less(a, b) ? b : a;
-        case Op::Less: return less(a, b);
-        case Op::Equal: return a == b;
-        default: bug("operation {} does not apply to integers", static_cast<int>(op));
-    }
-}
-
-Scalar apply(const Expr& expr, const Scalar& a, const Scalar& b) {
-    const DType dtype = expr.operands.front().dtype;
-    if (is_float(dtype)) return convert(apply_real(expr.op, std::get<double>(a), std::get<double>(b)), expr.dtype);
-    const uint64_t bits = apply_integer(expr.op, std::get<int64_t>(a), std::get<int64_t>(b), dtype);
-    return convert(static_cast<int64_t>(bits), expr.dtype);
-}
-
-Scalar cast_scalar(const Scalar& value, DType from, DType to) {
-    // A Scalar holds the upper half of u64 as negative numbers.
-    if (from != DType::UInt64 || !is_float(to)) return convert(value, to);
-    const auto number = static_cast<uint64_t>(std::get<int64_t>(value));
-    return convert(to == DType::Float32 ? static_cast<float>(number) : static_cast<double>(number), to);
-}
 
 /// A buffer with its layout worked out for the actual dimensions.
 struct Memory {
@@ -161,14 +102,13 @@ private:
             case Op::Guard:
                 return operand(
                     std::ranges::all_of(expr.indices, [&](const Index& each) { return index(each) >= 0; }) ? 0 : 1);
-            case Op::Cast: return cast_scalar(operand(0), expr.operands.front().dtype, expr.dtype);
             case Op::Select: {
                 const std::array all{operand(0), operand(1), operand(2)};
                 return all[std::get<int64_t>(all[0]) != 0 ? 1 : 2];
             }
             default: {
                 const Scalar first = operand(0);
-                return apply(expr, first, expr.operands.size() > 1 ? operand(1) : first);
+                return calculate(expr, first, expr.operands.size() > 1 ? operand(1) : first);
             }
         }
     }

@@ -94,6 +94,11 @@ Expr cast(DType dtype, Expr value) {
     return {.op = Op::Cast, .dtype = dtype, .operands = {std::move(value)}};
 }
 
+Expr bitcast(DType dtype, Expr value) {
+    if (value.dtype == dtype) return value;
+    return {.op = Op::Bitcast, .dtype = dtype, .operands = {std::move(value)}};
+}
+
 Expr compute(Op op, std::vector<Expr> operands) {
     const DType dtype = op == Op::Less || op == Op::Equal ? DType::Bool : operands.back().dtype;
     return {.op = op, .dtype = dtype, .operands = std::move(operands)};
@@ -113,6 +118,42 @@ Expr operator*(Expr a, Expr b) {
 
 Expr operator/(Expr a, Expr b) {
     return compute(Op::Div, {std::move(a), std::move(b)});
+}
+
+Expr operator-(Expr a) {
+    return compute(Op::Neg, {std::move(a)});
+}
+
+Expr minimum(Expr a, Expr b) {
+    return compute(Op::Min, {std::move(a), std::move(b)});
+}
+
+Expr maximum(Expr a, Expr b) {
+    return compute(Op::Max, {std::move(a), std::move(b)});
+}
+
+Expr less(Expr a, Expr b) {
+    return compute(Op::Less, {std::move(a), std::move(b)});
+}
+
+Expr equal(Expr a, Expr b) {
+    return compute(Op::Equal, {std::move(a), std::move(b)});
+}
+
+Expr both(Expr a, Expr b) {
+    return compute(Op::And, {std::move(a), std::move(b)});
+}
+
+Expr either(Expr a, Expr b) {
+    return compute(Op::Or, {std::move(a), std::move(b)});
+}
+
+Expr negation(Expr a) {
+    return compute(Op::Xor, {std::move(a), constant(DType::Bool, 1.0)});
+}
+
+Expr select(Expr condition, Expr a, Expr b) {
+    return compute(Op::Select, {std::move(condition), std::move(a), std::move(b)});
 }
 
 Combiner simple_combiner(Op op, DType dtype) {

@@ -23,19 +23,33 @@ enum class Op {
     Variable,  ///< Bound by a Let, or by a Combiner.
     Index,     ///< The value of indices[0], an i64.
     Load,
-    Guard,  ///< operands[0] if all `indices` are at least 0, else operands[1]. Only the chosen one is evaluated.
-    Cast,   ///< Float to integer truncates and saturates, with NaN as 0. Integers wrap. To bool is `!= 0`.
+    Guard,    ///< operands[0] if all `indices` are at least 0, else operands[1]. Only the chosen one is evaluated.
+    Cast,     ///< Float to integer truncates and saturates, with NaN as 0. Integers wrap. To bool is `!= 0`.
+    Bitcast,  ///< The same bits as another type of the same width.
     Neg,
     Abs,
     Sqrt,
     Exp,
     Erf,
     Tanh,
-    Add,  ///< Integer arithmetic wraps. The sum of bools is their "or".
+    Log,
+    Sin,
+    Cos,
+    Floor,
+    Round,  ///< To the nearest whole number, and halves to the even one.
+    Add,    ///< Integer arithmetic wraps. The sum of bools is their "or".
     Sub,
     Mul,
     Div,  ///< Integer division truncates, and gives 0 for a divisor of 0.
-    Min,  ///< Min and Max give NaN if either operand is NaN, and operands[0] if the two compare equal.
+    Rem,  ///< What Div leaves if it truncates, exactly. For integers, 0 for a divisor of 0.
+    Pow,  ///< Of floats, as C's pow.
+    Atan2,
+    And,  ///< And, Or and Xor work on the bits of integers and bools.
+    Or,
+    Xor,
+    ShiftLeft,   ///< A count that is negative or not below the width shifts every bit out.
+    ShiftRight,  ///< Likewise. A signed integer keeps its sign.
+    Min,         ///< Min and Max give NaN if either operand is NaN, and operands[0] if the two compare equal.
     Max,
     Less,
     Equal,
@@ -66,6 +80,7 @@ Expr load(DType dtype, Access access);
 Expr guard(Shape conditions, Expr value, Expr otherwise);
 /// Just `value` if it has that type.
 Expr cast(DType dtype, Expr value);
+Expr bitcast(DType dtype, Expr value);
 /// Any Op from Neg on. The result's type follows from the operands.
 Expr compute(Op op, std::vector<Expr> operands);
 
@@ -73,6 +88,16 @@ Expr operator+(Expr a, Expr b);
 Expr operator-(Expr a, Expr b);
 Expr operator*(Expr a, Expr b);
 Expr operator/(Expr a, Expr b);
+Expr operator-(Expr a);
+Expr minimum(Expr a, Expr b);
+Expr maximum(Expr a, Expr b);
+Expr less(Expr a, Expr b);
+Expr equal(Expr a, Expr b);
+Expr select(Expr condition, Expr a, Expr b);
+// Of bools. Both operands are evaluated.
+Expr both(Expr a, Expr b);
+Expr either(Expr a, Expr b);
+Expr negation(Expr a);
 
 /// How a reduction merges a tuple of values into its tuple of accumulators. It is associative and commutative.
 struct Combiner {

@@ -45,4 +45,15 @@ std::vector<std::string> buffers_of(const Statement& statement) {
                       statement.node);
 }
 
+std::vector<Dimension> found_in_outputs(const Function& function, std::span<const Dimension> dimensions) {
+    std::set<std::string> used;
+    for (const Buffer& buffer : function.buffers)
+        if (buffer.storage == Storage::Output)
+            for (const Index& extent : buffer.shape) used.merge(extent.variables());
+    std::vector<Dimension> found;
+    for (const Dimension& dimension : dimensions)
+        if (dimension.found && used.contains(dimension.name)) found.push_back(dimension);
+    return found;
+}
+
 }  // namespace Mln::Host

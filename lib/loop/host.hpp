@@ -62,6 +62,7 @@ struct Check {
 };
 
 /// Gives a data-dependent dimension the value of a buffer of one i64, for the statements after it.
+/// Returns MLN_BAD_INDEX if that is outside its range.
 struct ReadExtent {
     std::string dimension;
     std::string buffer;
@@ -92,6 +93,8 @@ void walk(const Block& block, const std::function<void(const Statement&)>& visit
 void walk_mutable(Block& block, const std::function<void(Statement&)>& visit);
 /// The buffers that a statement itself names.
 std::vector<std::string> buffers_of(const Statement& statement);
+/// The found dimensions that the shapes of its outputs use. Its last outputs are their values, one i64 for each.
+std::vector<Dimension> found_in_outputs(const Function& function, std::span<const Dimension> dimensions);
 
 }  // namespace Mln::Host
 

@@ -1,4 +1,2 @@
-mln_library(ops
-    SOURCES boundary.cpp control.cpp elementwise.cpp families.cpp matmul.cpp movement.cpp normalization.cpp
-            reduction.cpp window.cpp
-    PUBLIC mln_graph)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+mln_library(ops SOURCES ${sources} PUBLIC mln_graph)

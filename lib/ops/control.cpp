@@ -48,12 +48,17 @@ Types infer_while(Inference& inference) {
     return inference.operands;
 }
 
+Types infer_custom(Inference& inference) {
+    fail("no provider supplies the custom operator {}", inference.node.text("code"));
+}
+
 }  // namespace
 
 Family control_operators() {
     const OperandSpec values{"values", OperandSpec::Count::Any};
     return {
         {Opcode::If, Category::Control, {{"condition"}, values}, {}, infer_if},
+        {Opcode::Custom, Category::Control, {values}, {{"code", "", required}}, infer_custom},
         {Opcode::While, Category::Control, {values}, {}, infer_while},
     };
 }

@@ -1,16 +1,23 @@
 #include "ops/families.hpp"
 
+#include <algorithm>
+
 #include "ops/operators.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
 
+#define MLN_FAMILY(name) Family name##_operators();
+#include "ops/families.def"
+#undef MLN_FAMILY
+
 const OperatorSet& builtin_operators() {
     static const OperatorSet operators = [] {
         OperatorSet all;
-        for (const auto family : {boundary_operators, elementwise_operators, movement_operators, reduction_operators,
-                                  normalization_operators, matmul_operators, window_operators, control_operators})
-            for (const Operator& definition : family()) all.emplace(definition.opcode, definition);
+#define MLN_FAMILY(name) \
+    for (const Operator& definition : name##_operators()) all.emplace(definition.opcode, definition);
+#include "ops/families.def"
+#undef MLN_FAMILY
         return all;
     }();
     return operators;
@@ -26,6 +33,12 @@ DType dtype_attribute(const Node& node) {
     const std::optional<DType> dtype = parse_dtype(node.text("dtype"));
     if (!dtype) fail("{} is not an element type", quote(node.text("dtype")));
     return *dtype;
+}
+
+DType integer_dtype(const Node& node) {
+    const DType dtype = dtype_attribute(node);
+    if (is_float(dtype) || dtype == DType::Bool) fail("its dtype must be one of integers, not {}", name_of(dtype));
+    return dtype;
 }
 
 Shape shape_attribute(const Inference& inference, const std::string& name) {
@@ -51,6 +64,15 @@ DType common_float_dtype(const Inference& inference) {
     const DType dtype = common_dtype(inference);
     if (!is_float(dtype)) fail("it needs floats, not {}", name_of(dtype));
     return dtype;
+}
+
+DType accumulator_dtype(const Inference& inference) {
+    const auto any = [&](const auto& has) { return std::ranges::any_of(inference.operands, has, &TensorType::dtype); };
+    if (any(is_float)) return common_dtype(inference);
+    if (any([](DType each) { return each == DType::Bool; })) fail("it needs numbers, not bool");
+    const DType first = inference.operands.front().dtype;
+    if (bits_of(first) >= 32 && !any([&](DType each) { return each != first; })) return first;
+    return any([](DType each) { return bits_of(each) == 64; }) ? DType::Int64 : DType::Int32;
 }
 
 const Shape& ranked_at_least(const Inference& inference, size_t operand, size_t rank) {

@@ -1,4 +1,4 @@
-// The operator families, one to a file, and what their shape rules share.
+// What the operator families share. Each family has a file, and families.cpp lists them.
 #pragma once
 
 #include "graph/graph.hpp"
@@ -10,15 +10,6 @@ namespace Mln {
 using Family = std::vector<Operator>;
 using Types = std::vector<TensorType>;
 
-Family boundary_operators();
-Family elementwise_operators();
-Family movement_operators();
-Family reduction_operators();
-Family normalization_operators();
-Family matmul_operators();
-Family window_operators();
-Family control_operators();
-
 inline constexpr auto optional_operand = OperandSpec::Count::Optional;
 inline constexpr bool required = true;
 
@@ -27,6 +18,8 @@ inline constexpr bool required = true;
 /// Counts a negative axis from the end.
 size_t axis_of(int64_t axis, size_t rank);
 DType dtype_attribute(const Node& node);
+/// The `dtype` attribute, which must name a type of integers.
+DType integer_dtype(const Node& node);
 /// The `shape` attribute, which must use only declared dimensions and never be negative.
 Shape shape_attribute(const Inference& inference, const std::string& name = "shape");
 /// The element type that all operands share.
@@ -36,6 +29,10 @@ const Shape& ranked(const Inference& inference, size_t operand, size_t rank);
 const Shape& ranked_at_least(const Inference& inference, size_t operand, size_t rank);
 /// numpy's rule. Only an extent that is literally 1 stretches.
 Shape broadcast(Inference& inference, const Shape& a, const Shape& b);
+
+/// What sums of products of the operands are added up in. Floats must all be of one type, which that is. Integers may
+/// be mixed: it is the type that they share if that has 32 bits or more, else i64 if one has 64 bits, else i32.
+DType accumulator_dtype(const Inference& inference);
 
 /// `shape` with another extent, or subscripts with another subscript, at one axis.
 Shape with(Shape shape, size_t axis, Index value);

@@ -21,12 +21,33 @@ size_t state_bytes(const Metadata& metadata) {
     return bytes;
 }
 
-/// Throws an Error for the first of the code's own checks that these dimensions fail.
-void explain_dimensions(const Metadata::Entrypoint& entry, const std::map<std::string, int64_t>& dimensions) {
+/// Throws an Error for the code's own checks that these dimensions may have failed. Which one did is not known if it
+/// is in a branch, or uses a dimension that was found.
+void explain_dimensions(const Metadata::Entrypoint& entry, const DimensionValues& dimensions) {
+    const std::map<std::string, Index> known(dimensions.begin(), dimensions.end());
+    std::vector<std::string> certain, possible;
+    for (const Metadata::Check& check : entry.checks) {
+        const Index value = check.value.substitute(known);
+        if (value != 0)
+            (value.constant() && !check.value.constant() ? certain : possible).push_back("in " + check.reason);
+    }
+    if (certain.empty() && possible.empty()) return;
     const auto text = [](const auto& each) { return fmt::format("{} = {}", each.first, each.second); };
-    for (const Metadata::Check& check : entry.checks)
-        if (check.value.evaluate(dimensions) != 0)
-            fail("the model cannot run with {}: in {}", join_as(dimensions, text), check.reason);
+    fail("the model cannot run with {}: {}", dimensions.empty() ? "these inputs" : join_as(dimensions, text),
+         certain.empty() ? join(possible, "; or ") : certain.front());
+}
+
+/// Takes the values of the found dimensions off the end of the outputs, and cuts the others down to their shapes.
+void apply_found(const Metadata::Entrypoint& entry, DimensionValues dimensions, std::vector<Tensor>& outputs) {
+    for (size_t i = entry.found.size(); i-- > 0; outputs.pop_back())
+        dimensions[entry.found[i].name] = outputs.back().values<int64_t>().front();
+    for (size_t i = 0; i < outputs.size(); ++i) {
+        const Extents shape = extents_of(entry.outputs[i].shape, dimensions);
+        if (shape == outputs[i].shape()) continue;
+        Tensor actual(outputs[i].dtype(), shape);
+        std::ranges::copy(outputs[i].bytes().first(actual.bytes().size()), actual.bytes().begin());
+        outputs[i] = std::move(actual);
+    }
 }
 
 }  // namespace
@@ -54,8 +75,12 @@ void Executor::prepare(const LoadedModel::Entrypoint& entry, std::span<const Ten
     const std::vector<Dimension>& dimensions = model_->metadata().dimensions;
     Plan plan{.entry = &entry, .dimensions = bind_dimensions(dimensions, *entry.signature, inputs)};
     for (const TensorView& input : inputs) plan.input_shapes.push_back(input.shape);
-    for (const Metadata::Port& output : entry.signature->outputs)
-        plan.output_shapes.push_back(extents_of(output.shape, plan.dimensions));
+    const std::map<std::string, Index> known(plan.dimensions.begin(), plan.dimensions.end());
+    for (const Metadata::Port& output : entry.signature->outputs) {
+        Shape room = output.shape;
+        for (Index& extent : room) extent = bound_in_advance(extent.substitute(known), entry.signature->found);
+        plan.output_shapes.push_back(extents_of(room, {}));
+    }
     for (const Dimension& dimension : dimensions) plan.dimensions_in_order.push_back(plan.dimensions[dimension.name]);
 
     const size_t needed = entry.workspace_bytes(&context_, plan.dimensions_in_order.data());
@@ -86,6 +111,7 @@ std::vector<Tensor> Executor::run(std::span<const TensorView> inputs, std::strin
                                  output_addresses_.data(), state_.bytes().data(), workspace_.bytes().data());
     if (status == MLN_BAD_DIMENSION) explain_dimensions(*entry.signature, plan_.dimensions);
     model_->check(status);
+    if (!entry.signature->found.empty()) apply_found(*entry.signature, plan_.dimensions, outputs);
     return outputs;
 }
 

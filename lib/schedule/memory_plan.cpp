@@ -20,20 +20,24 @@ struct Tenant {
 };
 
 /// Gives each call of a kernel with temporaries a buffer for them.
-void add_scratch(Host::Function& function, const std::map<std::string, Scratch>& scratches, const Ranges& ranges) {
+void add_scratch(Host::Function& function, const std::map<std::string, Scratch>& scratches,
+                 std::span<const Dimension> dimensions) {
+    const Ranges ranges(dimensions);
     int count = 0;
     Host::walk_mutable(function.body, [&](Host::Statement& statement) {
         auto* call = std::get_if<Host::Call>(&statement.node);
         if (!call) return;
         const Scratch& scratch = scratches.at(call->kernel);
-        function.worker_bytes = ranges.simplify(max(function.worker_bytes, scratch.worker_bytes));
+        function.worker_bytes =
+            ranges.simplify(max(function.worker_bytes, bound_in_advance(scratch.worker_bytes, dimensions)));
         if (scratch.shared_bytes == 0 || !call->scratch.empty()) return;
         call->scratch = fmt::format("scratch{}", ++count);
         function.buffers.push_back({call->scratch, DType::UInt8, {scratch.shared_bytes}});
     });
 }
 
-std::vector<Tenant> tenants_of(Host::Function& function, const Ranges& ranges) {
+std::vector<Tenant> tenants_of(Host::Function& function, std::span<const Dimension> dimensions) {
+    const Ranges ranges(dimensions);
     std::vector<Tenant> tenants;
     std::map<std::string, size_t> owners;
     for (Host::Buffer& buffer : function.buffers) {
@@ -41,7 +45,7 @@ std::vector<Tenant> tenants_of(Host::Function& function, const Ranges& ranges) {
             owners[buffer.name] = owners[buffer.source];
         if (buffer.storage != Host::Storage::Workspace) continue;
         owners[buffer.name] = tenants.size();
-        const Index bytes = ranges.simplify(aligned_bytes(buffer.dtype, buffer.shape));
+        const Index bytes = ranges.simplify(bound_in_advance(aligned_bytes(buffer.dtype, buffer.shape), dimensions));
         tenants.push_back({&buffer, bytes, ranges.upper_bound(bytes).value()});
     }
     for (size_t time = 0; time < function.body.size(); ++time) {
@@ -107,12 +111,11 @@ void settle(const std::vector<Tenant>& tenants, Host::Function& function, const 
 }  // namespace
 
 void plan_memory(Program& program) {
-    const Ranges ranges(program.dimensions);
     std::map<std::string, Scratch> scratches;
     for (const Kernel& kernel : program.kernels) scratches[kernel.name] = scratch_of(kernel);
     for (Host::Function& function : program.functions) {
-        add_scratch(function, scratches, ranges);
-        std::vector<Tenant> tenants = tenants_of(function, ranges);
+        add_scratch(function, scratches, program.dimensions);
+        std::vector<Tenant> tenants = tenants_of(function, program.dimensions);
         pack(tenants);
         settle(tenants, function, program);
     }

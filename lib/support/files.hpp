@@ -22,6 +22,8 @@ class MappedFile {
 public:
     explicit MappedFile(const Path& path);
     std::string_view bytes() const { return {data_.get(), size_}; }
+    /// Keeps the bytes mapped.
+    std::shared_ptr<const void> owner() const { return data_; }
 
 private:
     std::shared_ptr<const char> data_;

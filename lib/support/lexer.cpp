@@ -194,6 +194,7 @@ Dimension Lexer::dimension() {
     expect("..");
     dimension.max = integer();
     if (accept("multiple_of")) dimension.multiple_of = integer();
+    dimension.found = accept("found");
     if (dimension.min < 0 || dimension.min > dimension.max || dimension.multiple_of < 1)
         start.fail(fmt::format("dimension {} has no valid value", dimension.name));
     return dimension;
@@ -245,8 +246,9 @@ std::string make_identifier(std::string_view text) {
 }
 
 std::string text_of(const Dimension& dimension) {
-    const std::string text = fmt::format("{} in {}..{}", dimension.name, dimension.min, dimension.max);
-    return dimension.multiple_of == 1 ? text : fmt::format("{} multiple_of {}", text, dimension.multiple_of);
+    std::string text = fmt::format("{} in {}..{}", dimension.name, dimension.min, dimension.max);
+    if (dimension.multiple_of != 1) text += fmt::format(" multiple_of {}", dimension.multiple_of);
+    return dimension.found ? text + " found" : text;
 }
 
 Index parse_index(std::string_view text) {

@@ -58,7 +58,7 @@ std::string quote(std::string_view text);
 bool is_identifier(std::string_view text);
 /// Puts an underscore for each character that a C identifier cannot have, and before a leading digit.
 std::string make_identifier(std::string_view text);
-/// As in "batch in 1..256" or "h in 32..960 multiple_of 32". Both ends are included.
+/// As in "batch in 1..256", "h in 32..960 multiple_of 32" or "hits in 0..99 found". Both ends are included.
 std::string text_of(const Dimension& dimension);
 /// Parses a whole string as an index.
 Index parse_index(std::string_view text);

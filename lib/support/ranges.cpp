@@ -200,4 +200,12 @@ std::optional<Interval> Ranges::sweep(const Index& index, int depth) const {
     return sum;
 }
 
+bool depends_on_data(const Index& index, std::span<const Dimension> dimensions) {
+    return std::ranges::any_of(dimensions, [&](const Dimension& each) { return each.found && index.uses(each.name); });
+}
+
+Index bound_in_advance(const Index& index, std::span<const Dimension> dimensions) {
+    return depends_on_data(index, dimensions) ? Ranges(dimensions).upper_bound(index).value() : index;
+}
+
 }  // namespace Mln

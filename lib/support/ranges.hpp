@@ -11,9 +11,15 @@ struct Dimension {
     int64_t min = 1;
     int64_t max = 1;
     int64_t multiple_of = 1;
+    bool found = false;  ///< The model finds its value in the data. Otherwise the caller gives it.
 
     bool operator==(const Dimension&) const = default;
 };
+
+/// Whether the index uses one of these dimensions that is found in the data.
+bool depends_on_data(const Index& index, std::span<const Dimension> dimensions);
+/// The index itself, or its upper bound if it depends on data. Room must be made before the data is seen.
+Index bound_in_advance(const Index& index, std::span<const Dimension> dimensions);
 
 /// Both ends are included.
 struct Interval {

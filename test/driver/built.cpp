@@ -38,7 +38,7 @@ Checkpoint random_checkpoint(const Graph& graph, const Path& folder) {
                    " " + std::string(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()));
         const MappedFile mapping(file);
         checkpoint.tensors.emplace(node.text("key"), StoredTensor{"F32", DType::Float32, tensor.shape(),
-                                                                  mapping.bytes().substr(1), mapping, file});
+                                                                  mapping.bytes().substr(1), mapping.owner(), file});
     }
     return checkpoint;
 }

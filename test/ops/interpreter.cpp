@@ -87,7 +87,7 @@ std::vector<Array> Interpreter::run(const std::vector<Array>& inputs, const Size
     std::vector<Array> outputs;
     for (const Host::Buffer& buffer : function.buffers)
         if (buffer.storage == Host::Storage::Output)
-            outputs.push_back(to_array(*memory_.at(buffer.name), extents_of(buffer.shape, sizes), buffer.dtype));
+            outputs.push_back(to_array(*memory_.at(buffer.name), extents_of(buffer.shape, sizes_), buffer.dtype));
     return outputs;
 }
 
@@ -98,6 +98,8 @@ void Interpreter::run(const Host::Block& block) {
             *memory_.at(copy->to) = *memory_.at(copy->from);
         if (const auto* check = std::get_if<Host::Check>(&statement.node); check && check->value.evaluate(sizes_) != 0)
             fail("{} disagree", check->reason);
+        if (const auto* read = std::get_if<Host::ReadExtent>(&statement.node))
+            sizes_[read->dimension] = std::get<int64_t>(memory_.at(read->buffer)->at(0));
         if (const auto* branch = std::get_if<Host::Branch>(&statement.node))
             run(holds(branch->condition) ? branch->then_block : branch->else_block);
         if (const auto* loop = std::get_if<Host::While>(&statement.node))
@@ -107,7 +109,7 @@ void Interpreter::run(const Host::Block& block) {
             arguments.reserve(call->arguments.size());
             for (const std::string& name : call->arguments) arguments.push_back(*memory_.at(name));
             evaluate(*std::ranges::find(program_.kernels, call->kernel, &Kernel::name), sizes_, arguments);
-            *memory_.at(call->arguments.back()) = arguments.back();
+            for (size_t i = 0; i < arguments.size(); ++i) *memory_.at(call->arguments[i]) = arguments[i];
         }
     }
 }

@@ -2,70 +2,11 @@
 #include <cmath>
 #include <numbers>
 
-#include "ops/interpreter.hpp"
+#include "ops/arrays.hpp"
 #include "support/error_of.hpp"
 
 namespace Mln::Test {
 namespace {
-
-constexpr double nan = std::numeric_limits<double>::quiet_NaN(), inf = std::numeric_limits<double>::infinity();
-
-std::string list(const Extents& numbers) {
-    return text_of(Shape(numbers.begin(), numbers.end()));
-}
-
-Array result(const std::string& opcode, const std::vector<Array>& operands, const std::string& attributes = "") {
-    std::string text = "entrypoint main {\n";
-    std::vector<std::string> arguments;
-    for (const Array& operand : operands) {
-        arguments.push_back(fmt::format("%{}", arguments.size() + 1));
-        text += fmt::format("{} = CIRCLEINPUT(dtype = \"{}\", shape = {})\n", arguments.back(), name_of(operand.dtype),
-                            list(operand.shape));
-    }
-    if (!attributes.empty()) arguments.push_back(attributes);
-    text += fmt::format("%8 = {}({}) %9 = CIRCLEOUTPUT(%8) }}", opcode, join(arguments));
-    return Interpreter(parse(text)).run(operands).at(0);
-}
-
-/// Broadcasts: leading subscripts that the array has no axis for, and those of axes of extent 1, are ignored.
-double at(const Array& array, const Extents& place) {
-    int64_t offset = 0;
-    for (size_t axis = 0; axis < array.shape.size(); ++axis)
-        offset =
-            offset * array.shape[axis] + (array.shape[axis] == 1 ? 0 : place[place.size() - array.shape.size() + axis]);
-    return array.values.at(offset);
-}
-
-Array tabulate(const Extents& shape, const std::function<double(const Extents&)>& element) {
-    Array array = random_array("", shape);
-    Extents place(shape.size());
-    for (double& value : array.values) {
-        value = element(place);
-        for (size_t axis = shape.size(); axis-- > 0;) {
-            if (++place[axis] < shape[axis]) break;
-            place[axis] = 0;
-        }
-    }
-    return array;
-}
-
-double sum(int64_t count, const std::function<double(int64_t)>& term) {
-    double total = 0;
-    for (int64_t i = 0; i < count; ++i) total += term(i);
-    return total;
-}
-
-double greater(double a, double b) {
-    return std::isnan(a) || a > b ? a : b;
-}
-
-double lesser(double a, double b) {
-    return -greater(-a, -b);
-}
-
-Array row(const std::vector<double>& values, DType dtype = DType::Float32) {
-    return {{std::ssize(values)}, values, dtype};
-}
 
 TEST(Values, FunctionsOfOneElement) {
     using std::numbers::pi;

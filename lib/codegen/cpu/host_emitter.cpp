@@ -22,20 +22,26 @@ using Kernels = std::map<std::string, EmittedKernel>;
 
 enum Parameter : unsigned { Context, Dimensions, Inputs, Outputs, State, Workspace, Count };
 
+Value* is_outside(Builder& builder, Value* value, const Dimension& dimension) {
+    Value* outside = builder.CreateICmpUGT(builder.CreateSub(value, builder.getInt64(dimension.min)),
+                                           builder.getInt64(dimension.max - dimension.min));
+    if (dimension.multiple_of == 1) return outside;
+    return builder.CreateOr(
+        outside, builder.CreateIsNotNull(builder.CreateURem(value, builder.getInt64(dimension.multiple_of))));
+}
+
 /// Reads the dimensions and works out the sizes. `reject` is told of each condition under which they are not valid.
 void read_dimensions(Frame& frame, const Program& program, const Host::Function& function,
                      const std::function<void(Value*)>& reject) {
     Builder& builder = frame.builder;
     Value* array = frame.function()->getArg(Dimensions);
-    if (!program.dimensions.empty()) reject(builder.CreateIsNull(array));
     size_t offset = 0;
     for (const Dimension& dimension : program.dimensions) {
+        if (dimension.found) continue;
+        if (offset == 0) reject(builder.CreateIsNull(array));
         Value* value = frame.values[dimension.name] = frame.field(builder.getInt64Ty(), array, offset);
         offset += sizeof(int64_t);
-        reject(builder.CreateICmpUGT(builder.CreateSub(value, builder.getInt64(dimension.min)),
-                                     builder.getInt64(dimension.max - dimension.min)));
-        if (dimension.multiple_of > 1)
-            reject(builder.CreateIsNotNull(builder.CreateURem(value, builder.getInt64(dimension.multiple_of))));
+        reject(is_outside(builder, value, dimension));
     }
     for (const Host::Size& size : function.sizes) frame.values[size.name] = frame.index(size.value);
 }
@@ -105,7 +111,7 @@ private:
         require_memory(array, 1, 1);
         Value* pointer = callers_[buffer.name] =
             frame_.field(builder_.getPtrTy(), array, buffer.place->evaluate({}) * sizeof(void*));
-        require_memory(pointer, bytes_of(buffer.dtype, buffer.shape), 1);
+        require_memory(pointer, bound_in_advance(bytes_of(buffer.dtype, buffer.shape), program_.dimensions), 1);
     }
 
     Value* pointer_to(const std::string& name) {
@@ -182,8 +188,11 @@ private:
         return_if(frame_, builder_.CreateIsNotNull(frame_.index(check.value)), MLN_BAD_DIMENSION);
     }
 
-    static void emit(const Host::ReadExtent& read) {
-        fail("this release cannot compile the data-dependent extent {}", read.dimension);
+    void emit(const Host::ReadExtent& read) {
+        Value* value = frame_.values[read.dimension] =
+            builder_.CreateLoad(builder_.getInt64Ty(), pointer_to(read.buffer));
+        const Dimension& dimension = *std::ranges::find(program_.dimensions, read.dimension, &Dimension::name);
+        return_if(frame_, is_outside(builder_, value, dimension), MLN_BAD_INDEX);
     }
 
     const Program& program_;

@@ -6,6 +6,7 @@
 #include "frontend/checkpoint/hub.hpp"
 #include "frontend/checkpoint/safetensors.hpp"
 #include "manifest/faults.hpp"
+#include "manifest/plan.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {

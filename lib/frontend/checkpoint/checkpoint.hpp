@@ -3,17 +3,22 @@
 
 #include <map>
 
-#include "manifest/plan.hpp"
+#include <mln/dtype.hpp>
+#include <span>
+#include <vector>
+
+#include "support/files.hpp"
 
 namespace Mln {
 
+struct WeightsPlan;
+
 struct StoredTensor {
     std::string type;            ///< As the file spells it: "F32", "I64", "F8_E4M3".
-    std::optional<DType> dtype;  ///< Set for the types that a weight may have: f32, f16 and bf16.
+    std::optional<DType> dtype;  ///< In a safetensors file, set only for f32, f16 and bf16.
     std::vector<int64_t> shape;
-    std::string_view
-        bytes;  ///< Little-endian and row-major, not always aligned. Valid while a copy of `mapping` lives.
-    MappedFile mapping;
+    std::string_view bytes;             ///< Little-endian and row-major, not always aligned.
+    std::shared_ptr<const void> owner;  ///< Keeps the bytes alive.
     Path file;
 };
 

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "frontend/checkpoint/safetensors.hpp"
+#include "support/diagnostic.hpp"
 #include "support/process.hpp"
 
 namespace Mln {

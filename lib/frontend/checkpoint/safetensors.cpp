@@ -96,7 +96,7 @@ StoredTensor read_tensor(const std::string& key, const Json& description, const 
         offsets->front() > offsets->back())
         reject(file, fmt::format("is damaged: {} lacks a valid dtype, shape or data_offsets", quote(key)), fetch_again);
 
-    StoredTensor tensor{type->get<std::string>(), std::nullopt, *shape, {}, mapping, file};
+    StoredTensor tensor{type->get<std::string>(), std::nullopt, *shape, {}, mapping.owner(), file};
     const int64_t size = offsets->back() - offsets->front();
     if (const auto* known = std::ranges::find(stored_types, tensor.type, &StoredType::name);
         known != std::end(stored_types)) {

@@ -20,19 +20,6 @@ bool is_evaluated_early(const Graph& graph, const Node& node) {
            *product(shape_of(node)).constant() <= most_elements_evaluated;
 }
 
-Attributes literal(const TensorType& type, const std::vector<Scalar>& elements) {
-    Shape integers;
-    std::vector<double> reals;
-    for (const Scalar& element : elements) {
-        if (is_float(type.dtype))
-            reals.push_back(std::get<double>(element));
-        else
-            integers.emplace_back(std::get<int64_t>(element));
-    }
-    return {
-        {"dtype", std::string(name_of(type.dtype))}, {"shape", type.shape}, {"integers", integers}, {"reals", reals}};
-}
-
 }  // namespace
 
 Refusal ConstantFolding::check(const Graph& graph) const {
@@ -56,7 +43,7 @@ NodeId ConstantFolding::apply(Graph& graph) const {
     }
     folded.opcode = Opcode::Const;
     folded.version = 1;
-    folded.attributes = literal(folded.results[0], evaluate_node(graph, node));
+    folded.attributes = literal_attributes(folded.results[0], evaluate_node(graph, node));
     Rewrite rewrite(graph, node);
     return rewrite.finish(rewrite.add_like(std::move(folded), {}));
 }

@@ -1,0 +1,66 @@
+#include "frontend/import/known.hpp"
+
+#include <algorithm>
+
+#include "frontend/checkpoint/elements.hpp"
+#include "graph/lower.hpp"
+#include "graph/lower_kernel.hpp"
+
+namespace Mln::Import {
+namespace {
+
+/// Enough for shapes, scales and tables of positions. Evaluating is slow.
+constexpr int64_t most_elements = 1 << 16;
+
+bool is_small(const TensorType& type) {
+    return product(type.shape).constant().value_or(most_elements + 1) <= most_elements;
+}
+
+Numbers as_numbers(const Elements& elements) {
+    return {elements.begin(), elements.end()};
+}
+
+}  // namespace
+
+void KnownValues::note(NodeId id) {
+    const Graph& graph = model_.graph;
+    ignores_data_.resize(std::max<size_t>(ignores_data_.size(), id + 1));
+    ignores_data_[id] =
+        graph.category(id) != Category::Boundary && graph.category(id) != Category::Control &&
+        std::ranges::all_of(graph.node(id).operands, [&](Value operand) { return ignores_data(operand.node); });
+}
+
+const Numbers* KnownValues::elements(Value value) {
+    if (!ignores_data(value.node)) return nullptr;
+    for (const NodeId id : ancestry(model_.graph, value.node, [&](NodeId each) { return results_.contains(each); }))
+        results_[id] = evaluate(model_.graph.node(id));
+    const std::vector<Numbers>& results = results_.at(value.node);
+    return results.empty() ? nullptr : &results[value.result];
+}
+
+std::vector<Numbers> KnownValues::evaluate(const Node& node) const {
+    if (!std::ranges::all_of(node.results, is_small) ||
+        std::ranges::any_of(node.operands, [&](Value operand) { return results_.at(operand.node).empty(); }))
+        return {};
+    if (node.opcode == Opcode::Const) return {as_numbers(elements_of(node))};
+    if (node.opcode == Opcode::Weight) return {as_numbers(decode(model_.checkpoint.tensors.at(node.text("key"))))};
+
+    const LoweredKernel lowered = lower_kernel(model_.graph, node.id);
+    std::vector<Numbers> inputs;
+    inputs.reserve(lowered.inputs.size());
+    for (const Value input : lowered.inputs) inputs.push_back(results_.at(input.node)[input.result]);
+    return evaluate_symbolically(lowered.kernel, std::move(inputs)).value_or(std::vector<Numbers>{});
+}
+
+std::vector<NodeId> ancestry(const Graph& graph, NodeId id, const std::function<bool(NodeId)>& stop) {
+    std::set<NodeId> found;  // While a model is imported, ids are in the order of creation.
+    for (std::vector pending{id}; !pending.empty();) {
+        const NodeId next = pending.back();
+        pending.pop_back();
+        if (stop(next) || !found.insert(next).second) continue;
+        for (const Value operand : graph.node(next).operands) pending.push_back(operand.node);
+    }
+    return {found.begin(), found.end()};
+}
+
+}  // namespace Mln::Import

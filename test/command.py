@@ -1,0 +1,58 @@
+"""Building and running a model file through the mlnc command line."""
+
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from bench.mlnc import PROGRAM
+
+
+def mlnc(*arguments, status=0):
+    done = subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True, check=False)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def build(model, *flags):
+    """Builds beside the model, and returns the artifact."""
+    folder = Path(model).parent / "build"
+    mlnc("build", model, "-o", folder, "--name", "model", *flags)
+    return folder / "model.mln"
+
+
+def refusal(model, *flags):
+    """The message of a build that must fail."""
+    return mlnc("build", model, "-o", Path(model).parent / "build", *flags, status=1).stderr
+
+
+def run(artifact, inputs, status=0):
+    """The outputs for a list of arrays, or the message if the run must fail."""
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        options = []
+        for index, array in enumerate(inputs):
+            np.save(folder / f"input_{index}.npy", array)
+            options += ["-i", folder / f"input_{index}.npy"]
+        done = mlnc("run", artifact, *options, "-o", folder, status=status)
+        count = len(list(folder.glob("output_*.npy")))
+        return done.stderr if status else [np.load(folder / f"output_{index}.npy") for index in range(count)]
+
+
+def assert_close(outputs, expected, tolerance=1e-5):
+    """Floats must be within the tolerance of the largest finite value, and everything else equal."""
+    assert [(each.dtype, each.shape) for each in outputs] == [(each.dtype, each.shape) for each in expected]
+    for got, want in zip(outputs, expected, strict=True):
+        if want.dtype.kind == "f":
+            largest = float(np.abs(want[np.isfinite(want)]).max(initial=0))
+            np.testing.assert_allclose(got, want, rtol=0, atol=tolerance * largest)
+        else:
+            np.testing.assert_array_equal(got, want)
+
+
+def random(*shape, dtype=np.float32, seed=0):
+    """Floats are normal, and integers from 0 to 6."""
+    generator = np.random.default_rng([seed, *shape])
+    values = generator.standard_normal(shape) if np.dtype(dtype).kind == "f" else generator.integers(0, 7, shape)
+    return np.asarray(values).astype(dtype)

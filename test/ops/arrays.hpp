@@ -1,0 +1,27 @@
+// Running one operator on arrays, and writing down what it should give.
+#pragma once
+
+#include "ops/interpreter.hpp"
+
+namespace Mln::Test {
+
+inline constexpr double nan = std::numeric_limits<double>::quiet_NaN(), inf = std::numeric_limits<double>::infinity();
+
+/// As an attribute's text.
+std::string list(const Extents& numbers);
+
+std::vector<Array> results(const std::string& opcode, const std::vector<Array>& operands,
+                           const std::string& attributes = "");
+Array result(const std::string& opcode, const std::vector<Array>& operands, const std::string& attributes = "");
+
+/// Broadcasts: leading subscripts that the array has no axis for, and those of axes of extent 1, are ignored.
+double at(const Array& array, const Extents& place);
+Array tabulate(const Extents& shape, const std::function<double(const Extents&)>& element);
+Array row(const std::vector<double>& values, DType dtype = DType::Float32);
+
+double sum(int64_t count, const std::function<double(int64_t)>& term);
+/// These give NaN if either is NaN.
+double greater(double a, double b);
+double lesser(double a, double b);
+
+}  // namespace Mln::Test
