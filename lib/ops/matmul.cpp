@@ -30,10 +30,11 @@ Shape product_shape(Inference& inference, const Shape& left, bool adjoint_left, 
     return replace_tail(batch, 0, {rows_of(left, adjoint_left), columns_of(right, adjoint_right)});
 }
 
-ElementFunction product_of(const Matrices& left, const Matrices& right) {
+ElementFunction product_of(DType dtype, const Matrices& left, const Matrices& right) {
     return [=, inner = Axis{"k", columns_of(left.tensor.shape, left.adjoint)}](KernelBuilder& kernel, const Shape& at) {
-        return kernel.reduce(Op::Add, left.tensor.dtype, {&inner, 1}, [&](const Shape& k) {
-            return left.element(kernel, at, rows_of(at), k[0]) * right.element(kernel, at, k[0], columns_of(at));
+        return kernel.reduce(Op::Add, dtype, {&inner, 1}, [&](const Shape& k) {
+            return cast(dtype, left.element(kernel, at, rows_of(at), k[0])) *
+                   cast(dtype, right.element(kernel, at, k[0], columns_of(at)));
         });
     };
 }
@@ -52,25 +53,27 @@ Types infer_fully_connected(Inference& inference) {
         fmt::format("the last extents of input {} and weights {}", text_of(input), text_of(weights)));
     if (inference.operands.size() > 2)
         inference.require_equal(weights[0], ranked(inference, 2, 1)[0], "the counts of outputs and biases");
-    return {{common_float_dtype(inference), replace_tail(input, 1, {weights[0]})}};
+    return {{accumulator_dtype(inference), replace_tail(input, 1, {weights[0]})}};
 }
 
 std::vector<LazyTensor> lower_fully_connected(Lowering& lowering) {
     const LazyTensor input = lowering.kernel.view("rows", lowering.operands[0]);
     const LazyTensor weights = lowering.kernel.view("matrix", lowering.operands[1]);
+    const DType dtype = lowering.type().dtype;
     const auto element = [=, operands = lowering.operands](KernelBuilder& kernel, const Shape& at) {
         const Axis inner{"k", weights.shape[1]};
-        const Expr sum = kernel.reduce(Op::Add, input.dtype, {&inner, 1}, [&](const Shape& k) {
-            return input.element(kernel, replace_tail(at, 1, k)) * weights.element(kernel, {at.back(), k[0]});
+        const Expr sum = kernel.reduce(Op::Add, dtype, {&inner, 1}, [&](const Shape& k) {
+            return cast(dtype, input.element(kernel, replace_tail(at, 1, k))) *
+                   cast(dtype, weights.element(kernel, {at.back(), k[0]}));
         });
-        return operands.size() > 2 ? sum + operands[2].broadcast(kernel, at) : sum;
+        return operands.size() > 2 ? sum + cast(dtype, operands[2].broadcast(kernel, at)) : sum;
     };
     return lowering.result(element, matrix_axes(input.shape.size()));
 }
 
 Types infer_batch_matmul(Inference& inference) {
     const Node& node = inference.node;
-    return {{common_float_dtype(inference),
+    return {{accumulator_dtype(inference),
              product_shape(inference, ranked_at_least(inference, 0, 2), node.integer("adjoint_left") != 0,
                            ranked_at_least(inference, 1, 2), node.integer("adjoint_right") != 0)}};
 }
@@ -79,7 +82,7 @@ std::vector<LazyTensor> lower_batch_matmul(Lowering& lowering) {
     const Matrices left{lowering.kernel.view("rows", lowering.operands[0]), lowering.node.integer("adjoint_left") != 0};
     const Matrices right{lowering.kernel.view("matrix", lowering.operands[1]),
                          lowering.node.integer("adjoint_right") != 0};
-    return lowering.result(product_of(left, right), matrix_axes(lowering.type().shape.size()));
+    return lowering.result(product_of(lowering.type().dtype, left, right), matrix_axes(lowering.type().shape.size()));
 }
 
 Types infer_attention(Inference& inference) {
@@ -87,8 +90,48 @@ Types infer_attention(Inference& inference) {
         product_shape(inference, ranked_at_least(inference, 0, 2), false, ranked_at_least(inference, 1, 2), true);
     if (inference.operands.size() > 3 && broadcast(inference, scores, inference.operands[3].shape) != scores)
         fail("its mask {} is larger than its scores {}", text_of(inference.operands[3].shape), text_of(scores));
+    if (shape_attribute(inference, "causal").size() > 1) fail("causal takes one offset, or none");
     return {{common_float_dtype(inference),
              product_shape(inference, scores, false, ranked_at_least(inference, 2, 2), false)}};
+}
+
+/// What the softmax is taken of.
+LazyTensor scores_of(const Lowering& lowering, const LazyTensor& query, const LazyTensor& key) {
+    const Node& node = lowering.node;
+    const DType dtype = query.dtype;
+    const double given = node.real("scale"), cap = node.real("softcap");
+    const Expr scale = given != 0
+                           ? constant(dtype, given)
+                           : constant(dtype, 1.0) / compute(Op::Sqrt, {cast(dtype, index_value(query.shape.back()))});
+    const auto element = [=, dot = product_of(dtype, {query}, {key, true}), operands = lowering.operands,
+                          causal = node.extents("causal")](KernelBuilder& kernel, const Shape& at) {
+        Expr score = dot(kernel, at) * scale;
+        if (cap > 0) score = compute(Op::Tanh, {score / constant(dtype, cap)}) * constant(dtype, cap);
+        if (operands.size() > 3) score = score + operands[3].broadcast(kernel, at);
+        return causal.empty() ? score : guard({rows_of(at) + causal[0] - columns_of(at)}, score, lowest(dtype));
+    };
+    const Shape shape = replace_tail(lowering.type().shape, 1, {rows_of(key.shape)});
+    return {dtype, shape, element, false, matrix_axes(shape.size())};
+}
+
+/// As `exponentials`, but a row that is all -inf has values of 0 and a total of 1.
+Exponentials exponentials_or_zeros(KernelBuilder& builder, const LazyTensor& scores) {
+    const size_t last = scores.shape.size() - 1;
+    const auto replaced = [&](LazyTensor row, const Expr& unwanted, double other) {
+        row.element = [=, inner = row.element](KernelBuilder& kernel, const Shape& at) {
+            const Expr value = inner(kernel, at);
+            return select(equal(value, unwanted), constant(value.dtype, other), value);
+        };
+        return row;
+    };
+    const LazyTensor peak =
+        builder.stage("peak", replaced(along(builder, Op::Max, scores, last, scores.element), lowest(scores.dtype), 0));
+    const auto element = [=](KernelBuilder& kernel, const Shape& at) {
+        return compute(Op::Exp, {scores.element(kernel, at) - peak.broadcast(kernel, at)});
+    };
+    const LazyTensor values = builder.stage("exponential", {scores.dtype, scores.shape, element, false, scores.axes});
+    const LazyTensor totals = along(builder, Op::Add, values, last, values.element);
+    return {values, builder.stage("total", replaced(totals, constant(scores.dtype, 0.0), 1))};
 }
 
 std::vector<LazyTensor> lower_attention(Lowering& lowering) {
@@ -96,23 +139,15 @@ std::vector<LazyTensor> lower_attention(Lowering& lowering) {
     const std::vector<LazyTensor>& operands = lowering.operands;
     const LazyTensor query = builder.view("queries", operands[0]), key = builder.view("keys", operands[1]);
     const LazyTensor value = builder.view("values", operands[2]);
-    const DType dtype = query.dtype;
-    const double given = lowering.node.real("scale");
-    const Expr scale = given != 0
-                           ? constant(dtype, given)
-                           : constant(dtype, 1.0) / compute(Op::Sqrt, {cast(dtype, index_value(query.shape.back()))});
-
-    const auto score = [&, dot = product_of({query}, {key, true})](KernelBuilder& kernel, const Shape& at) {
-        const Expr scaled = dot(kernel, at) * scale;
-        return operands.size() > 3 ? scaled + operands[3].broadcast(kernel, at) : scaled;
-    };
-    const Shape shape = replace_tail(lowering.type().shape, 1, {rows_of(key.shape)});
-    const LazyTensor scores = builder.stage("score", {dtype, shape, score, false, matrix_axes(shape.size())});
-    const Exponentials parts = exponentials(builder, scores, shape.size() - 1);
-    const auto element = [=, mix = product_of({parts.values}, {value})](KernelBuilder& kernel, const Shape& at) {
+    const LazyTensor scores = builder.stage("score", scores_of(lowering, query, key));
+    const Exponentials parts = lowering.node.integer("zero_masked_rows") != 0
+                                   ? exponentials_or_zeros(builder, scores)
+                                   : exponentials(builder, scores, scores.shape.size() - 1);
+    const auto element = [=, mix = product_of(query.dtype, {parts.values}, {value})](KernelBuilder& kernel,
+                                                                                     const Shape& at) {
         return mix(kernel, at) / parts.totals.broadcast(kernel, at);
     };
-    return lowering.result(element, matrix_axes(shape.size()));
+    return lowering.result(element, scores.axes);
 }
 
 }  // namespace
@@ -131,11 +166,13 @@ Family matmul_operators() {
          {{"adjoint_left", int64_t{0}}, {"adjoint_right", int64_t{0}}},
          infer_batch_matmul,
          lower_batch_matmul},
-        // A scale of 0 stands for 1 / sqrt(head size).
+        // A scale of 0 stands for 1 / sqrt(head size). A softcap above 0 makes a score s into cap * tanh(s / cap),
+        // before the mask is added. With causal = [n], query i sees the keys up to i + n. A query that sees no key
+        // gives NaN, or 0 with zero_masked_rows.
         {Opcode::Attention,
          Category::Contraction,
          {{"query"}, {"key"}, {"value"}, {"mask", optional_operand}},
-         {{"scale", 0.0}},
+         {{"scale", 0.0}, {"softcap", 0.0}, {"causal", Shape{}}, {"zero_masked_rows", int64_t{0}}},
          infer_attention,
          lower_attention},
     };
