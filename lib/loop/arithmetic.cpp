@@ -18,10 +18,18 @@ Scalar apply_real(Op op, double a, double b) {
         case Op::Exp: return std::exp(a);
         case Op::Erf: return std::erf(a);
         case Op::Tanh: return std::tanh(a);
+        case Op::Log: return std::log(a);
+        case Op::Sin: return std::sin(a);
+        case Op::Cos: return std::cos(a);
+        case Op::Floor: return std::floor(a);
+        case Op::Round: return std::nearbyint(a);
         case Op::Add: return a + b;
         case Op::Sub: return a - b;
         case Op::Mul: return a * b;
         case Op::Div: return a / b;
+        case Op::Rem: return std::fmod(a, b);
+        case Op::Pow: return std::pow(a, b);
+        case Op::Atan2: return std::atan2(a, b);
         case Op::Min: return b < a || std::isnan(b) ? b : a;
         case Op::Max: return b > a || std::isnan(b) ? b : a;
         case Op::Less: return int64_t{a < b};
@@ -46,9 +54,15 @@ uint64_t apply_integer(Op op, uint64_t a, uint64_t b, DType dtype) {
             const uint64_t quotient = b == 0 ? 0 : magnitude(a) / magnitude(b);
             return less(a, 0) == less(b, 0) ? quotient : -quotient;
         }
+        case Op::Rem: return b == 0 ? 0 : a - b * apply_integer(Op::Div, a, b, dtype);
         case Op::And: return a & b;
         case Op::Or: return a | b;
         case Op::Xor: return a ^ b;
+        case Op::ShiftLeft: return b < 64 ? a << b : 0;
+        case Op::ShiftRight: {
+            const uint64_t sign = less(a, 0) ? ~uint64_t{0} : 0;
+            return (b < 64 ? (a ^ sign) >> b : 0) ^ sign;
+        }
         case Op::Min: return less(b, a) ? b : a;
         case Op::Max: return less(a, b) ? b : a;
         case Op::Less: return less(a, b);

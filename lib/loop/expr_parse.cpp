@@ -106,6 +106,11 @@ private:
 
     Expr call(const std::string& word, Lexer& start) {
         if (word == "when") return when();
+        if (word == "bitcast") {
+            lexer_.expect("(");
+            const DType dtype = lexer_.dtype();
+            return {.op = Op::Bitcast, .dtype = dtype, .operands = {enclosed(",", ")")}};
+        }
         if (word == "index") {
             lexer_.expect("(");
             Index value = lexer_.index();

@@ -156,6 +156,7 @@ std::string text_of(const Expr& expr) {
             return fmt::format("when({}) {{ {} }} else {{ {} }}", join_as(expr.indices, condition_text),
                                text_of(expr.operands.at(0)), text_of(expr.operands.at(1)));
         case Op::Cast: return fmt::format("{}{}", name_of(expr.dtype), exprs_text(expr.operands));
+        case Op::Bitcast: return fmt::format("bitcast({}, {})", name_of(expr.dtype), text_of(expr.operands.at(0)));
         default: return operation_text(expr);
     }
 }

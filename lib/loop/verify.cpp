@@ -17,7 +17,7 @@ void require_type(const Expr& expr, DType dtype) {
 
 size_t operand_count(Op op) {
     if (op >= Op::Neg) return Syntax::spelling_of(op).operand_count;
-    return op == Op::Guard ? 2 : op == Op::Cast ? 1 : 0;
+    return op == Op::Guard ? 2 : op == Op::Cast || op == Op::Bitcast ? 1 : 0;
 }
 
 void check_constant(const Expr& expr) {
@@ -33,8 +33,17 @@ void check_operation(const Expr& expr) {
     for (const Expr& operand : expr.operands)
         require_type(operand, expr.op == Op::Select && &operand == expr.operands.data() ? DType::Bool : common);
     require_type(expr, expr.op == Op::Less || expr.op == Op::Equal ? DType::Bool : common);
-    if (expr.op >= Op::Sqrt && expr.op <= Op::Tanh && !is_float(common))
-        fail("{} needs a float, but has {}", Syntax::spelling_of(expr.op).text, name_of(common));
+    const bool of_floats = (expr.op >= Op::Sqrt && expr.op <= Op::Round) || expr.op == Op::Pow || expr.op == Op::Atan2;
+    const bool of_integers = expr.op >= Op::And && expr.op <= Op::ShiftRight;
+    if (is_float(common) ? of_integers : of_floats)
+        fail("{} needs {}, but has {}", Syntax::spelling_of(expr.op).text, of_floats ? "a float" : "an integer",
+             name_of(common));
+}
+
+void check_bitcast(const Expr& expr) {
+    const DType from = expr.operands[0].dtype;
+    if (bits_of(from) != bits_of(expr.dtype))
+        fail("{} and {} have different widths", name_of(from), name_of(expr.dtype));
 }
 
 class Verifier {
@@ -160,6 +169,7 @@ private:
             case Op::Index: return require_type(expr, DType::Int64);
             case Op::Load: return require_type(expr, check_access(expr.access).dtype);
             case Op::Cast: return;
+            case Op::Bitcast: return check_bitcast(expr);
             default: return check_operation(expr);
         }
     }

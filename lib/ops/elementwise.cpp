@@ -1,27 +1,104 @@
-// Arithmetic, comparisons, activations and casts: a formula over the operands' elements.
-#include <algorithm>
-#include <numbers>
+// Arithmetic and casts.
+#include "ops/elementwise.hpp"
 
-#include "ops/families.hpp"
+#include <algorithm>
 
 namespace Mln {
 namespace {
 
-/// The operands' elements at one position.
-struct Point {
-    const Node& node;
-    KernelBuilder& kernel;
-    std::vector<Expr> operands;
+Expr square(const Point& point) {
+    const Expr x = point.named(0);
+    return x * x;
+}
 
-    const Expr& x() const { return operands.front(); }
-    Expr number(double value) const { return constant(x().dtype, value); }
-};
+Expr squared_difference(const Point& point) {
+    const Expr difference = point.kernel.let("difference", point.x() - point.y());
+    return difference * difference;
+}
 
-using Formula = std::function<Expr(const Point&)>;
-using TypeRule = DType (*)(const Inference&);
+Expr sum_of_all(const Point& point) {
+    Expr sum = point.x();
+    for (const Expr& term : std::span(point.operands).subspan(1)) sum = point.kernel.let("sum", sum + term);
+    return sum;
+}
+
+Expr rsqrt(const Point& point) {
+    return point.number(1) / compute(Op::Sqrt, {point.x()});
+}
+
+Expr ceiling(const Point& point) {
+    return -compute(Op::Floor, {-point.x()});
+}
+
+/// Zeros and NaN stay as they are.
+Expr sign(const Point& point) {
+    const Expr x = point.named(0), zero = point.number(0);
+    return select(less(zero, x), point.number(1), select(less(x, zero), point.number(-1), x));
+}
+
+/// `corrected` where a quotient is negative and not whole, so that truncating it went up, and elsewhere `truncated`.
+/// The signs are tested first and alone: for extents they are known, which settles the choice when the model is built.
+Expr floored(const Expr& x, const Expr& y, const Expr& remainder, const Expr& truncated, const Expr& corrected) {
+    const Expr zero = constant(x.dtype, 0.0);
+    return select(equal(less(x, zero), less(y, zero)), truncated, select(equal(remainder, zero), truncated, corrected));
+}
+
+Expr floor_quotient(const Point& point) {
+    const Expr x = point.named(0), y = point.named(1);
+    // In f64 as in TFLite, since a quotient that is just below a whole number may round up to it in f32.
+    if (is_float(x.dtype))
+        return cast(x.dtype, compute(Op::Floor, {cast(DType::Float64, x) / cast(DType::Float64, y)}));
+    const Expr quotient = point.kernel.let("quotient", x / y);
+    return floored(x, y, compute(Op::Rem, {x, y}), quotient, quotient - point.number(1));
+}
+
+Expr floor_remainder(const Point& point) {
+    const Expr x = point.named(0), y = point.named(1);
+    const Expr remainder = point.kernel.let("remainder", compute(Op::Rem, {x, y}));
+    return floored(x, y, remainder, remainder, remainder + y);
+}
+
+/// The value of a constant, also of one that was widened.
+std::optional<double> literal_of(const Expr& expr) {
+    if (expr.op == Op::Cast && expr.dtype == DType::Float32 && bits_of(expr.operands[0].dtype) <= 16)
+        return literal_of(expr.operands[0]);
+    if (expr.op != Op::Constant) return std::nullopt;
+    return std::visit([](auto number) { return static_cast<double>(number); }, expr.constant);
+}
+
+/// The exponents that normalisations and activations are written with cost a multiplication or two.
+Expr real_power(const Point& point) {
+    const std::optional<double> exponent = literal_of(point.y());
+    const Expr x = point.named(0), infinity = highest(x.dtype);
+    if (exponent == 1) return x;
+    if (exponent == 2) return x * x;
+    if (exponent == 3) return x * x * x;
+    if (exponent == -1) return point.number(1) / x;
+    if (exponent == 0.5) return select(equal(x, -infinity), infinity, compute(Op::Abs, {compute(Op::Sqrt, {x})}));
+    return compute(Op::Pow, {x, point.y()});
+}
+
+/// By repeated squaring, which wraps as multiplication does. A negative power truncates, mostly to 0.
+Expr integer_power(const Point& point) {
+    const Expr base = point.named(0), exponent = point.named(1), zero = point.number(0), one = point.number(1);
+    const uint64_t possible_bits = exponent.op == Op::Constant ? std::get<int64_t>(exponent.constant) : -1;
+    Expr power = one, factor = base;
+    for (int bit = 0; bit < bits_of(base.dtype) && possible_bits >> bit != 0; ++bit) {
+        if (bit > 0) factor = point.kernel.let("factor", factor * factor);
+        const Expr digit = compute(Op::And, {compute(Op::ShiftRight, {exponent, point.number(bit)}), one});
+        power = point.kernel.let("power", power * select(equal(digit, zero), one, factor));
+    }
+    return select(less(exponent, zero), select(equal(compute(Op::Abs, {base}), one), power, zero), power);
+}
+
+Expr power(const Point& point) {
+    return is_float(point.x().dtype) ? real_power(point) : integer_power(point);
+}
+
+}  // namespace
 
 Operator elementwise(Opcode opcode, std::vector<OperandSpec> operands, TypeRule dtype, const Formula& formula,
-                     std::vector<AttributeSpec> attributes = {}) {
+                     std::vector<AttributeSpec> attributes) {
     const auto infer = [dtype](Inference& inference) {
         Shape shape;
         for (const TensorType& operand : inference.operands) shape = broadcast(inference, shape, operand.shape);
@@ -45,65 +122,43 @@ Formula primitive(Op op) {
     return [op](const Point& point) { return compute(op, point.operands); };
 }
 
-DType numeric(const Inference& inference) {
+DType common_number_dtype(const Inference& inference) {
     if (common_dtype(inference) == DType::Bool) fail("it needs numbers, not bool");
     return common_dtype(inference);
 }
 
-DType comparison(const Inference& inference) {
-    numeric(inference);
-    return DType::Bool;
-}
-
-Expr relu(const Point& point) {
-    return compute(Op::Max, {point.x(), point.number(0)});
-}
-
-Expr relu6(const Point& point) {
-    return compute(Op::Min, {relu(point), point.number(6)});
-}
-
-Expr rsqrt(const Point& point) {
-    return point.number(1) / compute(Op::Sqrt, {point.x()});
-}
-
-Expr logistic(const Point& point) {
-    return point.number(1) / (point.number(1) + compute(Op::Exp, {compute(Op::Neg, {point.x()})}));
-}
-
-Expr gelu(const Point& point) {
-    using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
-    const Expr x = point.kernel.let("x", point.x());
-    const Expr curve =
-        point.node.integer("approximate") != 0
-            ? compute(Op::Tanh, {point.number(sqrt2 * inv_sqrtpi) * (x + point.number(0.044715) * x * x * x)})
-            : compute(Op::Erf, {x * point.number(1 / sqrt2)});
-    return point.number(0.5) * x * (point.number(1) + curve);
-}
-
-}  // namespace
-
 Family elementwise_operators() {
     const std::vector<OperandSpec> one{{"input"}}, two{{"left"}, {"right"}};
-    const TypeRule floats = common_float_dtype;
+    const TypeRule numbers = common_number_dtype, floats = common_float_dtype;
     return {
-        elementwise(Opcode::Add, two, numeric, primitive(Op::Add)),
-        elementwise(Opcode::Sub, two, numeric, primitive(Op::Sub)),
-        elementwise(Opcode::Mul, two, numeric, primitive(Op::Mul)),
-        elementwise(Opcode::Div, two, numeric, primitive(Op::Div)),
-        elementwise(Opcode::Minimum, two, numeric, primitive(Op::Min)),
-        elementwise(Opcode::Maximum, two, numeric, primitive(Op::Max)),
-        elementwise(Opcode::Less, two, comparison, primitive(Op::Less)),
-        elementwise(Opcode::Neg, one, numeric, primitive(Op::Neg)),
-        elementwise(Opcode::Abs, one, numeric, primitive(Op::Abs)),
-        elementwise(Opcode::Relu, one, numeric, relu),
-        elementwise(Opcode::Relu6, one, numeric, relu6),
+        elementwise(Opcode::Add, two, numbers, primitive(Op::Add)),
+        elementwise(Opcode::AddN, {{"input"}, {"term", OperandSpec::Count::Any}}, numbers, sum_of_all),
+        elementwise(Opcode::Sub, two, numbers, primitive(Op::Sub)),
+        elementwise(Opcode::Mul, two, numbers, primitive(Op::Mul)),
+        elementwise(Opcode::Div, two, numbers, primitive(Op::Div)),
+        elementwise(Opcode::Remainder, two, numbers, primitive(Op::Rem)),
+        elementwise(Opcode::FloorDiv, two, numbers, floor_quotient),
+        elementwise(Opcode::FloorMod, two, numbers, floor_remainder),
+        elementwise(Opcode::Pow, two, numbers, power),
+        elementwise(Opcode::Minimum, two, numbers, primitive(Op::Min)),
+        elementwise(Opcode::Maximum, two, numbers, primitive(Op::Max)),
+        elementwise(Opcode::SquaredDifference, two, numbers, squared_difference),
+        elementwise(Opcode::Square, one, numbers, square),
+        elementwise(Opcode::Neg, one, numbers, primitive(Op::Neg)),
+        elementwise(Opcode::Abs, one, numbers, primitive(Op::Abs)),
+        elementwise(Opcode::Sign, one, numbers, sign),
+        elementwise(Opcode::Floor, one, floats, primitive(Op::Floor)),
+        elementwise(Opcode::Ceil, one, floats, ceiling),
+        elementwise(Opcode::Round, one, floats, primitive(Op::Round)),
         elementwise(Opcode::Sqrt, one, floats, primitive(Op::Sqrt)),
-        elementwise(Opcode::Exp, one, floats, primitive(Op::Exp)),
-        elementwise(Opcode::Tanh, one, floats, primitive(Op::Tanh)),
         elementwise(Opcode::Rsqrt, one, floats, rsqrt),
-        elementwise(Opcode::Logistic, one, floats, logistic),
-        elementwise(Opcode::Gelu, one, floats, gelu, {{"approximate", int64_t{0}}}),
+        elementwise(Opcode::Exp, one, floats, primitive(Op::Exp)),
+        elementwise(Opcode::Log, one, floats, primitive(Op::Log)),
+        elementwise(Opcode::Erf, one, floats, primitive(Op::Erf)),
+        elementwise(Opcode::Sin, one, floats, primitive(Op::Sin)),
+        elementwise(Opcode::Cos, one, floats, primitive(Op::Cos)),
+        elementwise(Opcode::Atan2, two, floats, primitive(Op::Atan2)),
+        elementwise(Opcode::ZerosLike, one, common_dtype, [](const Point& point) { return point.number(0); }),
         elementwise(
             Opcode::Cast, one, [](const Inference& inference) { return dtype_attribute(inference.node); },
             [](const Point& point) { return cast(point.node.results[0].dtype, point.x()); }, {{"dtype", "", required}}),

@@ -1,4 +1,4 @@
-// Reductions over any set of axes.
+// Reductions over any set of axes, and the positions of extremes along one.
 #include <algorithm>
 
 #include "ops/families.hpp"
@@ -14,10 +14,20 @@ std::set<size_t> reduced_axes(const Node& node, size_t rank) {
     return axes;
 }
 
-Types infer_reduction(Inference& inference) {
+Op combining(Opcode opcode) {
+    switch (opcode) {
+        case Opcode::ArgMax:
+        case Opcode::ReduceAny:
+        case Opcode::ReduceMax: return Op::Max;
+        case Opcode::ArgMin:
+        case Opcode::ReduceMin: return Op::Min;
+        case Opcode::ReduceProd: return Op::Mul;
+        default: return Op::Add;
+    }
+}
+
+Shape reduced_shape(const Inference& inference, const std::set<size_t>& axes) {
     const TensorType& input = inference.operands[0];
-    if (input.dtype == DType::Bool) fail("it needs numbers, not bool");
-    const std::set<size_t> axes = reduced_axes(inference.node, input.shape.size());
     Shape shape;
     for (size_t axis = 0; axis < input.shape.size(); ++axis) {
         if (!axes.contains(axis))
@@ -25,7 +35,16 @@ Types infer_reduction(Inference& inference) {
         else if (inference.node.integer("keep_dims") != 0)
             shape.emplace_back(1);
     }
-    return {{input.dtype, shape}};
+    return shape;
+}
+
+Types infer_reduction(Inference& inference) {
+    const TensorType& input = inference.operands[0];
+    const Op op = combining(inference.node.opcode);
+    if (input.dtype == DType::Bool && op != Op::Min && op != Op::Max) fail("it needs numbers, not bool");
+    if (input.dtype != DType::Bool && inference.node.opcode == Opcode::ReduceAny)
+        fail("it needs bools, not {}", name_of(input.dtype));
+    return {{input.dtype, reduced_shape(inference, reduced_axes(inference.node, input.shape.size()))}};
 }
 
 Index count_of(const LazyTensor& tensor, const std::set<size_t>& axes) {
@@ -49,7 +68,7 @@ std::vector<LazyTensor> lower_reduction(Lowering& lowering) {
     const bool keep_dims = lowering.node.integer("keep_dims") != 0;
     const std::set<size_t> axes = reduced_axes(lowering.node, input.shape.size());
     const Index count = count_of(input, axes);
-    if (opcode != Opcode::ReduceMax && is_float(input.dtype)) input = shortened(lowering.kernel, input, axes);
+    if (combining(opcode) == Op::Add && is_float(input.dtype)) input = shortened(lowering.kernel, input, axes);
     std::vector<Axis> loops;
     loops.reserve(axes.size());
     for (const size_t axis : axes) loops.push_back({"r", input.shape[axis]});
@@ -57,17 +76,45 @@ std::vector<LazyTensor> lower_reduction(Lowering& lowering) {
     const DType wide =
         opcode == Opcode::Mean && !is_float(input.dtype) && bits_of(input.dtype) < 64 ? DType::Int64 : input.dtype;
     return lowering.result([=](KernelBuilder& kernel, const Shape& at) {
-        const Expr total =
-            kernel.reduce(opcode == Opcode::ReduceMax ? Op::Max : Op::Add, wide, loops, [&](const Shape& inner) {
-                Shape source;
-                auto kept = at.begin(), reduced = inner.begin();
-                for (size_t axis = 0; axis < input.shape.size(); ++axis) {
-                    source.push_back(axes.contains(axis) ? *reduced++ : *kept++);
-                    if (axes.contains(axis) && keep_dims) ++kept;
-                }
-                return cast(wide, input.element(kernel, source));
-            });
+        const Expr total = kernel.reduce(combining(opcode), wide, loops, [&](const Shape& inner) {
+            Shape source;
+            auto kept = at.begin(), reduced = inner.begin();
+            for (size_t axis = 0; axis < input.shape.size(); ++axis) {
+                source.push_back(axes.contains(axis) ? *reduced++ : *kept++);
+                if (axes.contains(axis) && keep_dims) ++kept;
+            }
+            return cast(wide, input.element(kernel, source));
+        });
         return opcode == Opcode::Mean ? cast(input.dtype, total / cast(wide, index_value(count))) : total;
+    });
+}
+
+Types infer_extreme_position(Inference& inference) {
+    const Shape& shape = inference.operands[0].shape;
+    const size_t axis = axis_of(inference.node.integer("axis"), shape.size());
+    if (shape[axis] == 0) fail("axis {} is empty, so it has no extreme", axis);
+    return {{integer_dtype(inference.node), reduced_shape(inference, {axis})}};
+}
+
+/// Finds the extreme and then its first or last position: two plain reductions, which vectorise. As in numpy, NaN is
+/// the extreme of any elements that it is among. An axis that is empty when the model runs gives 0.
+std::vector<LazyTensor> lower_extreme_position(Lowering& lowering) {
+    const Node& node = lowering.node;
+    const LazyTensor input = lowering.kernel.view("candidates", lowering.operands[0]);
+    const size_t axis = axis_of(node.integer("axis"), input.shape.size());
+    const Axis loop{"r", input.shape[axis]};
+    const bool last = node.integer("last") != 0;
+    return lowering.result([=, &node](KernelBuilder& kernel, Shape at) {
+        if (node.integer("keep_dims") == 0) at.insert(at.begin() + static_cast<ptrdiff_t>(axis), 0);
+        const auto element = [&](const Shape& inner) { return input.element(kernel, with(at, axis, inner[0])); };
+        const Expr extreme = kernel.reduce(combining(node.opcode), input.dtype, {&loop, 1}, element);
+        const Expr farthest = index_value(last ? 0 : max(loop.extent - 1, 0));
+        const Expr found = kernel.reduce(last ? Op::Max : Op::Min, DType::Int64, {&loop, 1}, [&](const Shape& inner) {
+            const Expr value = element(inner), same = equal(value, extreme);
+            const Expr matches = is_float(input.dtype) ? either(same, negation(equal(value, value))) : same;
+            return select(matches, index_value(inner[0]), farthest);
+        });
+        return cast(node.results[0].dtype, last ? maximum(found, farthest) : minimum(found, farthest));
     });
 }
 
@@ -94,13 +141,23 @@ LazyTensor along(KernelBuilder& kernel, Op op, const LazyTensor& tensor, size_t 
 
 Family reduction_operators() {
     Family family;
-    for (const Opcode opcode : {Opcode::Sum, Opcode::Mean, Opcode::ReduceMax}) {
+    for (const Opcode opcode :
+         {Opcode::Sum, Opcode::Mean, Opcode::ReduceProd, Opcode::ReduceMax, Opcode::ReduceMin, Opcode::ReduceAny}) {
         family.push_back({opcode,
                           Category::Reduction,
                           {{"input"}},
                           {{"axes", Shape{}, required}, {"keep_dims", int64_t{0}}},
                           infer_reduction,
                           lower_reduction});
+    }
+    for (const Opcode opcode : {Opcode::ArgMax, Opcode::ArgMin}) {
+        family.push_back(
+            {opcode,
+             Category::Reduction,
+             {{"input"}},
+             {{"axis", int64_t{0}, required}, {"keep_dims", int64_t{0}}, {"dtype", "i64"}, {"last", int64_t{0}}},
+             infer_extreme_position,
+             lower_extreme_position});
     }
     return family;
 }
