@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/moving.hpp"
 #include "ops/operators.hpp"
 #include "support/lexer.hpp"
 
@@ -41,13 +42,12 @@ DType integer_dtype(const Node& node) {
     return dtype;
 }
 
-Shape shape_attribute(const Inference& inference, const std::string& name) {
+Shape shape_attribute(Inference& inference, const std::string& name) {
     const Ranges& ranges = inference.graph.ranges();
     for (const Index& extent : inference.node.extents(name)) {
         for (const std::string& dimension : extent.variables())
             if (!ranges.declares(dimension)) fail("dimension {} is not declared", dimension);
-        if (ranges.proves_at_most(0, extent)) continue;
-        fail("its {} has {}, which {} negative", name, extent, extent.constant() ? "is" : "may be");
+        require_at_most(inference, 0, extent, fmt::format("its {} has {}, which is negative", name, extent));
     }
     return inference.node.extents(name);
 }

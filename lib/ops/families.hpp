@@ -20,8 +20,8 @@ size_t axis_of(int64_t axis, size_t rank);
 DType dtype_attribute(const Node& node);
 /// The `dtype` attribute, which must name a type of integers.
 DType integer_dtype(const Node& node);
-/// The `shape` attribute, which must use only declared dimensions and never be negative.
-Shape shape_attribute(const Inference& inference, const std::string& name = "shape");
+/// The `shape` attribute, which must use only declared dimensions. What may be negative is checked on entry.
+Shape shape_attribute(Inference& inference, const std::string& name = "shape");
 /// The element type that all operands share.
 DType common_dtype(const Inference& inference);
 DType common_float_dtype(const Inference& inference);

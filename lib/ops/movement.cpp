@@ -2,10 +2,17 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ops/families.hpp"
+#include "ops/moving.hpp"
 
 namespace Mln {
 namespace {
+
+std::set<size_t> axes_attribute(const Node& node, size_t rank) {
+    std::set<size_t> axes;
+    for (const int64_t axis : node.integers("axes"))
+        if (!axes.insert(axis_of(axis, rank)).second) fail("it names axis {} twice", axis);
+    return axes;
+}
 
 Types infer_reshape(Inference& inference) {
     const TensorType& input = inference.operands[0];
@@ -19,6 +26,26 @@ std::vector<LazyTensor> lower_reshape(Lowering& lowering) {
     return lowering.rearranged([from = lowering.operands[0].shape, to = lowering.type().shape](const Shape& at) {
         return delinearize(linearize(at, dense_strides(to)), from);
     });
+}
+
+/// With no axes given, it drops those whose extent is literally 1.
+Types infer_squeeze(Inference& inference) {
+    const TensorType& input = inference.operands[0];
+    const std::set<size_t> axes = axes_attribute(inference.node, input.shape.size());
+    Shape shape;
+    for (size_t axis = 0; axis < input.shape.size(); ++axis) {
+        if (axes.contains(axis))
+            inference.require_equal(input.shape[axis], 1, "the extent of a squeezed axis and what it must be");
+        else if (!axes.empty() || input.shape[axis] != 1)
+            shape.push_back(input.shape[axis]);
+    }
+    return {{input.dtype, shape}};
+}
+
+Types infer_expand_dims(Inference& inference) {
+    const TensorType& input = inference.operands[0];
+    const size_t axis = axis_of(inference.node.integer("axis"), input.shape.size() + 1);
+    return {{input.dtype, splice(input.shape, axis, axis, {1})}};
 }
 
 Types infer_transpose(Inference& inference) {
@@ -66,45 +93,59 @@ std::vector<LazyTensor> lower_slice(Lowering& lowering) {
     });
 }
 
-/// `outer` with the axes from `first` up to `last` replaced by `inner`.
-Shape splice(Shape outer, ptrdiff_t first, ptrdiff_t last, const Shape& inner) {
-    outer.insert(outer.erase(outer.begin() + first, outer.begin() + last), inner.begin(), inner.end());
-    return outer;
+/// Takes `size` elements of each axis: those at begin, begin + stride, and so on. A stride may be negative.
+Types infer_strided_slice(Inference& inference) {
+    const TensorType& input = inference.operands[0];
+    const Shape begin = per_axis(inference, "begin"), size = per_axis(inference, "size");
+    const std::vector<int64_t> strides = inference.node.integers("strides");
+    if (strides.size() != size.size() || std::ranges::count(strides, 0) > 0)
+        fail("it needs a stride other than 0 for each axis of {}", text_of(input.shape));
+    for (size_t axis = 0; axis < size.size(); ++axis) {
+        const Index last = begin[axis] + (size[axis] - 1) * strides[axis];
+        const Index excess = max(max(begin[axis], last) + 1 - input.shape[axis], -last);
+        require_at_most(inference, min(size[axis], excess), 0,
+                        fmt::format("the slice leaves axis {} of {}", axis, text_of(input.shape)));
+    }
+    return {{input.dtype, size}};
 }
 
-Types infer_gather(Inference& inference) {
-    const TensorType &table = inference.operands[0], &indices = inference.operands[1];
-    if (is_float(indices.dtype) || indices.dtype == DType::Bool)
-        fail("its indices are {}, not integers", name_of(indices.dtype));
-    const auto axis = static_cast<ptrdiff_t>(axis_of(inference.node.integer("axis"), table.shape.size()));
-    return {{table.dtype, splice(table.shape, axis, axis + 1, indices.shape)}};
+std::vector<LazyTensor> lower_strided_slice(Lowering& lowering) {
+    const Shape &begin = lowering.node.extents("begin"), &strides = lowering.node.extents("strides");
+    return lowering.rearranged([=](Shape at) {
+        for (size_t axis = 0; axis < at.size(); ++axis) at[axis] = begin[axis] + at[axis] * strides[axis];
+        return at;
+    });
 }
 
-std::vector<LazyTensor> lower_gather(Lowering& lowering) {
-    const LazyTensor &table = lowering.operands[0], &indices = lowering.operands[1];
-    const auto first = static_cast<ptrdiff_t>(axis_of(lowering.node.integer("axis"), table.shape.size()));
-    const ptrdiff_t last = first + std::ssize(indices.shape);
-    return lowering.result([=](KernelBuilder& kernel, const Shape& at) {
-        const Expr wanted = indices.element(kernel, Shape(at.begin() + first, at.begin() + last));
-        return table.element(kernel,
-                             splice(at, first, last, {kernel.checked_index("row", wanted, table.shape[first])}));
+Types infer_reverse(Inference& inference) {
+    const TensorType& input = inference.operands[0];
+    axes_attribute(inference.node, input.shape.size());
+    return {{input.dtype, input.shape}};
+}
+
+std::vector<LazyTensor> lower_reverse(Lowering& lowering) {
+    const Shape& shape = lowering.type().shape;
+    return lowering.rearranged([shape, axes = axes_attribute(lowering.node, shape.size())](Shape at) {
+        for (const size_t axis : axes) at[axis] = shape[axis] - 1 - at[axis];
+        return at;
     });
 }
 
 }  // namespace
 
 Family movement_operators() {
-    const auto list = [](const char* name) { return AttributeSpec{name, Shape{}, required}; };
+    const auto moves = [](Opcode opcode, std::vector<AttributeSpec> attributes, auto infer, auto lower) {
+        return Operator{opcode, Category::Movement, {{"input"}}, std::move(attributes), infer, lower};
+    };
     return {
-        {Opcode::Reshape, Category::Movement, {{"input"}}, {list("shape")}, infer_reshape, lower_reshape},
-        {Opcode::Transpose, Category::Movement, {{"input"}}, {list("permutation")}, infer_transpose, lower_transpose},
-        {Opcode::Slice, Category::Movement, {{"input"}}, {list("begin"), list("size")}, infer_slice, lower_slice},
-        {Opcode::Gather,
-         Category::Movement,
-         {{"table"}, {"indices"}},
-         {{"axis", int64_t{0}}},
-         infer_gather,
-         lower_gather},
+        moves(Opcode::Reshape, {required_list("shape")}, infer_reshape, lower_reshape),
+        moves(Opcode::Squeeze, {{"axes", Shape{}}}, infer_squeeze, lower_reshape),
+        moves(Opcode::ExpandDims, {{"axis", int64_t{0}, required}}, infer_expand_dims, lower_reshape),
+        moves(Opcode::Transpose, {required_list("permutation")}, infer_transpose, lower_transpose),
+        moves(Opcode::Slice, {required_list("begin"), required_list("size")}, infer_slice, lower_slice),
+        moves(Opcode::StridedSlice, {required_list("begin"), required_list("size"), required_list("strides")},
+              infer_strided_slice, lower_strided_slice),
+        moves(Opcode::ReverseV2, {required_list("axes")}, infer_reverse, lower_reverse),
     };
 }
 

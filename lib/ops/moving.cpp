@@ -1,0 +1,42 @@
+#include "ops/moving.hpp"
+
+namespace Mln {
+
+void require_at_most(Inference& inference, const Index& a, const Index& b, const std::string& fault) {
+    const Ranges& ranges = inference.graph.ranges();
+    if (ranges.proves_at_most(a, b)) return;
+    if (ranges.proves_at_most(b, a - 1)) fail("{}", fault);
+    inference.assumptions.push_back({max(a - b, 0), fault});
+}
+
+Shape per_axis(Inference& inference, const std::string& name) {
+    const Shape& shape = inference.operands[0].shape;
+    if (inference.node.extents(name).size() != shape.size())
+        fail("its {} needs one entry for each axis of {}", name, text_of(shape));
+    return shape_attribute(inference, name);
+}
+
+void require_scalar(const Inference& inference, size_t operand, DType dtype) {
+    const TensorType& type = inference.operands.at(operand);
+    if (type.dtype == dtype && product(type.shape) == 1) return;
+    fail("its {} must be one {}, not {}{}", inference.graph.definition(inference.node.opcode).operands.at(operand).name,
+         name_of(dtype), name_of(type.dtype), text_of(type.shape));
+}
+
+Expr only_element(KernelBuilder& kernel, const LazyTensor& tensor) {
+    return tensor.element(kernel, Shape(tensor.shape.size()));
+}
+
+Shape splice(Shape outer, size_t first, size_t last, const Shape& inner) {
+    const auto gap =
+        outer.erase(outer.begin() + static_cast<ptrdiff_t>(first), outer.begin() + static_cast<ptrdiff_t>(last));
+    outer.insert(gap, inner.begin(), inner.end());
+    return outer;
+}
+
+Shape section(const Shape& shape, size_t first, size_t last) {
+    const auto part = std::span(shape).subspan(first, last - first);
+    return {part.begin(), part.end()};
+}
+
+}  // namespace Mln
