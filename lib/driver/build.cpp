@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "frontend/model.hpp"
+#include "frontend/import/model_file.hpp"
 #include "manifest/plan.hpp"
 #include "runtime/thread_pool.hpp"
 #include "support/lexer.hpp"
@@ -12,6 +12,8 @@ namespace {
 
 void apply_flags(Plan& plan, const BuildOptions& options) {
     for (const std::string& flag : options.dimensions) set_dimension(plan, flag);
+    for (const std::string& flag : options.shapes) set_shape(plan, flag);
+    for (const std::string& flag : options.values) set_value(plan, flag);
     if (options.name) {
         if (!is_identifier(*options.name))
             throw Error(Diagnostic{fmt::format("--name {} is not a C identifier", quote(*options.name)),
@@ -79,13 +81,10 @@ Target target_from_flags(const std::optional<std::string>& triple, std::span<con
     return find_target(triple, cpus.empty() ? std::nullopt : std::optional(cpus.front()));
 }
 
-BuildResult build(const BuildOptions& options) {
-    if (const Path kind = options.input.extension(); kind == ".onnx" || kind == ".tflite" || kind == ".circle")
-        fail("{} models are not supported by this release, which builds graph packages from a synps.toml",
-             kind.string());
+Subject load_subject(const BuildOptions& options) {
     if (options.replay && !options.optimize)
         fail("-O0 takes no steps and --replay takes the record's; give one of them");
-    Plan plan = load_plan(options.input);
+    Plan plan = Import::stands_for_model(options.input) ? bare_plan(options.input) : load_plan(options.input);
     apply_flags(plan, options);
 
     PipelineOptions pipeline{choose_target(plan.target, options), disabled_passes(plan, options)};
@@ -93,10 +92,17 @@ BuildResult build(const BuildOptions& options) {
     if (options.replay) pipeline.replay = parse_record(read_file(*options.replay), options.replay->string());
 
     Model model = load_model(plan);
+    for (const Diagnostic& warning : model.warnings) options.warn(warning);
+    return {std::move(model),
+            std::move(pipeline),
+            {plan.name, options.output.value_or(plan.folder() / "build"), options.emit}};
+}
+
+BuildResult build(const BuildOptions& options) {
+    Subject subject = load_subject(options);
     Dumps dumps(options.dump_passes);
-    const Compilation compilation = run_pipeline(std::move(model.graph), pipeline, dumps);
-    return write_outputs(compilation, model.checkpoint, pipeline,
-                         {plan.name, options.output.value_or(plan.folder() / "build"), options.emit});
+    const Compilation compilation = run_pipeline(std::move(subject.model.graph), subject.pipeline, dumps);
+    return write_outputs(compilation, subject.model.checkpoint, subject.pipeline, subject.output);
 }
 
 }  // namespace Mln

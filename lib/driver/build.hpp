@@ -1,7 +1,8 @@
-// `mlnc build`: from a manifest and flags to the files.
+// `mlnc build`: from a manifest or a model, and flags, to the files.
 #pragma once
 
 #include "driver/outputs.hpp"
+#include "frontend/model.hpp"
 
 namespace Mln {
 
@@ -9,13 +10,23 @@ namespace Mln {
 struct BuildOptions {
     Path input = ".";
     std::optional<Path> output;
-    std::vector<std::string> dimensions;
+    std::vector<std::string> dimensions, shapes, values;
     std::optional<std::string> name, device, triple, dtype;
     std::vector<std::string> cpus, emit;
     std::optional<Path> dump_passes, replay;
     int jobs = 0;  ///< 0 is one for each CPU.
     bool optimize = true;
+    std::function<void(const Diagnostic&)> warn = [](const Diagnostic&) {};
 };
+
+/// A model, and how the manifest and the flags say that it is to be compiled.
+struct Subject {
+    Model model;
+    PipelineOptions pipeline;
+    OutputOptions output;
+};
+
+Subject load_subject(const BuildOptions& options);
 
 BuildResult build(const BuildOptions& options);
 

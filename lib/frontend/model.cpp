@@ -1,5 +1,7 @@
 #include "frontend/model.hpp"
 
+#include "frontend/import/boundary.hpp"
+#include "frontend/import/model_file.hpp"
 #include "frontend/package/package.hpp"
 #include "manifest/plan.hpp"
 #include "support/lexer.hpp"
@@ -50,16 +52,40 @@ std::vector<ExpectedWeight> weights_of(const Graph& graph) {
     return weights;
 }
 
+Model trace_package(const Plan& plan) {
+    Package package = load_package(plan);
+    check_policy_paths(plan.policies, package.paths);
+    Checkpoint checkpoint = open_checkpoint(plan.weights);
+    check_weights(checkpoint, weights_of(package.graph));
+    return {std::move(package.graph), std::move(checkpoint)};
+}
+
+/// With those of the file's nodes that left nothing in the graph, so that a policy holds for any shapes.
+std::vector<std::string> module_paths(const Graph& graph, const Import::Summary& summary) {
+    std::set<std::string> paths{"model"};
+    for (const NodeId id : graph.nodes()) paths.insert(graph.node(id).path);
+    for (const auto& [path, count] : summary.paths) paths.insert(path);
+    return {paths.begin(), paths.end()};
+}
+
+Model import_model(const Plan& plan, const Path& file) {
+    const Import::Reader& reader = Import::reader_of(file);
+    Import::Builder builder;
+    Import::PlannedBoundary boundary(plan, builder, reader.entrypoints);
+    reader.import(file, builder, boundary);
+    boundary.check_names();
+    if (!plan.policies.empty())
+        check_policy_paths(plan.policies, module_paths(builder.graph(), reader.summarize(file)));
+    return builder.finish();
+}
+
 }  // namespace
 
 Model load_model(const Plan& plan) {
     check_supported(plan.policies);
-    Package package = load_package(plan);
-    check_policy_paths(plan.policies, package.paths);
-    annotate_policies(package.graph, plan.policies);
-    Checkpoint checkpoint = open_checkpoint(plan.weights);
-    check_weights(checkpoint, weights_of(package.graph));
-    return {std::move(package.graph), std::move(checkpoint)};
+    Model model = plan.graph.model ? import_model(plan, *plan.graph.model) : trace_package(plan);
+    annotate_policies(model.graph, plan.policies);
+    return model;
 }
 
 }  // namespace Mln

@@ -8,7 +8,13 @@
 namespace Mln {
 namespace {
 
-constexpr int64_t largest_extent = INT32_MAX;
+int64_t least_extent(GraphSource source) {
+    return source == GraphSource::ModelFile ? 0 : 1;
+}
+
+bool can_name_dimension(std::string_view name, GraphSource source) {
+    return source == GraphSource::ModelFile ? !name.empty() : is_identifier(name);
+}
 
 /// Moves both ends inwards to multiples, which leaves the values that the dimension may take as they are.
 DimensionPlan tighten(const Dimension& asked, const std::optional<Location>& location) {
@@ -23,20 +29,21 @@ DimensionPlan tighten(const Dimension& asked, const std::optional<Location>& loc
                                                                 asked.multiple_of, tight.min)}});
 }
 
-DimensionPlan read_dimension(const Entry& entry) {
-    if (!is_identifier(entry.key))
+DimensionPlan read_dimension(const Entry& entry, GraphSource source) {
+    if (!can_name_dimension(entry.key, source))
         entry.fail_at_key(quote(entry.key) + " cannot name a dimension",
                           "use letters, digits and underscores, as in " + make_identifier(entry.key));
     Dimension dimension{entry.key};
-    const auto extent = [](int64_t& field) {
-        return [&field](const Entry& value) { field = value.integer(1, largest_extent); };
+    const int64_t least = least_extent(source);
+    const auto extent = [](int64_t& field, int64_t from) {
+        return [&field, from](const Entry& value) { field = value.integer(from, largest_extent); };
     };
     if (entry.kind == Entry::Kind::Table)
-        read_table(entry, {{"min", extent(dimension.min)},
-                           {"max", extent(dimension.max), "max = 512"},
-                           {"multiple_of", extent(dimension.multiple_of)}});
+        read_table(entry, {{"min", extent(dimension.min, least)},
+                           {"max", extent(dimension.max, least), "max = 512"},
+                           {"multiple_of", extent(dimension.multiple_of, 1)}});
     else if (entry.kind == Entry::Kind::Integer)
-        dimension.min = dimension.max = entry.integer(1, largest_extent);
+        dimension.min = dimension.max = entry.integer(least, largest_extent);
     else
         entry.fail(entry.name + " must be an integer or a table",
                    fmt::format("write {0} = 8, or {0} = {{ min = 1, max = 8 }}", entry.key));
@@ -48,36 +55,44 @@ DimensionPlan read_dimension(const Entry& entry) {
         Diagnostic{fmt::format("--dim {}: {}", flag, cause), {}, {"write NAME=N, NAME=MIN..MAX or NAME=..MAX"}});
 }
 
-int64_t parse_extent(std::string_view digits, std::string_view flag) {
+}  // namespace
+
+std::optional<int64_t> parse_extent(std::string_view digits) {
     int64_t extent = 0;
-    const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), extent).ptr;
-    if (end != digits.data() + digits.size() || extent < 1 || extent > largest_extent)
-        reject_flag(flag, fmt::format("{} is not an integer from 1 to {}", quote(digits), largest_extent));
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), extent);
+    if (error != std::errc() || end != digits.data() + digits.size() || extent < 0 || extent > largest_extent)
+        return std::nullopt;
     return extent;
 }
 
-}  // namespace
-
-std::vector<DimensionPlan> read_dimensions(const Entry& table) {
+std::vector<DimensionPlan> read_dimensions(const Entry& table, GraphSource source) {
     std::vector<DimensionPlan> dimensions;
-    read_members(table, [&](const Entry& entry) { dimensions.push_back(read_dimension(entry)); });
+    read_members(table, [&](const Entry& entry) { dimensions.push_back(read_dimension(entry, source)); });
     return dimensions;
 }
 
 void set_dimension(Plan& plan, std::string_view flag) {
-    const size_t equals = flag.find('=');
+    const GraphSource source = plan.graph.model ? GraphSource::ModelFile : GraphSource::Package;
+    const auto extent = [&, least = least_extent(source)](std::string_view digits) {
+        const int64_t number = parse_extent(digits).value_or(-1);
+        if (number < least)
+            reject_flag(flag, fmt::format("{} is not an integer from {} to {}", quote(digits), least, largest_extent));
+        return number;
+    };
+    const size_t equals = flag.rfind('=');
     if (equals == std::string_view::npos) reject_flag(flag, "there is no =");
     Dimension dimension{std::string(flag.substr(0, equals))};
-    if (!is_identifier(dimension.name)) reject_flag(flag, quote(dimension.name) + " cannot name a dimension");
+    if (!can_name_dimension(dimension.name, source))
+        reject_flag(flag, quote(dimension.name) + " cannot name a dimension");
     const auto earlier = std::ranges::find_if(
         plan.dimensions, [&](const DimensionPlan& each) { return each.dimension.name == dimension.name; });
 
     const std::string_view value = flag.substr(equals + 1);
     if (const size_t dots = value.find(".."); dots == std::string_view::npos) {
-        dimension.min = dimension.max = parse_extent(value, flag);
+        dimension.min = dimension.max = extent(value);
     } else {
-        if (dots > 0) dimension.min = parse_extent(value.substr(0, dots), flag);
-        dimension.max = parse_extent(value.substr(dots + 2), flag);
+        if (dots > 0) dimension.min = extent(value.substr(0, dots));
+        dimension.max = extent(value.substr(dots + 2));
         if (earlier != plan.dimensions.end()) dimension.multiple_of = earlier->dimension.multiple_of;
     }
 

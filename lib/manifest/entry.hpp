@@ -15,7 +15,7 @@ struct Entry {
     std::string name;  ///< The keys from the root down, as in `policies."model.fc".dtype`. Empty for the root.
     Location key_location, location;
     Kind kind = Kind::Table;
-    std::string text;
+    std::string text;  ///< A string, or the digits of a decimal number.
     int64_t number = 0;
     std::vector<Entry> children;  ///< In the file's order.
 

@@ -11,6 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* graph_example = "[build.graph] with a model, or with sources and exports";
+
 /// Reads an array by appending what `read` makes of each item.
 template <typename T, typename Read>
 EntryReader list_of(std::vector<T>& list, Read read) {
@@ -67,17 +69,28 @@ std::string advice_on_missing(const Path& path, const Entry& entry) {
     return fmt::format("did you mean {}?", quote(Path(entry.text).replace_filename(near.front()).string()));
 }
 
+GraphSource source_of(const Entry& root) {
+    const Entry* entry = &root;
+    for (const char* key : {"build", "graph", "model"}) entry = entry ? entry->find(key) : nullptr;
+    return entry ? GraphSource::ModelFile : GraphSource::Package;
+}
+
 class PlanReader {
 public:
     explicit PlanReader(Path manifest) : plan_{std::move(manifest)} {}
 
     Plan read(const Entry& root) {
+        source_ = source_of(root);
         read_table(root,
                    {{"package", [&](const Entry& table) { read_package(table); }, "[package] with name = \"net\""},
-                    {"build", [&](const Entry& table) { read_build(table); }, "[build.graph] with sources and exports"},
-                    {"weights", [&](const Entry& table) { read_weights(table); }},
+                    {"build", [&](const Entry& table) { read_build(table); }, graph_example},
+                    {"weights", for_package([&](const Entry& table) { read_weights(table); })},
                     {"policies", [&](const Entry& table) { plan_.policies = read_policies(table); }},
-                    {"dimensions", [&](const Entry& table) { plan_.dimensions = read_dimensions(table); }},
+                    {"dimensions", [&](const Entry& table) { plan_.dimensions = read_dimensions(table, source_); }},
+                    {"inputs", for_model_file([&](const Entry& table) { plan_.inputs = read_inputs(table); },
+                                              "give the input shapes in the root module's specializations()")},
+                    {"state", for_model_file([&](const Entry& table) { plan_.state = read_state(table); },
+                                             "pass the state as an input and an output")},
                     {"target", [&](const Entry& table) { read_target(table); }},
                     {"passes", [&](const Entry& table) { read_passes(table); }},
                     {"toolchain", [&](const Entry& table) { read_toolchains(table); }},
@@ -85,8 +98,6 @@ public:
                    {{"dependencies", "list the other package's files in build.graph.sources and includes"},
                     {"packages", "set the values with build.graph.defines"},
                     {"hooks", "make the change in the graph's source"},
-                    {"inputs", "give the input shapes in the root module's specializations()"},
-                    {"state", "pass the state as an input and an output"},
                     {"output", "remove it: the weights go into the outputs"},
                     {"budget", "remove it"},
                     {"calibration", "remove it"}});
@@ -94,6 +105,21 @@ public:
     }
 
 private:
+    EntryReader for_package(EntryReader read) const {
+        if (source_ == GraphSource::Package) return read;
+        return [](const Entry& entry) {
+            entry.fail_at_key(entry.name + " is for a graph package, but build.graph.model names a model file",
+                              "remove one of them: a model file holds both the graph and its weights");
+        };
+    }
+
+    EntryReader for_model_file(EntryReader read, std::string advice) const {
+        if (source_ == GraphSource::ModelFile) return read;
+        return [advice = std::move(advice)](const Entry& entry) {
+            entry.fail_at_key(entry.name + " is for a model file, but this is a graph package", advice);
+        };
+    }
+
     Path read_path(const Entry& entry) const { return plan_.folder() / read_expanded(entry); }
 
     Path read_existing(const Entry& entry, fs::file_type type) const {
@@ -106,6 +132,12 @@ private:
                        "sources are files; includes are folders");
         entry.fail(fmt::format("cannot find the {} {}: {}", noun, quote(entry.text), error.message()),
                    advice_on_missing(path, entry));
+    }
+
+    /// Whoever reads the model says what is wrong with a folder, or any other thing that is no model.
+    Path read_model(const Entry& entry) const {
+        std::error_code error;
+        return fs::exists(read_path(entry), error) ? read_path(entry) : read_existing(entry, fs::file_type::regular);
     }
 
     /// A word with a slash is a path; without one, the tools look it up themselves.
@@ -122,11 +154,9 @@ private:
     }
 
     void read_build(const Entry& table) {
-        read_table(
-            table,
-            {{"graph", [&](const Entry& graph) { read_graph(graph); }, "[build.graph] with sources and exports"}},
-            {{"orchestration", "remove it, and call the compiled graph from your own program"},
-             {"native", "remove it, and link that code into your own program"}});
+        read_table(table, {{"graph", [&](const Entry& graph) { read_graph(graph); }, graph_example}},
+                   {{"orchestration", "remove it, and call the compiled graph from your own program"},
+                    {"native", "remove it, and link that code into your own program"}});
     }
 
     void read_graph(const Entry& table) {
@@ -138,21 +168,19 @@ private:
             if (entry.kind == Entry::Kind::Table)
                 entry.fail_at_key("a labelled build is not supported by this release", "use one [build.graph]");
         };
-        // A model file stands in for these two, so its own error says all there is to say.
-        const bool required = !table.find("model");
-        read_table(
-            table,
-            {{"toolchain", [](const Entry& entry) { entry.choice({"cpp"}); }},
-             {"sources", not_empty(list_of(graph.sources, file)), required ? "sources = [\"src/model.cpp\"]" : ""},
-             {"includes", list_of(graph.includes, folder)},
-             {"defines", list_of(graph.defines, read_define)},
-             {"libraries", list_of(graph.libraries, library)},
-             {"exports", not_empty(list_of(graph.exports, read_located)),
-              required ? "exports = [\"graph\"] for PUBLISH(graph, ...)" : ""}},
-            {{"model", "write the model with the C++ SDK, and list its files in sources"},
-             {"namespace", "remove it"},
-             {"uses", "list the other package's files in sources and includes"}},
-            explain_label);
+        const bool required = source_ == GraphSource::Package;
+        read_table(table,
+                   {{"toolchain", [](const Entry& entry) { entry.choice({"cpp"}); }},
+                    {"sources", for_package(not_empty(list_of(graph.sources, file))),
+                     required ? "sources = [\"src/model.cpp\"]" : ""},
+                    {"includes", for_package(list_of(graph.includes, folder))},
+                    {"defines", for_package(list_of(graph.defines, read_define))},
+                    {"libraries", for_package(list_of(graph.libraries, library))},
+                    {"exports", for_package(not_empty(list_of(graph.exports, read_located))),
+                     required ? "exports = [\"graph\"] for PUBLISH(graph, ...)" : ""},
+                    {"model", [&](const Entry& entry) { graph.model = read_model(entry); }}},
+                   {{"namespace", "remove it"}, {"uses", "list the other package's files in sources and includes"}},
+                   explain_label);
     }
 
     void read_weights(const Entry& table) {
@@ -224,6 +252,7 @@ private:
     }
 
     Plan plan_;
+    GraphSource source_ = GraphSource::Package;
 };
 
 Path find_manifest(const Path& manifest_or_folder) {
@@ -250,6 +279,10 @@ Plan load_plan(const Path& manifest_or_folder) {
         });
         throw Error(std::move(faults));
     }
+}
+
+Plan bare_plan(const Path& model) {
+    return {.name = make_identifier(model.stem().string()), .graph = {.model = model}};
 }
 
 }  // namespace Mln

@@ -1,6 +1,8 @@
 // What a synps.toml asks for, checked, with variables expanded and paths resolved against its folder.
 #pragma once
 
+#include <variant>
+
 #include "manifest/policy.hpp"
 #include "support/files.hpp"
 #include "support/ranges.hpp"
@@ -9,6 +11,7 @@ namespace Mln {
 
 /// `[build.graph]`, with its compiler and flags from `[toolchain.cpp]` and `[toolchain.cpp.graph]`.
 struct GraphPlan {
+    std::optional<Path> model;                     ///< A model file. With one, the rest is empty.
     std::vector<Path> sources;                     ///< At least one. Each exists.
     std::vector<Path> includes;                    ///< Each exists.
     std::vector<std::string> defines;              ///< NAME or NAME=VALUE.
@@ -26,8 +29,25 @@ struct WeightsPlan {
 
 /// `N` has min == max. Where only a max is given, min is multiple_of. Both ends are multiples of multiple_of.
 struct DimensionPlan {
-    Dimension dimension;
+    Dimension dimension;               ///< For a model file its name is any text, as the file spells it.
     std::optional<Location> location;  ///< None if it comes from the command line.
+};
+
+/// A number, or the name of a dimension.
+using ExtentPlan = std::variant<int64_t, std::string>;
+
+/// `[inputs."x"]`, `--shape` and `--value`.
+struct InputPlan {
+    std::string name;
+    std::optional<std::vector<ExtentPlan>> shape;
+    /// What the input is frozen to, in row-major order. It stays text until the input's type is known.
+    std::optional<std::vector<std::string>> value;
+    std::optional<Location> location;  ///< None if it comes from the command line.
+};
+
+/// `[state] input = "output"`.
+struct StatePlan {
+    Located<std::string> input, output;
 };
 
 /// `[target]`. What is not given means this machine.
@@ -37,13 +57,15 @@ struct TargetPlan {
 };
 
 struct Plan {
-    Path manifest;     ///< Absolute, as are the other paths.
+    Path manifest;     ///< Absolute, as are the other paths. Empty for a bare model.
     std::string name;  ///< `package.name`, made a C identifier.
     std::string version;
     GraphPlan graph;
     WeightsPlan weights;
     std::vector<PolicyRule> policies;
     std::vector<DimensionPlan> dimensions;
+    std::vector<InputPlan> inputs;
+    std::vector<StatePlan> state;
     TargetPlan target;
     std::vector<Located<std::string>> disabled_passes;
 
@@ -53,7 +75,14 @@ struct Plan {
 /// Reads a manifest, or the synps.toml in a folder. Throws one Error with all its faults.
 Plan load_plan(const Path& manifest_or_folder);
 
+/// The plan for a model file that has no manifest.
+Plan bare_plan(const Path& model);
+
 /// Applies `--dim` NAME=N, NAME=MIN..MAX or NAME=..MAX. A range keeps the manifest's multiple_of. Throws Error.
 void set_dimension(Plan& plan, std::string_view flag);
+/// Applies `--shape` INPUT=1x3xHxW or INPUT=[1,3,H,W]. The plan's dimensions tell which x belong to a name.
+void set_shape(Plan& plan, std::string_view flag);
+/// Applies `--value` INPUT=16000 or INPUT=[1,2,3].
+void set_value(Plan& plan, std::string_view flag);
 
 }  // namespace Mln

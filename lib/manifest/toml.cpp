@@ -67,8 +67,11 @@ Entry convert(Entry entry, const toml::node& node, const Source& source) {
     } else if (node.is_boolean()) {
         entry.kind = Kind::Boolean;
         entry.number = node.as_boolean()->get();
+    } else if (node.is_floating_point()) {
+        entry.kind = Kind::Real;
+        entry.text = fmt::format("{}", node.as_floating_point()->get());
     } else {
-        entry.kind = node.is_floating_point() ? Kind::Real : Kind::Time;
+        entry.kind = Kind::Time;
     }
     return entry;
 }

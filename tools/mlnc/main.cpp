@@ -36,10 +36,14 @@ void add_target_options(CLI::App& command, std::optional<std::string>& triple, s
     add_list(command, "--cpu", cpus, "NAME", "The CPU to compile for; default: this one")->delimiter(',');
 }
 
-void add_build(CLI::App& program) {
+void add_build(CLI::App& program, spdlog::logger& messages) {
     const auto options = std::make_shared<BuildOptions>();
     CLI::App& command = *program.add_subcommand("build", "Compile a model to NAME.o, NAME.h and NAME.mln");
-    command.add_option("input", options->input, "A synps.toml or its folder; default: this folder")->type_name("PATH");
+    command.add_option("input", options->input, "A model file, a synps.toml or its folder; default: this folder")
+        ->type_name("PATH");
+    options->warn = [&messages](const Diagnostic& warning) { messages.warn("{}", render(warning, "warning")); };
+    add_list(command, "--shape", options->shapes, "INPUT=1x3xHxW", "The shape of a model file's input");
+    add_list(command, "--value", options->values, "INPUT=VALUE", "Freeze a model file's input");
     command.add_option("-o,--output", options->output, "Default: build/ beside the manifest")->type_name("DIR");
     add_list(command, "--dim", options->dimensions, "NAME=N|NAME=MIN..MAX", "Fix or bound a dimension");
     command.add_option("--name", options->name, "The name of the files and symbols")->type_name("NAME");
@@ -121,7 +125,8 @@ ExitStatus obey_command_line(int count, char** words, spdlog::logger& messages) 
     CLI::App program("An ahead-of-time compiler from models to machine code.", "mlnc");
     program.set_version_flag("--version", "mlnc " MLN_VERSION);
     program.require_subcommand(0, 1);
-    for (const auto add : {add_build, add_run, add_bench, add_opt}) add(program);
+    add_build(program, messages);
+    for (const auto add : {add_run, add_bench, add_opt}) add(program);
     try {
         program.parse(count, words);
     } catch (const CLI::Success& request) {

@@ -1,0 +1,35 @@
+// The boundary of an imported model, as the manifest and the flags describe it.
+#pragma once
+
+#include "frontend/import/input_shapes.hpp"
+#include "frontend/import/model_file.hpp"
+
+namespace Mln::Import {
+
+class PlannedBoundary : public Boundary {
+public:
+    PlannedBoundary(const Plan& plan, Builder& builder, Entrypoints entrypoints)
+        : plan_(plan), builder_(builder), entrypoints_(entrypoints), shapes_(plan, builder) {}
+
+    Tensors begin(const std::string& entrypoint, std::span<const DeclaredTensor> inputs) override;
+    void end(std::span<const DeclaredTensor> outputs, const Tensors& values) override;
+
+    /// Throws one Error for all the inputs and dimensions that the plan names, but no entrypoint has so far.
+    void check_names() const;
+
+private:
+    std::string symbol_for(const std::string& entrypoint) const;
+    const StatePlan* find_state(const std::string& input) const;
+    Tensor admit(const DeclaredTensor& input);
+    Tensor freeze(const DeclaredTensor& input, const InputPlan& given);
+    void keep(const StatePlan& state, const Tensor& before, const Tensor& after);
+
+    const Plan& plan_;
+    Builder& builder_;
+    Entrypoints entrypoints_;
+    InputShapes shapes_;
+    std::vector<std::string> input_names_;
+    std::vector<std::pair<const StatePlan*, Tensor>> state_;  ///< Of the current entrypoint.
+};
+
+}  // namespace Mln::Import
