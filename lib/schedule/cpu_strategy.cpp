@@ -10,6 +10,8 @@ namespace {
 /// In statements: less than this is not worth waking threads for, and a task should be at least that.
 constexpr double least_parallel_work = 32768;
 constexpr double least_task_work = 4096;
+/// The same for a stage that is one of many steps, each of which would have to wait for the slowest thread.
+constexpr double least_parallel_step = 8 * least_parallel_work;
 /// Outer loops are joined until threads have this many iterations to share.
 constexpr int64_t enough_iterations = 48;
 /// Rows of a contraction that go through all of a kernel's stages together. Tiles of 4, 6 or 8 rows divide it.
@@ -103,8 +105,8 @@ Loops schedule_stage(Schedule& s, ElementId stage, const CpuTraits& cpu, std::op
 }
 
 /// Shares nested maps among threads, in tasks that are large enough to pay for themselves.
-void parallelize(Schedule& s, Loops maps) {
-    if (maps.empty() || s.work(maps[0]) * static_cast<double>(s.most(maps[0])) < least_parallel_work) return;
+void parallelize(Schedule& s, Loops maps, double least_work = least_parallel_work) {
+    if (maps.empty() || s.work(maps[0]) * static_cast<double>(s.most(maps[0])) < least_work) return;
     int64_t count = 1;
     for (int64_t iterations = s.least(maps[0]); count < std::ssize(maps) && iterations < enough_iterations; ++count) {
         if (!s.allows(MapCollapse{maps[0], count + 1})) break;
@@ -177,10 +179,52 @@ Loops fuse_rows(Schedule& s, Loops stages, const CpuTraits& cpu) {
     return outside;
 }
 
+bool has_steps(std::span<const Statement> block) {
+    bool found = false;
+    walk(block,
+         [&](const Statement& each) { found = found || (each.as<Loop>() && each.as<Loop>()->kind == LoopKind::For); });
+    return found;
+}
+
+/// Whether the kernel is a plain series of stages, each of which fills a buffer of its own.
+bool is_pipeline(const Schedule& s) {
+    if (has_steps(s.kernel().body)) return false;
+    std::set<std::string> filled;
+    return std::ranges::all_of(loops_in(s.kernel().body),
+                               [&](ElementId stage) { return filled.insert(target_of(s, stage)).second; });
+}
+
+/// The loops that no other loop of the block holds.
+Loops outermost_loops(const Block& block) {
+    Loops loops;
+    for (const Statement& statement : block) {
+        if (statement.as<Loop>()) loops.push_back(statement.id);
+        if (const auto* branch = statement.as<If>())
+            loops = chain({loops, outermost_loops(branch->then_block), outermost_loops(branch->else_block)});
+    }
+    return loops;
+}
+
+/// Recurrences, scans and searches: what runs in order stays as it is, and each stage within is scheduled by itself.
+/// Threads go to the outermost maps that have `least_work`.
+void schedule_steps(Schedule& s, const Loops& loops, const CpuTraits& cpu, double least_work) {
+    for (const ElementId loop : loops) {
+        if (!has_steps({&s.statement(loop), 1})) {
+            parallelize(s, schedule_stage(s, loop, cpu), least_work);
+        } else if (const Loops maps = s.nest(loop, LoopKind::Map); !maps.empty()) {
+            schedule_steps(s, outermost_loops(s.loop(maps.back()).body), cpu, std::numeric_limits<double>::infinity());
+            parallelize(s, maps, least_work);
+        } else {
+            schedule_steps(s, outermost_loops(s.loop(loop).body), cpu, std::max(least_work, least_parallel_step));
+        }
+    }
+}
+
 }  // namespace
 
 void schedule_for_cpu(Recorder<Kernel>& recorder, const CpuTraits& cpu) {
     Schedule s(recorder);
+    if (!is_pipeline(s)) return schedule_steps(s, outermost_loops(s.kernel().body), cpu, least_parallel_work);
     const Loops stages = loops_in(s.kernel().body);
     if (stages.empty()) return;
     for (const ElementId stage : fuse_rows(s, stages, cpu)) parallelize(s, schedule_stage(s, stage, cpu));

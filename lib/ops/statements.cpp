@@ -1,0 +1,93 @@
+#include "ops/statements.hpp"
+
+namespace Mln {
+namespace {
+
+std::vector<Axis> axes_over(const Shape& shape, const std::string& name) {
+    std::vector<Axis> axes;
+    axes.reserve(shape.size());
+    for (const Index& extent : shape) axes.push_back({name, extent});
+    return axes;
+}
+
+}  // namespace
+
+Array::Array(KernelBuilder& kernel, const std::string& name, DType dtype, Shape shape)
+    : kernel_(kernel), buffer_{kernel.fresh_name(name), dtype, std::move(shape)} {
+    if (product(buffer_.shape) == 1) buffer_.space = space_for(dtype, buffer_.shape);
+    kernel.add({0, Allocate{buffer_}});
+}
+
+Array::Array(KernelBuilder& kernel, const std::string& name, const LazyTensor& initial)
+    : Array(kernel, name, initial.dtype, initial.shape) {
+    assign([&](const Shape& at) { return initial.element(kernel, at); });
+}
+
+void Array::set(const Shape& at, Expr value) const {
+    kernel_.add({0, Store{{buffer_.name, at}, std::move(value)}});
+}
+
+void Array::assign(const std::function<Expr(const Shape&)>& value) const {
+    each_apart(kernel_, buffer_.shape, [&](const Shape& at) { set(at, value(at)); });
+}
+
+LazyTensor uniform(const Expr& value, Shape shape) {
+    return {value.dtype, std::move(shape), [value](KernelBuilder&, const Shape&) { return value; }};
+}
+
+void when(KernelBuilder& kernel, Expr condition, const std::function<void()>& body) {
+    const Index holds = kernel.checked_index("holds", std::move(condition), 2);
+    kernel.add({0, If{holds - 1, kernel.collect(body), {}}});
+}
+
+void in_order(KernelBuilder& kernel, const std::string& name, const Index& count,
+              const std::function<void(const Index&)>& body) {
+    const Axis axis{name, count};
+    kernel.loops(LoopKind::For, {&axis, 1}, [&](const Shape& at) { body(at[0]); });
+}
+
+void each_in_order(KernelBuilder& kernel, const Shape& shape, const std::function<void(const Shape&)>& body) {
+    kernel.loops(LoopKind::For, axes_over(shape, "p"), body);
+}
+
+void each_apart(KernelBuilder& kernel, const Shape& shape, const std::function<void(const Shape&)>& body) {
+    kernel.loops(LoopKind::Map, axes_over(shape, "m"), body);
+}
+
+Expr fold(KernelBuilder& kernel, Op op, DType dtype, const Index& count,
+          const std::function<Expr(const Index&)>& term) {
+    const Axis axis{"k", count};
+    return kernel.reduce(op, dtype, {&axis, 1}, [&](const Shape& at) { return term(at[0]); });
+}
+
+Shape joined(Shape front, const Shape& back) {
+    return replace_tail(std::move(front), 0, back);
+}
+
+Shape before(const Shape& shape, size_t axis) {
+    return replace_tail(shape, shape.size() - axis);
+}
+
+Shape from(const Shape& shape, size_t axis) {
+    return {shape.begin() + static_cast<ptrdiff_t>(axis), shape.end()};
+}
+
+Index extent_attribute(Inference& inference, const std::string& name) {
+    const Shape extents = shape_attribute(inference, name);
+    if (extents.size() != 1) fail("its {} must be one extent, but is {}", name, text_of(extents));
+    return extents[0];
+}
+
+void require_shape(Inference& inference, const Shape& shape, const Shape& wanted, std::string_view what) {
+    if (shape.size() != wanted.size())
+        fail("the shape of its {} is {}, but must be {}", what, text_of(shape), text_of(wanted));
+    const std::string both = fmt::format("the extents of its {} {} and of {}", what, text_of(shape), text_of(wanted));
+    for (size_t axis = 0; axis < shape.size(); ++axis) inference.require_equal(shape[axis], wanted[axis], both);
+}
+
+void require_integers(const TensorType& type, std::string_view what) {
+    if (is_float(type.dtype) || type.dtype == DType::Bool)
+        fail("its {} must be integers, not {}", what, name_of(type.dtype));
+}
+
+}  // namespace Mln
