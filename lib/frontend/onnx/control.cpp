@@ -1,0 +1,9 @@
+#include "frontend/onnx/registry.hpp"
+
+namespace Mln::Onnx {
+
+ItemRules control_rules() {
+    return {};
+}
+
+}  // namespace Mln::Onnx

@@ -1,0 +1,221 @@
+#include "frontend/onnx/walker.hpp"
+
+#include <algorithm>
+
+#include "frontend/onnx/registry.hpp"
+#include "support/lexer.hpp"
+
+namespace Mln::Onnx {
+namespace {
+
+/// A small file can ask for any number of nodes, through functions that call others twice.
+constexpr int64_t most_visits = 500'000;
+constexpr size_t most_named_inputs = 4;
+
+/// Adds what `from` follows from to `lineage`.
+void inherit(Item& lineage, const Item& from) {
+    lineage.is_guess |= from.is_guess;
+    for (const std::string& input : from.inputs)
+        if (lineage.inputs.size() < most_named_inputs) lineage.inputs.insert(input);
+}
+
+Unsupported with_remedy(const NeedsValue& error, const Item& needed) {
+    Diagnostic diagnostic = error.diagnostics().front();
+    for (const std::string& input : needed.inputs)
+        diagnostic.notes.push_back(
+            fmt::format("it depends on the input {}, which --value {}=... would freeze", quote(input), input));
+    return Unsupported(std::move(diagnostic));
+}
+
+void check_size(const Tensor& tensor) {
+    const Ranges& ranges = tensor.builder().ranges();
+    if (std::ranges::any_of(tensor.shape(), [&](const Index& extent) { return ranges.proves_at_most(extent, -1); }))
+        fail("its result would have the shape {}", text_of(tensor.shape()));
+    bytes_of(tensor.dtype(), tensor.shape());  // Throws if it overflows.
+}
+
+}  // namespace
+
+Walker::Walker(Context& context) : Walker(context, context.file.graph, {&context.file.opsets, ModulePaths::root}) {}
+
+Walker::Walker(Context& context, const Body& body, Setting setting)
+    : context_(context), body_(body), setting_(std::move(setting)), faults_(*setting_.opsets), survey_(context.file) {}
+
+Items Walker::run(const Items& inputs, size_t wanted) {
+    if (setting_.depth > deepest_nesting) unsupported("subgraphs and functions nest over {} deep", deepest_nesting);
+    if (inputs.size() != body_.inputs.size())
+        fail("its body takes {} inputs, but is given {}", body_.inputs.size(), inputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) values_[body_.inputs[i].name] = inputs[i];
+
+    const std::span<const DeclaredTensor> outputs = std::span(body_.outputs).first(wanted);
+    needed_ = needed_for(body_, outputs);
+    for (const Operation* operation : needed_.operations) {
+        if (++context_.visits > most_visits) {
+            faults_.raise();
+            unsupported("the model has over {} nodes once functions are inlined and loops unrolled", most_visits);
+        }
+        try {
+            visit(*operation);
+        } catch (const Error& error) {
+            faults_.add(*operation, error);
+        }
+        stand_in(*operation);
+    }
+    faults_.raise();
+
+    builder().source = {.path = setting_.path};
+    Items results;
+    results.reserve(outputs.size());
+    for (const DeclaredTensor& output : outputs) results.push_back(find(output.name).value());
+    return results;
+}
+
+Arguments Walker::arguments_of(const Operation& operation) const {
+    Arguments arguments;
+    for (const auto& [name, value] : operation.attributes) {
+        const auto* reference = std::get_if<Reference>(&value);
+        if (!reference)
+            arguments[name] = &value;
+        else if (const auto given = setting_.arguments.find(reference->name); given != setting_.arguments.end())
+            arguments[name] = given->second;
+    }
+    return arguments;
+}
+
+Item Walker::load(const Data& data, const std::string& name) const {
+    const std::string& reader = builder().source.path;
+    const std::string path = setting_.functions.empty() ? ModulePaths::of_weight(name, reader) : reader;
+    Item item = builder().stored(setting_.prefix + name, context_.data.read(data), path);
+    if (const ElementType& type = element_type(data.type); !type.is_plain()) item.widened_from = &type;
+    return item;
+}
+
+Items Walker::run_subgraph(const Body& subgraph, const Items& inputs) {
+    const Source owner = builder().source;
+    Setting inner = setting_;
+    inner.path = owner.path;
+    inner.outer = this;
+    ++inner.depth;
+    Items results = Walker(context_, subgraph, std::move(inner)).run(inputs, subgraph.outputs.size());
+    builder().source = owner;
+    return results;
+}
+
+/// Nothing if a node at fault should have given it.
+std::optional<Item> Walker::find(const std::string& name) const {
+    if (const auto value = values_.find(name); value != values_.end()) return value->second;
+    if (const auto initializer = body_.initializers.find(name); initializer != body_.initializers.end()) {
+        Item& item = context_.initializers[&initializer->second];
+        // Its node is gone if it was first used in a region that was then given up.
+        if (item.is_absent() || !builder().graph().find(item.tensor().value().node))
+            item = load(initializer->second, name);
+        return item;
+    }
+    if (!setting_.outer) fail("nothing defines the value {}", quote(name));
+    return setting_.outer->find(name);
+}
+
+void Walker::visit(const Operation& operation) {
+    const Function* function = context_.file.function_of(operation);
+    if (!function) rule_for(operation, *setting_.opsets);
+    const bool in_function = !setting_.functions.empty();
+    builder().source = {setting_.prefix + operation.name,
+                        in_function ? setting_.path : context_.paths.of_node(operation, setting_.path)};
+
+    Item lineage;
+    Items inputs;
+    const auto read = [&](const std::string& name) {
+        Item item = name.empty() ? Item() : find(name).value_or(Item());
+        inherit(lineage, item);
+        return item;
+    };
+    const auto is_lost = [&](const std::string& name) { return values_.contains(name) && !values_.at(name); };
+    const bool is_complete = std::ranges::none_of(names_read_by(operation), is_lost);
+    std::ranges::transform(operation.inputs, std::back_inserter(inputs), read);
+    for (const std::string& name : operation.captures)
+        if (values_.contains(name)) read(name);
+    if (!is_complete || (lineage.is_guess && (function || !subgraphs_of(operation).empty())))
+        return survey_.check(operation, *setting_.opsets);
+
+    // A guess may be wrong, so it is no ground for calling a node invalid.
+    try {
+        bind(operation, function ? call(*function, operation, inputs) : apply(operation, inputs), lineage);
+    } catch (const NeedsValue& error) {
+        if (!inputs.at(error.position).is_guess) throw with_remedy(error, inputs[error.position]);
+    } catch (const Unsupported&) {
+        throw;
+    } catch (const Error&) {
+        if (!lineage.is_guess) throw;
+    }
+}
+
+Items Walker::apply(const Operation& operation, const Items& inputs) {
+    const NodeCall call(*this, operation, inputs);
+    Items outputs = rule_for(operation, *setting_.opsets).import(call);
+    call.check_all_asked();
+    follow_widened(operation.type, inputs, outputs);
+    return outputs;
+}
+
+Items Walker::call(const Function& function, const Operation& operation, Items inputs) {
+    if (std::ranges::count(setting_.functions, &function) > 0) fail("the function calls itself");
+    if (operation.outputs.size() > function.body.outputs.size())
+        fail("it has {} outputs, but its function only {}", operation.outputs.size(), function.body.outputs.size());
+    Setting inner{.opsets = &function.opsets,
+                  .path = builder().source.path,
+                  .functions = setting_.functions,
+                  .arguments = arguments_of(operation),
+                  .prefix = builder().source.name + "/",
+                  .depth = setting_.depth + 1};
+    inner.functions.push_back(&function);
+    for (const auto& [name, value] : function.defaults) inner.arguments.try_emplace(name, &value);
+    inputs.resize(std::max(inputs.size(), function.body.inputs.size()));
+
+    size_t wanted = operation.outputs.size();
+    while (wanted > 0 && !needs(operation.outputs[wanted - 1])) --wanted;
+    return Walker(context_, function.body, std::move(inner)).run(inputs, wanted);
+}
+
+void Walker::bind(const Operation& operation, Items outputs, const Item& lineage) {
+    for (size_t position = 0; position < operation.outputs.size(); ++position) {
+        const std::string& name = operation.outputs[position];
+        if (!needs(name)) continue;
+        if (position >= outputs.size()) unsupported("mlnc does not give its output {}", position);
+        Item& output = outputs[position];
+        inherit(output, lineage);
+        if (output.is_tensor()) {
+            check_size(output.tensor());
+            if (builder().ignores_data(output.tensor())) output.inputs.clear();
+            // What a function returns gets the caller's name for it.
+            if (setting_.prefix.empty() || std::ranges::count(body_.outputs, name, &DeclaredTensor::name) == 0)
+                builder().name(output.tensor(), setting_.prefix + name);
+        }
+        values_[name] = std::move(output);
+    }
+}
+
+/// Gives the outputs that a node did not deliver the types that the file claims, so that their readers can be checked.
+void Walker::stand_in(const Operation& operation) {
+    for (const std::string& name : operation.outputs) {
+        if (!needs(name) || !values_.try_emplace(name).second) continue;
+        const std::optional<TensorType> type = hinted_type(name);
+        if (!type) continue;
+        values_[name].emplace(builder().input(name, *type)).is_guess = true;
+    }
+}
+
+std::optional<TensorType> Walker::hinted_type(const std::string& name) const {
+    const auto hint = body_.hints.find(name);
+    if (hint == body_.hints.end() || !hint->second.dtype || !hint->second.shape) return std::nullopt;
+    TensorType type{*hint->second.dtype};
+    // Such a tensor is likely to be a shape, whose elements its readers would need.
+    if (type.dtype == DType::Int64 && hint->second.shape->size() <= 1) return std::nullopt;
+    for (const DeclaredExtent& extent : *hint->second.shape) {
+        const auto named = context_.named_extents.find(extent.name);
+        if (!extent.size && named == context_.named_extents.end()) return std::nullopt;
+        type.shape.push_back(extent.size ? *extent.size : named->second);
+    }
+    return type;
+}
+
+}  // namespace Mln::Onnx
