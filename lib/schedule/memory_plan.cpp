@@ -1,6 +1,7 @@
 #include "schedule/memory_plan.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "loop/edit.hpp"
 #include "loop/scratch.hpp"
@@ -8,16 +9,66 @@
 namespace Mln {
 namespace {
 
-/// A buffer with the top-level statements that it lives through. A branch or loop counts as one statement.
+/// A buffer with the statements that it lives through, counted in the order of the text.
 struct Tenant {
     Host::Buffer* buffer;
     Index bytes;
     int64_t most_bytes = 0;
     size_t first = SIZE_MAX, last = 0;
-    int64_t offset = 0;  ///< When every buffer has its most bytes.
-
-    bool meets(const Tenant& other) const { return first <= other.last && other.first <= last; }
+    std::optional<int64_t> offset;        ///< When every buffer has its most bytes.
+    std::vector<const Tenant*> neighbours;  ///< Those that live at some time at which it does.
 };
+
+using Owners = std::map<std::string, Tenant*>;
+
+/// Gives the tenants that the block uses.
+std::vector<Tenant*> note_uses(const Host::Block& block, const Owners& owners, size_t& time) {
+    std::vector<Tenant*> used;
+    const auto inside = [&](const Host::Block& inner) {
+        std::ranges::copy(note_uses(inner, owners, time), std::back_inserter(used));
+    };
+    for (const Host::Statement& statement : block) {
+        const size_t start = ++time, own = used.size();
+        for (const std::string& name : Host::buffers_of(statement)) {
+            if (!owners.contains(name)) continue;
+            Tenant& tenant = *used.emplace_back(owners.at(name));
+            tenant.first = std::min(tenant.first, time);
+            tenant.last = time;
+        }
+        if (const auto* branch = std::get_if<Host::Branch>(&statement.node)) {
+            inside(branch->then_block);
+            inside(branch->else_block);
+        } else if (const auto* loop = std::get_if<Host::While>(&statement.node)) {
+            inside(loop->test);
+            inside(loop->body);
+            // What comes from before the loop is needed again in its next turn.
+            for (Tenant* tenant : std::span(used).subspan(own))
+                if (tenant->first <= start) tenant->last = time;
+        }
+    }
+    return used;
+}
+
+template <typename Key>
+std::vector<Tenant*> sorted(std::vector<Tenant>& tenants, Key key) {
+    std::vector<Tenant*> order;
+    order.reserve(tenants.size());
+    for (Tenant& tenant : tenants) order.push_back(&tenant);
+    std::ranges::sort(order, {}, [&](const Tenant* each) { return std::pair(key(*each), each); });
+    return order;
+}
+
+void find_neighbours(std::vector<Tenant>& tenants) {
+    std::vector<Tenant*> living;
+    for (Tenant* tenant : sorted(tenants, std::mem_fn(&Tenant::first))) {
+        std::erase_if(living, [&](const Tenant* other) { return other->last < tenant->first; });
+        for (Tenant* other : living) {
+            other->neighbours.push_back(tenant);
+            tenant->neighbours.push_back(other);
+        }
+        living.push_back(tenant);
+    }
+}
 
 /// Gives each call of a kernel with temporaries a buffer for them.
 void add_scratch(Host::Function& function, const std::map<std::string, Scratch>& scratches,
@@ -39,74 +90,85 @@ void add_scratch(Host::Function& function, const std::map<std::string, Scratch>&
 std::vector<Tenant> tenants_of(Host::Function& function, std::span<const Dimension> dimensions) {
     const Ranges ranges(dimensions);
     std::vector<Tenant> tenants;
-    std::map<std::string, size_t> owners;
+    tenants.reserve(function.buffers.size());  // So that they stay where `owners` points.
+    Owners owners;
     for (Host::Buffer& buffer : function.buffers) {
         if (buffer.storage == Host::Storage::View && owners.contains(buffer.source))
             owners[buffer.name] = owners[buffer.source];
         if (buffer.storage != Host::Storage::Workspace) continue;
-        owners[buffer.name] = tenants.size();
         const Index bytes = ranges.simplify(bound_in_advance(aligned_bytes(buffer.dtype, buffer.shape), dimensions));
-        tenants.push_back({&buffer, bytes, ranges.upper_bound(bytes).value()});
+        owners[buffer.name] = &tenants.emplace_back(Tenant{&buffer, bytes, ranges.upper_bound(bytes).value()});
     }
-    for (size_t time = 0; time < function.body.size(); ++time) {
-        Host::walk({function.body[time]}, [&](const Host::Statement& statement) {
-            for (const std::string& name : Host::buffers_of(statement)) {
-                if (!owners.contains(name)) continue;
-                Tenant& tenant = tenants[owners[name]];
-                tenant.first = std::min(tenant.first, time);
-                tenant.last = time;
-            }
-        });
-    }
+    size_t time = 0;
+    note_uses(function.body, owners, time);
     return tenants;
 }
 
-/// Largest first, each into the lowest gap that stays free for as long as it lives. Leaves them sorted by offset.
+/// Largest first, each into the lowest gap that stays free for as long as it lives.
 void pack(std::vector<Tenant>& tenants) {
-    std::ranges::sort(tenants, {}, [](const Tenant& each) { return std::pair(-each.most_bytes, each.buffer); });
-    std::vector<const Tenant*> placed;
-    for (Tenant& tenant : tenants) {
-        for (const Tenant* other : placed) {
-            if (other->offset >= tenant.offset + tenant.most_bytes) break;
-            if (other->meets(tenant)) tenant.offset = std::max(tenant.offset, other->offset + other->most_bytes);
+    for (Tenant* tenant : sorted(tenants, [](const Tenant& each) { return -each.most_bytes; })) {
+        std::vector<std::pair<int64_t, int64_t>> taken;
+        for (const Tenant* other : tenant->neighbours)
+            if (other->offset) taken.emplace_back(*other->offset, *other->offset + other->most_bytes);
+        std::ranges::sort(taken);
+        int64_t offset = 0;
+        for (const auto& [begin, end] : taken) {
+            if (begin >= offset + tenant->most_bytes) break;
+            offset = std::max(offset, end);
         }
-        placed.insert(std::ranges::upper_bound(placed, tenant.offset, {}, &Tenant::offset), &tenant);
+        tenant->offset = offset;
     }
-    std::ranges::sort(tenants, {}, [](const Tenant& each) { return std::pair(each.offset, each.buffer); });
-}
-
-/// The highest of some ends. One that the ranges cannot pick out becomes a named size, so that it is worked out once.
-Index highest(const std::vector<Index>& ends, Host::Function& function, const Ranges& ranges, NameSupply& names) {
-    std::vector<Index> contenders;
-    for (const Index& end : ends) {
-        if (std::ranges::any_of(contenders, [&](const Index& other) { return ranges.proves_at_most(end, other); }))
-            continue;
-        std::erase_if(contenders, [&](const Index& other) { return ranges.proves_at_most(other, end); });
-        contenders.push_back(end);
-    }
-    if (contenders.size() < 2) return contenders.empty() ? 0 : contenders.front();
-    Index value = contenders.back();
-    for (const Index& contender : contenders) value = max(value, contender);
-    const auto known = std::ranges::find(function.sizes, value, &Host::Size::value);
-    if (known != function.sizes.end()) return Index::variable(known->name);
-    function.sizes.push_back({names.fresh(fmt::format("offset{}", function.sizes.size())), value});
-    return Index::variable(function.sizes.back().name);
 }
 
 /// Keeps the order that packing found, and lets each buffer rest on those below it at their actual sizes.
-void settle(const std::vector<Tenant>& tenants, Host::Function& function, const Program& program) {
-    const Ranges ranges(program.dimensions);
-    NameSupply names(Kernel{.dimensions = program.dimensions});
-    std::vector<Index> all_ends;
-    for (const Tenant& tenant : tenants) {
-        std::vector<Index> below;
-        for (size_t i = 0; i < all_ends.size(); ++i)
-            if (tenants[i].meets(tenant)) below.push_back(all_ends[i]);
-        tenant.buffer->place = highest(below, function, ranges, names);
-        all_ends.push_back(*tenant.buffer->place + tenant.bytes);
+class Settler {
+public:
+    Settler(Host::Function& function, const Program& program)
+        : function_(function), ranges_(program.dimensions), names_(Kernel{.dimensions = program.dimensions}) {}
+
+    void settle(std::vector<Tenant>& tenants) {
+        std::vector<const Tenant*> all;
+        for (const Tenant* tenant : sorted(tenants, std::mem_fn(&Tenant::offset))) {
+            tenant->buffer->place = top_of(tenant->neighbours);
+            ends_[tenant] = *tenant->buffer->place + tenant->bytes;
+            all.push_back(tenant);
+        }
+        function_.shared_bytes = top_of(all);
     }
-    function.shared_bytes = highest(all_ends, function, ranges, names);
-}
+
+private:
+    /// The highest end of those that have settled. One that the ranges cannot pick out becomes a named size, so that
+    /// it is worked out once.
+    Index top_of(std::span<const Tenant* const> tenants) {
+        std::vector<Index> contenders;
+        for (const Tenant* tenant : tenants) {
+            const auto end = ends_.find(tenant);
+            if (end == ends_.end()) continue;
+            if (std::ranges::any_of(contenders, [&](const Index& other) { return at_most(end->second, other); })) continue;
+            std::erase_if(contenders, [&](const Index& other) { return at_most(other, end->second); });
+            contenders.push_back(end->second);
+        }
+        if (contenders.size() < 2) return contenders.empty() ? 0 : contenders.front();
+        Index value = contenders.back();
+        for (const Index& contender : contenders) value = max(value, contender);
+        const auto [named, is_new] = sizes_.try_emplace(value.text());
+        if (is_new) {
+            named->second = names_.fresh(fmt::format("offset{}", function_.sizes.size()));
+            function_.sizes.push_back({named->second, value});
+        }
+        return Index::variable(named->second);
+    }
+
+    bool at_most(const Index& a, const Index& b) const {
+        return a.constant() && b.constant() ? a.constant() <= b.constant() : a == b || ranges_.proves_at_most(a, b);
+    }
+
+    Host::Function& function_;
+    Ranges ranges_;
+    NameSupply names_;
+    std::unordered_map<const Tenant*, Index> ends_;
+    std::map<std::string, std::string> sizes_;  ///< Names, by the text of their values.
+};
 
 }  // namespace
 
@@ -116,8 +178,9 @@ void plan_memory(Program& program) {
     for (Host::Function& function : program.functions) {
         add_scratch(function, scratches, program.dimensions);
         std::vector<Tenant> tenants = tenants_of(function, program.dimensions);
+        find_neighbours(tenants);
         pack(tenants);
-        settle(tenants, function, program);
+        Settler(function, program).settle(tenants);
     }
 }
 
