@@ -1,5 +1,6 @@
 mln_library(passes
     SOURCES
+        axis_roles.cpp
         grouping.cpp
         layout.cpp
         passes.cpp

@@ -1,5 +1,6 @@
 #include "passes/grouping.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "passes/rewrite.hpp"
@@ -13,12 +14,16 @@ constexpr int most_nodes_in_kernel = 32;
 
 /// A node with all that is fused into it.
 struct Chain {
-    bool heavy = false;  ///< It holds a contraction or a reduction.
+    bool heavy = false;  ///< It holds a contraction, a reduction or sequential work.
     int size = 1;
 };
 
 bool broadcasts(const Graph& graph, const Node& reader, const Node& producer) {
     return !graph.ranges().proves_equal(product(shape_of(reader)), product(shape_of(producer)));
+}
+
+bool is_one_of(const Node& node, std::initializer_list<Opcode> opcodes) {
+    return std::ranges::count(opcodes, node.opcode) > 0;
 }
 
 bool keeps_last_axis(const Node& transpose) {
@@ -35,11 +40,11 @@ bool heavy_chain_joins(const Graph& graph, const Node& producer, const Node& rea
 
 /// Arithmetic joins only a reader that needs each element once. Mere subscripts are cheap enough to repeat.
 bool light_chain_joins(const Graph& graph, const Node& producer, const Node& reader) {
-    if (producer.opcode == Opcode::Transpose || producer.opcode == Opcode::Slice) return true;
+    if (is_one_of(producer, {Opcode::Transpose, Opcode::Slice, Opcode::StridedSlice})) return true;
     const bool moves = graph.category(producer.id) == Category::Movement;
     if (graph.category(reader.id) == Category::Elementwise) return moves || !broadcasts(graph, reader, producer);
     return !moves &&
-           (reader.opcode == Opcode::Mean || reader.opcode == Opcode::Sum || reader.opcode == Opcode::ReduceMax);
+           is_one_of(reader, {Opcode::Mean, Opcode::Sum, Opcode::ReduceMax, Opcode::ReduceMin, Opcode::ReduceAny});
 }
 
 bool could_join(const Recorder<Graph>& recorder, const Node& producer, const Node& reader) {
@@ -56,7 +61,9 @@ void group_kernels(Recorder<Graph>& recorder) {
     std::unordered_map<NodeId, Chain> chains;
     for (const NodeId id : graph.nodes()) {
         const Node& reader = graph.node(id);
-        Chain chain{graph.category(id) == Category::Contraction || graph.category(id) == Category::Reduction};
+        const Category category = graph.category(id);
+        Chain chain{category == Category::Contraction || category == Category::Reduction ||
+                    category == Category::Sequential};
         const auto take = [&](const Chain& joining) {
             chain = {chain.heavy || joining.heavy, chain.size + joining.size};
         };

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "passes/axis_roles.hpp"
 #include "passes/rewrite.hpp"
 #include "passes/transformations.hpp"
 
@@ -92,15 +93,21 @@ private:
     }
 
     void add_reader(const Node& reader) {
-        for (size_t position = 0; position < reader.operands.size(); ++position) {
+        const std::optional<AxisRoles> roles = axis_roles(graph_, reader);
+        const auto laid_out = std::span(reader.operands).first(roles ? roles->operands : 0);
+        for (size_t position = 0; position < laid_out.size(); ++position) {
             const Value operand = reader.operands[position];
             const Permutation* permutation = arriving(operand, reader);
             if (!permutation || SinkTranspose::check_reader(graph_, reader, *permutation)) continue;
             // Behind a reader that broadcasts it, a transpose would have more to move.
             if (graph_.category(reader.id) == Category::Elementwise && graph_.type(operand).shape != shape_of(reader))
                 continue;
-            members_[reader.id] = {SinkTranspose::permutation_after(reader, *permutation), position, reader.id};
-            for (const Value each : reader.operands) add_operand(reader, each, *permutation);
+            // A softmax is fast only along the last axis.
+            if ((reader.opcode == Opcode::Softmax || reader.opcode == Opcode::LogSoftmax) &&
+                chosen_source_axes(reader, *roles, *permutation).front() + 1 != permutation->size())
+                continue;
+            members_[reader.id] = {SinkTranspose::permutation_after(graph_, reader, *permutation), position, reader.id};
+            for (const Value each : laid_out) add_operand(reader, each, *permutation);
             return;
         }
     }

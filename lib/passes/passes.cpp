@@ -13,8 +13,20 @@ namespace {
 
 // A step removes only its target and nodes before it, so a walk forwards never meets a node that is gone.
 
+/// Whether storing the result would add much to the artifact that is cheap to make, as a large mask or fill is.
+bool swells(const Graph& graph, const Node& node) {
+    constexpr int64_t negligible = 1 << 18, most_growth = 16;
+    if (node.results.size() != 1 || node.opcode == Opcode::Densify) return false;
+    int64_t read = 0;
+    for (const Value operand : node.operands) read += product(graph.type(operand).shape).constant().value_or(0);
+    const int64_t written = product(shape_of(node)).constant().value_or(0);
+    return written > negligible && written / most_growth > read;
+}
+
 void fold_constants(Recorder<Graph>& recorder) {
-    for (const NodeId id : recorder.ir().nodes()) recorder.try_apply(ConstantFolding{id});
+    const Graph& graph = recorder.ir();
+    for (const NodeId id : graph.nodes())
+        if (!swells(graph, graph.node(id))) recorder.try_apply(ConstantFolding{id});
 }
 
 void merge_common_subexpressions(Recorder<Graph>& recorder) {

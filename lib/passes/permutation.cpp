@@ -5,8 +5,9 @@
 namespace Mln {
 
 std::vector<size_t> axes_in(const Node& node, const std::string& attribute, size_t rank) {
+    const auto* only = std::get_if<int64_t>(&node.attributes.at(attribute));
     std::vector<size_t> axes;
-    for (const int64_t axis : node.integers(attribute))
+    for (const int64_t axis : only ? std::vector{*only} : node.integers(attribute))
         axes.push_back(static_cast<size_t>(axis < 0 ? axis + static_cast<int64_t>(rank) : axis));
     return axes;
 }

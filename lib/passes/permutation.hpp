@@ -8,7 +8,7 @@ namespace Mln {
 /// Axis i of the result is axis permutation[i] of the source.
 using Permutation = std::vector<size_t>;
 
-/// An attribute that lists axes of a tensor of that rank, with negative ones counted from the end.
+/// An attribute that names an axis or lists axes of a tensor of that rank, with negative ones counted from the end.
 std::vector<size_t> axes_in(const Node& node, const std::string& attribute, size_t rank);
 Permutation permutation_of(const Node& transpose);
 /// The form that attributes take.

@@ -87,7 +87,7 @@ struct SinkTranspose {
     /// The guards that need only the reader, so that a pass can look ahead to where a transpose has yet to arrive.
     static Refusal check_reader(const Graph& graph, const Node& reader, const Permutation& permutation);
     /// The permutation of the transpose once it is behind the reader.
-    static Permutation permutation_after(const Node& reader, const Permutation& permutation);
+    static Permutation permutation_after(const Graph& graph, const Node& reader, const Permutation& permutation);
 };
 
 struct FoldScale {

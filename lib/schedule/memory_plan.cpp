@@ -15,7 +15,7 @@ struct Tenant {
     Index bytes;
     int64_t most_bytes = 0;
     size_t first = SIZE_MAX, last = 0;
-    std::optional<int64_t> offset;        ///< When every buffer has its most bytes.
+    std::optional<int64_t> offset;          ///< When every buffer has its most bytes.
     std::vector<const Tenant*> neighbours;  ///< Those that live at some time at which it does.
 };
 
@@ -144,7 +144,8 @@ private:
         for (const Tenant* tenant : tenants) {
             const auto end = ends_.find(tenant);
             if (end == ends_.end()) continue;
-            if (std::ranges::any_of(contenders, [&](const Index& other) { return at_most(end->second, other); })) continue;
+            if (std::ranges::any_of(contenders, [&](const Index& other) { return at_most(end->second, other); }))
+                continue;
             std::erase_if(contenders, [&](const Index& other) { return at_most(other, end->second); });
             contenders.push_back(end->second);
         }

@@ -193,7 +193,7 @@ TEST(SinkTranspose, Refuses) {
     const Request step{"SinkTranspose", {2, 3}};
     expect_refusal(x + "%2 = NEG(%1) %3 = NEG(%2)", step, "is no TRANSPOSE");
     expect_refusal(transposed + "%3 = NEG(%1)", step, "does not read");
-    expect_refusal(transposed + "%3 = SOFTMAX(%2)", step, "neither elementwise");
+    expect_refusal(transposed + "%3 = L2_NORMALIZATION(%2)", step, "needs its axes in their order");
     expect_refusal(transposed + "%4 = CIRCLEINPUT(shape = [2, 1, 1, 1]) %3 = ADD(%2, %4)", step, "higher rank");
     expect_refusal(transposed + "policy(exact) %3 = SUM(%2, axes = [0, 2]) policy(exact)", step, "another order");
     expect_refusal(transposed + "%3 = NEG(%2) policy(device = cuda)", step, "different policies");
@@ -229,7 +229,7 @@ TEST(FoldScaleAndShift, Refuse) {
         const Request step{type, {5, 6}};
         const std::string head = fmt::format("%6 = {}", opcode), reader = head + "(%5, %3) ";
         expect_refusal(layer + "%6 = SUB(%5, %3)", step, "SUB %6 is no");
-        expect_refusal(linear + "%5 = NEG(%3) " + reader, step, "is no CONV_2D or FULLY_CONNECTED");
+        expect_refusal(linear + "%5 = NEG(%3) " + reader, step, "is no CONV_2D or");
         expect_refusal(layer + reader + "%7 = NEG(%5)", step, "not the only reader");
         expect_refusal(layer + reader + "policy(dtype = f16)", step, "different policies");
         expect_refusal(layer + "fused " + reader, step, "already grouped");

@@ -1,10 +1,12 @@
-// Folds the two halves of a batch norm into the CONV_2D or FULLY_CONNECTED before it. The new weights are new Folded
-// nodes, so whoever shares the old ones is not affected.
+// Folds the two halves of a batch norm into the convolution or FULLY_CONNECTED before it. The new weights are new
+// Folded nodes, so whoever shares the old ones is not affected.
 //
 //   MUL(CONV_2D(x, filter, bias), c)   =>   CONV_2D(x, MUL(filter, c), MUL(bias, c))
 //   ADD(CONV_2D(x, filter, bias), c)   =>   CONV_2D(x, filter, ADD(bias, c))
 #include <algorithm>
+#include <cmath>
 
+#include "graph/lower.hpp"
 #include "passes/rewrite.hpp"
 #include "passes/transformations.hpp"
 
@@ -27,7 +29,9 @@ Refusal check_constant(const Graph& graph, Value value, const Node& layer) {
 
 /// That `reader` combines each output channel of `layer` with one constant, and may be moved into it.
 Refusal check_per_channel(const Graph& graph, const Node& layer, const Node& reader) {
-    if (Refusal refusal = check_opcode(layer, {Opcode::Conv2D, Opcode::FullyConnected})) return refusal;
+    if (Refusal refusal = check_opcode(layer, {Opcode::Conv2D, Opcode::DepthwiseConv2D, Opcode::Conv3D,
+                                               Opcode::TransposeConv, Opcode::Conv3DTranspose, Opcode::FullyConnected}))
+        return refusal;
     if (only_reader(graph, layer.id) != reader.id)
         return refuse("{} is not the only reader of {}", label(reader), label(layer));
     if (Refusal refusal = check_mergeable(graph, layer, reader)) return refusal;
@@ -53,6 +57,12 @@ Value along_first_axis(const Graph& graph, Rewrite& rewrite, Value constant, siz
     return rewrite.reshape(constant, shape);
 }
 
+/// An infinite factor would turn each zero of the input, and of the padding, into NaN.
+bool has_infinity(const Node& constant) {
+    const auto is_infinite = [](const Scalar& element) { return std::isinf(std::get<double>(element)); };
+    return constant.opcode == Opcode::Const && std::ranges::any_of(elements_of(constant), is_infinite);
+}
+
 NodeId replace_layer(Graph& graph, Rewrite& rewrite, const Node& layer, const Node& reader,
                      std::vector<Value> operands) {
     const Value folded = rewrite.add_like(layer, std::move(operands));
@@ -66,6 +76,10 @@ Refusal FoldScale::check(const Graph& graph) const {
     const Node& producer = graph.node(layer);
     if (Refusal refusal = check_opcode(graph.node(scale), {Opcode::Mul})) return refusal;
     if (Refusal refusal = check_per_channel(graph, producer, graph.node(scale))) return refusal;
+    if (bits_of(producer.results[0].dtype) < 32)
+        return refuse("the weights of {} are too narrow to be scaled safely", label(producer));
+    if (has_infinity(graph.producer(other_operand(graph.node(scale), producer))))
+        return refuse("{} multiplies by infinity", label(graph.node(scale)));
     return check_constant(graph, producer.operands[weights_operand], producer);
 }
 
@@ -75,7 +89,8 @@ NodeId FoldScale::apply(Graph& graph) const {
     Rewrite rewrite(graph, scale);
     std::vector<Value> operands = producer.operands;
     for (Value& operand : std::span(operands).subspan(weights_operand)) {
-        const size_t rank = graph.type(operand).shape.size();
+        // A depthwise filter has its channels last, where a vector broadcasts.
+        const size_t rank = producer.opcode == Opcode::DepthwiseConv2D ? 1 : graph.type(operand).shape.size();
         operand = rewrite.add(Opcode::Mul, {operand, along_first_axis(graph, rewrite, factors, rank)});
     }
     return replace_layer(graph, rewrite, producer, graph.node(scale), std::move(operands));

@@ -3,26 +3,23 @@
 //   ADD(TRANSPOSE(x, p), TRANSPOSE(y, p))   =>   TRANSPOSE(ADD(x, y), p)
 //   MUL(TRANSPOSE(x, p), c)                 =>   TRANSPOSE(MUL(x, TRANSPOSE(c, inverse of p)), p)
 //   MEAN(TRANSPOSE(x, p), axes)             =>   TRANSPOSE(MEAN(x, p[axes]), what is left of p)
+//   PAD(TRANSPOSE(x, p), amounts)           =>   TRANSPOSE(PAD(x, amounts[inverse of p]), p)
 #include <algorithm>
 
+#include "passes/axis_roles.hpp"
 #include "passes/rewrite.hpp"
 #include "passes/transformations.hpp"
 
 namespace Mln {
 namespace {
 
-bool reduces_axes(const Node& node) {
-    return node.opcode == Opcode::Mean || node.opcode == Opcode::Sum || node.opcode == Opcode::ReduceMax;
+/// Whether the reader would go through the elements that it combines in the same order.
+bool keeps_order(const Node& reader, const AxisRoles& roles, const Permutation& permutation) {
+    if (reader.opcode == Opcode::InstanceNorm) return false;
+    return !roles.reduces || std::ranges::is_sorted(chosen_source_axes(reader, roles, permutation));
 }
 
-/// The axes of the transpose's source that are reduced, in the order in which the reduction sees them.
-std::vector<size_t> reduced_source_axes(const Node& reduction, const Permutation& permutation) {
-    const std::vector<size_t> listed = axes_in(reduction, "axes", permutation.size());
-    const std::set<size_t> axes(listed.begin(), listed.end());
-    return permute(permutation, {axes.begin(), axes.end()});
-}
-
-/// An operand of an elementwise reader, with its axes in the order of the source of `transpose`.
+/// An operand of the reader, with its axes in the order of the source of `transpose`.
 Value untransposed(const Graph& graph, Rewrite& rewrite, Value operand, const Node& transpose) {
     const Permutation permutation = permutation_of(transpose);
     const Node& producer = graph.producer(operand);
@@ -40,20 +37,18 @@ Value untransposed(const Graph& graph, Rewrite& rewrite, Value operand, const No
 }  // namespace
 
 Refusal SinkTranspose::check_reader(const Graph& graph, const Node& reader, const Permutation& permutation) {
-    if (reduces_axes(reader)) {
-        if (reader.annotations.policy.exact && !std::ranges::is_sorted(reduced_source_axes(reader, permutation)))
-            return refuse("{} is exact, and would take its elements in another order", label(reader));
-    } else if (graph.category(reader.id) != Category::Elementwise || reader.results.size() != 1) {
-        return refuse("{} is neither elementwise nor a MEAN, SUM or REDUCE_MAX", label(reader));
-    } else if (shape_of(reader).size() != permutation.size()) {
+    const std::optional<AxisRoles> roles = axis_roles(graph, reader);
+    if (!roles) return refuse("{} needs its axes in their order", label(reader));
+    if (reader.annotations.policy.exact && !keeps_order(reader, *roles, permutation))
+        return refuse("{} is exact, and would take its elements in another order", label(reader));
+    if (!roles->reduces && shape_of(reader).size() != permutation.size())
         return refuse("{} broadcasts the transpose to a higher rank", label(reader));
-    }
     return check_rewritable(graph, reader);
 }
 
-Permutation SinkTranspose::permutation_after(const Node& reader, const Permutation& permutation) {
+Permutation SinkTranspose::permutation_after(const Graph& graph, const Node& reader, const Permutation& permutation) {
     if (shape_of(reader).size() == permutation.size()) return permutation;
-    const std::vector<size_t> reduced = reduced_source_axes(reader, permutation);
+    const std::vector<size_t> reduced = chosen_source_axes(reader, axis_roles(graph, reader).value(), permutation);
     Permutation left;
     for (const size_t axis : permutation) {
         const auto reduced_before = std::ranges::count_if(reduced, [&](size_t each) { return each < axis; });
@@ -68,6 +63,9 @@ Refusal SinkTranspose::check(const Graph& graph) const {
     if (Refusal refusal = check_opcode(sunk, {Opcode::Transpose})) return refusal;
     if (!graph.readers(transpose).contains(reader)) return refuse("{} does not read {}", label(passed), label(sunk));
     if (Refusal refusal = check_reader(graph, passed, permutation_of(sunk))) return refusal;
+    const auto laid_out = std::span(passed.operands).first(axis_roles(graph, passed)->operands);
+    if (std::ranges::count(laid_out, Value{transpose}) == 0)
+        return refuse("{} does not take its axes from {}", label(passed), label(sunk));
     return check_mergeable(graph, sunk, passed);
 }
 
@@ -77,18 +75,14 @@ NodeId SinkTranspose::apply(Graph& graph) const {
     const Permutation permutation = permutation_of(sunk);
     Rewrite rewrite(graph, reader);
 
-    std::vector<Value> operands;
-    operands.reserve(passed.operands.size());
-    for (const Value operand : passed.operands) operands.push_back(untransposed(graph, rewrite, operand, sunk));
-    Attributes changes;
-    if (reduces_axes(passed)) {
-        std::vector<size_t> axes = reduced_source_axes(passed, permutation);
-        std::ranges::sort(axes);
-        changes["axes"] = as_attribute(axes);
-    }
-    const Value result = rewrite.add_like(passed, std::move(operands), changes);
+    const AxisRoles roles = axis_roles(graph, passed).value();
+    std::vector<Value> operands = passed.operands;
+    for (Value& operand : std::span(operands).first(roles.operands))
+        operand = untransposed(graph, rewrite, operand, sunk);
+    const Value result =
+        rewrite.add_like(passed, std::move(operands), attributes_for_source(passed, roles, permutation));
 
-    const Permutation after = permutation_after(passed, permutation);
+    const Permutation after = permutation_after(graph, passed, permutation);
     if (is_identity(after)) return rewrite.finish(result);
     return rewrite.finish(rewrite.add_like(sunk, {result}, {{"permutation", as_attribute(after)}}));
 }
