@@ -128,6 +128,20 @@ Tensors padded_with_extents(Builder& builder, Tensors results, std::span<const O
     return results;
 }
 
+using Diagnostics = std::vector<Diagnostic>;
+
+Diagnostics joined(Diagnostics first, const Diagnostics& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
+}
+
+Diagnostic arm_warning(const std::string& branch, size_t side, const Diagnostics& faults) {
+    Diagnostic warning{fmt::format("the {} arm of {} is not valid for these shapes, and is an error if it is taken",
+                                   side == 0 ? "then" : "else", quote(branch))};
+    for (const Diagnostic& fault : faults) warning.notes.push_back(fault.message);
+    return warning;
+}
+
 /// Stands for an arm that cannot run. Its results only have to be of the right types.
 Tensors failing_arm(Builder& builder, const std::string& fault, const Tensors& other, int outer_count) {
     builder.add(Opcode::Check, {},
@@ -152,25 +166,27 @@ Tensors Builder::branch(const Tensor& condition, const Arm& then_arm, const Arm&
     const int outer_count = ranges().size();
     Regions regions(*this);
     std::array<Tensors, 2> arms;
-    std::optional<std::pair<size_t, Diagnostic>> invalid;
+    std::array<Diagnostics, 2> faults;
+    Diagnostics refusals;
     for (const size_t side : {0, 1}) {
         try {
             regions.inside(side, [&] { arms[side] = side == 0 ? then_arm() : else_arm(); });
-        } catch (const Unsupported&) {
-            throw;
+        } catch (const Unsupported& error) {
+            refusals = joined(std::move(refusals), error.diagnostics());
         } catch (const Error& error) {
-            if (invalid) throw Error({invalid->second, error.diagnostics().front()});
-            invalid = {side, error.diagnostics().front()};
+            faults[side] = error.diagnostics();
             regions.clear(side);
         }
     }
-    if (invalid) {
-        const auto& [side, fault] = *invalid;
-        warn({fmt::format("the {} arm of {} is not valid for these shapes, and is an error if it is taken",
-                          side == 0 ? "then" : "else", quote(source.name)),
-              {},
-              {fault.message}});
-        regions.inside(side, [&] { arms[side] = failing_arm(*this, fault.message, arms[1 - side], outer_count); });
+    if (!refusals.empty()) throw Unsupported(std::move(refusals));
+    if (!faults[0].empty() && !faults[1].empty()) throw Error(joined(faults[0], faults[1]));
+    for (const size_t side : {0, 1}) {
+        if (faults[side].empty()) continue;
+        // The body of a loop may be built more than once.
+        const Diagnostic warning = arm_warning(source.name, side, faults[side]);
+        if (std::ranges::count(model_.warnings, warning.message, &Diagnostic::message) == 0) warn(warning);
+        regions.inside(side,
+                       [&] { arms[side] = failing_arm(*this, faults[side][0].message, arms[1 - side], outer_count); });
     }
 
     const std::vector<OpenAxis> axes = open_axes(ranges(), arms[0], arms[1], outer_count);

@@ -1,0 +1,31 @@
+// What Loop and Scan have in common: a body that is repeated, values that it carries, and results that are stacked.
+#pragma once
+
+#include "frontend/onnx/item.hpp"
+
+namespace Mln::Onnx {
+
+/// What one run of the body gives.
+struct Step {
+    std::optional<Tensor> proceed;
+    Items carried;
+    Items scanned;  ///< Tensors, or absent where nobody wants them.
+};
+
+struct Iteration {
+    std::optional<Tensor> count;    ///< The most runs. If it depends on data, it is the node's first input.
+    std::optional<Tensor> proceed;  ///< Whether there is a first run.
+    Items carried;
+    size_t scanned_count = 0;
+    /// `number` is an i64 scalar that counts from 0, and is known as an extent. The body may be built several times.
+    std::function<Step(const Tensor& number, const Items& carried)> body;
+};
+
+/// The last carried values, and then each scanned value stacked along a new first axis.
+/// Builds a WHILE if it can, and otherwise unrolls.
+Items iterate(Builder& builder, const Iteration& iteration);
+
+/// The tensors, which have one shape, along a new axis.
+Tensor stack(Tensors tensors, int64_t axis);
+
+}  // namespace Mln::Onnx
