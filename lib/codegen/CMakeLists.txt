@@ -1,5 +1,6 @@
 mln_library(codegen
-    SOURCES compile.cpp frame.cpp link.cpp math.cpp scalar_ops.cpp target.cpp value_emitter.cpp
+    SOURCES compile.cpp exponential.cpp frame.cpp link.cpp rounding.cpp scalar_ops.cpp target.cpp term.cpp
+            trigonometry.cpp value_emitter.cpp
             cpu/host_emitter.cpp cpu/init_emitter.cpp cpu/kernel_emitter.cpp
     PUBLIC mln_schedule
     PRIVATE mln_isl lldELF lldCommon LLVM)

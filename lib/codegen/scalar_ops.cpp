@@ -12,50 +12,44 @@ bool is_half(DType dtype) {
     return is_float(dtype) && bits_of(dtype) == 16;
 }
 
-/// In integer steps, since LLVM would call a library on CPUs without an instruction for it.
-Value* widen_half(Builder& b, DType from, Value* half) {
-    llvm::Type* word = half->getType()->getWithNewType(b.getInt32Ty());
-    llvm::Type* real = half->getType()->getWithNewType(b.getFloatTy());
-    const auto integer = [&](uint32_t value) { return llvm::ConstantInt::get(word, value); };
-    Value* bits = b.CreateZExt(half, word);
-    if (from == DType::BFloat16) return b.CreateBitCast(b.CreateShl(bits, 16), real);
-
-    Value* magnitude = b.CreateAnd(bits, 0x7FFF);
-    Value* moved = b.CreateShl(magnitude, 13);
-    Value* subnormal =
-        b.CreateBitCast(b.CreateFMul(b.CreateSIToFP(magnitude, real), llvm::ConstantFP::get(real, 0x1p-24)), word);
-    Value* wide = b.CreateSelect(b.CreateICmpULT(magnitude, integer(0x0400)), subnormal,
-                                 b.CreateAdd(moved, integer((127 - 15) << 23)));
-    wide = b.CreateSelect(b.CreateICmpUGE(magnitude, integer(0x7C00)), b.CreateOr(moved, 0x7F800000), wide);
-    return b.CreateBitCast(b.CreateOr(wide, b.CreateShl(b.CreateAnd(bits, 0x8000), 16)), real);
-}
-
 /// `beats` is false if either is NaN, which leaves x. So only a NaN in y needs a test, and a constant y needs none.
 Value* float_extremum(Builder& b, Value* beats, Value* x, Value* y) {
     return b.CreateSelect(b.CreateFCmpUNO(y, y), y, b.CreateSelect(beats, y, x));
 }
 
-Value* float_op(Builder& b, Op op, DType dtype, Value* x, Value* y) {
-    const bool approximated = op == Op::Exp || op == Op::Erf || op == Op::Tanh;
-    if (is_half(dtype) || (approximated && dtype != DType::Float32))
-        fail("this release cannot compute this in {}; cast to f32 first", name_of(dtype));
+Value* float_op(Builder& b, Op op, Value* x, Value* y) {
     switch (op) {
         case Op::Neg: return b.CreateFNeg(x);
         case Op::Abs: return b.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x);
         case Op::Sqrt: return b.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, x);
-        case Op::Exp: return emit_exp(b, x);
-        case Op::Erf: return emit_erf(b, x);
-        case Op::Tanh: return emit_tanh(b, x);
+        case Op::Exp: return emit_exp({b, x}).value();
+        case Op::Erf: return emit_erf({b, x}).value();
+        case Op::Tanh: return emit_tanh({b, x}).value();
+        case Op::Log: return emit_log({b, x}).value();
+        case Op::Sin: return emit_sin({b, x}).value();
+        case Op::Cos: return emit_cos({b, x}).value();
+        case Op::Floor: return emit_floor({b, x}).value();
+        case Op::Round: return emit_round({b, x}).value();
         case Op::Add: return b.CreateFAdd(x, y);
         case Op::Sub: return b.CreateFSub(x, y);
         case Op::Mul: return b.CreateFMul(x, y);
         case Op::Div: return b.CreateFDiv(x, y);
+        case Op::Rem: return emit_remainder({b, x}, {b, y}).value();
+        case Op::Pow: return emit_pow({b, x}, {b, y}).value();
+        case Op::Atan2: return emit_atan2({b, x}, {b, y}).value();
         case Op::Min: return float_extremum(b, b.CreateFCmpOLT(y, x), x, y);
         case Op::Max: return float_extremum(b, b.CreateFCmpOGT(y, x), x, y);
         case Op::Less: return b.CreateFCmpOLT(x, y);
         case Op::Equal: return b.CreateFCmpOEQ(x, y);
         default: bug("operation {} is not one on floats", static_cast<int>(op));
     }
+}
+
+/// Computes in f32, which has enough digits that rounding twice does no harm to + - * / and sqrt.
+Value* half_op(Builder& b, Op op, DType dtype, Value* x, Value* y) {
+    Value* left = emit_cast(b, dtype, DType::Float32, x);
+    Value* result = float_op(b, op, left, emit_cast(b, dtype, DType::Float32, y));
+    return op == Op::Less || op == Op::Equal ? result : emit_cast(b, DType::Float32, dtype, result);
 }
 
 /// The divisors that would trap, 0 and -1, never reach the instruction.
@@ -65,6 +59,28 @@ Value* integer_quotient(Builder& b, bool has_sign, Value* x, Value* y) {
     if (!has_sign) return b.CreateSelect(by_zero, zero, b.CreateUDiv(x, b.CreateSelect(by_zero, one, y)));
     Value* special = b.CreateOr(by_zero, b.CreateICmpEQ(y, llvm::Constant::getAllOnesValue(y->getType())));
     return b.CreateSelect(special, b.CreateMul(x, y), b.CreateSDiv(x, b.CreateSelect(special, one, y)));
+}
+
+Value* integer_remainder(Builder& b, bool has_sign, Value* x, Value* y) {
+    Value* rest = b.CreateSub(x, b.CreateMul(y, integer_quotient(b, has_sign, x, y)));
+    return b.CreateSelect(b.CreateIsNull(y), y, rest);
+}
+
+/// LLVM leaves the result open for a count that reaches the width.
+Value* shifted(Builder& b, Op op, bool has_sign, Value* x, Value* count) {
+    Value* most = llvm::ConstantInt::get(x->getType(), x->getType()->getScalarSizeInBits() - 1);
+    Value* too_far = b.CreateICmpUGT(count, most);
+    if (op == Op::ShiftRight && has_sign) return b.CreateAShr(x, b.CreateSelect(too_far, most, count));
+    return b.CreateSelect(too_far, llvm::Constant::getNullValue(x->getType()),
+                          op == Op::ShiftLeft ? b.CreateShl(x, count) : b.CreateLShr(x, count));
+}
+
+/// For integers of up to 16 bits, whose bounds every float holds. LLVM's saturating cast takes vectors apart.
+Value* saturate_narrow(const Term& x, DType to) {
+    const auto bound = [](const Expr& limit) { return std::get<int64_t>(limit.constant); };
+    const Term clamped = x.unless(x.is_nan(), 0).at_least(bound(lowest(to))).at_most(bound(highest(to)));
+    Value* whole = x.builder().CreateFPToSI(clamped.value(), x.type()->getWithNewType(x.builder().getInt32Ty()));
+    return x.wrap(whole).as_integer(bits_of(to)).value();
 }
 
 Value* integer_op(Builder& b, Op op, DType dtype, Value* x, Value* y) {
@@ -77,9 +93,12 @@ Value* integer_op(Builder& b, Op op, DType dtype, Value* x, Value* y) {
         case Op::Sub: return b.CreateSub(x, y);
         case Op::Mul: return b.CreateMul(x, y);
         case Op::Div: return integer_quotient(b, has_sign, x, y);
+        case Op::Rem: return integer_remainder(b, has_sign, x, y);
         case Op::And: return b.CreateAnd(x, y);
         case Op::Or: return b.CreateOr(x, y);
         case Op::Xor: return b.CreateXor(x, y);
+        case Op::ShiftLeft:
+        case Op::ShiftRight: return shifted(b, op, has_sign, x, y);
         case Op::Min: return b.CreateSelect(less(y, x), y, x);
         case Op::Max: return b.CreateSelect(less(x, y), y, x);
         case Op::Less: return less(x, y);
@@ -110,8 +129,11 @@ Value* emit_constant(Builder& builder, DType dtype, Scalar value) {
 
 Value* emit_cast(Builder& builder, DType from, DType to, Value* value) {
     if (from == to) return value;
-    if (is_half(to)) fail("this release cannot round to {}", name_of(to));
-    if (is_half(from)) return emit_cast(builder, DType::Float32, to, widen_half(builder, from, value));
+    if (is_half(from)) return emit_cast(builder, DType::Float32, to, emit_widened({builder, value}, from).value());
+    if (is_half(to)) {
+        const DType exact = from == DType::Float32 || bits_of(from) <= 16 ? DType::Float32 : DType::Float64;
+        return emit_narrowed({builder, emit_cast(builder, from, exact, value)}, to).value();
+    }
     llvm::Type* type = value->getType()->getWithNewType(register_type(builder, to));
     if (to == DType::Bool) {
         Value* zero = llvm::Constant::getNullValue(value->getType());
@@ -120,13 +142,21 @@ Value* emit_cast(Builder& builder, DType from, DType to, Value* value) {
     if (is_float(from) && is_float(to)) return builder.CreateFPCast(value, type);
     if (is_float(to)) return is_signed(from) ? builder.CreateSIToFP(value, type) : builder.CreateUIToFP(value, type);
     if (!is_float(from)) return builder.CreateIntCast(value, type, is_signed(from));
+    if (bits_of(to) <= 16) return saturate_narrow({builder, value}, to);
     return builder.CreateIntrinsic(type, is_signed(to) ? llvm::Intrinsic::fptosi_sat : llvm::Intrinsic::fptoui_sat,
                                    {value});
 }
 
+Value* emit_bitcast(Builder& builder, DType from, DType to, Value* value) {
+    if (from == DType::Bool || to == DType::Bool) return emit_cast(builder, from, to, value);
+    return builder.CreateBitCast(value, value->getType()->getWithNewType(register_type(builder, to)));
+}
+
 Value* emit_op(Builder& builder, Op op, DType dtype, std::span<Value* const> operands) {
     if (op == Op::Select) return builder.CreateSelect(operands[0], operands[1], operands[2]);
-    return (is_float(dtype) ? float_op : integer_op)(builder, op, dtype, operands.front(), operands.back());
+    Value *x = operands.front(), *y = operands.back();
+    if (is_half(dtype)) return half_op(builder, op, dtype, x, y);
+    return is_float(dtype) ? float_op(builder, op, x, y) : integer_op(builder, op, dtype, x, y);
 }
 
 }  // namespace Mln

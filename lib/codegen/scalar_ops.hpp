@@ -9,13 +9,14 @@ namespace Mln {
 
 using Builder = llvm::IRBuilder<>;
 
-/// The type in registers. A 16-bit float is its bits, which can be moved and widened but not computed with.
+/// The type in registers. A 16-bit float is its bits, and is widened for each operation.
 llvm::Type* register_type(Builder& builder, DType dtype);
 /// The same, but a bool takes a byte.
 llvm::Type* memory_type(Builder& builder, DType dtype);
 
 llvm::Value* emit_constant(Builder& builder, DType dtype, Scalar value);
 llvm::Value* emit_cast(Builder& builder, DType from, DType to, llvm::Value* value);
+llvm::Value* emit_bitcast(Builder& builder, DType from, DType to, llvm::Value* value);
 /// Any Op from Neg on. The operands have equal widths, and the last has the type `dtype`.
 llvm::Value* emit_op(Builder& builder, Op op, DType dtype, std::span<llvm::Value* const> operands);
 

@@ -156,6 +156,7 @@ Value* ValueEmitter::emit(const Expr& expr) {
         case Op::Load: return load(expr.access);
         case Op::Guard: return guarded(expr);
         case Op::Cast: return emit_cast(builder_, expr.operands[0].dtype, expr.dtype, emit(expr.operands[0]));
+        case Op::Bitcast: return emit_bitcast(builder_, expr.operands[0].dtype, expr.dtype, emit(expr.operands[0]));
         default: break;
     }
     std::vector<Value*> operands;

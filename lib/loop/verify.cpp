@@ -34,8 +34,9 @@ void check_operation(const Expr& expr) {
         require_type(operand, expr.op == Op::Select && &operand == expr.operands.data() ? DType::Bool : common);
     require_type(expr, expr.op == Op::Less || expr.op == Op::Equal ? DType::Bool : common);
     const bool of_floats = (expr.op >= Op::Sqrt && expr.op <= Op::Round) || expr.op == Op::Pow || expr.op == Op::Atan2;
-    const bool of_integers = expr.op >= Op::And && expr.op <= Op::ShiftRight;
-    if (is_float(common) ? of_integers : of_floats)
+    const bool shifts = expr.op == Op::ShiftLeft || expr.op == Op::ShiftRight;
+    const bool of_bits = shifts || (expr.op >= Op::And && expr.op <= Op::Xor);
+    if (is_float(common) ? of_bits : of_floats || (shifts && common == DType::Bool))
         fail("{} needs {}, but has {}", Syntax::spelling_of(expr.op).text, of_floats ? "a float" : "an integer",
              name_of(common));
 }

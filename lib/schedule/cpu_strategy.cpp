@@ -59,7 +59,7 @@ bool has_long_chain(const Schedule& s, ElementId loop) {
     bool found = false;
     walk(s.loop(loop).body, [&](const Statement& statement) {
         for_each_expr(statement, [&](const Expr& expr) {
-            found = found || expr.op == Op::Exp || expr.op == Op::Erf || expr.op == Op::Tanh;
+            found = found || (expr.op >= Op::Exp && expr.op <= Op::Cos);
         });
     });
     return found;
