@@ -107,6 +107,7 @@ Bound Ranges::upper_bound(const Index& index) const {
 }
 
 Bound Ranges::lower_bound(const Index& index) const {
+    if (index.constant()) return index.constant();  // The least integer has no negative.
     const Bound negated = upper_bound(-index);
     return negated ? Bound(-*negated) : std::nullopt;
 }

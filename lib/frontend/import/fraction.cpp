@@ -52,10 +52,15 @@ Index extremum(Op op, const Index& a, const Index& b, const Ranges& ranges) {
 }
 
 Fraction quotient(const Fraction& a, const Fraction& b, DType dtype, const Ranges& ranges) {
-    require(ranges.proves_at_most(1, b.numerator));
-    if (!is_float(dtype)) return {max(a.numerator, 0) / b.numerator - max(-a.numerator, 0) / b.numerator};
-    require(b.numerator.constant().has_value());
-    return {a.numerator * b.denominator, *(b.numerator * a.denominator).constant()};
+    if (ranges.proves_at_most(b.numerator, -1))
+        return quotient({-a.numerator, a.denominator}, {-b.numerator, b.denominator}, dtype, ranges);
+    require(ranges.proves_at_most(is_float(dtype) ? 1 : 0, b.numerator));
+    const Index divisor = ranges.simplify(max(b.numerator, 1));
+    const auto part = [&](const Index& dividend) { return ranges.simplify(max(dividend, 0)) / divisor; };
+    if (!is_float(dtype)) return {(part(a.numerator) - part(-a.numerator)) * min(b.numerator, 1)};
+    if (divisor.constant()) return {a.numerator * b.denominator, *(divisor * a.denominator).constant()};
+    require(ranges.simplify(a.numerator % divisor) == 0);
+    return {a.numerator / divisor * b.denominator, a.denominator};
 }
 
 Fraction binary(Op op, DType dtype, const Fraction& a, const Fraction& b, const Ranges& ranges) {
@@ -68,7 +73,9 @@ Fraction binary(Op op, DType dtype, const Fraction& a, const Fraction& b, const 
         case Op::Sub: return {x - y, common};
         case Op::Mul: return {a.numerator * b.numerator, *(Index(a.denominator) * b.denominator).constant()};
         case Op::Div: return quotient(a, b, dtype, ranges);
-        case Op::Rem: return {x - quotient({x}, {y}, DType::Int64, ranges).numerator * y, common};
+        case Op::Rem:
+            require(ranges.proves_at_most(1, y) || ranges.proves_at_most(y, -1));
+            return {x - quotient({x}, {y}, DType::Int64, ranges).numerator * y, common};
         case Op::Min:
         case Op::Max: return {extremum(op, x, y, ranges), common};
         case Op::Less: return {is_less(x, y, ranges)};

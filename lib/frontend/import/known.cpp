@@ -45,7 +45,8 @@ std::vector<Numbers> KnownValues::evaluate(const Node& node) const {
     if (node.opcode == Opcode::Const) return {as_numbers(elements_of(node))};
     if (node.opcode == Opcode::Weight) return {as_numbers(decode(model_.checkpoint.tensors.at(node.text("key"))))};
 
-    const LoweredKernel lowered = lower_kernel(model_.graph, node.id);
+    LoweredKernel lowered = lower_kernel(model_.graph, node.id);
+    lowered.kernel.dimensions = model_.graph.dimensions();  // The operands' values may use any of them.
     std::vector<Numbers> inputs;
     inputs.reserve(lowered.inputs.size());
     for (const Value input : lowered.inputs) inputs.push_back(results_.at(input.node)[input.result]);

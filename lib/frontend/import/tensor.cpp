@@ -148,7 +148,7 @@ Tensor reshape_inferring(const Tensor& x, Shape shape) {
     Shape left = x.shape(), divisors;
     for (const Index& extent : shape) {
         const auto same = std::ranges::find(left, extent);
-        if (same != left.end() && extent != 0)
+        if (same != left.end())
             left.erase(same);
         else if (extent != -1)
             divisors.push_back(extent);
