@@ -34,17 +34,22 @@ install_test_packages() {
     install_packages libgtest-dev libgmock-dev libvalijson-dev qemu-user libc6-dev-arm64-cross libgcc-12-dev-arm64-cross
 }
 
-# Puts a virtual environment with tools/requirements.txt first on PATH, making it if need be.
-use_python_environment() {
-    local environment=$cache/venv requirements=$root/tools/requirements.txt
+# make_python_environment NAME FILE makes the virtual environment $cache/NAME with tools/FILE, unless it is up to date.
+make_python_environment() {
+    local environment=$cache/$1 requirements=$root/tools/$2
     if ! cmp --silent "$requirements" "$environment/requirements.txt"; then
         install_packages python3-venv ca-certificates
-        echo "Installing tools/requirements.txt in $environment"
+        echo "Installing tools/$2 in $environment"
         /usr/bin/python3 -m venv "$environment"
         "$environment/bin/pip" install --quiet --no-cache-dir --requirement "$requirements"
-        cp "$requirements" "$environment"
+        cp "$requirements" "$environment/requirements.txt"
     fi
-    export PATH=$environment/bin:$PATH
+}
+
+# Puts a virtual environment with tools/requirements.txt first on PATH, making it if need be.
+use_python_environment() {
+    make_python_environment venv requirements.txt
+    export PATH=$cache/venv/bin:$PATH
 }
 
 # configure OPTION... configures build/.

@@ -1,4 +1,5 @@
 // Prints graphs, one node to a line, leaving out what is default.
+#include "graph/attribute_text.hpp"
 #include "graph/text.hpp"
 #include "loop/syntax.hpp"
 #include "support/hash.hpp"
@@ -15,17 +16,6 @@ std::string list_text(const std::vector<int64_t>& values) {
 
 std::string list_text(const std::vector<double>& values) {
     return "[" + join_as(values, [](double value) { return real_text(value); }) + "]";
-}
-
-std::string attribute_text(const Attribute& attribute) {
-    return std::visit(Overloaded{
-                          [](int64_t value) { return std::to_string(value); },
-                          [](double value) { return real_text(value); },
-                          [](const std::string& value) { return quote(value); },
-                          [](const Shape& values) { return text_of(values); },
-                          [](const std::vector<double>& values) { return list_text(values); },
-                      },
-                      attribute);
 }
 
 std::string quantparam_text(const QuantParam& quant) {
@@ -132,6 +122,17 @@ private:
 };
 
 }  // namespace
+
+std::string attribute_text(const Attribute& attribute) {
+    return std::visit(Overloaded{
+                          [](int64_t value) { return std::to_string(value); },
+                          [](double value) { return real_text(value); },
+                          [](const std::string& value) { return quote(value); },
+                          [](const Shape& values) { return text_of(values); },
+                          [](const std::vector<double>& values) { return list_text(values); },
+                      },
+                      attribute);
+}
 
 std::string text_of(const TensorType& type) {
     std::string text = fmt::format("{}{}", name_of(type.dtype), text_of(type.shape));

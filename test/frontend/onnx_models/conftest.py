@@ -1,5 +1,6 @@
 """Small ONNX models, written in ONNX's text syntax, against ONNX Runtime."""
 
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +30,20 @@ class Case:
     def refusal(self, *flags):
         return refusal(self.path, *flags)
 
+    def graph(self, *flags):
+        """The text IR of the graph, as it is imported."""
+        build(self.path, "-O0", "--dump-passes", self.path.parent / "dumps", *flags)
+        return (self.path.parent / "dumps/00-load.ir").read_text()
+
+    @contextmanager
+    def edited(self):
+        """Gives the model, for what the text syntax cannot say, and saves it as it is."""
+        import onnx
+
+        model = onnx.load(self.path, load_external_data=False)
+        yield model
+        self.path.write_bytes(model.SerializeToString())
+
 
 @pytest.fixture
 def onnx_case(tmp_path):
@@ -38,7 +53,8 @@ def onnx_case(tmp_path):
     pytest.importorskip("onnxruntime", reason=reason)
 
     def save(graph, opset=21, **initializers):
-        model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1]> {graph}')
+        opsets = f'"": {opset}, "com.microsoft": 1, "local": 1'
+        model = onnx.parser.parse_model(f"<ir_version: 10, opset_import: [{opsets}]> {graph}")
         model.graph.initializer.extend(onnx.numpy_helper.from_array(data, name) for name, data in initializers.items())
         onnx.save(model, tmp_path / "model.onnx")
         return Case(tmp_path / "model.onnx")
