@@ -137,7 +137,8 @@ def test_scan_with_axes_and_directions(onnx_case):
 def test_scan_of_opset_8_has_a_batch(onnx_case):
     graph = """g (float[2, 3] h, float[2, 4, 3] a) => (last, all) {
         last, all = Scan("", h, a) <num_scan_inputs = 1, directions = [1],
-            body = body (float[3] s, float[3] u) => (float[3] next, float[3] row) { next = Sub(u, s) row = Neg(next) }> }"""
+            body = body (float[3] s, float[3] u) => (float[3] next, float[3] row) {
+                next = Sub(u, s) row = Neg(next) }> }"""
     onnx_case(graph, 8).check([random(2, 3), random(2, 4, 3)])
 
 
