@@ -4,7 +4,18 @@
 namespace Mln {
 namespace {
 
+bool adds_logarithms(const Node& node) {
+    return node.opcode == Opcode::CumSum && node.integer("logarithms") != 0;
+}
+
+/// log(exp(a) + exp(b)). Equal infinities have no difference, so equal operands are set apart.
+Expr logarithm_of_sum(const Expr& a, const Expr& b) {
+    const Expr gap = select(equal(a, b), constant(a.dtype, 0.0), compute(Op::Abs, {a - b}));
+    return maximum(a, b) + compute(Op::Log, {constant(a.dtype, 1.0) + compute(Op::Exp, {-gap})});
+}
+
 Types infer_running(Inference& inference) {
+    if (adds_logarithms(inference.node)) common_float_dtype(inference);
     const TensorType& input = inference.operands[0];
     if (input.dtype == DType::Bool) fail("it needs numbers, not bool");
     axis_of(inference.node.integer("axis"), input.shape.size());
@@ -20,18 +31,22 @@ std::vector<LazyTensor> lower_running(Lowering& lowering) {
     const size_t axis = axis_of(node.integer("axis"), input.shape.size());
     const bool exclusive = node.integer("exclusive") != 0;
     const Index& length = input.shape[axis];
+    // A term adds ever less to the logarithm of a growing sum, and f32 would soon round it away.
+    const bool logarithms = adds_logarithms(node);
+    const Expr identity = logarithms ? lowest(DType::Float64) : simple_combiner(op, input.dtype).identities[0];
 
     const Array result(kernel, "running", input.dtype, input.shape);
-    each_apart(kernel, before(input.shape, axis), [&](const Shape& outer) {
-        const Expr identity = simple_combiner(op, input.dtype).identities[0];
+    each_apart(kernel, section(input.shape, 0, axis), [&](const Shape& outer) {
         const Array totals(kernel, "totals", uniform(identity, from(input.shape, axis + 1)));
         in_order(kernel, "step", length, [&](const Index& step) {
             const Shape row = joined(outer, {node.integer("reverse") != 0 ? length - 1 - step : step});
             each_apart(kernel, totals.shape(), [&](const Shape& inner) {
                 const Shape at = joined(row, inner);
-                if (exclusive) result.set(at, totals.get(inner));
-                totals.set(inner, compute(op, {totals.get(inner), input.element(kernel, at)}));
-                if (!exclusive) result.set(at, totals.get(inner));
+                const Expr total = totals.get(inner);
+                const Expr term = kernel.let("term", cast(total.dtype, input.element(kernel, at)));
+                if (exclusive) result.set(at, cast(input.dtype, total));
+                totals.set(inner, logarithms ? logarithm_of_sum(total, term) : compute(op, {total, term}));
+                if (!exclusive) result.set(at, cast(input.dtype, total));
             });
         });
     });
@@ -95,8 +110,11 @@ std::vector<LazyTensor> lower_determinant(Lowering& lowering) {
 
 Family scan_operators() {
     const std::vector<AttributeSpec> running{{"axis", int64_t{0}}, {"exclusive", int64_t{0}}, {"reverse", int64_t{0}}};
+    std::vector<AttributeSpec> summing = running;
+    summing.push_back({"logarithms", int64_t{0}});
     return {
-        {Opcode::CumSum, Category::Sequential, {{"input"}}, running, infer_running, lower_running},
+        // With `logarithms`, the terms and the sums are given by their natural logarithms.
+        {Opcode::CumSum, Category::Sequential, {{"input"}}, summing, infer_running, lower_running},
         {Opcode::CumProd, Category::Sequential, {{"input"}}, running, infer_running, lower_running},
         {Opcode::Determinant, Category::Sequential, {{"input"}}, {}, infer_determinant, lower_determinant},
     };

@@ -15,10 +15,6 @@ std::optional<Op> reduction_of(const Node& node) {
     return found->second;
 }
 
-void require_same_dtype(const TensorType& a, const TensorType& b) {
-    if (a.dtype != b.dtype) fail("its operands are {} and {}; cast one", name_of(a.dtype), name_of(b.dtype));
-}
-
 /// Each of `places` names a slice of the target by the coordinates along its last axis.
 struct Scatter {
     LazyTensor places, updates;
@@ -64,7 +60,8 @@ Types infer_scatter_nd(Inference& inference) {
     const Shape& indices = ranked_at_least(inference, 0, 1);
     require_integers(operands[0], "indices");
     reduction_of(inference.node);
-    if (operands.size() > 2) require_same_dtype(operands[1], operands[2]);
+    if (const DType dtype = operands.back().dtype; dtype != operands[1].dtype)
+        fail("its updates are {} and its target {}; cast one", name_of(operands[1].dtype), name_of(dtype));
     if (operands.size() > 2 && !inference.node.extents("shape").empty()) fail("it takes a target or a shape, not both");
     const Shape shape = operands.size() > 2 ? operands[2].shape : shape_attribute(inference);
     const std::optional<int64_t> depth = indices.back().constant();
@@ -85,20 +82,18 @@ Types infer_sparse_to_dense(Inference& inference) {
     const Types& operands = inference.operands;
     const Shape shape = shape_attribute(inference), &indices = operands[0].shape;
     require_integers(operands[0], "indices");
-    require_same_dtype(operands[1], operands[2]);
+    require_scalar(inference, 2, operands[1].dtype);
     if (indices.size() > 2 || (indices.size() == 2 ? indices[1] : 1) != std::ssize(shape))
         fail("its indices {} do not give positions in {}", text_of(indices), text_of(shape));
     if (!operands[1].shape.empty())
         require_shape(inference, operands[1].shape, {indices.empty() ? 1 : indices[0]}, "values");
-    if (product(operands[2].shape) != 1) fail("its default must be one value");
     return {{operands[1].dtype, shape}};
 }
 
 std::vector<LazyTensor> lower_sparse_to_dense(Lowering& lowering) {
-    const LazyTensor &indices = lowering.operands[0], &otherwise = lowering.operands[2];
-    LazyTensor places = indices;
+    LazyTensor places = lowering.operands[0];
     while (places.shape.size() < 2) places = as_places(places);
-    const Expr background = otherwise.element(lowering.kernel, Shape(otherwise.shape.size()));
+    const Expr background = only_element(lowering.kernel, lowering.operands[2]);
     return Scatter{places, lowering.operands[1]}.onto(lowering.kernel, uniform(background, lowering.type().shape));
 }
 
@@ -130,14 +125,14 @@ Family scatter_operators() {
         {Opcode::SparseToDense,
          Category::Sequential,
          {{"indices"}, {"values"}, {"default"}},
-         {{"shape", Shape{}, required}},
+         {required_list("shape")},
          infer_sparse_to_dense,
          lower_sparse_to_dense},
         // The ids need not be sorted. `segments` is a list of one extent.
         {Opcode::SegmentSum,
          Category::Sequential,
          {{"data"}, {"segment_ids"}},
-         {{"segments", Shape{}, required}},
+         {required_list("segments")},
          infer_segment_sum,
          lower_segment_sum},
     };

@@ -97,8 +97,7 @@ Types infer_top_k(Inference& inference) {
     const TensorType& input = inference.operands[0];
     const size_t axis = axis_of(inference.node.integer("axis"), input.shape.size());
     const Index k = extent_attribute(inference, "k"), &length = input.shape[axis];
-    if (inference.graph.ranges().proves_at_most(length + 1, k)) fail("it wants {} of only {} elements", k, length);
-    inference.require_equal(k, min(k, length), "k and the count of elements that it can choose");
+    require_at_most(inference, k, length, fmt::format("it wants {} of only {} elements", k, length));
     const Shape shape = with(input.shape, axis, k);
     return {{input.dtype, shape}, {integer_dtype(inference.node), shape}};
 }
@@ -220,7 +219,7 @@ Family search_operators() {
         {Opcode::TopKV2,
          Category::Sequential,
          {{"input"}},
-         {{"k", Shape{}, required}, {"axis", int64_t{-1}}, {"largest", int64_t{1}}, {"dtype", "i32"}},
+         {required_list("k"), {"axis", int64_t{-1}}, {"largest", int64_t{1}}, {"dtype", "i32"}},
          infer_top_k,
          lower_top_k},
         // Of the rows along the first axis, ascending if `sorted` and else as they first appear. NaNs are all equal.

@@ -64,12 +64,8 @@ Shape joined(Shape front, const Shape& back) {
     return replace_tail(std::move(front), 0, back);
 }
 
-Shape before(const Shape& shape, size_t axis) {
-    return replace_tail(shape, shape.size() - axis);
-}
-
 Shape from(const Shape& shape, size_t axis) {
-    return {shape.begin() + static_cast<ptrdiff_t>(axis), shape.end()};
+    return section(shape, axis, shape.size());
 }
 
 Index extent_attribute(Inference& inference, const std::string& name) {

@@ -2,7 +2,7 @@
 // Everything here adds statements to the kernel, in the order of the calls.
 #pragma once
 
-#include "ops/families.hpp"
+#include "ops/moving.hpp"
 
 namespace Mln {
 
@@ -60,8 +60,7 @@ void each_apart(KernelBuilder& kernel, const Shape& shape, const std::function<v
 Expr fold(KernelBuilder& kernel, Op op, DType dtype, const Index& count, const std::function<Expr(const Index&)>& term);
 
 Shape joined(Shape front, const Shape& back);
-/// The axes before `axis`, and those from it on.
-Shape before(const Shape& shape, size_t axis);
+/// The axes from `axis` on.
 Shape from(const Shape& shape, size_t axis);
 
 // For shape rules. Each throws Error for what it does not accept.

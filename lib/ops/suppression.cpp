@@ -71,10 +71,7 @@ private:
     /// The score of a box that is out of the running.
     Expr dropped() const { return constant(dtype_, std::numeric_limits<double>::quiet_NaN()); }
 
-    Expr scalar(Operand which) const {
-        const LazyTensor& operand = lowering_.operands[which];
-        return operand.element(kernel_, Shape(operand.shape.size()));
-    }
+    Expr scalar(Operand which) const { return only_element(kernel_, lowering_.operands[which]); }
 
     Expr is_enough(const Expr& score) const {
         return lowering_.operands.size() > ScoreThreshold ? less(scalar(ScoreThreshold), score) : equal(score, score);
@@ -170,7 +167,7 @@ std::vector<LazyTensor> lower_suppression(Lowering& lowering) {
 // the threshold, as in TFLite, or if `strict` by one that exceeds it. `max_output_size` is a list of one extent. The
 // results are the indices of the chosen boxes, padded with 0; in V5 their scores; and their count.
 Family suppression_operators() {
-    const std::vector<AttributeSpec> attributes{{"max_output_size", Shape{}, required}, {"strict", int64_t{0}}};
+    const std::vector<AttributeSpec> attributes{required_list("max_output_size"), {"strict", int64_t{0}}};
     return {
         {Opcode::NonMaxSuppressionV4,
          Category::Sequential,
