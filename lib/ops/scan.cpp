@@ -79,7 +79,7 @@ Expr determinant_of(KernelBuilder& kernel, const Array& matrix, DType dtype) {
     in_order(kernel, "column", side, [&](const Index& column) {
         const Index chosen = pivot_row(kernel, matrix, column), rest = side - 1 - column;
         each_apart(kernel, {side}, [&](const Shape& at) {
-            const Expr displaced = kernel.let("displaced", matrix.get({column, at[0]}));
+            const Expr displaced = snapshot(kernel, "displaced", matrix.get({column, at[0]}));
             matrix.set({column, at[0]}, matrix.get({chosen, at[0]}));
             matrix.set({chosen, at[0]}, displaced);
         });

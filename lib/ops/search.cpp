@@ -36,7 +36,7 @@ public:
         if (count_ != wanted) admit_rest();
         in_order(kernel, "sorted", wanted - 1, [&](const Index& done) {
             const Index last = wanted - 1 - done;
-            const Expr displaced = kernel.let("displaced", heap_.get({last}));
+            const Expr displaced = snapshot(kernel, "displaced", heap_.get({last}));
             heap_.set({last}, heap_.get({0}));
             sink(displaced, 0, last);
         });

@@ -31,6 +31,12 @@ void Array::assign(const std::function<Expr(const Shape&)>& value) const {
     each_apart(kernel_, buffer_.shape, [&](const Shape& at) { set(at, value(at)); });
 }
 
+Expr snapshot(KernelBuilder& kernel, const std::string& name, Expr value) {
+    Expr named = variable(value.dtype, kernel.fresh_name(name));
+    kernel.add({0, Let{named.variable, std::move(value)}});
+    return named;
+}
+
 LazyTensor uniform(const Expr& value, Shape shape) {
     return {value.dtype, std::move(shape), [value](KernelBuilder&, const Shape&) { return value; }};
 }

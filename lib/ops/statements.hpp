@@ -7,7 +7,7 @@
 namespace Mln {
 
 /// A temporary that may be read and written in any order. It lives to the end of the block that declares it.
-/// What a read gives is an expression, which sees the contents where it is used: name it to keep an old value.
+/// What a read gives is an expression, which sees the contents where it is used. `snapshot` keeps an old value.
 class Array {
 public:
     /// With undefined contents.
@@ -44,6 +44,8 @@ private:
     Access access_;
 };
 
+/// The value as it is now. Unlike KernelBuilder::let, this names even a bare read.
+Expr snapshot(KernelBuilder& kernel, const std::string& name, Expr value);
 /// A tensor of equal elements.
 LazyTensor uniform(const Expr& value, Shape shape);
 
