@@ -14,7 +14,11 @@ void tidy(Expr& expr, const Ranges& ranges) {
     for (Index& index : expr.indices) index = ranges.simplify(index);
     if (expr.op != Op::Guard) return;
     std::erase_if(expr.indices, [&](const Index& condition) { return ranges.proves_at_most(0, condition); });
-    if (expr.indices.empty()) expr = Expr(expr.operands.front());
+    const auto never_holds = [&](const Index& condition) { return ranges.proves_at_most(condition, -1); };
+    if (expr.indices.empty())
+        expr = Expr(expr.operands.front());
+    else if (std::ranges::any_of(expr.indices, never_holds))
+        expr = Expr(expr.operands.back());
 }
 
 void tidy(Block& block, Scope scope) {

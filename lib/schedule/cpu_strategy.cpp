@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schedule/contraction.hpp"
+#include "schedule/seams.hpp"
 
 namespace Mln {
 namespace {
@@ -42,10 +43,14 @@ int64_t interleaved(const Schedule& s, ElementId loop, int64_t lanes) {
 
 /// Whether each access goes on from one iteration of `outer` to the next just as it does within `inner`.
 bool runs_on(const Schedule& s, ElementId outer, ElementId inner) {
+    const auto varies = [&](const Index& index) {
+        return index.uses(s.loop(outer).variable) || index.uses(s.loop(inner).variable);
+    };
     bool plain = true;
     walk(s.loop(inner).body, [&](const Statement& statement) {
         plain = plain && !statement.as<LetIndex>() && !statement.as<If>();
-        for_each_expr(statement, [&](const Expr& expr) { plain = plain && expr.indices.empty(); });
+        for_each_expr(statement,
+                      [&](const Expr& expr) { plain = plain && std::ranges::none_of(expr.indices, varies); });
     });
     return plain && s.allows(MapCollapse{outer, 2}) &&
            std::ranges::all_of(s.accesses(inner), [&](const Occurrence& access) {
@@ -58,15 +63,14 @@ bool runs_on(const Schedule& s, ElementId outer, ElementId inner) {
 bool has_long_chain(const Schedule& s, ElementId loop) {
     bool found = false;
     walk(s.loop(loop).body, [&](const Statement& statement) {
-        for_each_expr(statement, [&](const Expr& expr) {
-            found = found || (expr.op >= Op::Exp && expr.op <= Op::Cos);
-        });
+        for_each_expr(statement,
+                      [&](const Expr& expr) { found = found || (expr.op >= Op::Exp && expr.op <= Op::Cos); });
     });
     return found;
 }
 
 /// Makes the longest run that memory allows into one vector loop. Gives the maps around it.
-Loops schedule_elementwise(Schedule& s, Loops maps, const CpuTraits& cpu) {
+Loops vectorize_run(Schedule& s, Loops maps, const CpuTraits& cpu) {
     ElementId inner = maps.back();
     for (maps.pop_back(); !maps.empty() && runs_on(s, maps.back(), inner); maps.pop_back())
         inner = s.collapse({maps.back(), inner});
@@ -77,6 +81,20 @@ Loops schedule_elementwise(Schedule& s, Loops maps, const CpuTraits& cpu) {
     else
         s.attempt(VectorizeTransform{inner, has_long_chain(s, inner) ? interleaved(s, inner, lanes) : lanes});
     return maps;
+}
+
+/// The same, piece by piece where guards would change within a few vectors. The outermost map stays whole for threads.
+Loops schedule_elementwise(Schedule& s, Loops maps, const CpuTraits& cpu) {
+    const int64_t long_run = interleaved_vectors * cpu.lanes(DType::Float32);
+    int64_t run = 1;
+    for (size_t depth = maps.size() - 1; depth > 0 && run < long_run; run *= s.most(maps[depth--])) {
+        const Loops pieces = split_at_seams(s, maps[depth]);
+        if (pieces.size() == 1) continue;
+        for (const ElementId piece : pieces) vectorize_run(s, s.nest(piece, LoopKind::Map), cpu);
+        maps.resize(depth);
+        return maps;
+    }
+    return vectorize_run(s, std::move(maps), cpu);
 }
 
 /// Vectorises each innermost reduction whose operands lie in a row.

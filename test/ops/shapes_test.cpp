@@ -47,6 +47,7 @@ std::string region(int id, const std::string& type, const std::string& opcode, c
 TEST(Shapes, Sources) {
     expect_types({
         {{}, "CIRCLEINPUT(shape = [2 * n, 0], dtype = \"i8\")", "i8[2 * n, 0]"},
+        {{}, "CIRCLEINPUT(shape = [n - 2])", "f32[n - 2] checked"},
         {{}, "CIRCLECONST(shape = [], reals = [1.5])", "f32[]"},
         {{}, "CIRCLECONST(shape = [2], dtype = \"i64\", integers = [1, 2])", "i64[2]"},
         {{}, "WEIGHT(key = \"w\", shape = [3, 4])", "f32[3, 4]"},
@@ -55,7 +56,7 @@ TEST(Shapes, Sources) {
     expect_refusals({
         {{}, "CIRCLEINPUT()", "needs the attribute shape"},
         {{}, "CIRCLEINPUT(shape = [-1])", "is negative"},
-        {{}, "CIRCLEINPUT(shape = [n - 2])", "may be negative"},
+        {{}, "CIRCLEINPUT(shape = [n - 21])", "is negative"},
         {{}, "CIRCLEINPUT(shape = [q])", "dimension q is not declared"},
         {{}, "CIRCLEINPUT(shape = [1], dtype = \"f31\")", "not an element type"},
         {{}, "CIRCLECONST(shape = [2], reals = [1.0])", "needs 2 reals"},
