@@ -67,7 +67,12 @@ Compilation compile_graph(const Graph& graph, const PipelineOptions& options) {
 
 Runtime::Model build_model(const Compilation& compilation, const PipelineOptions& options) {
     const TemporaryFolder folder;
-    write_outputs(compilation, random_checkpoint(compilation.graph, folder.path()), options, {"model", folder.path()});
+    return build_model(compilation, random_checkpoint(compilation.graph, folder.path()), options);
+}
+
+Runtime::Model build_model(const Compilation& compilation, const Checkpoint& weights, const PipelineOptions& options) {
+    const TemporaryFolder folder;
+    write_outputs(compilation, weights, options, {"model", folder.path()});
     return Runtime::Model(folder.path() / "model.mln");
 }
 

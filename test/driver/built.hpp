@@ -4,6 +4,7 @@
 #include <mln/runtime/session.hpp>
 
 #include "driver/pipeline.hpp"
+#include "frontend/checkpoint/checkpoint.hpp"
 #include "ops/interpreter.hpp"
 
 namespace Mln::Test {
@@ -16,6 +17,7 @@ Compilation compile_graph(const Graph& graph, const PipelineOptions& options = o
 
 /// The weights are those that the Interpreter uses.
 Runtime::Model build_model(const Compilation& compilation, const PipelineOptions& options = optimised());
+Runtime::Model build_model(const Compilation& compilation, const Checkpoint& weights, const PipelineOptions& options);
 
 /// Outputs and a new workspace start poisoned.
 std::vector<Array> run(Runtime::Session& session, const std::vector<Array>& inputs, std::string_view entrypoint = {});

@@ -35,13 +35,13 @@ def build(name: str, folder: Path) -> Path:
     return folder / f"{name}.mln"
 
 
-def cold_build_cost(name: str) -> BuildCost:
-    """Builds manifests/NAME with nothing cached but its weights."""
+def cold_build_cost(subject: Path, *flags: str) -> BuildCost:
+    """Builds a manifest or a model with nothing cached but its weights."""
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         # A child of this process would start with this process's peak memory as its own, so GNU time goes between.
         timed: list[str | Path] = ["time", "--format=%e %M", "--output", folder / "cost"]
-        command = [*timed, PROGRAM, "build", MANIFESTS / name, "-o", folder / "build"]
+        command = [*timed, PROGRAM, "build", subject, "-o", folder / "build", *flags]
         environment = os.environ | {"MLN_CACHE_DIR": str(folder / "cache")}
         subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
         seconds, kibibytes = map(float, (folder / "cost").read_text().split())
