@@ -96,6 +96,13 @@ void block_rows(Schedule& s, const Contraction& c, TileShape shape, Grid& grid, 
     grid.outer = grid.sharing == blocks ? chain({{grid.columns, blocks}}) : chain({{blocks, grid.columns}});
 }
 
+/// Only the step's own reads say which axis the columns are. One at a position that is data could be anywhere.
+bool may_copy(const Schedule& s, const Contraction& c, const Occurrence& read) {
+    const auto is_lookup = [](const Statement& each) { return each.as<LetIndex>() != nullptr; };
+    return read.statement->id == c.step && std::ranges::count(c.copied_right, read.access->buffer) == 0 &&
+           std::ranges::none_of(s.loop(c.reduction.back()).body, is_lookup);
+}
+
 /// Gives `right` a compact copy, with the axis of the columns last, that all the iterations of `around` share.
 void copy_right(Schedule& s, const Contraction& c, ElementId around, int64_t lanes) {
     for (const std::string& buffer : c.copied_right) {
@@ -130,7 +137,32 @@ void prefetch_next_panel(Schedule& s, const std::string& buffer, const Grid& gri
         s.apply(SoftwarePrefetch{steps.back(), buffer, next + i * line});
 }
 
+/// The n of a subscript's term `variable / n`, if it has one.
+std::optional<int64_t> divisor_of(const std::string& variable, const Index& subscript) {
+    for (const Index::Term& term : subscript.terms())
+        for (const AtomRef& factor : term.factors)
+            if (factor->kind == Atom::Kind::Quotient && factor->left.is_variable(variable))
+                return factor->right.constant();
+    return std::nullopt;
+}
+
 }  // namespace
+
+ElementId split_groups(Schedule& s, ElementId stage) {
+    const Loops maps = s.nest(stage, LoopKind::Map);
+    if (maps.empty()) return stage;
+    const ElementId column = maps.back();
+    for (const Occurrence& read : s.accesses(column)) {
+        if (read.use != Use::Read || !read.statement->as<Accumulate>()) continue;
+        for (const Index& subscript : read.access->indices) {
+            const std::optional<int64_t> width = divisor_of(s.loop(column).variable, subscript);
+            if (!width || s.extent(column) % *width != 0 || !s.allows(LoopTiling{column, *width})) continue;
+            const ElementId groups = s.apply(LoopTiling{column, *width});
+            return column == stage ? groups : stage;
+        }
+    }
+    return stage;
+}
 
 std::optional<Contraction> match_contraction(const Schedule& s, ElementId stage) {
     Loops maps = s.nest(stage, LoopKind::Map);
@@ -170,7 +202,8 @@ std::optional<Contraction> match_contraction(const Schedule& s, ElementId stage)
             c.packed_right.push_back(buffer);
         else if (c.rows.empty() && !in_a_row)
             return std::nullopt;
-        else if (!c.rows.empty() && !(in_a_row && s.stride(read, c.reduction.back()) == s.extent(c.column)))
+        else if (!c.rows.empty() && may_copy(s, c, read) &&
+                 !(in_a_row && s.stride(read, c.reduction.back()) == s.extent(c.column)))
             c.copied_right.push_back(buffer);
     }
     return c;

@@ -20,6 +20,10 @@ struct Contraction {
     std::vector<std::string> copied_right;  ///< Operands that are not compact, and are read often enough to copy.
 };
 
+/// Where groups of neighbouring columns share their left operand, as in a grouped convolution, makes the groups a map
+/// of their own, so that each is an ordinary contraction. Gives the stage, which may be that map.
+ElementId split_groups(Schedule& s, ElementId stage);
+
 /// Nothing if the stage has another form, or if its columns cannot be read as vectors.
 std::optional<Contraction> match_contraction(const Schedule& s, ElementId stage);
 

@@ -115,6 +115,7 @@ void schedule_reductions(Schedule& s, ElementId stage, const CpuTraits& cpu) {
 
 /// Gives the maps that are left around the stage's inner loops. `reuse` is as for schedule_contraction.
 Loops schedule_stage(Schedule& s, ElementId stage, const CpuTraits& cpu, std::optional<ElementId> reuse = {}) {
+    stage = split_groups(s, stage);
     if (const auto contraction = match_contraction(s, stage)) return schedule_contraction(s, *contraction, cpu, reuse);
     Loops maps = s.nest(stage, LoopKind::Map);
     if (!maps.empty() && loops_in(s.loop(maps.back()).body).empty()) return schedule_elementwise(s, maps, cpu);
@@ -145,16 +146,24 @@ std::string target_of(const Schedule& s, ElementId stage) {
     return {};
 }
 
+/// Whether a reduction moves the subscript too, as it does that of a window, which overlaps its neighbours.
+bool slides(const Occurrence& read, const Index& subscript) {
+    return std::ranges::any_of(read.scope.loops, [&](const Statement* each) {
+        return each->as<Loop>()->kind == LoopKind::Reduce && subscript.uses(each->as<Loop>()->variable);
+    });
+}
+
 /// Those of the loops whose every iteration reads a slice of its own of each of the buffers, so that computing the
 /// buffers inside them repeats nothing.
 Loops slicing(const Schedule& s, Loops loops, const std::set<std::string>& buffers) {
     if (loops.empty()) return loops;
     const std::vector<Occurrence> accesses = s.accesses(loops.front());
     std::erase_if(loops, [&](ElementId loop) {
-        const auto is_own = [&](const Index& subscript) {
-            return subscript.slope(s.loop(loop).variable).value_or(0) != 0;
-        };
         return std::ranges::any_of(accesses, [&](const Occurrence& read) {
+            const auto is_own = [&](const Index& subscript) {
+                const Index slope = subscript.slope(s.loop(loop).variable).value_or(0);
+                return slope != 0 && !(slope == 1 && slides(read, subscript));
+            };
             return buffers.contains(read.access->buffer) && std::ranges::none_of(read.access->indices, is_own);
         });
     });
