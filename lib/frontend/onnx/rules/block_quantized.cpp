@@ -1,0 +1,97 @@
+// ONNX Runtime's operators on weights of a few bits, with a scale for each block of them.
+#include "frontend/onnx/rules/matmul.hpp"
+
+namespace Mln::Onnx {
+namespace {
+
+int64_t bits_attribute(const Call& call) {
+    const int64_t bits = call.int_attribute("bits", 4);
+    if (bits != 2 && bits != 4 && bits != 8) unsupported("its codes have {} bits, not 2, 4 or 8", bits);
+    return bits;
+}
+
+int64_t block_attribute(const Call& call, std::optional<int64_t> otherwise = {}) {
+    const int64_t size = call.int_attribute("block_size", otherwise);
+    if (size < 1) fail("its block_size is {}", size);
+    return size;
+}
+
+/// Each byte along the last axis as the codes that it holds, low bits first.
+Tensor unpacked(const Tensor& bytes, int64_t bits) {
+    if (bytes.dtype() != DType::UInt8) fail("its packed codes are {}, not u8", name_of(bytes.dtype()));
+    if (bits == 8) return bytes;
+    Elements shifts;
+    for (int64_t shift = 0; shift < 8; shift += bits) shifts.emplace_back(shift);
+    const Tensor places = bytes.builder().literal(DType::UInt8, {std::ssize(shifts)}, shifts);
+    const Tensor shifted = emit(Opcode::RightShift, {unsqueeze(bytes, {-1}), places});
+    Shape shape = bytes.shape();
+    shape[bytes.axis(-1)] = bytes.extent(-1) * std::ssize(shifts);
+    return reshape(emit(Opcode::BitwiseAnd, {shifted, (1 << bits) - 1.0}), shape);
+}
+
+Tensor dequantized(const Tensor& codes, const Tensor& zero_points, const Tensor& scales) {
+    return (cast(codes, scales.dtype()) - cast(zero_points, scales.dtype())) * scales;
+}
+
+Tensor block_of(const Tensor& positions, int64_t block_size) {
+    return positions / static_cast<double>(block_size);
+}
+
+Tensor matmul_n_bits(const Call& call) {
+    call.ignore({"accuracy_level"});  // It allows less accuracy.
+    if (call.flag("weight_prepacked")) unsupported("its weights are laid out for one kind of GPU");
+    const int64_t bits = bits_attribute(call), block_size = block_attribute(call);
+    const Index depth = call.int_attribute("K"), width = call.int_attribute("N"), blocks = ceil_div(depth, block_size);
+    const Tensor bytes = reshape(call.input(1), {width, blocks * ceil_div(Index(block_size) * bits, 8)});
+    const Tensor block = call.optional(4) ? call.input(4) : block_of(iota(call.builder(), depth), block_size);
+    const Tensor scales = gather(reshape(call.input(2), {width, blocks}), block, 1);
+
+    Tensor zero_points = number_like(scales, 1 << (bits - 1));
+    if (const std::optional<Tensor> given = call.optional(3)) {
+        const Tensor table = is_float(given->dtype())
+                                 ? reshape(*given, {width, blocks})
+                                 : unpacked(reshape(*given, {width, ceil_div(blocks * bits, 8)}), bits);
+        zero_points = gather(table, block, 1);
+    }
+    const Tensor weights = dequantized(slice(unpacked(bytes, bits), 1, 0, depth), zero_points, scales);
+    const Tensor product = emit(Opcode::FullyConnected, {call.input(0), weights});
+    return call.optional(5) ? plus_broadcast(product, call.input(5)) : product;
+}
+
+Tensor gather_block_quantized(const Call& call) {
+    const Tensor data = call.input(0), wanted = cast(call.input(1), DType::Int64);
+    const int64_t bits = bits_attribute(call), block_size = block_attribute(call, 128);
+    const int64_t axis = data.axis(call.int_attribute("gather_axis", 0));
+    const int64_t blocked = data.axis(call.int_attribute("quantize_axis", 1));
+    const bool packed = data.dtype() == DType::UInt8;
+    if (packed && bits < 8 && axis == data.rank() - 1) fail("it gathers along the axis in which its codes are packed");
+
+    const Tensor indices = select(less(wanted, 0.0), wanted + scalar_of(call.builder(), data.extent(axis)), wanted);
+    // Only what is gathered is decoded, so that the table stays small.
+    const auto picked = [&](const Tensor& table, const Tensor& rows) {
+        if (is_float(table.dtype())) return gather(table, rows, axis);
+        return packed ? unpacked(gather(table, rows, axis), bits) : gather(cast(table, DType::Int8), rows, axis);
+    };
+    const Tensor codes = picked(data, indices);
+    const auto for_each_code = [&](const Tensor& parameter) {
+        if (blocked == axis) return picked(parameter, block_of(indices, block_size));
+        const int64_t moved = blocked < axis ? blocked : blocked + indices.rank() - 1;
+        return gather(picked(parameter, indices), block_of(iota(call.builder(), codes.extent(moved)), block_size),
+                      moved);
+    };
+    const Tensor scales = for_each_code(call.input(2));
+    const std::optional<Tensor> given = call.optional(3);
+    return dequantized(codes, given ? for_each_code(*given) : number_like(scales, packed ? 1 << (bits - 1) : 0),
+                       scales);
+}
+
+}  // namespace
+
+Rules block_quantized_rules() {
+    return {
+        {"com.microsoft.MatMulNBits", 1, matmul_n_bits, "prepacked weights; the others are stored as floats"},
+        {"com.microsoft.GatherBlockQuantized", 1, gather_block_quantized, "an index out of range is an error"},
+    };
+}
+
+}  // namespace Mln::Onnx
