@@ -1,0 +1,122 @@
+"""Products of floats, of codes and of block-quantised weights."""
+
+import numpy as np
+import pytest
+from command import assert_close, build, random, run
+
+ROWS = ("--dim", "n=..9")
+
+
+def codes(*shape, dtype=np.uint8, seed=0):
+    limits = np.iinfo(dtype)
+    return np.random.default_rng([seed, *shape]).integers(limits.min, limits.max, shape, dtype, endpoint=True)
+
+
+def scales(*shape):
+    return np.abs(random(*shape)) / np.float32(50) + np.float32(0.01)
+
+
+def test_matmul_and_gemm(onnx_case):
+    graph = """g (float[n, 7] x, float[7] v, int64[n, 3] i) => (a, b, c, d, e) {
+        a = MatMul(x, w)
+        b = MatMul(x, v)
+        c = Gemm<alpha = 0.5, beta = 2.0, transA = 1>(x, a, bias)
+        d = MatMul(v, stack)
+        e = MatMul(i, integers)
+    }"""
+    case = onnx_case(
+        graph, w=random(7, 5), bias=random(5), stack=random(2, 7, 3), integers=random(3, 2, dtype=np.int64)
+    )
+    case.check(*([random(n, 7), random(7), random(n, 3, dtype=np.int64)] for n in (1, 9)), flags=ROWS)
+
+
+def test_a_bias_cannot_widen_a_gemm(onnx_case):
+    case = onnx_case("g (float[1, 3] x) => (y) { y = Gemm(x, w, c) }", w=random(3, 2), c=random(4, 2))
+    assert "its bias" in case.refusal()
+
+
+def test_fused_products(onnx_case):
+    graph = """g (float[3, 2, 5] a, float[2, 7, 5] b, float[4, 5] x) => (y, z) {
+        y = com.microsoft.FusedMatMul<alpha = 0.25, transB = 1, transBatchA = 1>(a, b)
+        z = com.microsoft.FusedGemm<transB = 1, activation = "LeakyRelu", activation_alpha = 0.3>(x, w, c)
+    }"""
+    onnx_case(graph, w=random(6, 5), c=random(6)).check([random(3, 2, 5), random(2, 7, 5), random(4, 5)])
+
+
+@pytest.mark.parametrize("rows", [1, 7])
+def test_grouped_matmul(onnx_case, rows):
+    weights, bias, x, groups = random(7, 5, 3), random(7, 3), random(rows, 5), random(rows, 2, dtype=np.int64)
+    graph = f"g (float[{rows}, 5] x, int64[{rows}, 2] groups) => (y) {{ y = GroupedMatMul(x, w, groups, b) }}"
+    artifact = build(onnx_case(graph, opset=29, w=weights, b=bias).path)
+    assert_close(run(artifact, [x, groups]), [np.einsum("mk,mskn->msn", x, weights[groups]) + bias[groups]])
+
+
+def test_einsum(onnx_case):
+    equations = {"...ij,...jk": "xy", "bij,bjk,k->ib": "xyv", "ii->i": "s", "bij,k": "xv", "iji->j": "t", "Bc,cA": "ss"}
+    nodes = [f'y{i} = Einsum<equation = "{e}">({", ".join(names)})' for i, (e, names) in enumerate(equations.items())]
+    graph = f"""g (float[2, n, 3] x, float[1, 3, 5] y, float[5] v, float[n, n] s, float[n, 2, n] t)
+        => ({", ".join(f"y{i}" for i in range(len(nodes)))}) {{ {" ".join(nodes)} }}"""
+    artifact = build(onnx_case(graph).path, *ROWS)
+    for n in (1, 7):
+        arrays = {"x": random(2, n, 3), "y": random(1, 3, 5), "v": random(5), "s": random(n, n), "t": random(n, 2, n)}
+        expected = [np.einsum(e, *(arrays[name] for name in names)) for e, names in equations.items()]
+        assert_close(run(artifact, arrays.values()), expected)
+
+
+@pytest.mark.parametrize(
+    ("equation", "cause"),
+    [
+        ("ij,j", "2 terms for 1"),
+        ("ijk", "does not fit"),
+        ("i.j", "not letters"),
+        ("ij->k", "no input"),
+        ("ii", "2 and 3"),
+    ],
+)
+def test_malformed_einsum(onnx_case, equation, cause):
+    assert cause in onnx_case(f'g (float[2, 3] x) => (y) {{ y = Einsum<equation = "{equation}">(x) }}').refusal()
+
+
+def test_integer_weights_stay_in_eight_bits(onnx_case):
+    weights, column_zeros = codes(512, 256), codes(256)
+    graph = "g (uint8[n, 512] x, uint8[n] row_zeros) => (y) { y = MatMulInteger(x, w, row_zeros, column_zeros) }"
+    artifact = build(onnx_case(graph, w=weights, column_zeros=column_zeros).path, *ROWS)
+    assert artifact.stat().st_size < 2 * weights.nbytes
+    x, row_zeros = codes(7, 512), codes(7)
+    expected = (x.astype(np.int32) - row_zeros[:, None]) @ (weights.astype(np.int32) - column_zeros)
+    assert_close(run(artifact, [x, row_zeros]), [expected])
+
+
+def test_quantized_products(onnx_case):
+    graph = """g (uint8[n, 17] a, float[2, n, 17] x) => (linear, gemm, real_gemm, real, dynamic) {
+        linear = QLinearMatMul(a, s, z, w, ws, wz, ys, z)
+        gemm = com.microsoft.QGemm<alpha = 0.5>(a, s, z, w, ws, wz, c, ys, z)
+        real_gemm = com.microsoft.QGemm(a, s, z, w, ws, wz, c)
+        real = com.microsoft.MatMulIntegerToFloat(a, w, s, ws, z, wz, bias)
+        dynamic = com.microsoft.DynamicQuantizeMatMul(x, w, ws, wz, bias)
+    }"""
+    parameters = {"s": np.array(0.02, np.float32), "z": np.array(121, np.uint8), "ys": np.array(0.3, np.float32)}
+    weights = {"w": codes(17, 5), "ws": scales(5), "wz": codes(5), "c": random(5, dtype=np.int32), "bias": random(5)}
+    onnx_case(graph, **parameters, **weights).check(*([codes(n, 17), random(2, n, 17)] for n in (1, 7)), flags=ROWS)
+
+
+@pytest.mark.parametrize("bits", [2, 4, 8])
+def test_matmul_n_bits(onnx_case, bits):
+    attributes = f"<K = 40, N = 5, bits = {bits}, block_size = 16>"
+    graph = f"""g (float[n, 40] x) => (symmetric, offset) {{
+        symmetric = com.microsoft.MatMulNBits{attributes}(x, w, s)
+        offset = com.microsoft.MatMulNBits{attributes}(x, w, s, z, "", b)
+    }}"""
+    case = onnx_case(graph, w=codes(5, 3, 2 * bits), s=scales(5, 3), z=codes(5, (3 * bits + 7) // 8), b=random(5))
+    case.check([random(7, 40)], flags=ROWS)
+
+
+@pytest.mark.parametrize("bits", [4, 8])
+def test_gather_block_quantized(onnx_case, bits):
+    attributes = f"<bits = {bits}, block_size = 16>"
+    graph = f"""g (int64[2, n] i) => (symmetric, offset) {{
+        symmetric = com.microsoft.GatherBlockQuantized{attributes}(table, i, s)
+        offset = com.microsoft.GatherBlockQuantized{attributes}(table, i, s, z)
+    }}"""
+    case = onnx_case(graph, table=codes(7, 8 * bits), s=scales(7, 4), z=codes(7, bits // 2))
+    case.check([random(2, 5, dtype=np.int64) - 3], flags=ROWS)
