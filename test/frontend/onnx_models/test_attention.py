@@ -100,7 +100,8 @@ def test_self_attention_masks(onnx_case):
 def test_multi_head_attention(onnx_case):
     graph = """g (float[b, s, 8] q, float[b, s, 8] k, float[b, s, 8] v, int32[b, t] mask, float[b, 2, p, 4] pk,
                   float[b, 2, p, 4] pv, float[b, 2, 7, 4] memory) => (y, keys, values, cross) {
-        y, keys, values = com.microsoft.MultiHeadAttention<num_heads = 2, unidirectional = 1>(q, k, v, bias, mask, "", pk, pv)
+        y, keys, values = com.microsoft.MultiHeadAttention<num_heads = 2, unidirectional = 1>
+            (q, k, v, bias, mask, "", pk, pv)
         cross = com.microsoft.MultiHeadAttention<num_heads = 2>(q, memory, memory, bias)
     }"""
     calls = [
@@ -118,8 +119,8 @@ def test_multi_head_attention(onnx_case):
     ],
 )
 def test_group_query_attention(onnx_case, attributes, extras):
-    graph = f"""g (float[b, s, 64] q, float[b, s, 32] k, float[b, s, 32] v, float[b, 2, p, 16] pk, float[b, 2, p, 16] pv,
-                   int32[b] last, int32 total) => (y, keys, values) {{
+    graph = f"""g (float[b, s, 64] q, float[b, s, 32] k, float[b, s, 32] v, float[b, 2, p, 16] pk,
+                   float[b, 2, p, 16] pv, int32[b] last, int32 total) => (y, keys, values) {{
         y, keys, values = com.microsoft.GroupQueryAttention<num_heads = 4, kv_num_heads = 2, {attributes}>
             (q, k, v, pk, pv, last, total{extras})
     }}"""
@@ -138,13 +139,15 @@ def test_group_query_attention(onnx_case, attributes, extras):
 
 
 def test_packed_group_query_attention_with_a_known_length(onnx_case):
-    graph = """g (float[b, s, 32] x, float[b, 1, p, 8] pk, float[b, 1, p, 8] pv, int32[b, t] mask) => (y, keys, values) {
+    graph = """g (float[b, s, 32] x, float[b, 1, p, 8] pk, float[b, 1, p, 8] pv, int32[b, t] mask)
+        => (y, keys, values) {
         count = ReduceSum<keepdims = 0>(mask, axes)
         last = Sub(count, one)
         shape = Shape(mask)
         length = Gather(shape, one)
         total = Cast<to = 6>(length)
-        y, keys, values = com.microsoft.GroupQueryAttention<num_heads = 2, kv_num_heads = 1>(x, "", "", pk, pv, last, total)
+        y, keys, values = com.microsoft.GroupQueryAttention<num_heads = 2, kv_num_heads = 1>
+            (x, "", "", pk, pv, last, total)
     }"""
     calls = [[random(b, s, 32), *pasts(b, 1, p, 8), np.ones((b, p + s), np.int32)] for b, s, p in SIZES[:2]]
     onnx_case(graph, axes=np.array([1]), one=np.array(1, np.int32)).check(*calls, flags=(*BOUNDS, "--dim", "t=..18"))

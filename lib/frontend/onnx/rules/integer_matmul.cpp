@@ -60,7 +60,8 @@ Tensor matmul_integer_to_float(const Call& call) {
 }
 
 Tensor dynamic_quantize_matmul(const Call& call) {
-    const auto [codes, scale, zero_point] = quantize_dynamically(call.input(0));
+    const auto [scale, zero_point] = dynamic_quantization(call.input(0));
+    const Tensor codes = quantize(call.input(0), {scale, zero_point});
     return dequantized_matmul({codes, zero_point}, codes_at(call, 1, 3), scale * per_column(call.input(2)),
                               call.optional(4));
 }

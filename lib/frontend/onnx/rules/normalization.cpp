@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "frontend/onnx/rules/elementwise.hpp"
 #include "frontend/onnx/rules/matmul.hpp"
 
 namespace Mln::Onnx {
@@ -12,13 +13,6 @@ Integers axes_from(const Tensor& x, int64_t first) {
     Integers axes;
     for (int64_t axis = first; axis < x.rank(); ++axis) axes.push_back(axis);
     return axes;
-}
-
-/// With `axis` and those after it made one.
-Tensor as_rows(const Tensor& x, int64_t axis) {
-    Shape shape(x.shape().begin(), x.shape().begin() + x.axis(axis));
-    shape.push_back(product(std::span(x.shape()).subspan(shape.size())));
-    return reshape(x, shape);
 }
 
 /// A scale that changes nothing.
@@ -37,7 +31,7 @@ double epsilon_of(const Call& call) {
 Tensor softmax(Opcode opcode, const Call& call) {
     const Tensor x = call.input(0);
     if (call.opset() >= 13) return emit(opcode, {x}, {{"axis", x.axis(call.int_attribute("axis", -1))}});
-    return reshape(emit(opcode, {as_rows(x, call.int_attribute("axis", 1))}), x.shape());
+    return reshape(emit(opcode, {merged_from(x, call.int_attribute("axis", 1))}), x.shape());
 }
 
 Outputs batch_normalization(const Call& call) {
@@ -86,7 +80,7 @@ Tensor group_normalization(const Call& call) {
     const int64_t groups = call.int_attribute("num_groups");
     Tensor y = normalized_groups(widened(x), 1, groups, epsilon_of(call));
     // At first, scale and bias were for groups and not for channels.
-    if (call.opset() < 21) y = reshape(y, {x.extent(0), groups, as_rows(x, 1).extent(1) / groups});
+    if (call.opset() < 21) y = reshape(y, {x.extent(0), groups, merged_from(x, 1).extent(1) / groups});
     const auto parameter = [&](size_t position) { return along_axis(widened(call.input(position)), 1, y.rank()); };
     return cast(reshape(plus_broadcast(y * parameter(1), parameter(2)), x.shape()), x.dtype());
 }
@@ -145,11 +139,11 @@ Tensor RowNorm::output(const Tensor& scale, const std::optional<Tensor>& bias) c
     const auto is_one_row = [&](const Tensor& each) { return each.shape() == row && each.dtype() == input.dtype(); };
     const Attributes attributes{{"epsilon", epsilon}};
     if (is_one_row(scale) && (!bias || is_one_row(*bias))) {
-        std::vector<Operand> operands{as_rows(input, axis), as_rows(scale, 0)};
-        if (bias) operands.emplace_back(as_rows(*bias, 0));
+        std::vector<Operand> operands{merged_from(input, axis), merged_from(scale, 0)};
+        if (bias) operands.emplace_back(merged_from(*bias, 0));
         return reshape(emit(opcode, operands, attributes), input.shape());
     }
-    const Tensor rows = as_rows(widened(input), axis);
+    const Tensor rows = merged_from(widened(input), axis);
     const Tensor scaled =
         reshape(emit(opcode, {rows, unit_scale(rows)}, attributes), input.shape()) * cast(scale, rows.dtype());
     return cast(bias ? plus_broadcast(scaled, cast(*bias, rows.dtype())) : scaled, scale.dtype());

@@ -84,14 +84,9 @@ Integers all_axes(const Tensor& x) {
     return axes;
 }
 
-/// The range always holds 0. If it holds nothing else, the scale is 1, as in ONNX Runtime.
 Outputs dynamic_quantize_linear(const Call& call) {
-    const Tensor x = call.input(0);
-    const Tensor least = minimum(reduce(Opcode::ReduceMin, x, all_axes(x), false), 0.0);
-    const Tensor width = maximum(reduce(Opcode::ReduceMax, x, all_axes(x), false), 0.0) - least, step = width / 255.0;
-    const Tensor scale = select(equal(width, 0.0), 1.0, step), depth = -least;
-    const Tensor zero_point = quantize(depth, {scale, call.builder().literal(DType::UInt8, {}, {0.0})});
-    return {quantize(x, {scale, zero_point}), scale, zero_point};
+    const Quantization parameters = dynamic_quantization(call.input(0));
+    return {quantize(call.input(0), parameters), parameters.scale, parameters.zero_point};
 }
 
 Importer quantized_unary(Tensor (*function)(const Call&, const Tensor&)) {
@@ -158,6 +153,15 @@ Quantization Quantization::along(int64_t axis, int64_t rank) const {
 Quantization quantization_at(const Call& call, size_t position, DType codes) {
     const std::optional<Tensor> zero_point = call.optional(position + 1);
     return {call.input(position), zero_point ? *zero_point : call.builder().literal(codes, {}, {0.0})};
+}
+
+// The range always holds 0. If it holds nothing else, the scale is 1, as in ONNX Runtime.
+Quantization dynamic_quantization(const Tensor& x) {
+    const Tensor least = minimum(reduce(Opcode::ReduceMin, x, all_axes(x), false), 0.0);
+    const Tensor width = maximum(reduce(Opcode::ReduceMax, x, all_axes(x), false), 0.0) - least, step = width / 255.0;
+    const Tensor scale = select(equal(width, 0.0), 1.0, step), depth = -least;
+    const Tensor zero_point = quantize(depth, {scale, x.builder().literal(DType::UInt8, {}, {0.0})});
+    return {scale, zero_point};
 }
 
 Tensor dequantize(const Tensor& codes, const Quantization& parameters) {

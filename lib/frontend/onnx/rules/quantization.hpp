@@ -15,6 +15,8 @@ struct Quantization {
 
 /// The scale at that position, and the zero point after it. If that is left out, it is a 0 of the type `codes`.
 Quantization quantization_at(const Call& call, size_t position, DType codes);
+/// The parameters that spread the values of the tensor over the codes of u8.
+Quantization dynamic_quantization(const Tensor& x);
 
 // The parameters must broadcast to the shape of the first operand.
 
