@@ -97,14 +97,24 @@ struct OpenAxis {
     int64_t least, most;
 };
 
+void require_alike(const Tensors& a, const Tensors& b, const Tensor& condition) {
+    if (a.size() != b.size()) fail("its arms have {} and {} results", a.size(), b.size());
+    for (size_t i = 0; i < a.size(); ++i) {
+        if (a[i].dtype() == b[i].dtype() && a[i].rank() == b[i].rank()) continue;
+        throw Unsupported(Diagnostic{
+            fmt::format("its arms give {}{} and {}{}, and which is taken is known only when the model runs",
+                        name_of(a[i].dtype()), text_of(a[i].shape()), name_of(b[i].dtype()), text_of(b[i].shape())),
+            {},
+            {condition.builder().ignores_data(condition)
+                 ? "dimensions decide it: fix them, or narrow their ranges, as in --dim NAME=2..MAX"
+                 : "if an input decides it, freeze that with --value"}});
+    }
+}
+
 /// The dimensions from `outer_count` on were found inside the arms.
 std::vector<OpenAxis> open_axes(const Ranges& ranges, const Tensors& a, const Tensors& b, int outer_count) {
-    if (a.size() != b.size()) fail("its arms have {} and {} results", a.size(), b.size());
     std::vector<OpenAxis> axes;
     for (size_t i = 0; i < a.size(); ++i) {
-        if (a[i].dtype() != b[i].dtype() || a[i].rank() != b[i].rank())
-            unsupported("its arms give {}{} and {}{}, and which is taken is known only when the model runs",
-                        name_of(a[i].dtype()), text_of(a[i].shape()), name_of(b[i].dtype()), text_of(b[i].shape()));
         for (size_t axis = 0; axis < a[i].shape().size(); ++axis) {
             const Index &x = a[i].shape()[axis], &y = b[i].shape()[axis];
             if (ranges.proves_equal(x, y) && ranges.depth_of(x) < outer_count) continue;
@@ -189,6 +199,7 @@ Tensors Builder::branch(const Tensor& condition, const Arm& then_arm, const Arm&
                        [&] { arms[side] = failing_arm(*this, faults[side][0].message, arms[1 - side], outer_count); });
     }
 
+    require_alike(arms[0], arms[1], flag);
     const std::vector<OpenAxis> axes = open_axes(ranges(), arms[0], arms[1], outer_count);
     for (const size_t side : {0, 1})
         regions.inside(side, [&] {

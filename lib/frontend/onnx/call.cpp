@@ -65,8 +65,8 @@ const Item& NodeCall::item(size_t position) const {
     return position < inputs_.size() ? inputs_[position] : absent;
 }
 
-Items NodeCall::run(const Body& subgraph, const Items& inputs) const {
-    return walker_.run_subgraph(subgraph, inputs);
+Items NodeCall::run(const Body& subgraph, const Items& inputs, const Wanted& wanted) const {
+    return walker_.run_subgraph(subgraph, inputs, wanted);
 }
 
 void NodeCall::check_all_asked() const {

@@ -30,7 +30,7 @@ public:
     Item constant_attribute(const std::string& name) const;
     const Body& graph_attribute(const std::string& name) const;
     /// Imports a subgraph of this node. Throws one Error for all its faults.
-    Items run(const Body& subgraph, const Items& inputs) const;
+    Items run(const Body& subgraph, const Items& inputs, const Wanted& wanted) const;
     /// Throws Unsupported if there is an attribute that the rule did not ask for.
     void check_all_asked() const;
 

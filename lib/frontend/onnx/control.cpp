@@ -8,18 +8,11 @@
 namespace Mln::Onnx {
 namespace {
 
-/// Leaves out the items, which become the node's outputs from `first` on, that nothing needs.
-Items wanted(const NodeCall& call, Items items, size_t first) {
-    for (size_t i = 0; i < items.size(); ++i)
-        if (!call.wants_output(first + i)) items[i] = {};
-    return items;
-}
-
 Items import_if(const NodeCall& call) {
     std::optional<Items> layout;
     const auto arm = [&](const Body& body) {
         return [&call, &layout, &body] {
-            const Items results = wanted(call, call.run(body, {}), 0);
+            const Items results = call.run(body, {}, [&](size_t i) { return call.wants_output(i); });
             if (results.size() != call.output_count())
                 fail("it has {} outputs, but an arm gives {}", call.output_count(), results.size());
             if (layout && !same_structure(*layout, results))
@@ -42,9 +35,9 @@ size_t scanned_count(const Body& body, size_t others) {
 }
 
 /// Splits the carried and the scanned results of a body.
-Step step_of(const NodeCall& call, std::span<const Item> results, size_t carried) {
+Step step_of(std::span<const Item> results, size_t carried) {
     const std::span<const Item> kept = results.first(carried), rest = results.subspan(carried);
-    Step step{{}, {kept.begin(), kept.end()}, wanted(call, {rest.begin(), rest.end()}, carried)};
+    Step step{{}, {kept.begin(), kept.end()}, {rest.begin(), rest.end()}};
     for (Item& row : step.scanned)
         if (!row.is_absent()) row = row.tensor();
     return step;
@@ -59,8 +52,9 @@ Items import_loop(const NodeCall& call) {
     loop.body = [&](const Tensor& number, const Items& carried) {
         Items inputs{number, builder.literal(DType::Bool, {}, {int64_t{1}})};
         inputs.insert(inputs.end(), carried.begin(), carried.end());
-        const Items results = call.run(body, inputs);
-        Step step = step_of(call, std::span(results).subspan(1), carried.size());
+        const auto wanted = [&](size_t i) { return i <= carried.size() || call.wants_output(i - 1); };
+        const Items results = call.run(body, inputs, wanted);
+        Step step = step_of(std::span(results).subspan(1), carried.size());
         // With a trip count and no condition, the body's condition is ignored.
         if (loop.proceed || !loop.count) step.proceed = results[0].tensor();
         return step;
@@ -106,7 +100,8 @@ Items scan(const NodeCall& call, const Tensors& inputs, const Integers& axes, co
     loop.body = [&](const Tensor& number, Items items) {
         for (size_t i = 0; i < sequences.size(); ++i)
             items.emplace_back(gather(sequences[i], backwards[i] != 0 ? length - 1.0 - number : number, axes[i]));
-        return step_of(call, call.run(body, items), loop.carried.size());
+        const auto wanted = [&](size_t i) { return i < loop.carried.size() || call.wants_output(i); };
+        return step_of(call.run(body, items, wanted), loop.carried.size());
     };
     return iterate(call.builder(), loop);
 }

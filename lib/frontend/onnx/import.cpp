@@ -62,7 +62,7 @@ void import_file(const Path& path, Builder& builder, Boundary& boundary) {
     Items inputs;
     inputs.reserve(tensors.size());
     for (size_t i = 0; i < tensors.size(); ++i) inputs.push_back(input_item(context, graph.inputs[i], tensors[i]));
-    boundary.end(graph.outputs, output_tensors(file, Walker(context).run(inputs, graph.outputs.size())));
+    boundary.end(graph.outputs, output_tensors(file, Walker(context).run(inputs, every_output)));
 }
 
 }  // namespace

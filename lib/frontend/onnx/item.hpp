@@ -28,6 +28,13 @@ struct Item {
 
 using Items = std::vector<Item>;
 
+/// Whether the output at a position is needed. One that is not is absent, and what only it needs is not imported.
+using Wanted = std::function<bool(size_t)>;
+
+inline bool every_output(size_t /*position*/) {
+    return true;
+}
+
 /// Every tensor of the items, for a branch or a loop to carry.
 Tensors flatten(const Items& items);
 /// Undoes `flatten`, for tensors that stand for those of `like`.

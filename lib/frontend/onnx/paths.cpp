@@ -44,9 +44,12 @@ std::string dotted(const std::string& name) {
     return path;
 }
 
-/// A node that was fused from several has all their names, with semicolons between.
-std::string first_name(const std::string& names) {
-    return names.substr(0, names.find(';'));
+/// A node that was fused from several has all their names, with semicolons between. One from a model that was inlined
+/// in another has a prefix such as "If_0_then_branch__Inline_0__".
+std::string original_name(const std::string& names) {
+    const std::string name = names.substr(0, names.find(';'));
+    const size_t inlined = name.rfind("Inline_"), end = inlined == npos ? npos : name.find("__", inlined);
+    return end == npos ? name : name.substr(end + 2);
 }
 
 }  // namespace
@@ -59,7 +62,7 @@ void ModulePaths::collect(const Body& body) {
     for (const auto& [name, data] : body.initializers)
         if (!is_made_up(name) && name.find('.') != npos && name.find('/') == npos) parameters_.insert(name);
     for (const Operation& operation : body.operations) {
-        std::string scope = before_last(operation.name, '/');
+        std::string scope = before_last(original_name(operation.name), '/');
         while (!scope.empty() && scopes_.insert(scope).second) scope = before_last(scope, '/');
         for (const Body* subgraph : subgraphs_of(operation)) collect(*subgraph);
     }
@@ -85,16 +88,17 @@ std::string ModulePaths::traced_module(const std::string& node_name) const {
 
 std::string ModulePaths::of_node(const Operation& operation, const std::string& enclosing) const {
     if (!operation.exported_scopes.empty()) return below(root, exported_module(operation.exported_scopes));
-    if (operation.name.starts_with('/')) return below(root, traced_module(operation.name));
-    if (const std::string name = first_name(operation.name); name.find('/') != npos)
-        return below(root, before_last(dotted(name), '.'));
+    const std::string name = original_name(operation.name);
+    if (name.starts_with('/')) return below(root, traced_module(name));
+    if (name.find('/') != npos) return below(root, before_last(dotted(name), '.'));
     for (const std::string& input : operation.inputs)
-        if (parameters_.contains(input)) return below(root, before_last(input, '.'));
+        if (parameters_.contains(input)) return below(root, before_last(original_name(input), '.'));
     return enclosing;
 }
 
 std::string ModulePaths::of_weight(const std::string& name, const std::string& reader) {
-    return is_made_up(name) ? reader : below(root, dotted(first_name(name)));
+    const std::string original = original_name(name);
+    return is_made_up(original) ? reader : below(root, dotted(original));
 }
 
 }  // namespace Mln::Onnx

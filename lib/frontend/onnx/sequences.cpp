@@ -59,7 +59,7 @@ Items sequence_map(const NodeCall& call) {
                 fail("its sequences have {} and {} tensors", length, input.sequence().size());
             input = Item(input.sequence()[position]);
         }
-        const Items outputs = call.run(body, inputs);
+        const Items outputs = call.run(body, inputs, every_output);
         for (size_t i = 0; i < outputs.size(); ++i) results[i].push_back(outputs[i].tensor());
     }
     return {results.begin(), results.end()};

@@ -41,13 +41,15 @@ Walker::Walker(Context& context) : Walker(context, context.file.graph, {&context
 Walker::Walker(Context& context, const Body& body, Setting setting)
     : context_(context), body_(body), setting_(std::move(setting)), faults_(*setting_.opsets), survey_(context.file) {}
 
-Items Walker::run(const Items& inputs, size_t wanted) {
+Items Walker::run(const Items& inputs, const Wanted& wanted) {
     if (setting_.depth > deepest_nesting) unsupported("subgraphs and functions nest over {} deep", deepest_nesting);
     if (inputs.size() != body_.inputs.size())
         fail("its body takes {} inputs, but is given {}", body_.inputs.size(), inputs.size());
     for (size_t i = 0; i < inputs.size(); ++i) values_[body_.inputs[i].name] = inputs[i];
 
-    const std::span<const DeclaredTensor> outputs = std::span(body_.outputs).first(wanted);
+    std::vector<DeclaredTensor> outputs;
+    for (size_t i = 0; i < body_.outputs.size(); ++i)
+        if (wanted(i)) outputs.push_back(body_.outputs[i]);
     needed_ = needed_for(body_, outputs);
     for (const Operation* operation : needed_.operations) {
         if (++context_.visits > most_visits) {
@@ -64,9 +66,9 @@ Items Walker::run(const Items& inputs, size_t wanted) {
     faults_.raise();
 
     builder().source = {.path = setting_.path};
-    Items results;
-    results.reserve(outputs.size());
-    for (const DeclaredTensor& output : outputs) results.push_back(find(output.name).value());
+    Items results(body_.outputs.size());
+    for (size_t i = 0; i < results.size(); ++i)
+        if (wanted(i)) results[i] = find(body_.outputs[i].name).value();
     return results;
 }
 
@@ -90,13 +92,13 @@ Item Walker::load(const Data& data, const std::string& name) const {
     return item;
 }
 
-Items Walker::run_subgraph(const Body& subgraph, const Items& inputs) {
+Items Walker::run_subgraph(const Body& subgraph, const Items& inputs, const Wanted& wanted) {
     const Source owner = builder().source;
     Setting inner = setting_;
     inner.path = owner.path;
     inner.outer = this;
     ++inner.depth;
-    Items results = Walker(context_, subgraph, std::move(inner)).run(inputs, subgraph.outputs.size());
+    Items results = Walker(context_, subgraph, std::move(inner)).run(inputs, wanted);
     builder().source = owner;
     return results;
 }
@@ -171,8 +173,7 @@ Items Walker::call(const Function& function, const Operation& operation, Items i
     for (const auto& [name, value] : function.defaults) inner.arguments.try_emplace(name, &value);
     inputs.resize(std::max(inputs.size(), function.body.inputs.size()));
 
-    size_t wanted = operation.outputs.size();
-    while (wanted > 0 && !needs(operation.outputs[wanted - 1])) --wanted;
+    const auto wanted = [&](size_t i) { return i < operation.outputs.size() && needs(operation.outputs[i]); };
     return Walker(context_, function.body, std::move(inner)).run(inputs, wanted);
 }
 

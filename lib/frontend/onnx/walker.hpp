@@ -24,8 +24,8 @@ public:
     /// For the model's own graph.
     explicit Walker(Context& context);
 
-    /// Imports what the first `wanted` outputs need, and gives them. Throws one Error for all faults.
-    Items run(const Items& inputs, size_t wanted);
+    /// Gives an item for each output. Throws one Error for all faults.
+    Items run(const Items& inputs, const Wanted& wanted);
 
     // For the nodes of this body.
 
@@ -34,7 +34,7 @@ public:
     Arguments arguments_of(const Operation& operation) const;
     bool needs(const std::string& value) const { return needed_.values.contains(value); }
     Item load(const Data& data, const std::string& name) const;
-    Items run_subgraph(const Body& subgraph, const Items& inputs);
+    Items run_subgraph(const Body& subgraph, const Items& inputs, const Wanted& wanted);
 
 private:
     /// What a body takes from the node that it belongs to.

@@ -45,9 +45,9 @@ def test_open_dimensions_and_unknown_operators_come_together(onnx_case):
 
 
 def test_a_shape_from_an_input_suggests_freezing_it(onnx_case):
-    case = onnx_case("g (float[6] x, int64[2] size) => (y) { s = Abs(size) y = Reshape(x, s) }")
+    case = onnx_case("g (float[3] x, int64[2] size) => (y) { s = Abs(size) y = Expand(x, s) }")
     assert "--value size=" in case.refusal()
-    assert_close(run(build(case.path, "--value", "size=2,3"), [random(6)]), [random(6).reshape(2, 3)])
+    assert_close(run(build(case.path, "--value", "size=2,3"), [random(3)]), [np.tile(random(3), (2, 1))])
 
 
 @pytest.mark.parametrize(

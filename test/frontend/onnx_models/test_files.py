@@ -146,11 +146,11 @@ def test_a_file_that_is_cut_anywhere_before_its_opsets_is_truncated(onnx_case):
         assert "is truncated" in case.refusal(), length
 
 
-@pytest.mark.parametrize("content", [b"<!DOCTYPE html><html></html>", b"\x89PNG\r\n\x1a\n", bytes(64)])
+@pytest.mark.parametrize("content", [b"\x08\x07 some words", b"\x89PNG\r\n\x1a\n", bytes(64)])
 def test_a_file_that_is_no_model(onnx_case, content):
     case = onnx_case(ADD)
     case.path.write_bytes(content)
-    assert "is not an ONNX model" in case.refusal()
+    assert "is not an ONNX" in case.refusal()
 
 
 def test_unnamed_unknown_extents_are_distinct(onnx_case):

@@ -36,8 +36,8 @@ def test_a_function_has_its_own_opset(onnx_case):
 
 def test_inputs_and_outputs_may_be_left_out(onnx_case):
     case = onnx_case(
-        "g (float[7] x) => (y) <float top = {0.5}> { y = local.F(x, , top) }"
-        + function("F (x, least, most, spare) => (y, z) { y = Clip(x, least, most) z = Mystery(spare) }")
+        "g (float[7] x) => (y) <float top = {0.5}> { unused, y = local.F(x, , top) }"
+        + function("F (x, least, most, spare) => (z, y) { y = Clip(x, least, most) z = Mystery(spare) }")
     )
     assert_close(run(build(case.path), [random(7)]), [np.minimum(random(7), 0.5)])
 

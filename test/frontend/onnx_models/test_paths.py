@@ -17,6 +17,7 @@ def test_paths_of_nodes(onnx_case):
         "/layer1/layer1.0/relu_1/Relu": "model.layer1.0.relu",
         "/features/features.1/conv/conv.0/conv.0.2/Relu": "model.features.1.conv.0.2",
         "/h.0/ln_1/Relu": "model.h.0.ln_1",
+        "If_0_then_branch__Inline_0__/stft/Relu": "model.stft",
         "/Relu": "model",
         "Relu_7": "model",
         "StatefulPartitionedCall/net/dense_1/Relu;net/dense_1/BiasAdd": "model.net.dense_1",
