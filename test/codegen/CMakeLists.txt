@@ -1,4 +1,4 @@
 mln_test(codegen
-    SOURCES compiled.cpp loops_test.cpp operations_test.cpp
+    SOURCES compiled.cpp loops_test.cpp math_test.cpp operations_test.cpp
             ../loop/transformations/meaning.cpp ../loop/transformations/random_steps.cpp
     LINK mln_driver)

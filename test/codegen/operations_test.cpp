@@ -1,11 +1,6 @@
-// Each operation on each type, the accuracy of the math functions, and targets.
+// Each operation on each type, and targets.
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cmath>
-#include <cstdlib>
-#include <numeric>
-#include <ranges>
 
 #include "codegen/compiled.hpp"
 #include "loop/faults.hpp"
@@ -18,7 +13,8 @@ using testing::Contains;
 using testing::HasSubstr;
 using enum DType;
 
-const std::vector whole_types{Float32, Float64, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Bool};
+const std::vector whole_types{Float16, BFloat16, Float32, Float64, Int8,   Int16, Int32,
+                              Int64,   UInt8,    UInt16,  UInt32,  UInt64, Bool};
 const std::vector<std::string> bindings{"", "vector(8)"};
 
 Elements edge_cases(DType dtype) {
@@ -61,9 +57,13 @@ TEST(Operations, AgreeWithTheEvaluatorOnEdgeCases) {
     for (const DType dtype : whole_types) {
         std::vector<std::pair<DType, std::string>> results{{Bool, "a < b"}, {Bool, "a == b"}};
         for (const char* expr : {"-a", "abs(a)", "a + b", "a - b", "a * b", "a / b", "min(a, b)", "max(a, b)",
-                                 "select(b < a, a, b)", "a * b + a"})
+                                 "select(b < a, a, b)", "a * b + a", "rem(a, b)"})
             results.emplace_back(dtype, expr);
-        if (is_float(dtype)) results.emplace_back(dtype, "sqrt(a)");
+        for (const char* expr : is_float(dtype) ? std::vector{"sqrt(a)", "floor(a)", "round(a)"}
+                                                : std::vector{"and(a, b)", "or(a, b)", "xor(a, b)"})
+            results.emplace_back(dtype, expr);
+        if (!is_float(dtype) && dtype != Bool)
+            for (const char* expr : {"shift_left(a, b)", "shift_right(a, b)"}) results.emplace_back(dtype, expr);
         for (const Expr& bound : {lowest(dtype), highest(dtype), constant(dtype, -0.0)})
             results.emplace_back(dtype, fmt::format("max(a, {0}) / min({0}, b)", text_of(bound)));
         for (const std::string& binding : bindings) cases.push_back(over_pairs(dtype, results, binding));
@@ -72,132 +72,32 @@ TEST(Operations, AgreeWithTheEvaluatorOnEdgeCases) {
 }
 
 TEST(Operations, CastBetweenAllTypes) {
-    std::vector<DType> sources = whole_types;
-    sources.insert(sources.end(), {Float16, BFloat16});
     std::vector<Case> cases;
-    for (const DType from : sources) {
+    for (const DType from : whole_types) {
         std::vector<std::pair<DType, std::string>> results{
             {from, fmt::format("select(bool(a), b, {})", text_of(constant(from, 2.5)))}};
-        for (const DType to : whole_types) results.emplace_back(to, fmt::format("{}(b)", name_of(to)));
+        for (const DType to : whole_types) {
+            results.emplace_back(to, fmt::format("{}(b)", name_of(to)));
+            // The evaluator does not keep the bits of a NaN.
+            if (bits_of(to) == bits_of(from))
+                results.emplace_back(
+                    to, fmt::format("bitcast({}, select(b == b, b, {}))", name_of(to), text_of(lowest(from))));
+        }
         for (const std::string& binding : bindings) cases.push_back(over_pairs(from, results, binding));
     }
     expect_compiled_as_evaluated(cases);
-}
-
-/// y[i] = function(x[i]), as a scalar loop and as a vector loop.
-LoadedKernels elementwise(std::string_view function, DType from, const Target& target) {
-    std::vector<Kernel> kernels(bindings.size());
-    std::ranges::transform(bindings, kernels.begin(), [&](const std::string& binding) {
-        return parse_kernel(
-            fmt::format("kernel k(x: {}[n], output y: f32[n]) {{ dimension n in 1..100000000 "
-                        "map i in 0..n {} {{ y[i] = {}(x[i]) }} }}",
-                        name_of(from), binding, function));
-    });
-    return {kernels, target};
-}
-
-template <typename T>
-std::vector<float> results_of(LoadedKernels& loaded, size_t kernel, std::vector<T>& x) {
-    std::vector<float> y(x.size(), 99);
-    EXPECT_EQ(loaded.run(kernel, std::array{std::ssize(x)}, std::array<void*, 2>{x.data(), y.data()}), MLN_OK);
-    return y;
-}
-
-bool identical(float a, float b) {
-    return std::isnan(a) ? std::isnan(b) : std::bit_cast<uint32_t>(a) == std::bit_cast<uint32_t>(b);
-}
-
-TEST(Operations, WidenEveryHalfExactly) {
-    std::vector<uint16_t> all(65536);
-    std::iota(all.begin(), all.end(), 0);
-    for (const Target& target : runnable_targets()) {
-        for (const DType dtype : {Float16, BFloat16}) {
-            LoadedKernels loaded = elementwise("f32", dtype, target);
-            for (const size_t kernel : {0, 1}) {
-                const std::vector<float> wide = results_of(loaded, kernel, all);
-                for (const uint16_t bits : all)
-                    ASSERT_TRUE(identical(wide[bits], static_cast<float>(value_of_half(dtype, bits))))
-                        << name_of(dtype) << " " << bits << " on " << target.cpu;
-            }
-        }
-    }
 }
 
 TEST(Operations, SayWhatTheyCannotCompute) {
     expect_faults(
         [](const std::string& body) { LoadedKernels({parse_kernel("kernel k() {" + body + "}")}, find_target()); },
         {
-            {"let a = 1:f16 + 1:f16", "cannot compute this in f16; cast to f32 first"},
-            {"let a = exp(1:f64)", "cannot compute this in f64"},
-            {"let a = bf16(1.0)", "cannot round to bf16"},
             {"let a = 1:i4", "cannot compute with i4"},
             {"map i in 0..4 grid_x {}", "binds loop i to a GPU"},
             {"allocate t: f32[4] shared", "puts t in a GPU's shared memory"},
             {"barrier", "has a GPU barrier"},
             {"map i in 0..4 vector(4) { index j = index(i) in 0..4 }", "the index j differs between lanes"},
         });
-}
-
-struct MathFunction {
-    const char* name;
-    double (*exact)(double);
-    double bound;  ///< As codegen/math.hpp states it.
-};
-
-const std::array math_functions{
-    MathFunction{"exp", [](double x) { return std::exp(x); }, 2},
-    MathFunction{"erf", [](double x) { return std::erf(x); }, 8},
-    MathFunction{"tanh", [](double x) { return std::tanh(x); }, 8},
-};
-
-/// In units in the last place of the exact value. Infinity stands for the first power of two that no float reaches.
-double units_off(float actual, double exact) {
-    if (std::isnan(actual) || std::isnan(exact)) return std::isnan(actual) == std::isnan(exact) ? 0 : INFINITY;
-    const auto finite = [](double value) { return std::clamp(value, -0x1p128, 0x1p128); };
-    return std::ldexp(std::abs(finite(actual) - finite(exact)), 23 - std::clamp(std::ilogb(exact), -126, 127));
-}
-
-/// Tries every 2039th float. If MLN_TEST_ALL_FLOATS is set, it takes minutes to try all for which the functions are
-/// neither linear nor constant.
-double worst_error(LoadedKernels& loaded, const MathFunction& function) {
-    const bool thorough = std::getenv("MLN_TEST_ALL_FLOATS") != nullptr;
-    const auto step_after = [&](float x) { return thorough && std::abs(x) > 0x1p-14 && std::abs(x) < 128 ? 1 : 2039; };
-    double worst = 0;
-    for (uint64_t bits = 0; bits <= UINT32_MAX;) {
-        std::vector<float> x;
-        for (; bits <= UINT32_MAX && x.size() < 100'000; bits += step_after(x.back()))
-            x.push_back(std::bit_cast<float>(static_cast<uint32_t>(bits)));
-        const std::vector<float> y = results_of(loaded, 1, x);
-        for (size_t i = 0; i < x.size(); ++i) worst = std::max(worst, units_off(y[i], function.exact(x[i])));
-    }
-    return worst;
-}
-
-// The baseline of x86-64 has no fused multiply-add.
-TEST(Math, StaysWithinItsBounds) {
-    for (const Target& target : runnable_targets() | std::views::take(2)) {
-        for (const MathFunction& function : math_functions) {
-            LoadedKernels loaded = elementwise(function.name, Float32, target);
-            const double worst = worst_error(loaded, function);
-            RecordProperty(fmt::format("{}.{}", function.name, target.cpu), fmt::format("{:.2f}", worst));
-            EXPECT_LE(worst, function.bound) << function.name << " on " << target.cpu;
-        }
-    }
-}
-
-TEST(Math, GivesTheLibrarysSpecialValues) {
-    std::vector<float> x{0.0F, -0.0F, INFINITY, -INFINITY, NAN, 200, -200, 3e38F, -3e38F, 1e-45F, -1e-45F};
-    for (const Target& target : runnable_targets()) {
-        for (const MathFunction& function : math_functions) {
-            LoadedKernels loaded = elementwise(function.name, Float32, target);
-            for (const size_t kernel : {0, 1}) {
-                const std::vector<float> y = results_of(loaded, kernel, x);
-                for (size_t i = 0; i < x.size(); ++i)
-                    EXPECT_TRUE(identical(y[i], static_cast<float>(function.exact(x[i]))))
-                        << function.name << "(" << x[i] << ") is " << y[i] << " on " << target.cpu;
-            }
-        }
-    }
 }
 
 TEST(Target, FollowsFromTheNameOfItsCpu) {

@@ -30,7 +30,7 @@ const std::string every_field =
       #13 accumulate (sum[]) with (v) by (a0 + b0) identity (-0.0)
     }
     #14 if i >= 2 {
-      #15 y[i] = select(top[] < sum[], abs(top[]), sqrt(erf(tanh(sum[]))))
+      #15 y[i] = select(top[] < sum[], abs(top[]), sqrt(erf(bitcast(f32, bitcast(u32, tanh(sum[]))))))
     } else {
       #16 for k in 1..3 unroll {
       }
@@ -205,6 +205,10 @@ TEST(KernelVerifier, RefusesEachFault) {
                       {"y[0] = select(1.0, 1.0, 2.0)", "must be bool"},
                       {"y[0] = when(n >= 2) { 1.0 } else { 1 }", "must be i64"},
                       {"let a = exp(1)", "exp needs a float"},
+                      {"let a = pow(1, 2)", "pow needs a float"},
+                      {"let a = xor(1.0, 2.0)", "xor needs an integer"},
+                      {"let a = shift_left(true, true)", "shift_left needs an integer"},
+                      {"let a = bitcast(i16, 1.0)", "f32 and i16 have different widths"},
                       {"index i = x[0] in 0..4", "must be i64"},
                       {"x[0] = 1.0", "it writes to x, which is read-only"},
                       {"c[0] += 1", "it writes to c, which is read-only"},
