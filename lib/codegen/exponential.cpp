@@ -135,7 +135,9 @@ Extended extended_logarithm(const Term& x) {
     const auto [k, f, s, rest] = split_logarithm(x);
     const Term s_high = leading(s), divisor_high = leading(f + 2), divisor_low = f - (divisor_high - 2);
     const Term s_low = (f - s_high * divisor_high - s_high * divisor_low) / (f + 2);
-    const Term whole = k * ln2_high, low = s * rest + (s_low * 2 + k * ln2_low);
+    // s * rest is about 2 s^3 / 3, so what rounding took from s is missing there too, 2 s^2 times.
+    const Term small = s_low + (s_high - s + s_low) * s * s;
+    const Term whole = k * ln2_high, low = s * rest + (small * 2 + k * ln2_low);
     const Term high = leading(whole + s_high * 2 + low);
     return {high, whole - high + s_high * 2 + low};
 }
