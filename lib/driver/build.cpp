@@ -81,10 +81,14 @@ Target target_from_flags(const std::optional<std::string>& triple, std::span<con
     return find_target(triple, cpus.empty() ? std::nullopt : std::optional(cpus.front()));
 }
 
+Plan plan_for(const Path& input) {
+    return Import::stands_for_model(input) ? bare_plan(input) : load_plan(input);
+}
+
 Subject load_subject(const BuildOptions& options) {
     if (options.replay && !options.optimize)
         fail("-O0 takes no steps and --replay takes the record's; give one of them");
-    Plan plan = Import::stands_for_model(options.input) ? bare_plan(options.input) : load_plan(options.input);
+    Plan plan = plan_for(options.input);
     apply_flags(plan, options);
 
     PipelineOptions pipeline{choose_target(plan.target, options), disabled_passes(plan, options)};

@@ -26,6 +26,9 @@ struct Subject {
     OutputOptions output;
 };
 
+/// The manifest at the path, or the plan for a bare model. Throws Error.
+Plan plan_for(const Path& input);
+
 Subject load_subject(const BuildOptions& options);
 
 BuildResult build(const BuildOptions& options);

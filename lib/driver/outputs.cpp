@@ -59,18 +59,40 @@ Metadata describe(const Compilation& compilation, const std::string& name) {
     return metadata;
 }
 
+/// Compiles the code while it writes the weights.
+Code generate(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
+              const OutputOptions& options, const Path& weights) {
+    Code code;
+    run_jobs(2, pipeline.jobs, [&](size_t job) {
+        if (job == 0)
+            code = compile(compilation.program, options.name, pipeline.target,
+                           {options.emits("ll"), options.emits("asm")});
+        if (job == 1) write_weights(weights, compilation.constants, compilation.graph, checkpoint);
+    });
+    return code;
+}
+
 }  // namespace
+
+bool OutputOptions::emits(std::string_view kind) const {
+    return std::ranges::count(emit, kind) > 0;
+}
+
+Path write_only_artifact(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
+                         const Path& folder) {
+    const OutputOptions options{"model"};
+    const Path weights = folder / "weights";
+    Path artifact = folder / "model.mln";
+    const Code code = generate(compilation, checkpoint, pipeline, options, weights);
+    write_artifact(artifact, describe(compilation, options.name), link_shared(code.object), weights);
+    return artifact;
+}
 
 BuildResult write_outputs(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
                           const OutputOptions& options) {
-    const auto emits = [&](const char* kind) { return std::ranges::count(options.emit, kind) > 0; };
     const TemporaryFolder staging(options.folder);
     const Path weights = staging.path() / "weights";
-    Code code;
-    run_jobs(2, pipeline.jobs, [&](size_t job) {
-        if (job == 0) code = compile(compilation.program, options.name, pipeline.target, {emits("ll"), emits("asm")});
-        if (job == 1) write_weights(weights, compilation.constants, compilation.graph, checkpoint);
-    });
+    const Code code = generate(compilation, checkpoint, pipeline, options, weights);
 
     const Metadata metadata = describe(compilation, options.name);
     BuildResult result{{}, report_json(metadata, compilation.record)};
@@ -84,9 +106,9 @@ BuildResult write_outputs(const Compilation& compilation, const Checkpoint& chec
     write_artifact(output(".mln"), metadata, link_shared(code.object), weights);
     write_file(output(".record.json"), to_json(compilation.record));
     write_file(output(".report.json"), result.report + "\n");
-    if (emits("ll")) write_file(output(".ll"), code.llvm_ir);
-    if (emits("asm")) write_file(output(".s"), code.assembly);
-    if (emits("so")) link_shared(object, output(".so"));
+    if (options.emits("ll")) write_file(output(".ll"), code.llvm_ir);
+    if (options.emits("asm")) write_file(output(".s"), code.assembly);
+    if (options.emits("so")) link_shared(object, output(".so"));
 
     std::filesystem::remove(weights);
     staging.publish();

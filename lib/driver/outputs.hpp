@@ -10,6 +10,8 @@ struct OutputOptions {
     std::string name;
     Path folder;
     std::vector<std::string> emit;  ///< Of "ll", "asm" and "so".
+
+    bool emits(std::string_view kind) const;
 };
 
 struct BuildResult {
@@ -20,5 +22,9 @@ struct BuildResult {
 /// The files appear only once all of them are whole.
 BuildResult write_outputs(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
                           const OutputOptions& options);
+
+/// Writes only the artifact, into a folder of the caller's own, and gives its path.
+Path write_only_artifact(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
+                         const Path& folder);
 
 }  // namespace Mln

@@ -7,9 +7,7 @@
 #include "graph/text.hpp"
 #include "graph/verify.hpp"
 #include "loop/text.hpp"
-#include "loop/transformations.hpp"
 #include "loop/verify.hpp"
-#include "passes/passes.hpp"
 #include "report/cost.hpp"
 #include "schedule/memory_plan.hpp"
 
@@ -49,10 +47,10 @@ Graph transform_graph(Graph graph, const PipelineOptions& options, Record& recor
         check(recorder.ir(), pass);
     };
     if (options.replay) {
-        Replayer(graph_transformations()).replay(recorder, options.replay->graph_steps, "the graph");
+        Replayer(*options.optimizer.graph_registry).replay(recorder, options.replay->graph_steps, "the graph");
         finished("replay");
     }
-    for (const GraphPass& pass : graph_passes()) {
+    for (const GraphPass& pass : options.optimizer.passes) {
         if (options.replay || options.disabled.contains(std::string(pass.name))) continue;
         pass.run(recorder);
         finished(pass.name);
@@ -80,9 +78,10 @@ void schedule_kernels(Program& program, const PipelineOptions& options, Record& 
         Recorder<Kernel> recorder(program.kernels[i]);
         dumps.follow(recorder);
         if (options.replay)
-            Replayer(loop_transformations()).replay(recorder, record.kernels[i].steps, "kernel " + recorder.ir().name);
+            Replayer(*options.optimizer.loop_registry)
+                .replay(recorder, record.kernels[i].steps, "kernel " + recorder.ir().name);
         else if (!options.disabled.contains(schedule_pass))
-            schedule_for_cpu(recorder, options.target.traits);
+            options.optimizer.schedule(recorder, options.target.traits);
         record.kernels[i].steps = recorder.steps();
         program.kernels[i] = recorder.ir();
     });

@@ -5,11 +5,21 @@
 
 #include "codegen/target.hpp"
 #include "graph/graph.hpp"
+#include "loop/transformations.hpp"
+#include "passes/passes.hpp"
 #include "report/dumps.hpp"
 #include "schedule/constant_plan.hpp"
 #include "transform/record.hpp"
 
 namespace Mln {
+
+/// What chooses the steps, and the transformations that they may name.
+struct Optimizer {
+    std::span<const GraphPass> passes = graph_passes();
+    const Registry<Graph>* graph_registry = &graph_transformations();
+    void (*schedule)(Recorder<Kernel>&, const CpuTraits&) = schedule_for_cpu;
+    const Registry<Kernel>* loop_registry = &loop_transformations();
+};
 
 struct PipelineOptions {
     Target target;
@@ -18,6 +28,7 @@ struct PipelineOptions {
     /// Steps to take in place of those that the passes would choose.
     std::optional<Record> replay;
     size_t jobs = 1;
+    Optimizer optimizer;
 };
 
 struct Compilation {

@@ -4,9 +4,10 @@
 #include <chrono>
 
 #include "commands.hpp"
-#include "inputs.hpp"
+#include "driver/inputs.hpp"
 #include "profile.hpp"
 #include "support/diagnostic.hpp"
+#include "terminal.hpp"
 
 namespace Mln {
 namespace {
@@ -29,12 +30,16 @@ struct Measurement {
 /// Integers are ones, so that masks hide nothing. A table of one row refuses that index, and then they are zeros.
 std::vector<Tensor> acceptable_inputs(Executor& executor, const Metadata::Entrypoint& entry,
                                       const DimensionValues& dimensions) {
+    Random random;  // NOLINT(bugprone-random-generator-seed): every run is to get the same inputs.
+    const auto with_integers = [&](int64_t value) {
+        return seeded_inputs(entry, dimensions, std::vector(entry.inputs.size(), IntegerRange{value, value}), random);
+    };
     try {
-        std::vector<Tensor> inputs = seeded_inputs(entry, dimensions, 1);
+        std::vector<Tensor> inputs = with_integers(1);
         executor.run(views_of(inputs), entry.name);
         return inputs;
     } catch (const Error&) {
-        return seeded_inputs(entry, dimensions, 0);
+        return with_integers(0);
     }
 }
 
@@ -71,7 +76,7 @@ std::string as_json(const Measurement& measurement) {
                             {"float_operations", row.float_operations},
                             {"gflops", row.gflops()}});
     }
-    return json.dump(2);
+    return json.dump(2, ' ', true, Json::error_handler_t::replace);
 }
 
 std::string as_table(std::span<const CallProfile> profile) {
@@ -89,7 +94,7 @@ std::string as_table(std::span<const CallProfile> profile) {
     std::string text = fmt::format(" call         ms  share  GFLOP/s  {:{}}  origins\n", "kernel", width);
     for (size_t number = 0; const CallProfile& row : profile)
         text += fmt::format("{:5} {}  {:{}}  {}\n", number++, figures(row), row.call->kernel, width,
-                            join(row.call->origins));
+                            printable_line(join(row.call->origins)));
     return text + fmt::format("total {}\n", figures(total));
 }
 
@@ -106,7 +111,7 @@ std::string as_text(const Measurement& measurement) {
 
 std::string bench(const BenchOptions& options) {
     const auto model = std::make_shared<const LoadedModel>(options.call.artifact);
-    const Metadata::Entrypoint& entry = *model->entrypoint(options.call.entrypoint).signature;
+    const Metadata::Entrypoint& entry = find_entrypoint(*model, options.call.entrypoint);
     Executor executor(model, options.call.threads);
     const std::vector<Tensor> tensors =
         options.call.inputs.empty()

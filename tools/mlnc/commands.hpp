@@ -1,9 +1,10 @@
-// The commands that run an artifact. Each returns the text for standard output.
+// The commands that present a result. Each returns the text for standard output.
 #pragma once
 
 #include <vector>
 
-#include "support/files.hpp"
+#include "driver/inspect.hpp"
+#include "driver/verify/verify.hpp"
 
 namespace Mln {
 
@@ -32,5 +33,12 @@ struct BenchOptions {
 
 std::string run(const RunOptions& options);
 std::string bench(const BenchOptions& options);
+
+/// Long lists are cut short unless `everything` is set.
+std::string as_text(const Inspection& inspection, bool everything);
+std::string as_json(const Inspection& inspection);
+
+std::string as_text(const Verdict& verdict);
+std::string as_json(const Verdict& verdict);
 
 }  // namespace Mln

@@ -3,6 +3,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <CLI/CLI.hpp>
 
+#include <cmath>
 #include <cstring>
 
 #include "commands.hpp"
@@ -10,6 +11,7 @@
 #include "driver/opt.hpp"
 #include "runtime/thread_pool.hpp"
 #include "support/diagnostic.hpp"
+#include "terminal.hpp"
 #include "transform/record.hpp"
 
 namespace Mln {
@@ -17,12 +19,35 @@ namespace {
 
 enum ExitStatus { Done = 0, InputAtFault = 1, Usage = 2, InternalError = 70 };
 
-constexpr int most_runs = 10'000'000;
+constexpr int most_runs = 10'000'000, most_samples = 10'000;
 
 /// Writes a result to standard output, ending in one newline.
 void print(std::string_view text) {
     std::cout << text << (text.empty() || text.ends_with('\n') ? "" : "\n") << std::flush;
     if (!std::cout) fail("cannot write to standard output: {}", std::strerror(errno));
+}
+
+/// Writes a message to standard error. It may quote any file.
+void tell(std::string_view text) {
+    static spdlog::logger messages = [] {
+        spdlog::logger plain("mlnc", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+        plain.set_pattern("%v");
+        return plain;
+    }();
+    messages.error("{}", printable(text));
+}
+
+CLI::Range thread_counts() {
+    return {1, static_cast<int>(ThreadPool::most_workers)};
+}
+
+/// From 0. Unlike CLI11's ranges, it refuses NaN.
+CLI::Validator number_up_to(double most) {
+    const auto check = [most](const std::string& text) {
+        const double number = std::strtod(text.c_str(), nullptr);
+        return number >= 0 && number <= most ? "" : fmt::format("{} is not a number from 0 to {}", text, most);
+    };
+    return {check, ""};
 }
 
 /// A flag that may be repeated. Each takes one word, so that it never swallows the positional argument.
@@ -36,36 +61,107 @@ void add_target_options(CLI::App& command, std::optional<std::string>& triple, s
     add_list(command, "--cpu", cpus, "NAME", "The CPU to compile for; default: this one")->delimiter(',');
 }
 
-void add_build(CLI::App& program, spdlog::logger& messages) {
-    const auto options = std::make_shared<BuildOptions>();
-    CLI::App& command = *program.add_subcommand("build", "Compile a model to NAME.o, NAME.h and NAME.mln");
-    command.add_option("input", options->input, "A model file, a synps.toml or its folder; default: this folder")
+/// The flags that `build` and `verify` share.
+void add_build_options(CLI::App& command, BuildOptions& options) {
+    options.warn = [](const Diagnostic& warning) { tell(render(warning, "warning")); };
+    command
+        .add_option("input", options.input,
+                    "An ONNX, TFLite or Circle model, or a synps.toml or its folder; default: this folder")
         ->type_name("PATH");
-    options->warn = [&messages](const Diagnostic& warning) { messages.warn("{}", render(warning, "warning")); };
-    add_list(command, "--shape", options->shapes, "INPUT=1x3xHxW", "The shape of a model file's input");
-    add_list(command, "--value", options->values, "INPUT=VALUE", "Freeze a model file's input");
-    command.add_option("-o,--output", options->output, "Default: build/ beside the manifest")->type_name("DIR");
-    add_list(command, "--dim", options->dimensions, "NAME=N|NAME=MIN..MAX", "Fix or bound a dimension");
-    command.add_option("--name", options->name, "The name of the files and symbols")->type_name("NAME");
-    command.add_option("--device", options->device, "Where the model runs")->type_name("DEVICE");
-    add_target_options(command, options->triple, options->cpus);
-    command.add_option("--dtype", options->dtype, "The type to compute in")->type_name("TYPE");
-    add_list(command, "--emit", options->emit, "KIND[,KIND]", "Also write LLVM IR, assembly or a shared object")
+    add_list(command, "--shape", options.shapes, "INPUT=1x3xHxW", "The shape of a model file's input");
+    add_list(command, "--dim", options.dimensions, "NAME=N|NAME=MIN..MAX", "Fix or bound a dimension");
+    add_list(command, "--value", options.values, "INPUT=VALUE", "Freeze a model file's input");
+    command.add_option("--name", options.name, "The name of the files and symbols")->type_name("NAME");
+    command.add_option("--device", options.device, "Where the model runs")->type_name("DEVICE");
+    add_target_options(command, options.triple, options.cpus);
+    command.add_option("--dtype", options.dtype, "The type to compute in")->type_name("TYPE");
+    add_list(command, "--emit", options.emit, "KIND[,KIND]", "Also write LLVM IR, assembly or a shared object")
         ->delimiter(',')
         ->check(CLI::IsMember({"ll", "asm", "so"}));
-    command.add_option("--dump-passes", options->dump_passes, "Write the IR after each pass")->type_name("DIR");
-    command.add_option("--replay", options->replay, "Take exactly the steps of a record")->type_name("FILE");
-    command.add_option("-j,--jobs", options->jobs, "Threads to compile on; default: one for each CPU")
-        ->check(CLI::Range(1, static_cast<int>(ThreadPool::most_workers)));
-    const CLI::Option* plain = command.add_option("-O")
-                                   ->description("-O0 takes only the steps that policy and target require")
-                                   ->type_name("LEVEL")
-                                   ->check(CLI::IsMember({"0"}));
+    command.add_option("--dump-passes", options.dump_passes, "Write the IR after each pass")->type_name("DIR");
+    command.add_option("--replay", options.replay, "Take exactly the steps of a record")->type_name("FILE");
+    command.add_option("-j,--jobs", options.jobs, "Threads to compile on; default: one for each CPU")
+        ->check(thread_counts());
+    command.add_option("-O")
+        ->description("-O0 takes only the steps that policy and target require")
+        ->type_name("LEVEL")
+        ->check(CLI::IsMember({"0"}))
+        ->each([&options](const std::string&) { options.optimize = false; });
+}
+
+void add_build(CLI::App& program) {
+    const auto options = std::make_shared<BuildOptions>();
+    CLI::App& command = *program.add_subcommand("build", "Compile a model to NAME.o, NAME.h and NAME.mln");
+    command.add_option("-o,--output", options->output, "Default: build/ beside the manifest, or ./build")
+        ->type_name("DIR");
+    add_build_options(command, *options);
     const CLI::Option* json = command.add_flag("--json")->description("Print the report instead of the files' names");
     command.callback([=] {
-        options->optimize = plain->empty();
         const BuildResult result = build(*options);
         print(*json ? result.report : join_as(result.files, [](const Path& file) { return file.string(); }, "\n"));
+    });
+}
+
+void add_inspect(CLI::App& program) {
+    const auto input = std::make_shared<Path>(".");
+    CLI::App& command = *program.add_subcommand("inspect", "Show inputs, outputs, operators, module paths and weights");
+    command.add_option("input", *input, "A model, an artifact, or a synps.toml or its folder; default: this folder")
+        ->type_name("PATH");
+    const CLI::Option* all = command.add_flag("--all")->description("List every module path and weight");
+    const CLI::Option* json = command.add_flag("--json")->description("Print all of it as JSON");
+    command.callback([=] {
+        const Inspection inspection = inspect(*input);
+        print(*json ? as_json(inspection) : as_text(inspection, !all->empty()));
+    });
+}
+
+void add_sample_options(CLI::App& command, VerifyOptions& options) {
+    CLI::Option* input =
+        add_list(command, "-i,--input", options.inputs, "[NAME=]FILE", "A .npy file, by name or in the model's order");
+    CLI::Option* expected =
+        add_list(command, "-e,--expected", options.expected, "[NAME=]FILE", "An output to expect for those inputs");
+    CLI::Option* folder = command
+                              .add_option("--samples", options.samples,
+                                          "A folder with input_N.npy and perhaps output_N.npy, or with such folders")
+                              ->type_name("DIR")
+                              ->excludes(input)
+                              ->excludes(expected);
+    command.add_option("--count", options.count, "Seeded samples for each entrypoint")
+        ->capture_default_str()
+        ->check(CLI::Range(1, most_samples))
+        ->excludes(input)
+        ->excludes(folder);
+    command.add_option("--seed", options.seed, "Of those samples")->capture_default_str();
+    command.add_option("--entrypoint", options.entrypoint, "Default: the first, or all for seeded samples")
+        ->type_name("NAME");
+}
+
+void add_verify(CLI::App& program) {
+    const auto build = std::make_shared<BuildOptions>();
+    const auto options = std::make_shared<VerifyOptions>();
+    CLI::App& command =
+        *program.add_subcommand("verify", "Compare the optimised build with the -O0 build, or with given outputs");
+    add_sample_options(command, *options);
+    Criteria& criteria = options->criteria;
+    command.add_option("--rtol", criteria.tolerance.relative, "Relative tolerance; default: by the output's type")
+        ->check(number_up_to(INFINITY));
+    command
+        .add_option("--atol", criteria.tolerance.absolute, "Absolute tolerance; default: by the output's type and size")
+        ->check(number_up_to(INFINITY));
+    command
+        .add_option("--top1", criteria.least_top1,
+                    "The least share of the first output's rows with the same best class")
+        ->check(number_up_to(1));
+    command.add_flag("--no-bisect", options->skip_diagnosis, "Do not look for the cause of a mismatch");
+    command.add_option("--threads", options->threads, "Threads to run on; default: one for each CPU")
+        ->check(thread_counts());
+    command.add_option("-o,--output", build->output, "Write the build's files here if it passes")->type_name("DIR");
+    add_build_options(command, *build);
+    const CLI::Option* json = command.add_flag("--json")->description("Print the result as JSON");
+    command.callback([=] {
+        const Verdict verdict = verify_build(*build, *options);
+        print(*json ? as_json(verdict) : as_text(verdict));
+        if (!verdict.agreement.passed) fail("the build does not match {}", verdict.reference);
     });
 }
 
@@ -93,8 +189,7 @@ void add_call_options(CLI::App& command, CallOptions& options) {
     command.add_option("artifact", options.artifact, "What `mlnc build` wrote")->required()->type_name("X.mln");
     add_list(command, "-i,--input", options.inputs, "[NAME=]FILE", "A .npy file, by name or in the model's order");
     command.add_option("--entrypoint", options.entrypoint, "Default: the model's first")->type_name("NAME");
-    command.add_option("--threads", options.threads, "Default: one for each CPU")
-        ->check(CLI::Range(1, static_cast<int>(ThreadPool::most_workers)));
+    command.add_option("--threads", options.threads, "Default: one for each CPU")->check(thread_counts());
     command.add_flag("--json", options.json, "Print the result as JSON");
 }
 
@@ -121,12 +216,11 @@ void add_bench(CLI::App& program) {
     command.callback([=] { print(bench(*options)); });
 }
 
-ExitStatus obey_command_line(int count, char** words, spdlog::logger& messages) {
+ExitStatus obey_command_line(int count, char** words) {
     CLI::App program("An ahead-of-time compiler from models to machine code.", "mlnc");
     program.set_version_flag("--version", "mlnc " MLN_VERSION);
     program.require_subcommand(0, 1);
-    add_build(program, messages);
-    for (const auto add : {add_run, add_bench, add_opt}) add(program);
+    for (const auto add : {add_build, add_inspect, add_verify, add_run, add_bench, add_opt}) add(program);
     try {
         program.parse(count, words);
     } catch (const CLI::Success& request) {
@@ -135,11 +229,11 @@ ExitStatus obey_command_line(int count, char** words, spdlog::logger& messages) 
     } catch (const CLI::ParseError& error) {
         const std::vector<CLI::App*> chosen = program.get_subcommands();
         const std::string command = chosen.empty() ? "mlnc" : "mlnc " + chosen.front()->get_name();
-        messages.error(render({error.what(), {}, {fmt::format("see `{} --help`", command)}}));
+        tell(render({error.what(), {}, {fmt::format("see `{} --help`", command)}}));
         return Usage;
     }
     if (!program.get_subcommands().empty()) return Done;
-    messages.error(program.help());
+    tell(program.help());
     return Usage;
 }
 
@@ -147,18 +241,16 @@ ExitStatus obey_command_line(int count, char** words, spdlog::logger& messages) 
 }  // namespace Mln
 
 int main(int count, char** words) {
-    spdlog::logger messages("mlnc", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-    messages.set_pattern("%v");
     try {
-        return Mln::obey_command_line(count, words, messages);
+        return Mln::obey_command_line(count, words);
     } catch (const Mln::Error& error) {
-        messages.error("{}", error.what());
+        Mln::tell(error.what());
     } catch (const std::filesystem::filesystem_error& error) {
-        messages.error("error: {}", error.what());
+        Mln::tell(fmt::format("error: {}", error.what()));
     } catch (const std::bad_alloc&) {
-        messages.error("error: out of memory");
+        Mln::tell("error: out of memory");
     } catch (const std::exception& error) {
-        messages.error("internal error: {}\n  note: this is a bug in mlnc", error.what());
+        Mln::tell(fmt::format("internal error: {}\n  note: this is a bug in mlnc", error.what()));
         return Mln::InternalError;
     }
     return Mln::InputAtFault;

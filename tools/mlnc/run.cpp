@@ -1,10 +1,12 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
-#include "inputs.hpp"
+#include "driver/arrays.hpp"
+#include "driver/inputs.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/npy.hpp"
 #include "support/lexer.hpp"
+#include "terminal.hpp"
 
 namespace Mln {
 
@@ -13,7 +15,7 @@ std::string run(const RunOptions& options) {
 
     const auto model = std::make_shared<const LoadedModel>(options.call.artifact);
     if (options.check_weights) model->artifact().check_weights();
-    const Metadata::Entrypoint& entry = *model->entrypoint(options.call.entrypoint).signature;
+    const Metadata::Entrypoint& entry = find_entrypoint(*model, options.call.entrypoint);
     const std::vector<Runtime::Tensor> inputs = read_inputs(entry, options.call.inputs);
     const std::vector<Runtime::Tensor> outputs =
         Executor(model, options.call.threads).run(views_of(inputs), entry.name);
@@ -25,15 +27,17 @@ std::string run(const RunOptions& options) {
         const Runtime::Tensor& output = outputs[position];
         const std::string& name = entry.outputs[position].name;
         const std::string file = fmt::format("output_{}.npy", position);
-        write_npy(staging.path() / file, output.view());
+        const DType stored = numpy_type(output.dtype());
+        write_npy(staging.path() / file, stored == output.dtype() ? output.view() : converted(output, stored).view());
 
         const std::string path = (options.output / file).string();
-        text += fmt::format("{}: {}, {}\n", path, quote(name), type_text(output.dtype(), output.shape()));
+        text +=
+            fmt::format("{}: {}, {}\n", path, printable_line(quote(name)), type_text(output.dtype(), output.shape()));
         listed.push_back(
             {{"name", name}, {"file", path}, {"dtype", name_of(output.dtype())}, {"shape", output.shape()}});
     }
     staging.publish();
-    return options.call.json ? Json{{"outputs", listed}}.dump(2, ' ', false, Json::error_handler_t::replace) : text;
+    return options.call.json ? Json{{"outputs", listed}}.dump(2, ' ', true, Json::error_handler_t::replace) : text;
 }
 
 }  // namespace Mln

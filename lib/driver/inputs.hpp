@@ -1,0 +1,44 @@
+// Where `mlnc run`, `bench` and `verify` get a model's inputs.
+#pragma once
+
+#include <random>
+
+#include "runtime/binding.hpp"
+#include "runtime/loaded_model.hpp"
+
+namespace Mln {
+
+/// By its own name, or by the model file's. An empty name means the first.
+const Metadata::Entrypoint& find_entrypoint(const LoadedModel& model, const std::string& name);
+
+/// The file for each port. An argument is NAME=FILE, or a FILE for the first port that has none yet.
+/// `role` is "input" or "output".
+std::vector<std::optional<Path>> assign_files(std::span<const Metadata::Port> ports, std::string_view role,
+                                              std::span<const std::string> arguments);
+
+/// Reads a .npy file. Where NumPy lacks the port's type, the one that stands in for it is converted.
+Runtime::Tensor read_array(const Metadata::Port& port, const Path& file);
+
+/// There must be an argument for each input. The result is in the model's order.
+std::vector<Runtime::Tensor> read_inputs(const Metadata::Entrypoint& entry, std::span<const std::string> arguments);
+
+/// Each argument is NAME=N. The other dimensions get their smallest values.
+DimensionValues choose_dimensions(std::span<const Dimension> dimensions, std::span<const std::string> arguments);
+
+/// Its numbers are the same on every machine, unlike those of the standard distributions.
+using Random = std::mt19937;
+
+/// Both ends are included.
+struct IntegerRange {
+    int64_t least = 0, most = 0;
+};
+
+int64_t draw(IntegerRange range, Random& random);
+
+/// Floats are between -1 and 1. `integers` has a range for each input, which holds if it is of integers or bools.
+std::vector<Runtime::Tensor> seeded_inputs(const Metadata::Entrypoint& entry, const DimensionValues& dimensions,
+                                           std::span<const IntegerRange> integers, Random& random);
+
+std::vector<Runtime::TensorView> views_of(std::span<const Runtime::Tensor> tensors);
+
+}  // namespace Mln

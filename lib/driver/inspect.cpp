@@ -1,0 +1,107 @@
+#include "driver/inspect.hpp"
+
+#include "artifact/artifact.hpp"
+#include "driver/build.hpp"
+#include "frontend/import/input_shapes.hpp"
+#include "frontend/import/model_file.hpp"
+
+namespace Mln {
+namespace {
+
+using Import::DeclaredTensor;
+using Import::Summary;
+
+DeclaredTensor declare(const std::string& name, const TensorType& type) {
+    DeclaredTensor tensor{name, type.dtype, std::string(name_of(type.dtype)), {}, type.quantparam};
+    tensor.shape.emplace();
+    for (const Index& extent : type.shape)
+        tensor.shape->push_back({extent.constant(), extent.constant() ? "" : extent.text()});
+    return tensor;
+}
+
+std::vector<DeclaredTensor> declare(std::span<const Metadata::Port> ports) {
+    std::vector<DeclaredTensor> tensors;
+    for (const Metadata::Port& port : ports) {
+        TensorType type{port.dtype, port.shape};
+        if (!port.scales.empty()) type.quantparam = {port.scales, port.zero_points, port.scale_axis};
+        tensors.push_back(declare(port.name, type));
+    }
+    return tensors;
+}
+
+Inspection inspect_artifact(const Metadata& metadata) {
+    Inspection inspection{.dimensions = metadata.dimensions, .artifact = metadata};
+    Summary& summary = inspection.summary;
+    summary.format = fmt::format("Artifact {}, from mlnc {}, for {} ({})", metadata.name, metadata.compiler_version,
+                                 metadata.triple, join(metadata.cpus));
+    for (const Metadata::Entrypoint& entry : metadata.entrypoints) {
+        const auto outputs = std::span(entry.outputs).first(entry.outputs.size() - entry.found.size());
+        summary.signatures.push_back({entry.name, declare(entry.inputs), declare(outputs)});
+        inspection.dimensions.insert(inspection.dimensions.end(), entry.found.begin(), entry.found.end());
+        for (const Metadata::Call& call : entry.calls) {
+            ++summary.operators[call.kernel.substr(0, call.kernel.rfind('_'))].count;
+            for (const std::string& origin : call.origins) ++summary.paths[origin];
+        }
+    }
+    return inspection;
+}
+
+Summary::Signature signature_of(const Graph& graph, const Entrypoint& entrypoint) {
+    Summary::Signature signature{entrypoint.name};
+    for (const NodeId id : graph.nodes(entrypoint.region, Opcode::Input))
+        signature.inputs.push_back(declare(graph.node(id).name, graph.type({id})));
+    for (const NodeId id : graph.nodes(entrypoint.region, Opcode::Output))
+        signature.outputs.push_back(declare(graph.node(id).name, graph.type(graph.node(id).operands[0])));
+    return signature;
+}
+
+Inspection inspect_package(const Plan& plan) {
+    const Model model = load_model(plan);
+    const Graph& graph = model.graph;
+    Inspection inspection{{"Graph package " + plan.name}, graph.dimensions()};
+    Summary& summary = inspection.summary;
+    for (const Entrypoint& entrypoint : graph.entrypoints())
+        summary.signatures.push_back(signature_of(graph, entrypoint));
+    std::set<std::string> keys;
+    for (const NodeId id : graph.nodes()) {
+        const Node& node = graph.node(id);
+        if (node.opcode == Opcode::Weight && keys.insert(node.text("key")).second) {
+            const StoredTensor& stored = model.checkpoint.tensors.at(node.text("key"));
+            summary.weights.push_back(
+                {declare(node.text("key"), {stored.dtype.value(), node.results[0].shape}), std::ssize(stored.bytes)});
+        }
+        if (graph.category(id) == Category::Boundary || graph.category(id) == Category::Source) continue;
+        ++summary.operators[std::string(name_of(node.opcode))].count;
+        ++summary.paths[node.path];
+    }
+    return inspection;
+}
+
+Inspection inspect_model(const Path& file) {
+    Summary summary = Import::reader_of(file).summarize(file);
+    // So that they read as --dim spells them.
+    for (Summary::Signature& signature : summary.signatures)
+        for (DeclaredTensor& input : signature.inputs)
+            for (size_t axis = 0; input.shape && axis < input.shape->size(); ++axis)
+                if (Import::DeclaredExtent& extent = (*input.shape)[axis]; Import::is_open(extent))
+                    extent.name = Import::dimension_name(input, axis);
+    return {std::move(summary)};
+}
+
+}  // namespace
+
+int64_t Inspection::weight_bytes() const {
+    int64_t bytes = artifact ? artifact->weight_bytes : 0;
+    // A damaged file may claim any size.
+    for (const Summary::Weight& weight : summary.weights)
+        if (__builtin_add_overflow(bytes, weight.bytes, &bytes)) return INT64_MAX;
+    return bytes;
+}
+
+Inspection inspect(const Path& input) {
+    if (Import::stands_for_artifact(input)) return inspect_artifact(Artifact(input).metadata());
+    const Plan plan = plan_for(input);
+    return plan.graph.model ? inspect_model(*plan.graph.model) : inspect_package(plan);
+}
+
+}  // namespace Mln

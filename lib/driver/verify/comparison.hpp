@@ -1,0 +1,35 @@
+// How far one tensor is from another.
+#pragma once
+
+#include <mln/runtime/tensor.hpp>
+
+#include <string>
+
+namespace Mln {
+
+/// An element passes if |got - expected| <= absolute + relative * |expected|. NaN equals NaN, and an infinity itself.
+/// What is left out follows from the type. For integers only `absolute` counts, and it is 0 unless given.
+struct Tolerance {
+    std::optional<double> relative, absolute;
+};
+
+struct Difference {
+    size_t elements = 0;
+    size_t beyond = 0;    ///< The elements that do not pass.
+    double largest = 0;   ///< Infinite if a number meets NaN or infinity, or if types or shapes differ.
+    std::string example;  ///< The worst that does not pass, in words. Empty if all do.
+};
+
+Difference compare(const Runtime::Tensor& got, const Runtime::Tensor& expected, const Tolerance& tolerance);
+
+/// The classes run along the last axis that is longer than 1, and each position of the others is a row.
+struct Top1 {
+    size_t rows = 0;
+    size_t agreeing = 0;  ///< Those whose best class is also one of the best in the expected tensor.
+
+    double share() const { return rows == 0 ? 0 : static_cast<double>(agreeing) / static_cast<double>(rows); }
+};
+
+Top1 compare_classes(const Runtime::Tensor& got, const Runtime::Tensor& expected);
+
+}  // namespace Mln

@@ -1,0 +1,127 @@
+#include "driver/verify/samples.hpp"
+
+#include <algorithm>
+
+#include "driver/inputs.hpp"
+#include "support/lexer.hpp"
+
+namespace Mln {
+namespace {
+
+namespace fs = std::filesystem;
+using Runtime::Tensor;
+
+/// Without those that only report the dimensions that the model finds.
+std::span<const Metadata::Port> outputs_of(const Metadata::Entrypoint& entry) {
+    return std::span(entry.outputs).first(entry.outputs.size() - entry.found.size());
+}
+
+void read_expected(const Metadata::Entrypoint& entry, std::span<const std::optional<Path>> files, Sample& sample) {
+    for (size_t i = 0; i < files.size(); ++i) {
+        if (!files[i]) continue;
+        sample.expected.resize(files.size());
+        sample.expected[i] = read_array(entry.outputs[i], *files[i]);
+    }
+}
+
+Path numbered(const Path& folder, std::string_view stem, size_t number) {
+    return folder / fmt::format("{}_{}.npy", stem, number);
+}
+
+bool holds_sample(const Path& folder) {
+    return fs::exists(numbered(folder, "input", 0)) || fs::exists(numbered(folder, "output", 0));
+}
+
+Sample read_folder(const Metadata::Entrypoint& entry, const Path& folder) {
+    std::vector<std::optional<Path>> outputs(outputs_of(entry).size());
+    // A file that nothing reads would pass unseen.
+    for (const auto& [stem, count] : {std::pair("input", entry.inputs.size()), {"output", outputs.size()}})
+        if (const Path extra = numbered(folder, stem, count); fs::exists(extra))
+            fail("{} is one too many: the model's {}s number {}", extra.string(), stem, count);
+
+    Sample sample{folder.string(), entry.name};
+    for (const Metadata::Port& port : entry.inputs)
+        sample.inputs.push_back(read_array(port, numbered(folder, "input", sample.inputs.size())));
+    for (size_t i = 0; i < outputs.size(); ++i)
+        if (fs::exists(numbered(folder, "output", i))) outputs[i] = numbered(folder, "output", i);
+    read_expected(entry, outputs, sample);
+    return sample;
+}
+
+void add(Difference& total, const Difference& more, const std::string& sample) {
+    total.elements += more.elements;
+    total.beyond += more.beyond;
+    total.largest = std::max(total.largest, more.largest);
+    if (total.example.empty() && !more.example.empty()) total.example = fmt::format("in {}, {}", sample, more.example);
+}
+
+/// A code may fall on either side of a step when the float that it comes from moves by a hair.
+Tolerance tolerance_for(const Metadata::Port& port, Tolerance given) {
+    if (!given.absolute && !port.scales.empty() && !is_float(port.dtype)) given.absolute = 1;
+    return given;
+}
+
+}  // namespace
+
+Sample read_sample(const Metadata::Entrypoint& entry, std::span<const std::string> inputs,
+                   std::span<const std::string> expected) {
+    Sample sample{"the given sample", entry.name, read_inputs(entry, inputs)};
+    read_expected(entry, assign_files(outputs_of(entry), "output", expected), sample);
+    return sample;
+}
+
+std::vector<Sample> read_samples(const Metadata::Entrypoint& entry, const Path& folder) {
+    std::vector<Path> folders;
+    if (holds_sample(folder)) {
+        folders.push_back(folder);
+    } else if (fs::is_directory(folder)) {
+        std::ranges::copy_if(fs::directory_iterator(folder), std::back_inserter(folders), holds_sample);
+    }
+    if (folders.empty())
+        throw Error(
+            Diagnostic{"there are no samples in " + folder.string(),
+                       {},
+                       {"a sample is a folder with input_0.npy, input_1.npy and so on, and perhaps output_0.npy"}});
+    // Shorter names first, so that 10 comes after 9.
+    std::ranges::sort(folders, {}, [](const Path& each) { return std::pair(each.native().size(), each); });
+    std::vector<Sample> samples;
+    samples.reserve(folders.size());
+    for (const Path& each : folders) samples.push_back(read_folder(entry, each));
+    return samples;
+}
+
+Agreement judge(const Trials& trials, const Loaded& build, std::span<const Sample> samples, const Criteria& criteria) {
+    Agreement agreement;
+    std::map<std::pair<std::string, size_t>, Agreement::Output> totals;
+    Executor executor = trials.start(build);
+    for (const Sample& sample : samples) {
+        std::vector<Tensor> outputs;
+        try {
+            outputs = executor.run(views_of(sample.inputs), sample.entrypoint);
+        } catch (const Error& error) {
+            agreement.refusal = fmt::format("in {}, {}", sample.name, error.diagnostics().front().message);
+            break;
+        }
+        for (size_t i = 0; i < sample.expected.size(); ++i) {
+            if (!sample.expected[i]) continue;
+            const Metadata::Port& port = find_entrypoint(*build, sample.entrypoint).outputs[i];
+            Agreement::Output& total =
+                totals.try_emplace({sample.entrypoint, i}, Agreement::Output{sample.entrypoint, port.name})
+                    .first->second;
+            add(total.difference, compare(outputs[i], *sample.expected[i], tolerance_for(port, criteria.tolerance)),
+                sample.name);
+            const Top1 top1 = i == 0 ? compare_classes(outputs[i], *sample.expected[i]) : Top1{};
+            agreement.top1 = {agreement.top1.rows + top1.rows, agreement.top1.agreeing + top1.agreeing};
+        }
+    }
+
+    const bool elements_count = !criteria.least_top1 || criteria.tolerance.absolute || criteria.tolerance.relative;
+    agreement.passed = !agreement.refusal && agreement.top1.share() >= criteria.least_top1.value_or(0);
+    for (const auto& [place, output] : totals) {
+        agreement.outputs.push_back(output);
+        agreement.passed &= !elements_count || output.difference.example.empty();
+    }
+    return agreement;
+}
+
+}  // namespace Mln

@@ -1,0 +1,49 @@
+#include "driver/verify/trials.hpp"
+
+#include "driver/outputs.hpp"
+#include "graph/text.hpp"
+
+namespace Mln {
+
+size_t count_steps(const Record& record) {
+    size_t count = record.graph_steps.size();
+    for (const KernelRecord& kernel : record.kernels) count += kernel.steps.size();
+    return count;
+}
+
+Record prefix_of(Record record, size_t steps) {
+    const auto cut = [&](std::vector<Step>& list) {
+        list.resize(std::min(list.size(), steps));
+        steps -= list.size();
+    };
+    cut(record.graph_steps);
+    for (KernelRecord& kernel : record.kernels) cut(kernel.steps);
+    return record;
+}
+
+Compilation Trials::replay(Graph graph, Record record) const {
+    PipelineOptions options = pipeline_;
+    options.replay = std::move(record);
+    Dumps none;
+    return run_pipeline(std::move(graph), options, none);
+}
+
+/// More outputs leave the kernels as they are, so their steps still apply. They would have hindered the graph's steps.
+Compilation Trials::exposing(const Compilation& compilation, std::span<const Value> values) const {
+    Graph graph = compilation.graph;
+    for (const Value value : values)
+        graph.append(graph.region_of(value.node),
+                     {.opcode = Opcode::Output, .operands = {value}, .name = text_of(value)});
+    Record record = compilation.record;
+    record.graph_hash = structural_hash(graph);
+    record.graph_steps.clear();
+    return replay(std::move(graph), std::move(record));
+}
+
+Loaded Trials::load(const Compilation& compilation) const {
+    const TemporaryFolder folder;
+    return std::make_shared<const LoadedModel>(
+        write_only_artifact(compilation, model_.checkpoint, pipeline_, folder.path()));
+}
+
+}  // namespace Mln

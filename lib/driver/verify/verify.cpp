@@ -1,0 +1,120 @@
+#include "driver/verify/verify.hpp"
+
+#include <algorithm>
+
+#include "driver/verify/seeded.hpp"
+
+namespace Mln {
+namespace {
+
+class Verifier {
+public:
+    Verifier(const Model& model, const PipelineOptions& pipeline, const Compilation& compilation,
+             const VerifyOptions& options)
+        : graph_(model.graph),
+          record_(compilation.record),
+          options_(options),
+          trials_(model, pipeline, options.threads),
+          build_(trials_.load(compilation)) {}
+
+    Verdict verify() {
+        const bool seeded = !options_.samples && options_.inputs.empty() && options_.expected.empty();
+        std::vector<Sample> samples = seeded ? seed() : read();
+        const size_t given =
+            seeded ? 0 : std::ranges::count_if(samples, [](const Sample& each) { return !each.expected.empty(); });
+        if (!seeded && given < samples.size()) complete(samples);
+
+        Verdict verdict{given == 0                ? "the -O0 build"
+                        : given == samples.size() ? "the given outputs"
+                                                  : "the given outputs and the -O0 build"};
+        for (const Sample& sample : samples) verdict.samples.push_back(sample.name);
+        verdict.criteria = options_.criteria;
+        verdict.agreement = judge(trials_, build_, samples, options_.criteria);
+        if (options_.criteria.least_top1 && verdict.agreement.top1.rows == 0 && !verdict.agreement.refusal)
+            fail("--top1 needs the first output to be compared, and to have more than one class");
+        if (verdict.agreement.passed || options_.skip_diagnosis) return verdict;
+
+        verdict.plain_build_fails =
+            count_steps(record_) == 0 || (given > 0 && !judge(trials_, plain(), samples, options_.criteria).passed);
+        if (!verdict.plain_build_fails) verdict.diagnosis = diagnose(trials_, record_, samples, options_.criteria);
+        return verdict;
+    }
+
+private:
+    /// It is slow, so it is made only if it is needed.
+    const Loaded& plain() {
+        if (!plain_) plain_ = trials_.load(trials_.replay(prefix_of(record_, 0)));
+        return plain_;
+    }
+
+    std::vector<Sample> seed() {
+        const std::string& named = find_entrypoint(*build_, options_.entrypoint).name;
+        Executor executor = trials_.start(plain());
+        Random random(options_.seed);
+        std::vector<Sample> samples;
+        for (const Metadata::Entrypoint& entry : plain()->metadata().entrypoints)
+            if (options_.entrypoint.empty() || entry.name == named)
+                std::ranges::move(seeded_samples(graph_, *plain(), entry, executor, options_.count, random),
+                                  std::back_inserter(samples));
+        return samples;
+    }
+
+    std::vector<Sample> read() const {
+        const Metadata::Entrypoint& entry = find_entrypoint(*build_, options_.entrypoint);
+        std::vector<Sample> samples;
+        if (options_.samples)
+            samples = read_samples(entry, *options_.samples);
+        else
+            samples.push_back(read_sample(entry, options_.inputs, options_.expected));
+        // Inputs that do not fit are the caller's fault, and no mismatch.
+        for (const Sample& sample : samples)
+            about(sample, [&] {
+                check_inputs(entry, views_of(sample.inputs));
+                bind_dimensions(build_->metadata().dimensions, entry, views_of(sample.inputs));
+            });
+        return samples;
+    }
+
+    /// Those without outputs of their own get the plain build's.
+    void complete(std::span<Sample> samples) {
+        Executor executor = trials_.start(plain());
+        for (Sample& sample : samples) about(sample, [&] { run_as_reference(executor, sample); });
+    }
+
+    static void about(const Sample& sample, const std::function<void()>& action) {
+        try {
+            action();
+        } catch (const Error& error) {
+            Diagnostic cause = error.diagnostics().front();
+            cause.message = fmt::format("in {}: {}", sample.name, cause.message);
+            throw Error(std::move(cause));
+        }
+    }
+
+    const Graph& graph_;
+    const Record& record_;
+    const VerifyOptions& options_;
+    Trials trials_;
+    Loaded build_, plain_;
+};
+
+}  // namespace
+
+Verdict verify_compilation(const Model& model, const PipelineOptions& pipeline, const Compilation& compilation,
+                           const VerifyOptions& options) {
+    return Verifier(model, pipeline, compilation, options).verify();
+}
+
+Verdict verify_build(const BuildOptions& build, const VerifyOptions& options) {
+    if (!build.optimize && options.expected.empty() && !options.samples)
+        fail("the -O0 build would be compared with itself; leave out -O0, or give outputs with -e or --samples");
+    const Subject subject = load_subject(build);
+    Dumps dumps(build.dump_passes);
+    const Compilation compilation = run_pipeline(subject.model.graph, subject.pipeline, dumps);
+    Verdict verdict = verify_compilation(subject.model, subject.pipeline, compilation, options);
+    if (verdict.agreement.passed && build.output)
+        write_outputs(compilation, subject.model.checkpoint, subject.pipeline, subject.output);
+    return verdict;
+}
+
+}  // namespace Mln

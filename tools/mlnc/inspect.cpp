@@ -1,0 +1,227 @@
+// What `mlnc inspect` prints.
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include "commands.hpp"
+#include "frontend/import/input_shapes.hpp"
+#include "support/lexer.hpp"
+#include "terminal.hpp"
+
+namespace Mln {
+namespace {
+
+using Import::DeclaredExtent;
+using Import::DeclaredTensor;
+using Import::Summary;
+using Json = nlohmann::ordered_json;
+using Counts = std::map<std::string, int64_t>;
+
+constexpr size_t most_paths = 40, most_weights = 10;
+
+std::string type_of(const DeclaredTensor& tensor) {
+    return tensor.dtype ? std::string(name_of(*tensor.dtype)) : tensor.type;
+}
+
+std::string extent_text(const DeclaredExtent& extent) {
+    if (!Import::is_open(extent)) return std::to_string(*extent.size);
+    const std::string name = extent.name.empty() ? "?" : extent.name;
+    return extent.fallback ? fmt::format("{} = {}", name, *extent.fallback) : name;
+}
+
+std::string scales_text(const QuantParam& quant) {
+    if (quant.scales.size() != 1 || quant.zero_points.size() != 1)
+        return fmt::format("{} scales along axis {}", quant.scales.size(), quant.axis);
+    return fmt::format("scale {:.7g}, zero point {}", quant.scales[0], quant.zero_points[0]);
+}
+
+std::string bytes_text(int64_t bytes) {
+    constexpr std::array units{"bytes", "kB", "MB", "GB", "TB"};
+    auto amount = static_cast<double>(bytes);
+    size_t unit = 0;
+    for (; amount >= 999.5 && unit + 1 < units.size(); ++unit) amount /= 1000;
+    return fmt::format("{:.3g} {}", amount, units.at(unit));
+}
+
+/// The name, the type and shape, and what else there is to say.
+Row row_of(std::string label, const DeclaredTensor& tensor) {
+    const std::string shape = tensor.shape ? "[" + join_as(*tensor.shape, extent_text) + "]" : "of any rank";
+    const std::string remark = !tensor.dtype       ? "unsupported type"
+                               : tensor.quantparam ? scales_text(*tensor.quantparam)
+                                                   : "";
+    return {std::move(label), quote(tensor.name), type_of(tensor) + " " + shape, remark};
+}
+
+std::string section(const std::string& heading, const std::vector<Row>& rows) {
+    return "\n" + printable_line(heading) + "\n" + as_columns(rows);
+}
+
+std::string entrypoint_text(const Inspection& inspection, size_t position) {
+    const Summary::Signature& signature = inspection.summary.signatures[position];
+    std::vector<Row> rows;
+    rows.reserve(signature.inputs.size() + signature.outputs.size());
+    for (const DeclaredTensor& input : signature.inputs) rows.push_back(row_of("input", input));
+    for (const DeclaredTensor& output : signature.outputs) rows.push_back(row_of("output", output));
+    std::string text = section("Entrypoint " + signature.name, rows);
+    if (!inspection.artifact) return text;
+    const Metadata::Entrypoint& entry = inspection.artifact->entrypoints[position];
+    return text + fmt::format("  state {}, workspace {} and {} for each thread\n", bytes_text(entry.state_bytes),
+                              bytes_text(entry.shared_bytes), bytes_text(entry.worker_bytes));
+}
+
+std::string dimensions_text(std::span<const Dimension> dimensions) {
+    std::vector<Row> rows;
+    rows.reserve(dimensions.size());
+    for (const Dimension& dimension : dimensions) rows.push_back({text_of(dimension)});
+    return rows.empty() ? "" : section("Dimensions", rows);
+}
+
+std::string operators_text(const Inspection& inspection) {
+    const auto& operators = inspection.summary.operators;
+    std::vector<std::pair<std::string, Summary::OperatorUse>> uses(operators.begin(), operators.end());
+    std::ranges::sort(uses, {},
+                      [](const auto& use) { return std::tuple(use.second.supported, -use.second.count, use.first); });
+    std::vector<Row> rows;
+    size_t total = 0, unsupported = 0;
+    for (const auto& [name, use] : uses) {
+        rows.push_back({fmt::format("{:5}", use.count), name, use.supported ? "" : "unsupported"});
+        total += use.count;
+        unsupported += use.supported ? 0 : use.count;
+    }
+    if (inspection.artifact) return section("Operators, fused into kernels: " + count_of(total, "call"), rows);
+    return section(
+        "Operators: " + count_of(total, "node") + (unsupported > 0 ? fmt::format(", {} unsupported", unsupported) : ""),
+        rows);
+}
+
+/// The paths as a policy would cover them: with * for numbers, and at most `depth` segments.
+Counts folded_paths(const Counts& paths, size_t depth) {
+    Counts folded;
+    for (const auto& [path, count] : paths) {
+        std::vector<std::string> segments = segments_of(path);
+        segments.resize(std::min(segments.size(), depth));
+        for (std::string& segment : segments)
+            if (!segment.empty() && segment.find_first_not_of("0123456789") == std::string::npos) segment = "*";
+        folded[join(segments, ".")] += count;
+    }
+    return folded;
+}
+
+/// As deep as fits, but never just the root.
+Counts outline_of(const Counts& paths) {
+    constexpr size_t deepest = 12, shallowest = 2;
+    Counts outline = paths;
+    for (size_t depth = deepest; outline.size() > most_paths && depth >= shallowest; --depth)
+        outline = folded_paths(paths, depth);
+    return outline;
+}
+
+std::string paths_text(const Inspection& inspection, bool everything) {
+    const Counts& paths = inspection.summary.paths;
+    std::vector<Row> rows;
+    for (const auto& [path, count] : everything ? paths : outline_of(paths))
+        if (everything || rows.size() < most_paths) rows.push_back({fmt::format("{:5}", count), path});
+    const std::string heading =
+        fmt::format("{}: {}", inspection.artifact ? "Origins of the kernels" : "Module paths", paths.size());
+    return section(heading + (rows.size() < paths.size() ? ", in outline; --all lists them" : ""), rows);
+}
+
+std::string weights_text(const Inspection& inspection, bool everything) {
+    const std::string total = "Weights: " + bytes_text(inspection.weight_bytes());
+    if (inspection.artifact) return section(total + ", packed for the kernels", {});
+    std::vector<Summary::Weight> weights = inspection.summary.weights;
+    std::string heading = total + " in " + count_of(weights.size(), "tensor");
+    if (!everything && weights.size() > most_weights) {
+        std::ranges::sort(weights, [](const Summary::Weight& a, const Summary::Weight& b) {
+            return std::tie(b.bytes, a.tensor.name) < std::tie(a.bytes, b.tensor.name);
+        });
+        weights.resize(most_weights);
+        heading += "; these are the largest, and --all lists them all";
+    }
+    std::vector<Row> rows;
+    rows.reserve(weights.size());
+    for (const Summary::Weight& weight : weights)
+        rows.push_back(row_of(fmt::format("{:>9}", bytes_text(weight.bytes)), weight.tensor));
+    return section(heading, rows);
+}
+
+/// A number, a name, or null.
+Json json_of(const DeclaredExtent& extent) {
+    if (!Import::is_open(extent)) return *extent.size;
+    return extent.name.empty() ? Json() : Json(extent.name);
+}
+
+Json json_of(const DeclaredTensor& tensor) {
+    Json json{{"name", tensor.name}, {"dtype", type_of(tensor)}, {"shape", tensor.shape ? Json::array() : Json()}};
+    for (const DeclaredExtent& extent : tensor.shape.value_or(std::vector<DeclaredExtent>{})) {
+        json["shape"].push_back(json_of(extent));
+        if (Import::is_open(extent) && extent.fallback && !extent.name.empty())
+            json["defaults"][extent.name] = *extent.fallback;
+    }
+    if (const auto& quant = tensor.quantparam)
+        json.update({{"scales", quant->scales}, {"zero_points", quant->zero_points}, {"scale_axis", quant->axis}});
+    return json;
+}
+
+Json json_of(const Summary::Weight& weight) {
+    Json json = json_of(weight.tensor);
+    json["bytes"] = weight.bytes;
+    return json;
+}
+
+Json json_of(const Dimension& each) {
+    return {{"name", each.name},
+            {"min", each.min},
+            {"max", each.max},
+            {"multiple_of", each.multiple_of},
+            {"found", each.found}};
+}
+
+template <typename Item>
+Json list_of(const std::vector<Item>& items) {
+    Json list = Json::array();
+    for (const Item& item : items) list.push_back(json_of(item));
+    return list;
+}
+
+Json entrypoint_json(const Inspection& inspection, size_t position) {
+    const Summary::Signature& signature = inspection.summary.signatures[position];
+    Json json{{"name", signature.name}, {"inputs", list_of(signature.inputs)}, {"outputs", list_of(signature.outputs)}};
+    if (!inspection.artifact) return json;
+    const Metadata::Entrypoint& entry = inspection.artifact->entrypoints[position];
+    json.update({{"state_bytes", entry.state_bytes},
+                 {"workspace_bytes", entry.shared_bytes},
+                 {"workspace_bytes_per_worker", entry.worker_bytes}});
+    return json;
+}
+
+}  // namespace
+
+std::string as_text(const Inspection& inspection, bool everything) {
+    std::string text = printable_line(inspection.summary.format) + "\n";
+    for (size_t i = 0; i < inspection.summary.signatures.size(); ++i) text += entrypoint_text(inspection, i);
+    return text + dimensions_text(inspection.dimensions) + operators_text(inspection) +
+           paths_text(inspection, everything) + weights_text(inspection, everything);
+}
+
+std::string as_json(const Inspection& inspection) {
+    const Summary& summary = inspection.summary;
+    Json entrypoints = Json::array(), operators = Json::array(), paths = Json::array();
+    for (size_t i = 0; i < summary.signatures.size(); ++i) entrypoints.push_back(entrypoint_json(inspection, i));
+    for (const auto& [name, use] : summary.operators)
+        operators.push_back({{"name", name}, {"count", use.count}, {"supported", use.supported}});
+    for (const auto& [path, count] : summary.paths) paths.push_back({{"path", path}, {"count", count}});
+    Json json{{"format", summary.format},
+              {"entrypoints", entrypoints},
+              {"dimensions", list_of(inspection.dimensions)},
+              {"operators", operators},
+              {"paths", paths},
+              {"weight_bytes", inspection.weight_bytes()},
+              {"weights", list_of(summary.weights)}};
+    if (inspection.artifact)
+        json["target"] = {{"triple", inspection.artifact->triple}, {"cpus", inspection.artifact->cpus}};
+    return json.dump(2, ' ', true, Json::error_handler_t::replace);
+}
+
+}  // namespace Mln
