@@ -129,6 +129,45 @@ disable = ["fuse"]
     EXPECT_EQ(plan.disabled_passes.at(0).value, "fuse");
 }
 
+const std::string with_model = "[package]\nname = 'net'\n[build.graph]\n\nmodel = 'src/model.cpp'\n";
+
+TEST_F(Manifest, ReadsWhatIsSaidOfAModelFile) {
+    Plan plan = load(with_model + R"(
+[dimensions]
+"past length" = { min = 0, max = 9 }
+[inputs."x:0"]
+shape = [1, "past length"]
+[inputs.k]
+value = [[1, 0.1], [true, -inf]]
+[state]
+"h.in" = "h.out"
+)");
+    EXPECT_EQ(plan.graph.model, folder / "src/model.cpp");
+    EXPECT_EQ(text_of(plan.dimensions.at(0).dimension), "past length in 0..9");
+    EXPECT_EQ(plan.inputs.at(0).shape, (std::vector<ExtentPlan>{1, "past length"}));
+    EXPECT_THAT(plan.inputs.at(1).value.value(), ElementsAre("1", "0.1", "true", "-inf"));
+    EXPECT_EQ(plan.state.at(0).input.value + " " + plan.state.at(0).output.value, "h.in h.out");
+
+    set_shape(plan, "x:0=2xHxW");
+    EXPECT_EQ(plan.inputs.at(0).shape, (std::vector<ExtentPlan>{2, "H", "W"}));
+    for (const char* flag : {"x", "x=1x", "x=1x-1", "x=1x?", "x=1.5", "x=1,,2", "x=99999999999"})
+        EXPECT_THAT(message_of([&] { set_shape(plan, flag); }), HasSubstr("INPUT=1x3xHxW")) << flag;
+}
+
+TEST_F(Manifest, KeepsModelFilesAndPackagesApart) {
+    expect_faults({{"sources = ['src/model.cpp']", "6:1", "is for a graph package", "remove one"},
+                   {"[weights]\npath = 'a'", "6:2", "is for a graph package", "its weights"},
+                   {"[inputs.a.b]\nvalue = 1", "6:11", "one quoted key", "[inputs.\"a.b\"]"},
+                   {"[inputs.a]\nvalue = '1'", "7:9", "must be a number", "without quotes"},
+                   {"[state]\nh.0 = 'a'", "7:1", "pairs the name", "in quotes"}},
+                  with_model);
+    expect_faults({{"[inputs.x]", "6:2", "is for a model file", "specializations()"},
+                   {"[state]", "6:2", "is for a model file", "an input and an output"}});
+    Plan package = load(least);
+    EXPECT_THAT(message_of([&] { set_shape(package, "x=1"); }), HasSubstr("this is a graph package"));
+    EXPECT_THAT(message_of([&] { set_value(package, "x=1"); }), HasSubstr("this is a graph package"));
+}
+
 TEST_F(Manifest, ReadsWindowsTextDottedKeysAndInlineTables) {
     const std::string text =
         "\xEF\xBB\xBFpackage.name = 'net'\r\n"
@@ -232,34 +271,19 @@ TEST_F(Manifest, ExplainsBadToml) {
 }
 
 TEST_F(Manifest, NamesWhatThisReleaseLacks) {
-    for (const char* text : {"model = 'net.onnx'",
-                             "uses = []",
-                             "namespace = 'a'",
-                             "[build.graph.extra]",
-                             "[build.native.tokenizer]",
-                             "[build.orchestration]",
-                             "[dependencies]",
-                             "[packages.llama]",
-                             "[package.variables]",
-                             "[[hooks]]",
-                             "[inputs.x]",
-                             "[state]",
-                             "[output]",
-                             "[budget]",
-                             "[calibration]",
-                             "[target]\ncuda = 'sm_80'",
-                             "[passes]\ntuned = 'a'",
-                             "[toolchain.cpp.native]",
-                             "[toolchain.cpp.graph]\nlinker = 'ld'",
-                             "[[policies.model.schemes]]\nformat = 'a'\nlifetime = 'session'",
-                             "[[policies.model.schemes]]\nformat = 'a'\nvolatile = true"})
+    for (const char* text :
+         {"uses = []", "namespace = 'a'", "[build.graph.extra]", "[build.native.tokenizer]", "[build.orchestration]",
+          "[dependencies]", "[packages.llama]", "[package.variables]", "[[hooks]]", "[output]", "[budget]",
+          "[calibration]", "[target]\ncuda = 'sm_80'", "[passes]\ntuned = 'a'", "[toolchain.cpp.native]",
+          "[toolchain.cpp.graph]\nlinker = 'ld'", "[[policies.model.schemes]]\nformat = 'a'\nlifetime = 'session'",
+          "[[policies.model.schemes]]\nformat = 'a'\nvolatile = true"})
         EXPECT_THAT(error_in(least + text).what(), HasSubstr("is not supported by this release")) << text;
 }
 
 TEST_F(Manifest, AsksOnceForEachRequiredKey) {
     expect_faults({{"[build.graph]\nexports = ['a']", "3:8", "needs \"sources\"", "sources = ["},
                    {"[build.graph]\nsource = []\nexports = ['a']", "4:1", "unknown key", "\"sources\""},
-                   {"[build.graph]\nmodel = 'net.onnx'", "4:1", "not supported", "sources"},
+                   {"[build.graph]\nmodel = 'net.onnx'", "4:9", "cannot find the file", "manifest's folder"},
                    {"", "1:1", "needs \"build\"", "[build.graph]"}},
                   "[package]\nname = 'net'\n");
 }

@@ -71,7 +71,7 @@ void run_as_reference(Executor& executor, Sample& sample) {
 std::vector<Sample> seeded_samples(const Graph& graph, const LoadedModel& plain, const Metadata::Entrypoint& entry,
                                    Executor& executor, int count, Random& random) {
     constexpr int spare_attempts = 8;
-    const Sizes sizes(plain.metadata().dimensions, entry);
+    const SampleSizes sizes(plain.metadata().dimensions, entry);
     const std::vector<IntegerRanges> ranges = ranges_to_try(graph, entry.name);
     std::vector<Sample> samples;
     std::vector<std::string> refusals;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/diagnostic.hpp"
+
 namespace Mln {
 namespace {
 
@@ -17,7 +19,7 @@ constexpr int64_t most_steps_to_mend = 256;
 
 }  // namespace
 
-Sizes::Sizes(std::span<const Dimension> dimensions, const Metadata::Entrypoint& entry)
+SampleSizes::SampleSizes(std::span<const Dimension> dimensions, const Metadata::Entrypoint& entry)
     : dimensions_(dimensions), entry_(entry) {
     const Ranges given(dimensions);
     const auto is_given = [&](const std::string& name) { return given.declares(name); };
@@ -26,7 +28,7 @@ Sizes::Sizes(std::span<const Dimension> dimensions, const Metadata::Entrypoint& 
             checks_.push_back(check.value);
 }
 
-int64_t Sizes::count_broken_checks(const DimensionValues& values) const {
+int64_t SampleSizes::count_broken_checks(const DimensionValues& values) const {
     return std::ranges::count_if(checks_, [&](const Index& check) {
         try {
             return check.evaluate(values) != 0;
@@ -36,7 +38,7 @@ int64_t Sizes::count_broken_checks(const DimensionValues& values) const {
     });
 }
 
-double Sizes::cost_of(const DimensionValues& values) const try {
+double SampleSizes::cost_of(const DimensionValues& values) const try {
     double cost = 0;
     for (const Metadata::Call& call : entry_.calls) cost += static_cast<double>(call.float_operations.evaluate(values));
     for (const Metadata::Port& input : entry_.inputs)
@@ -47,7 +49,7 @@ double Sizes::cost_of(const DimensionValues& values) const try {
 }
 
 /// Moves one dimension after another to the nearest value that breaks the fewest checks.
-DimensionValues Sizes::mended(DimensionValues values) const {
+DimensionValues SampleSizes::mended(DimensionValues values) const {
     int64_t fewest = count_broken_checks(values);
     for (const Dimension& dimension : dimensions_) {
         DimensionValues trial = values;
@@ -67,27 +69,27 @@ DimensionValues Sizes::mended(DimensionValues values) const {
     return values;
 }
 
-DimensionValues Sizes::within_reach(int64_t steps) const {
+DimensionValues SampleSizes::within_reach(int64_t steps) const {
     DimensionValues values;
     for (const Dimension& dimension : dimensions_)
         values[dimension.name] = std::min(smallest_value(dimension) + steps * dimension.multiple_of, dimension.max);
     return values;
 }
 
-DimensionValues Sizes::smallest() const {
+DimensionValues SampleSizes::smallest() const {
     DimensionValues values;
     for (const Dimension& dimension : dimensions_) values[dimension.name] = dimension.min;
     return mended(values);
 }
 
-DimensionValues Sizes::largest() const {
+DimensionValues SampleSizes::largest() const {
     const double budget = std::max(affordable_cost, affordable_growth * cost_of(mended(within_reach(0))));
     int64_t steps = INT32_MAX;
     while (steps > 0 && cost_of(within_reach(steps)) > budget) steps = steps * 7 / 8;
     return mended(within_reach(steps));
 }
 
-DimensionValues Sizes::between(Random& random) const {
+DimensionValues SampleSizes::between(Random& random) const {
     DimensionValues values = largest();
     for (const Dimension& dimension : dimensions_) {
         int64_t& value = values.at(dimension.name);

@@ -5,10 +5,10 @@
 
 namespace Mln {
 
-class Sizes {
+class SampleSizes {
 public:
     /// `entry` is of the plain build, whose cost limits the sizes.
-    Sizes(std::span<const Dimension> dimensions, const Metadata::Entrypoint& entry);
+    SampleSizes(std::span<const Dimension> dimensions, const Metadata::Entrypoint& entry);
 
     // Each is moved to the nearest that the model's own checks accept, if one is near.
 

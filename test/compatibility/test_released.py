@@ -1,0 +1,57 @@
+"""What earlier releases wrote must keep working.
+
+Each folder that is named for a release holds what that release made of package/: the artifact and the record from
+`mlnc build`, and the outputs from `mlnc run` on the inputs beside them. Never make them again with a later one.
+"""
+
+import json
+import platform
+from pathlib import Path
+
+import numpy as np
+import pytest
+from command import assert_close, mlnc, run
+
+HERE = Path(__file__).parent
+runs_here = pytest.mark.skipif(platform.machine() != "x86_64", reason="the stored code is for x86-64")
+
+
+@pytest.fixture(params=sorted(path.parent.name for path in HERE.glob("*/tiny.mln")))
+def release(request):
+    return HERE / request.param
+
+
+@pytest.fixture
+def replayed(release, tmp_path):
+    mlnc("build", HERE / "package", "--replay", release / "tiny.record.json", "-o", tmp_path)
+    return tmp_path
+
+
+def arrays(folder, stem):
+    return [np.load(path) for path in sorted(folder.glob(f"{stem}_*.npy"))]
+
+
+@runs_here
+def test_artifact_runs_as_it_did(release):
+    assert_close(run(release / "tiny.mln", arrays(release, "input")), arrays(release, "output"), tolerance=0)
+
+
+def test_artifact_can_be_inspected(release):
+    found = json.loads(mlnc("inspect", release / "tiny.mln", "--json").stdout)
+    assert [port["shape"] for port in found["entrypoints"][0]["inputs"]] == [["batch", 2, 6, 6], ["batch", 4]]
+    assert [(each["name"], each["max"]) for each in found["dimensions"]] == [("batch", 8)]
+
+
+def test_record_replays_step_for_step(release, replayed):
+    stored, again = (json.loads((folder / "tiny.record.json").read_text()) for folder in (release, replayed))
+    assert again == stored
+
+
+@runs_here
+def test_replayed_build_gives_the_same_outputs(release, replayed):
+    assert_close(run(replayed / "tiny.mln", arrays(release, "input")), arrays(release, "output"))
+
+
+@runs_here
+def test_record_verifies(release):
+    mlnc("verify", HERE / "package", "--replay", release / "tiny.record.json", "--samples", release)
