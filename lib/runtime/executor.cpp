@@ -78,7 +78,8 @@ void Executor::prepare(const LoadedModel::Entrypoint& entry, std::span<const Ten
     const std::map<std::string, Index> known(plan.dimensions.begin(), plan.dimensions.end());
     for (const Metadata::Port& output : entry.signature->outputs) {
         Shape room = output.shape;
-        for (Index& extent : room) extent = bound_in_advance(extent.substitute(known), entry.signature->found);
+        // The code's own checks say why an extent is negative.
+        for (Index& extent : room) extent = max(bound_in_advance(extent.substitute(known), entry.signature->found), 0);
         plan.output_shapes.push_back(extents_of(room, {}));
     }
     for (const Dimension& dimension : dimensions) plan.dimensions_in_order.push_back(plan.dimensions[dimension.name]);

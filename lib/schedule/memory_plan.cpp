@@ -96,7 +96,9 @@ std::vector<Tenant> tenants_of(Host::Function& function, std::span<const Dimensi
         if (buffer.storage == Host::Storage::View && owners.contains(buffer.source))
             owners[buffer.name] = owners[buffer.source];
         if (buffer.storage != Host::Storage::Workspace) continue;
-        const Index bytes = ranges.simplify(bound_in_advance(aligned_bytes(buffer.dtype, buffer.shape), dimensions));
+        // An extent may be negative in an arm that is not taken, or before its check. That must not move the others.
+        const Index needed = bound_in_advance(aligned_bytes(buffer.dtype, buffer.shape), dimensions);
+        const Index bytes = ranges.simplify(max(needed, 0));
         owners[buffer.name] = &tenants.emplace_back(Tenant{&buffer, bytes, ranges.upper_bound(bytes).value()});
     }
     size_t time = 0;

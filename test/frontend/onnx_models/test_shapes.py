@@ -80,6 +80,21 @@ def test_an_open_extent_of_one_is_expanded(onnx_case):
     assert "cannot be expanded" in run(case.path.parent / "build/model.mln", [random(2, 2), random(3, 2)], status=1)
 
 
+def test_a_negative_extent_is_an_error_only_where_it_is_used(onnx_case):
+    made = "t = Concat<axis = 0>(fewer, v8) z = ConstantOfShape<value = float[1] {1}>(t) w = Softmax(z)"
+    start = f"{EXTENT} fewer = Sub(v, v5)"
+    case = onnx_case(f"g (float[n, 6] x) => (w) {{ {start} {made} }}", **numbers())
+    case.check([random(7, 6)], flags=SIZES)
+    assert "n - 5, which is negative" in run(case.path.parent / "build/model.mln", [random(2, 6)], status=1)
+
+    graph = f"""g (float[n, 6] x) => (y) {{ {start} kept = Softmax(x) enough = Greater(d, c5)
+        total = If(enough) <
+            then_branch = long () => (float a) {{ {made} a = ReduceSum<keepdims = 0>(w) }},
+            else_branch = short () => (float b) {{ b = ReduceSum<keepdims = 0>(kept) }}>
+        y = Add(kept, total) }}"""
+    onnx_case(graph, **numbers()).check([random(1, 6)], [random(9, 6)], flags=SIZES)
+
+
 def test_a_squeeze_without_axes_never_gives_the_wrong_rank(onnx_case):
     case = onnx_case("g (float[n, 1, 3] x) => (y) { y = Squeeze(x) }")
     case.check([random(4, 1, 3)], flags=SIZES)
