@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from command import assert_close, build, random, run
+from command import assert_close, build, mlnc, random, run
 
 NO_PAST = ("--dim", "b=..3", "--dim", "s=..9")
 BOUNDS = (*NO_PAST, "--dim", "p=0..9")
@@ -43,6 +43,23 @@ def test_grouped_causal_attention_with_a_past(onnx_case):
     for b, s, p in SIZES:
         inputs = [*projections(b, s, 32, 16, 6), random(b, 2, p, 8), random(b, 2, p, 3)]
         assert_close(run(artifact, inputs), reference(case, inputs))
+
+
+def test_stages_of_scores(onnx_case):
+    def case(opset, attributes):
+        node = f'y, "", "", scores = Attention<{attributes}>(x, x, x, mask)'
+        return onnx_case(f"g (float[1, 2, 3, 4] x, float[3, 3] mask) => (y, scores) {{ {node} }}", opset=opset)
+
+    x, mask = random(1, 2, 3, 4), random(3, 3)
+    scaled = x @ x.swapaxes(2, 3) / 2
+    for mode, expected in enumerate([scaled, np.tanh(scaled), np.tanh(scaled) + mask]):
+        artifact = build(case(25, f"softcap = 1.0, qk_matmul_output_mode = {mode}").path)
+        assert_close(run(artifact, [x, mask])[1:], [expected])
+
+    assert "releases of ONNX differ" in case(23, "softcap = 1.0, qk_matmul_output_mode = 2").refusal()
+    older = case(23, "qk_matmul_output_mode = 1").path
+    assert "include its mask" in mlnc("build", older, "-o", older.parent).stderr
+    assert_close(run(older.with_suffix(".mln"), [x, mask])[1:], [scaled + mask])
 
 
 def test_windows_over_a_padded_cache(onnx_case):

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "frontend/onnx/rules/heads.hpp"
+#include "support/lexer.hpp"
 
 namespace Mln::Onnx {
 namespace {
@@ -49,8 +50,25 @@ void apply_positions(const Call& call, Attention& attention) {
         attention.allow(at_most(keys - queries, static_cast<double>(right)));
 }
 
+/// ONNX 1.21 added the mask before the softcap, and numbered the stages in that order. Later releases swap the two in
+/// the same opsets, and a model does not say which it follows.
+Attention::Stage wanted_stage(const Call& call, const Attention& attention) {
+    const int64_t mode = call.int_attribute("qk_matmul_output_mode", 0);
+    if (mode < 0 || mode > 3) fail("its qk_matmul_output_mode is {}, not 0 to 3", mode);
+    if (call.opset() >= 25 || mode == 0 || mode == 3) return static_cast<Attention::Stage>(mode);
+    if (attention.softcap > 0)
+        unsupported("releases of ONNX differ on qk_matmul_output_mode {} with a softcap; use opset 25 or later", mode);
+    // Without a softcap, only the older numbering gives a model a reason to ask for mode 1.
+    if (mode == 1 && (attention.bias || attention.causal))
+        call.builder().warn(
+            {fmt::format("the scores of Attention {} include its mask, as qk_matmul_output_mode 1 meant in ONNX 1.21; "
+                         "mode 0 leaves it out",
+                         quote(call.builder().source.name))});
+    return Attention::Stage::Biased;
+}
+
 Outputs attend(const Call& call) {
-    call.ignore({"softmax_precision"});  // The softmax is never in less than f32.
+    call.ignore({"softmax_precision", "qk_matmul_output_mode"});  // The softmax is never in less than f32.
     const std::optional<Tensor> past_key = call.optional(past_key_input), past_value = call.optional(past_value_input);
     if (past_key.has_value() != past_value.has_value()) fail("it needs both past_key and past_value, or neither");
     if (past_key && call.optional(lengths_input)) fail("it takes a past or nonpad_kv_seqlen, not both");
@@ -64,9 +82,7 @@ Outputs attend(const Call& call) {
     apply_positions(call, attention);
 
     Tensors outputs{call.input(0).rank() == 3 ? merge_heads(attention.output()) : attention.output(), key, value};
-    const int64_t mode = call.int_attribute("qk_matmul_output_mode", 0);
-    if (mode < 0 || mode > 3) fail("its qk_matmul_output_mode is {}, not 0 to 3", mode);
-    if (call.wants_output(3)) outputs.push_back(attention.scores(static_cast<Attention::Stage>(mode)));
+    if (call.wants_output(3)) outputs.push_back(attention.scores(wanted_stage(call, attention)));
     return outputs;
 }
 
@@ -84,7 +100,8 @@ Tensor rotate(const Call& call) {
 }  // namespace
 
 Rules attention_rules() {
-    return {{"Attention", 23, attend}, {"RotaryEmbedding", 23, rotate}};
+    return {{"Attention", 23, attend, "before opset 25, qk_matmul_output_mode 1 or 2 with a softcap"},
+            {"RotaryEmbedding", 23, rotate}};
 }
 
 }  // namespace Mln::Onnx
