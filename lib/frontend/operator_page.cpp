@@ -1,5 +1,6 @@
 #include "frontend/operator_page.hpp"
 
+#include "frontend/circle/operators.hpp"
 #include "frontend/onnx/registry.hpp"
 #include "graph/attribute_text.hpp"
 #include "ops/operators.hpp"
@@ -47,6 +48,12 @@ std::string onnx_section() {
     return text;
 }
 
+std::string circle_section() {
+    std::string text = "\n## TFLite and Circle\n" + heading({"Operator", "Limits"});
+    for (const auto& [name, limits] : Circle::operator_table()) text += row({name, limits});
+    return text;
+}
+
 std::string operand_entry(const OperandSpec& operand) {
     using Count = OperandSpec::Count;
     return operand.name + (operand.count == Count::Any ? "..." : operand.count == Count::Optional ? "?" : "");
@@ -71,7 +78,7 @@ std::string opcode_section() {
 }  // namespace
 
 std::string operator_page() {
-    return std::string(opening) + onnx_section() + opcode_section();
+    return std::string(opening) + onnx_section() + circle_section() + opcode_section();
 }
 
 }  // namespace Mln

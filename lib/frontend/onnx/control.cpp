@@ -1,7 +1,9 @@
 // If, Loop and Scan.
 #include <algorithm>
+#include <utility>
 
 #include "frontend/onnx/iteration.hpp"
+#include "frontend/onnx/order.hpp"
 #include "frontend/onnx/registry.hpp"
 #include "support/lexer.hpp"
 
@@ -43,23 +45,67 @@ Step step_of(std::span<const Item> results, size_t carried) {
     return step;
 }
 
-Items import_loop(const NodeCall& call) {
-    Builder& builder = call.builder();
+Iteration loop_of(const NodeCall& call) {
     const Body& body = call.graph_attribute("body");
     Iteration loop{call.optional(0), call.optional(1)};
     for (size_t position = 2; position < call.input_count(); ++position) loop.carried.push_back(call.item(position));
     loop.scanned_count = scanned_count(body, 1 + loop.carried.size());
-    loop.body = [&](const Tensor& number, const Items& carried) {
-        Items inputs{number, builder.literal(DType::Bool, {}, {int64_t{1}})};
+    // With a trip count and no condition, the body's condition is ignored.
+    loop.body = [&call, &body, heeds = loop.proceed || !loop.count](const Tensor& number, const Items& carried) {
+        Items inputs{number, call.builder().literal(DType::Bool, {}, {int64_t{1}})};
         inputs.insert(inputs.end(), carried.begin(), carried.end());
         const auto wanted = [&](size_t i) { return i <= carried.size() || call.wants_output(i - 1); };
         const Items results = call.run(body, inputs, wanted);
         Step step = step_of(std::span(results).subspan(1), carried.size());
-        // With a trip count and no condition, the body's condition is ignored.
-        if (loop.proceed || !loop.count) step.proceed = results[0].tensor();
+        if (heeds) step.proceed = results[0].tensor();
         return step;
     };
-    return iterate(builder, loop);
+    return loop;
+}
+
+/// Whether all that a loop's body does with a carried value is to append one tensor to it.
+bool only_appends(const Body& body, size_t carried) {
+    if (carried + 2 >= body.inputs.size()) return false;
+    const std::string &before = body.inputs[carried + 2].name, &after = body.outputs[carried + 1].name;
+    const auto is_either = [&](const std::string& name) { return name == before || name == after; };
+    int64_t uses = std::ranges::count_if(body.outputs, is_either, &DeclaredTensor::name);
+    for (const Operation& operation : body.operations)
+        uses += std::ranges::count_if(names_read_by(operation), is_either);
+    return uses == 2 && std::ranges::any_of(body.operations, [&](const Operation& each) {
+               return each.type == "SequenceInsert" && each.inputs.size() == 2 && each.inputs[0] == before &&
+                      each.outputs == std::vector{after};
+           });
+}
+
+/// Starts each run with those sequences empty, and treats what it appends as more scan outputs.
+Items iterate_appending(Builder& builder, const Iteration& loop, const std::vector<size_t>& sequences) {
+    Iteration scanning = loop;
+    for (const size_t position : sequences) scanning.carried[position] = Item(Tensors{});
+    scanning.scanned_count += sequences.size();
+    scanning.body = [&](const Tensor& number, const Items& carried) {
+        Step step = loop.body(number, carried);
+        for (const size_t position : sequences)
+            step.scanned.emplace_back(std::exchange(step.carried[position], Item(Tensors{})).sequence().at(0));
+        return step;
+    };
+    Items results = iterate(builder, scanning);
+    for (size_t next = loop.carried.size() + loop.scanned_count; const size_t position : sequences)
+        results[position] = extended(loop.carried[position], results[next++].tensor());
+    results.resize(loop.carried.size() + loop.scanned_count);
+    return results;
+}
+
+Items import_loop(const NodeCall& call) {
+    const Iteration loop = loop_of(call);
+    try {
+        return iterate(call.builder(), loop);
+    } catch (const Unsupported&) {
+        std::vector<size_t> growing;
+        for (size_t position = 0; position < loop.carried.size(); ++position)
+            if (only_appends(call.graph_attribute("body"), position)) growing.push_back(position);
+        if (growing.empty()) throw;
+        return iterate_appending(call.builder(), loop, growing);
+    }
 }
 
 /// An entry for each of `count` tensors, which is 0 if the attribute is left out.
@@ -144,8 +190,9 @@ ItemRules control_rules() {
     return {
         {"If", 1, import_if, "Arms must agree in rank, unless constants or shapes decide the condition."},
         {"Loop", 1, import_loop,
-         "Scan outputs need a trip count that follows from constants and dimensions. Carried values may change "
-         "shape only in a loop of at most 1024 known iterations, which is unrolled."},
+         "Scan outputs, and sequences that it appends to, need a trip count that follows from constants and "
+         "dimensions. Other carried values may change shape only in a loop of at most 1024 known iterations, which is "
+         "unrolled."},
         {"Scan", 8, import_batched_scan, "No sequence_lens."},
         {"Scan", 9, import_scan},
     };

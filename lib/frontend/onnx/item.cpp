@@ -24,6 +24,7 @@ const Tensor& Item::tensor() const {
 
 const Tensors& Item::sequence() const {
     if (is_absent() || is_tensor()) fail("it needs a sequence, but is given {}", kind_of(*this));
+    if (stacked()) unsupported("the length of its sequence must be constant, not {}", stacked()->rows.extent(0));
     return std::get<Tensors>(held);
 }
 
@@ -32,6 +33,8 @@ Tensors flatten(const Items& items) {
     for (const Item& item : items) {
         if (item.is_tensor())
             tensors.push_back(item.tensor());
+        else if (item.stacked())
+            tensors.push_back(item.stacked()->rows);
         else if (!item.is_absent())
             tensors.insert(tensors.end(), item.sequence().begin(), item.sequence().end());
     }
@@ -43,6 +46,8 @@ Items regroup(const Tensors& tensors, Items like) {
     for (Item& item : like) {
         if (item.is_tensor())
             item.held = tensors.at(next++);
+        else if (item.stacked())
+            item.held = Stacked{tensors.at(next++)};
         else if (!item.is_absent())
             for (Tensor& element : std::get<Tensors>(item.held)) element = tensors.at(next++);
     }

@@ -8,19 +8,26 @@ namespace Mln::Onnx {
 
 using namespace Import;
 
+/// A sequence whose length is not constant: tensors of one shape, along a new first axis.
+struct Stacked {
+    Tensor rows;
+};
+
 struct Item {
     /// An input that is left out, or an optional without an element. One with an element is that element.
     Item() = default;
     Item(const Tensor& tensor) : held(tensor) {}
     explicit Item(Tensors sequence) : held(std::move(sequence)) {}
+    Item(const Stacked& sequence) : held(sequence) {}
 
     bool is_absent() const { return std::holds_alternative<std::monostate>(held); }
     bool is_tensor() const { return std::holds_alternative<Tensor>(held); }
+    const Stacked* stacked() const { return std::get_if<Stacked>(&held); }
     /// These throw Error if it is something else.
     const Tensor& tensor() const;
     const Tensors& sequence() const;
 
-    std::variant<std::monostate, Tensor, Tensors> held;
+    std::variant<std::monostate, Tensor, Tensors, Stacked> held;
     const ElementType* widened_from = nullptr;  ///< The type that it has in the file, if that is not plain.
     bool is_guess = false;                      ///< It follows from a stand-in for the result of a node at fault.
     std::set<std::string> inputs;               ///< Some of the model's inputs on whose data it depends.

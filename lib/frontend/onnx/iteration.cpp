@@ -174,4 +174,11 @@ Tensor stack(Tensors tensors, int64_t axis) {
     return concatenate(tensors, axis);
 }
 
+Stacked extended(const Item& sequence, const Tensor& rows) {
+    if (sequence.stacked()) return {concatenate({sequence.stacked()->rows, rows}, 0)};
+    Tensors parts = sequence.sequence();
+    for (Tensor& part : parts) part = unsqueeze(part, {0});
+    return {concatenate(joined(parts, {rows}), 0)};
+}
+
 }  // namespace Mln::Onnx

@@ -27,5 +27,7 @@ Items iterate(Builder& builder, const Iteration& iteration);
 
 /// The tensors, which have one shape, along a new axis.
 Tensor stack(Tensors tensors, int64_t axis);
+/// The sequence with each of the rows after it.
+Stacked extended(const Item& sequence, const Tensor& rows);
 
 }  // namespace Mln::Onnx

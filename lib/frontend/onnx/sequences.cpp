@@ -1,4 +1,4 @@
-// Sequences and optionals. Their lengths are known when the model is built, so they leave no trace in the graph.
+// Sequences and optionals. They are resolved when the model is built, and leave only tensors in the graph.
 #include <algorithm>
 
 #include "frontend/onnx/iteration.hpp"
@@ -23,15 +23,20 @@ Item sequence_empty(const NodeCall& call) {
 }
 
 Item sequence_at(const NodeCall& call) {
-    const Tensors& sequence = call.item(0).sequence();
     const Tensor position = reshape(cast(call.input(1), DType::Int64), {});
+    const auto row_of = [&](const Tensor& rows) {
+        return emit(Opcode::Gather, {rows, position}, {{"negative", int64_t{1}}});
+    };
+    if (const Stacked* stacked = call.item(0).stacked()) return row_of(stacked->rows);
+    const Tensors& sequence = call.item(0).sequence();
     const auto is_alike = [&](const Tensor& each) { return each.shape() == sequence[0].shape(); };
     if (call.builder().known_elements(position) || sequence.empty() || !std::ranges::all_of(sequence, is_alike))
         return sequence[position_in(call, 1, sequence, std::ssize(sequence) - 1)];
-    return emit(Opcode::Gather, {stack(sequence, 0), position}, {{"negative", int64_t{1}}});
+    return row_of(stack(sequence, 0));
 }
 
 Item sequence_insert(const NodeCall& call) {
+    if (call.item(0).stacked() && !call.optional(2)) return extended(call.item(0), unsqueeze(call.input(1), {0}));
     Tensors sequence = call.item(0).sequence();
     sequence.insert(sequence.begin() + position_in(call, 2, sequence, std::ssize(sequence)), call.input(1));
     return Item(std::move(sequence));
@@ -44,7 +49,8 @@ Item sequence_erase(const NodeCall& call) {
 }
 
 Item sequence_length(const NodeCall& call) {
-    return scalar_of(call.builder(), std::ssize(call.item(0).sequence()));
+    const Stacked* stacked = call.item(0).stacked();
+    return scalar_of(call.builder(), stacked ? stacked->rows.extent(0) : std::ssize(call.item(0).sequence()));
 }
 
 Items sequence_map(const NodeCall& call) {
@@ -80,9 +86,15 @@ Item split_to_sequence(const NodeCall& call) {
     const Tensor x = call.input(0);
     const int64_t axis = x.axis(call.int_attribute("axis", 0));
     const std::optional<Tensor> split = call.optional(1);
-    const bool keeps_axis = call.flag("keepdims", true) || split;
     Shape sizes = split ? call.extents(1) : Shape{1};
-    if (!split || split->rank() == 0) sizes = even_parts(call.builder().ranges(), x.extent(axis), sizes.at(0));
+    const bool is_even = !split || split->rank() == 0, is_single = is_even && sizes.at(0) == 1;
+    // The specification ignores keepdims beside a split, but PyTorch's unbind relies on it beside a split of 1.
+    const bool keeps_axis = call.flag("keepdims", true) || !is_single;
+    if (is_single && !x.extent(axis).constant()) {
+        const Tensor rows = move_axis(x, axis, 0);
+        return Stacked{keeps_axis ? unsqueeze(rows, {axis + 1}) : rows};
+    }
+    if (is_even) sizes = even_parts(call.builder().ranges(), x.extent(axis), sizes.at(0));
 
     Tensors parts;
     Index begin = 0;
@@ -95,10 +107,21 @@ Item split_to_sequence(const NodeCall& call) {
     return Item(std::move(parts));
 }
 
+/// The rows, joined along one of their own axes.
+Tensor join_rows(const Tensor& rows, int64_t axis) {
+    const int64_t joined = rows.axis(axis < 0 ? axis : std::min(axis, rows.rank()) + 1);
+    if (joined == 0) fail("a tensor of rank {} has no axis {}", rows.rank() - 1, axis);
+    Shape shape(rows.shape().begin() + 1, rows.shape().end());
+    shape[joined - 1] = rows.extent(0) * rows.extent(joined);
+    return reshape(move_axis(rows, 0, joined - 1), shape);
+}
+
 Item concat_from_sequence(const NodeCall& call) {
-    const Tensors& sequence = call.item(0).sequence();
     const int64_t axis = call.int_attribute("axis");
-    return call.flag("new_axis") ? stack(sequence, axis) : concatenate(sequence, axis);
+    const bool is_new = call.flag("new_axis");
+    if (const Stacked* stacked = call.item(0).stacked())
+        return is_new ? move_axis(stacked->rows, 0, axis) : join_rows(stacked->rows, axis);
+    return is_new ? stack(call.item(0).sequence(), axis) : concatenate(call.item(0).sequence(), axis);
 }
 
 Item wrap_optional(const NodeCall& call) {
@@ -130,11 +153,11 @@ ItemRules sequence_rules() {
         {"SequenceAt", 11, single(sequence_at), "A constant position, unless the tensors have one shape."},
         {"SequenceConstruct", 11, single([](const NodeCall& call) { return Item(call.inputs()); })},
         {"SequenceEmpty", 11, single(sequence_empty)},
-        {"SequenceErase", 11, single(sequence_erase), "A constant position."},
-        {"SequenceInsert", 11, single(sequence_insert), "A constant position."},
+        {"SequenceErase", 11, single(sequence_erase), "A constant position and length."},
+        {"SequenceInsert", 11, single(sequence_insert), "A constant position and length, unless it appends."},
         {"SequenceLength", 11, single(sequence_length)},
-        {"SequenceMap", 17, sequence_map},
-        {"SplitToSequence", 11, single(split_to_sequence), "A constant number of parts."},
+        {"SequenceMap", 17, sequence_map, "A constant length."},
+        {"SplitToSequence", 11, single(split_to_sequence), "A constant number of parts, or parts of 1."},
     };
 }
 

@@ -111,6 +111,21 @@ def test_a_loop_that_fills_a_sequence(onnx_case):
     ).check([random(5)])
 
 
+@pytest.mark.parametrize("keepdims", [0, 1])
+def test_a_loop_over_a_sequence_of_open_length_appends_to_another(onnx_case, keepdims):
+    case = onnx_case(
+        f"""g (float[2, n, 3] x) => (stacked, joined, last) <int64 back = {{-1}}> {{
+            rows = SplitToSequence<axis = 1, keepdims = {keepdims}>(x, one) count = SequenceLength(rows)
+            h = SequenceAt(rows, back) first = SequenceConstruct(h)
+            last, all = Loop(count, yes, h, first) <body = body (int64 i, bool c, v, s) => (c, next, longer) {{
+                row = SequenceAt(rows, i) next = Sub(row, v) longer = SequenceInsert(s, next) }}>
+            more = SequenceInsert(all, h)
+            stacked = ConcatFromSequence<axis = 1, new_axis = 1>(more) joined = ConcatFromSequence<axis = -1>(all) }}""",
+        **NUMBERS,
+    )
+    case.check([random(2, 1, 3)], [random(2, 4, 3)], flags=["--dim", "n=..5"])
+
+
 def test_loops_and_a_branch_inside_each_other(onnx_case):
     choice = branch("next", "early", "then_next = Add(u, x)", "else_next = Mul(u, w)")
     case = onnx_case(
