@@ -1,5 +1,6 @@
 #include "frontend/checkpoint/checkpoint.hpp"
 
+#include "manifest/plan.hpp"
 #include "manifest/scoped_variable.hpp"
 #include "support/error_of.hpp"
 

@@ -120,7 +120,8 @@ def test_a_loop_over_a_sequence_of_open_length_appends_to_another(onnx_case, kee
             last, all = Loop(count, yes, h, first) <body = body (int64 i, bool c, v, s) => (c, next, longer) {{
                 row = SequenceAt(rows, i) next = Sub(row, v) longer = SequenceInsert(s, next) }}>
             more = SequenceInsert(all, h)
-            stacked = ConcatFromSequence<axis = 1, new_axis = 1>(more) joined = ConcatFromSequence<axis = -1>(all) }}""",
+            stacked = ConcatFromSequence<axis = 1, new_axis = 1>(more)
+            joined = ConcatFromSequence<axis = -1>(all) }}""",
         **NUMBERS,
     )
     case.check([random(2, 1, 3)], [random(2, 4, 3)], flags=["--dim", "n=..5"])
