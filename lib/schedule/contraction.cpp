@@ -107,7 +107,10 @@ bool may_copy(const Schedule& s, const Contraction& c, const Occurrence& read) {
 void copy_right(Schedule& s, const Contraction& c, ElementId around, int64_t lanes) {
     for (const std::string& buffer : c.copied_right) {
         const Site step = locate(s.kernel(), c.step);
-        const Shape subscripts = occurrences(step.alone(), step.scope, buffer).front().access->indices;
+        const std::vector<Occurrence> reads = occurrences(step.alone(), step.scope, buffer);
+        // A buffer that is read twice is listed twice, and has its copy by now.
+        if (reads.empty()) continue;
+        const Shape subscripts = reads.front().access->indices;
         std::vector<int64_t> layout;
         for (const bool last : {false, true})
             for (int64_t axis = 0; axis < std::ssize(subscripts); ++axis)

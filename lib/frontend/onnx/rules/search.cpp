@@ -133,16 +133,17 @@ Outputs tf_idf_vectorizer(const Call& call) {
     if (places.empty() || std::ranges::min(places) < 0) fail("its ngram_indexes are missing or negative");
     const Tensor ids =
         builder.table("ngram_indexes", DType::Int64, {std::ssize(places)}, {places.begin(), places.end()});
-    const Tensor counts = count_grams(call, x.rank() == 1 ? unsqueeze(x, {0}) : x);
-    const Attributes size{{"segments", Shape{Index(std::ranges::max(places)) + 1}}};
-    Tensor y = transpose(emit(Opcode::SegmentSum, {counts, ids}, size), {1, 0});
-
     const std::string mode = call.text_attribute("mode");
     if (mode != "TF" && mode != "IDF" && mode != "TFIDF") fail("its mode is {}, not TF, IDF or TFIDF", quote(mode));
-    if (mode == "IDF") y = minimum(y, 1.0);
-    // ONNX's reference and ONNX Runtime both pair the weights with the outputs, and not with the pool.
-    if (const std::vector<double> weights = call.reals_attribute("weights"); mode != "TF" && !weights.empty())
-        y = y * builder.table("weights", DType::Float32, {std::ssize(weights)}, {weights.begin(), weights.end()});
+
+    Tensor counts = count_grams(call, x.rank() == 1 ? unsqueeze(x, {0}) : x);
+    if (mode == "IDF") counts = minimum(counts, 1.0);
+    if (const std::vector<double> weights = call.reals_attribute("weights"); mode != "TF" && !weights.empty()) {
+        const Elements column(weights.begin(), weights.end());
+        counts = counts * builder.table("weights", DType::Float32, {std::ssize(weights), 1}, column);
+    }
+    const Attributes size{{"segments", Shape{Index(std::ranges::max(places)) + 1}}};
+    const Tensor y = transpose(emit(Opcode::SegmentSum, {counts, ids}, size), {1, 0});
     return x.rank() == 1 ? squeeze(y, {0}) : y;
 }
 
