@@ -5,7 +5,7 @@
 
 namespace Mln {
 
-/// Format 2 is format 1 with found dimensions and the scales of ports, both optional.
+/// Format 2 adds found dimensions. A model without any is written as format 1, which older runtimes read too.
 constexpr int artifact_format_version = 2;
 
 struct MetadataFile {

@@ -39,21 +39,31 @@ int64_t workspace(const Program& program, const Sizes& sizes) {
     return program.functions[0].shared_bytes.evaluate(with_sizes(program.functions[0], sizes));
 }
 
-/// The workspace buffers in the order of their uses. A loop's come twice, as its second round follows its first.
-std::vector<std::set<std::string>> uses_of(const Host::Function& function, const Host::Block& block) {
-    std::vector<std::set<std::string>> uses;
+/// The workspace buffers that a statement names, each with whether the statement writes it.
+using Uses = std::map<std::string, bool>;
+
+bool writes(const Host::Statement& statement, const std::string& name) {
+    if (const auto* call = std::get_if<Host::Call>(&statement.node))
+        return name == call->scratch || name == call->arguments.back();
+    const auto* copy = std::get_if<Host::Copy>(&statement.node);
+    return copy && name == copy->to;
+}
+
+/// In running order. A loop's come twice, as its second round follows its first.
+std::vector<Uses> uses_of(const Host::Function& function, const Host::Block& block) {
+    std::vector<Uses> uses;
     const auto add = [&](const Host::Block& inner) {
         std::ranges::copy(uses_of(function, inner), back_inserter(uses));
     };
     for (const Host::Statement& statement : block) {
         if (const auto* loop = std::get_if<Host::While>(&statement.node))
-            for (const Host::Block* part : {&loop->test, &loop->body, &loop->test, &loop->body}) add(*part);
+            for (const Host::Block* part : {&loop->test, &loop->body, &loop->test, &loop->body, &loop->test}) add(*part);
         uses.emplace_back();
         for (const std::string& name : Host::buffers_of(statement)) {
             auto buffer = std::ranges::find(function.buffers, name, &Host::Buffer::name);
             while (buffer->storage == Storage::View)
                 buffer = std::ranges::find(function.buffers, buffer->source, &Host::Buffer::name);
-            if (buffer->storage == Storage::Workspace) uses.back().insert(buffer->name);
+            if (buffer->storage == Storage::Workspace) uses.back()[buffer->name] = writes(statement, name);
         }
     }
     return uses;
@@ -65,17 +75,15 @@ void expect_no_overlap(const Program& program, const Sizes& dimensions) {
     const Sizes sizes = with_sizes(function, dimensions);
     ASSERT_LE(workspace(program, dimensions), bound_of(function.shared_bytes, program, function));
     std::vector<const Host::Buffer*> holders(workspace(program, dimensions) / MLN_ALIGNMENT);
-    std::set<std::string> born;
-    for (const std::set<std::string>& together : uses_of(function, function.body)) {
+    for (const Uses& together : uses_of(function, function.body)) {
         for (int round = 0; round < 2; ++round) {
-            for (const std::string& name : together) {
+            for (const auto& [name, written] : together) {
                 const Host::Buffer& buffer = *std::ranges::find(function.buffers, name, &Host::Buffer::name);
                 const int64_t begin = buffer.place->evaluate(sizes);
                 const int64_t end = begin + bytes_of(buffer.dtype, buffer.shape).evaluate(sizes);
                 ASSERT_EQ(begin % MLN_ALIGNMENT, 0);
-                const bool is_new = born.insert(name).second;
                 for (int64_t line = begin / MLN_ALIGNMENT; line * MLN_ALIGNMENT < end; ++line) {
-                    if (is_new) holders.at(line) = &buffer;
+                    if (written && round == 0) holders.at(line) = &buffer;
                     ASSERT_TRUE(holders.at(line) == &buffer) << holders[line]->name << " overwrites " << name;
                 }
             }
