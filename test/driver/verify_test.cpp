@@ -41,6 +41,7 @@ TEST(Comparison, NaNAndInfinityEqualOnlyThemselves) {
     EXPECT_EQ(difference_of(DType::Float32, {nan, inf, -inf, -0.0}, {nan, inf, -inf, 0.0}).beyond, 0);
     const Difference all = difference_of(DType::Float32, {nan, 1.0, inf, 1.0}, {1.0, nan, -inf, inf}, {1e9, 1e9});
     EXPECT_EQ(all.beyond, 4);
+    EXPECT_EQ(all.not_finite, 3);
     EXPECT_EQ(all.largest, inf);
 }
 

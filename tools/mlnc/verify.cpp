@@ -11,8 +11,11 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 std::string difference_text(const Difference& difference) {
-    return fmt::format("{} of {} beyond the tolerance, largest difference {:.3g}", difference.beyond,
-                       difference.elements, difference.largest);
+    std::string text = fmt::format("{} of {} beyond the tolerance, largest difference {:.3g}", difference.beyond,
+                                   difference.elements, difference.largest);
+    if (difference.not_finite > 0)
+        text += fmt::format("; {} are expected to be NaN or infinite", difference.not_finite);
+    return text;
 }
 
 std::string outputs_text(const Agreement& agreement) {
@@ -51,6 +54,7 @@ std::string diagnosis_text(const Diagnosis& diagnosis) {
 Json json_of(const Difference& difference) {
     Json json{{"elements", difference.elements},
               {"beyond_tolerance", difference.beyond},
+              {"not_finite", difference.not_finite},
               {"largest_difference", difference.largest}};
     if (!difference.example.empty()) json["example"] = difference.example;
     return json;

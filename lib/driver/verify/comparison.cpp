@@ -77,6 +77,7 @@ Difference compare(const Tensor& got, const Tensor& expected, const Tolerance& t
     for (size_t i = 0; i < count; ++i) {
         const double distance = distance_at(got, expected, i);
         difference.largest = std::max(difference.largest, distance);
+        difference.not_finite += !std::isfinite(real_at(expected, i));
         if (distance <= absolute ||
             (std::isfinite(distance) && distance <= absolute + relative * std::abs(real_at(expected, i))))
             continue;

@@ -15,9 +15,10 @@ struct Tolerance {
 
 struct Difference {
     size_t elements = 0;
-    size_t beyond = 0;    ///< The elements that do not pass.
-    double largest = 0;   ///< Infinite if a number meets NaN or infinity, or if types or shapes differ.
-    std::string example;  ///< The worst that does not pass, in words. Empty if all do.
+    size_t beyond = 0;      ///< The elements that do not pass.
+    double largest = 0;     ///< Infinite if a number meets NaN or infinity, or if types or shapes differ.
+    std::string example;    ///< The worst that does not pass, in words. Empty if all do.
+    size_t not_finite = 0;  ///< Expected elements that are NaN or infinite. Where all are, passing says little.
 };
 
 Difference compare(const Runtime::Tensor& got, const Runtime::Tensor& expected, const Tolerance& tolerance);

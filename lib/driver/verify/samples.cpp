@@ -51,6 +51,7 @@ Sample read_folder(const Metadata::Entrypoint& entry, const Path& folder) {
 void add(Difference& total, const Difference& more, const std::string& sample) {
     total.elements += more.elements;
     total.beyond += more.beyond;
+    total.not_finite += more.not_finite;
     total.largest = std::max(total.largest, more.largest);
     if (total.example.empty() && !more.example.empty()) total.example = fmt::format("in {}, {}", sample, more.example);
 }
