@@ -1,5 +1,7 @@
 #include "artifact/artifact.hpp"
 
+#include <algorithm>
+
 #include <utility>
 
 #include "artifact/metadata_json.hpp"

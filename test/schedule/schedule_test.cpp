@@ -57,7 +57,8 @@ std::vector<Uses> uses_of(const Host::Function& function, const Host::Block& blo
     };
     for (const Host::Statement& statement : block) {
         if (const auto* loop = std::get_if<Host::While>(&statement.node))
-            for (const Host::Block* part : {&loop->test, &loop->body, &loop->test, &loop->body, &loop->test}) add(*part);
+            for (const Host::Block* part : {&loop->test, &loop->body, &loop->test, &loop->body, &loop->test})
+                add(*part);
         uses.emplace_back();
         for (const std::string& name : Host::buffers_of(statement)) {
             auto buffer = std::ranges::find(function.buffers, name, &Host::Buffer::name);
