@@ -1,7 +1,6 @@
 #include "artifact/artifact.hpp"
 
 #include <algorithm>
-
 #include <utility>
 
 #include "artifact/metadata_json.hpp"

@@ -126,7 +126,7 @@ TEST_F(ArtifactFile, ChecksWeightsOnlyOnRequest) {
 TEST_F(ArtifactFile, SaysThatAFormatIsNewer) {
     replace("\"format_version\": 1", "\"format_version\": 3");
     replace("checksums", "signature");
-    EXPECT_THAT(error_of_opening(), HasSubstr("has a newer format, version 2"));
+    EXPECT_THAT(error_of_opening(), HasSubstr("has a newer format, version 3"));
 }
 
 TEST(Tar, HoldsSizesBeyondOctal) {
