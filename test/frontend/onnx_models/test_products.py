@@ -111,6 +111,14 @@ def test_matmul_n_bits(onnx_case, bits):
     case.check([random(7, 40)], flags=ROWS)
 
 
+def test_matmul_n_bits_with_shuffled_blocks(onnx_case):
+    graph = """g (float[3, 32] x) => (y) {
+        y = com.microsoft.MatMulNBits<K = 32, N = 5, bits = 4, block_size = 16>(x, w, s, z, blocks)
+    }"""
+    case = onnx_case(graph, w=codes(5, 2, 8), s=scales(5, 2), z=codes(5, 1), blocks=np.arange(32, dtype=np.int32) % 2)
+    case.check([random(3, 32)])
+
+
 @pytest.mark.parametrize("bits", [4, 8])
 def test_gather_block_quantized(onnx_case, bits):
     attributes = f"<bits = {bits}, block_size = 16>"

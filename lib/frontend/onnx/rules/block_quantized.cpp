@@ -1,4 +1,5 @@
 // ONNX Runtime's operators on weights of a few bits, with a scale for each block of them.
+#include "frontend/onnx/rules/elementwise.hpp"
 #include "frontend/onnx/rules/matmul.hpp"
 
 namespace Mln::Onnx {
@@ -42,18 +43,19 @@ Tensor matmul_n_bits(const Call& call) {
     if (call.flag("weight_prepacked")) unsupported("its weights are laid out for one kind of GPU");
     const int64_t bits = bits_attribute(call), block_size = block_attribute(call);
     const Index depth = call.int_attribute("K"), width = call.int_attribute("N"), blocks = ceil_div(depth, block_size);
-    const Tensor bytes = reshape(call.input(1), {width, blocks * ceil_div(Index(block_size) * bits, 8)});
-    const Tensor block = call.optional(4) ? call.input(4) : block_of(iota(call.builder(), depth), block_size);
-    const Tensor scales = gather(reshape(call.input(2), {width, blocks}), block, 1);
-
-    Tensor zero_points = number_like(scales, 1 << (bits - 1));
-    if (const std::optional<Tensor> given = call.optional(3)) {
-        const Tensor table = is_float(given->dtype())
-                                 ? reshape(*given, {width, blocks})
-                                 : unpacked(reshape(*given, {width, ceil_div(blocks * bits, 8)}), bits);
-        zero_points = gather(table, block, 1);
-    }
-    const Tensor weights = dequantized(slice(unpacked(bytes, bits), 1, 0, depth), zero_points, scales);
+    // A row's blocks follow one another, unless an input says which block each column is in.
+    const std::optional<Tensor> block_of_column = call.optional(4);
+    const auto for_each_code = [&](const Tensor& parameter) {
+        const Tensor table = is_float(parameter.dtype())
+                                 ? reshape(parameter, {width, blocks})
+                                 : unpacked(reshape(parameter, {width, ceil_div(blocks * bits, 8)}), bits);
+        return block_of_column ? gather(table, *block_of_column, 1) : unsqueeze(slice(table, 1, 0, blocks), {2});
+    };
+    const auto as_rows = [&](const Tensor& x) { return slice(merged_from(x, 1), 1, 0, depth); };
+    const Tensor codes = unpacked(reshape(call.input(1), {width, blocks, Index(block_size) * bits / 8}), bits);
+    const Tensor scales = for_each_code(call.input(2));
+    const Tensor zero_points = call.optional(3) ? for_each_code(call.input(3)) : number_like(scales, 1 << (bits - 1));
+    const Tensor weights = as_rows(dequantized(block_of_column ? as_rows(codes) : codes, zero_points, scales));
     const Tensor product = emit(Opcode::FullyConnected, {call.input(0), weights});
     return call.optional(5) ? plus_broadcast(product, call.input(5)) : product;
 }
