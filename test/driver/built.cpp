@@ -32,12 +32,13 @@ Checkpoint random_checkpoint(const Graph& graph, const Path& folder) {
     for (const NodeId id : graph.nodes()) {
         const Node& node = graph.node(id);
         if (node.opcode != Opcode::Weight) continue;
-        const Runtime::Tensor tensor = to_tensor(random_array(node.text("key"), node.integers("shape")));
+        const DType dtype = is_float(node.results[0].dtype) ? DType::Float32 : node.results[0].dtype;
+        const Runtime::Tensor tensor = to_tensor(random_array(node.text("key"), node.integers("shape"), dtype));
         const Path file = folder / std::to_string(id);
         write_file(file,
                    " " + std::string(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()));
         const MappedFile mapping(file);
-        checkpoint.tensors.emplace(node.text("key"), StoredTensor{"F32", DType::Float32, tensor.shape(),
+        checkpoint.tensors.emplace(node.text("key"), StoredTensor{std::string(name_of(dtype)), dtype, tensor.shape(),
                                                                   mapping.bytes().substr(1), mapping.owner(), file});
     }
     return checkpoint;

@@ -64,9 +64,10 @@ void follow_widened(const std::string& type, const Items& inputs, Items& outputs
     static const std::set<std::string> readers{"Cast", "CastLike", "Shape", "Size"};
     static const std::set<std::string> movers{"Flatten", "Gather",  "Identity",  "Reshape",
                                               "Slice",   "Squeeze", "Transpose", "Unsqueeze"};
+    const bool dequantizes = type.ends_with("DequantizeLinear") || type.ends_with("GatherBlockQuantized");
     for (size_t position = 0; position < inputs.size(); ++position) {
         const ElementType* original = inputs[position].widened_from;
-        if (!original || type.ends_with("DequantizeLinear") || (position == 0 && readers.contains(type))) continue;
+        if (!original || dequantizes || (position == 0 && readers.contains(type))) continue;
         if (position == 2 && type.ends_with("QuantizeLinear") && !is_float(*original->dtype))
             outputs.at(0) = saturated(outputs.at(0).tensor(), *original);
         else if (position != 0 || !movers.contains(type))

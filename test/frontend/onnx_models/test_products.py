@@ -113,9 +113,9 @@ def test_matmul_n_bits(onnx_case, bits):
 
 def test_matmul_n_bits_with_shuffled_blocks(onnx_case):
     graph = """g (float[3, 32] x) => (y) {
-        y = com.microsoft.MatMulNBits<K = 32, N = 5, bits = 4, block_size = 16>(x, w, s, z, blocks)
+        y = com.microsoft.MatMulNBits<K = 32, N = 5, bits = 4, block_size = 16>(x, w, s, "", blocks)
     }"""
-    case = onnx_case(graph, w=codes(5, 2, 8), s=scales(5, 2), z=codes(5, 1), blocks=np.arange(32, dtype=np.int32) % 2)
+    case = onnx_case(graph, w=codes(5, 2, 8), s=scales(5, 2), blocks=np.arange(32, dtype=np.int32) % 2)
     case.check([random(3, 32)])
 
 
@@ -128,3 +128,15 @@ def test_gather_block_quantized(onnx_case, bits):
     }}"""
     case = onnx_case(graph, table=codes(7, 8 * bits), s=scales(7, 4), z=codes(7, bits // 2))
     case.check([random(2, 5, dtype=np.int64) - 3], flags=ROWS)
+
+
+@pytest.mark.parametrize("dtype", ["int4", "uint4"])
+def test_gather_of_four_bit_types(onnx_case, dtype):
+    import ml_dtypes
+
+    graph = """g (int64[3] i) => (rows, columns) {
+        rows = com.microsoft.GatherBlockQuantized<block_size = 16>(table, i, s, z)
+        columns = com.microsoft.GatherBlockQuantized<block_size = 16, gather_axis = 1>(table, i, s)
+    }"""
+    table, zeros = (codes(7, width).astype(getattr(ml_dtypes, dtype)) for width in (40, 3))
+    onnx_case(graph, table=table, s=scales(7, 3), z=zeros).check([np.array([1, -2, 5])])

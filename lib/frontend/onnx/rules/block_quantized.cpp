@@ -1,5 +1,5 @@
 // ONNX Runtime's operators on weights of a few bits, with a scale for each block of them.
-#include "frontend/onnx/rules/elementwise.hpp"
+#include "frontend/onnx/call.hpp"
 #include "frontend/onnx/rules/matmul.hpp"
 
 namespace Mln::Onnx {
@@ -51,7 +51,7 @@ Tensor matmul_n_bits(const Call& call) {
                                  : unpacked(reshape(parameter, {width, ceil_div(blocks * bits, 8)}), bits);
         return block_of_column ? gather(table, *block_of_column, 1) : unsqueeze(slice(table, 1, 0, blocks), {2});
     };
-    const auto as_rows = [&](const Tensor& x) { return slice(merged_from(x, 1), 1, 0, depth); };
+    const auto as_rows = [&](const Tensor& x) { return slice(reshape_inferring(x, {width, -1}), 1, 0, depth); };
     const Tensor codes = unpacked(reshape(call.input(1), {width, blocks, Index(block_size) * bits / 8}), bits);
     const Tensor scales = for_each_code(call.input(2));
     const Tensor zero_points = call.optional(3) ? for_each_code(call.input(3)) : number_like(scales, 1 << (bits - 1));
@@ -62,17 +62,19 @@ Tensor matmul_n_bits(const Call& call) {
 
 Tensor gather_block_quantized(const Call& call) {
     const Tensor data = call.input(0), wanted = cast(call.input(1), DType::Int64);
+    if (is_float(data.dtype())) unsupported("its codes are floats");
     const int64_t bits = bits_attribute(call), block_size = block_attribute(call, 128);
     const int64_t axis = data.axis(call.int_attribute("gather_axis", 0));
     const int64_t blocked = data.axis(call.int_attribute("quantize_axis", 1));
-    const bool packed = data.dtype() == DType::UInt8;
+    // Codes of int4 and uint4 come with a byte each, and only the type in the file tells them from packed ones.
+    const bool packed = !dynamic_cast<const NodeCall&>(call).item(0).widened_from;
     if (packed && bits < 8 && axis == data.rank() - 1) fail("it gathers along the axis in which its codes are packed");
 
     const Tensor indices = select(less(wanted, 0.0), wanted + scalar_of(call.builder(), data.extent(axis)), wanted);
     // Only what is gathered is decoded, so that the table stays small.
     const auto picked = [&](const Tensor& table, const Tensor& rows) {
-        if (is_float(table.dtype())) return gather(table, rows, axis);
-        return packed ? unpacked(gather(table, rows, axis), bits) : gather(cast(table, DType::Int8), rows, axis);
+        const Tensor gathered = gather(table, rows, axis);
+        return packed && !is_float(table.dtype()) ? unpacked(gathered, bits) : gathered;
     };
     const Tensor codes = picked(data, indices);
     const auto for_each_code = [&](const Tensor& parameter) {
@@ -92,7 +94,8 @@ Tensor gather_block_quantized(const Call& call) {
 Rules block_quantized_rules() {
     return {
         {"com.microsoft.MatMulNBits", 1, matmul_n_bits, "prepacked weights; the others are stored as floats"},
-        {"com.microsoft.GatherBlockQuantized", 1, gather_block_quantized, "an index out of range is an error"},
+        {"com.microsoft.GatherBlockQuantized", 1, gather_block_quantized,
+         "codes that are floats; an index out of range"},
     };
 }
 
