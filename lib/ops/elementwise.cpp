@@ -84,8 +84,10 @@ Expr integer_power(const Point& point) {
     const uint64_t possible_bits = exponent.op == Op::Constant ? std::get<int64_t>(exponent.constant) : -1;
     Expr power = one, factor = base;
     for (int bit = 0; bit < bits_of(base.dtype) && possible_bits >> bit != 0; ++bit) {
-        if (bit > 0) factor = point.kernel.let("factor", factor * factor);
-        const Expr digit = compute(Op::And, {compute(Op::ShiftRight, {exponent, point.number(bit)}), one});
+        const Expr higher = compute(Op::ShiftRight, {exponent, point.number(bit)});
+        // Squaring stops with the exponent's bits, or a power of a dimension would grow to the degree 2^63.
+        if (bit > 0) factor = point.kernel.let("factor", factor * select(equal(higher, zero), one, factor));
+        const Expr digit = compute(Op::And, {higher, one});
         power = point.kernel.let("power", power * select(equal(digit, zero), one, factor));
     }
     return select(less(exponent, zero), select(equal(compute(Op::Abs, {base}), one), power, zero), power);

@@ -122,9 +122,12 @@ TEST(Shapes, ReductionsAndNorms) {
         });
         expect_refusals({
             {{"[3]"}, name + "(%1, axes = [-2])", "has no axis -2"},
-            {{"bool[3]"}, name + "(%1, axes = [0])", "needs numbers"},
         });
     }
+    expect_refusals({
+        {{"bool[3]"}, "SUM(%1, axes = [0])", "needs numbers"},
+        {{"bool[3]"}, "MEAN(%1, axes = [0])", "needs numbers"},
+    });
     expect_types({
         {{"[n, 3]"}, "SOFTMAX(%1, axis = 0)", "f32[n, 3]"},
         {{"[n, 3]", "[3]", "[3]"}, "LAYER_NORM(%1, %2, %3)", "f32[n, 3]"},

@@ -11,6 +11,8 @@ namespace Mln::Import {
 namespace {
 
 constexpr int64_t largest_denominator = 1 << 16;
+/// Repeated squaring would otherwise never end.
+constexpr size_t highest_degree = 16;
 
 void require(bool holds) {
     if (!holds) fail("the value cannot be expressed in dimensions");
@@ -103,6 +105,7 @@ Fraction unary(const Expr& expr, const Fraction& a, const Ranges& ranges) {
 Number simplified(const Fraction& fraction, DType dtype, const Ranges& ranges) {
     const Index numerator = ranges.simplify(fraction.numerator);
     if (!numerator.constant()) {
+        for (const Index::Term& term : numerator.terms()) require(term.factors.size() <= highest_degree);
         require(fits(numerator, dtype, ranges));
         if (ranges.simplify(numerator % fraction.denominator) != 0) return Fraction{numerator, fraction.denominator};
         return Fraction{ranges.simplify(numerator / fraction.denominator)};

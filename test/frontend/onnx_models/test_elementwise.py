@@ -133,7 +133,7 @@ def test_quantised_operators_of_onnx_runtime(onnx_case, name):
     calls = [
         f"QLinearAdd({a}, {b}, large, low)",
         f"QLinearMul({a}, {b}, large, high)",
-        f"QLinearSigmoid({a}, fine)",
+        f"QLinearSigmoid({a}, fine, low)",
         f"QLinearLeakyRelu<alpha = 0.3>({b}, small, high)",
         f"QLinearSoftmax<axis = 1, opset = 11>({a}, fine, low)",
         f"QLinearSoftmax<axis = 1, opset = 13>({a}, fine, low)",
