@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "support/diagnostic.hpp"
+
 namespace Mln {
 namespace {
 
@@ -17,6 +19,29 @@ Bound either(Bound a, Bound b) {
 /// One of them is a bound, so the higher one is.
 Bound both(Bound a, Bound b) {
     return a && b ? Bound(std::max(*a, *b)) : std::nullopt;
+}
+
+/// Clearing one divisor after another multiplies the coefficients, which may overflow though the bound is small.
+Bound unless_overflow(const std::function<Bound()>& bound) {
+    try {
+        return bound();
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+/// (x / a + c) / b as (x + a * c) / (a * b), for constants. Each strided layer of a network nests one more quotient,
+/// and bounding them one by one would take time that doubles with each.
+std::optional<Index> unnested(const Atom& atom) {
+    const std::vector<Index::Term>& terms = atom.left.terms();
+    if (atom.kind != Kind::Quotient || !atom.right.constant() || terms.size() != 2 || !terms[1].factors.empty())
+        return std::nullopt;
+    const Atom& inner = *terms[0].factors.front();
+    if (terms[0].coefficient != 1 || terms[0].factors.size() != 1 || inner.kind != Kind::Quotient ||
+        !inner.right.constant())
+        return std::nullopt;
+    const Index flat = (inner.left + inner.right * terms[1].coefficient) / (inner.right * atom.right);
+    return flat.atom() ? unnested(*flat.atom()).value_or(flat) : flat;
 }
 
 /// A polynomial as slope * atom + rest.
@@ -76,6 +101,7 @@ Bound Ranges::upper_bound(const Index& index, int& budget) const {
     const auto upper = [&](const Index& value) { return upper_bound(value, budget); };
     const auto never_positive = [&](const Index& value) { return upper(value).value_or(1) <= 0; };
     const Line line(index, *atom);
+    if (const std::optional<Index> flat = unnested(*atom)) return upper(line.at(*flat));
     const bool rises = never_positive(-line.slope), falls = !rises && never_positive(line.slope);
     const auto between = [&](const Index& low, const Index& high) {
         if (rises || falls) return upper(line.at(rises ? high : low));
@@ -95,7 +121,8 @@ Bound Ranges::upper_bound(const Index& index, int& budget) const {
     if (!right.constant()) return never_positive(-left) ? between(0, left) : std::nullopt;
     if (!rises && !falls) return std::nullopt;
     // Exactly but for the rounding, which keeps what cancels; or alone, which keeps the rounding.
-    const Bound scaled = upper(line.slope * (rises ? left : left - right + 1) + line.rest * right);
+    const Bound scaled =
+        unless_overflow([&] { return upper(line.slope * (rises ? left : left - right + 1) + line.rest * right); });
     const Bound end = upper(rises ? left : -left);
     return either(scaled ? (*scaled / right).constant() : std::nullopt,
                   end ? upper(line.at((rises ? *end : -*end) / right)) : std::nullopt);
