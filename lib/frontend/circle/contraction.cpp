@@ -17,22 +17,26 @@ struct Measured {
     Tensor steps, scales;
 };
 
-Tensor nearest_code(const Tensor& x, const Tensor& scales, const Tensor& zero_points) {
-    return emit(Opcode::Quantize, {x, scales, zero_points}, {{"ties", "away"}});
+// Rows that saturate have elements exactly between two codes, so these two round step by step as TFLite does.
+
+Tensor nearest_code(const Tensor& x) {
+    return emit(Opcode::Quantize, {x, 1.0, x.builder().literal(DType::Int8, {}, {int64_t{0}})}, {{"ties", "away"}});
 }
 
 Measured measure_symmetrically(const Tensor& x, const Integers& axes) {
-    const Tensor range = reduce(Opcode::ReduceMax, emit(Opcode::Abs, {x}), axes);
-    const Tensor scales = select(equal(range, 0.0), 1.0, range / 127.0);
-    return {nearest_code(x, scales, x.builder().literal(DType::Int8, {}, {int64_t{0}})), scales};
+    const Tensor largest = reduce(Opcode::ReduceMax, emit(Opcode::Abs, {x}), axes);
+    const Tensor range = select(equal(largest, 0.0), 1.0, largest);
+    return {nearest_code(x * (127.0 / range)), range / 127.0};
 }
 
 Measured measure_asymmetrically(const Tensor& x, const Integers& axes) {
-    const Tensor least = minimum(reduce(Opcode::ReduceMin, x, axes), 0.0);
-    const Tensor range = maximum(reduce(Opcode::ReduceMax, x, axes), 0.0) - least;
-    const Tensor scales = select(equal(range, 0.0), 1.0, range / 255.0);
-    const Tensor zero_points = nearest_code(-least, scales, x.builder().literal(DType::Int8, {}, {int64_t{-128}}));
-    return {cast(nearest_code(x, scales, zero_points), DType::Int16) - cast(zero_points, DType::Int16), scales};
+    const Tensor least = cast(minimum(reduce(Opcode::ReduceMin, x, axes), 0.0), DType::Float64);
+    const Tensor most = cast(maximum(reduce(Opcode::ReduceMax, x, axes), 0.0), DType::Float64);
+    const Tensor exact = select(equal(least, most), 1.0, most - least) / 255.0, scales = cast(exact, x.dtype());
+    const Tensor below = least / exact, above = most / exact;
+    const Tensor zero_points = nearest_code(select(less(128.0 - below, 127.0 + above), -128.0 - below, 127.0 - above));
+    const Tensor codes = nearest_code(cast(zero_points, x.dtype()) + x * (1.0 / scales));
+    return {cast(codes, DType::Int16) - cast(zero_points, DType::Int16), scales};
 }
 
 std::optional<Tensor> as_bias(const std::optional<Tensor>& bias) {

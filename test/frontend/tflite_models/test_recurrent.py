@@ -1,0 +1,115 @@
+import pytest
+from tflite_writer import F32, I32, RELU, TANH, Type, coded, options
+
+BATCH, TIME, FEATURES, CELLS = 2, 5, 7, 9
+# With both peepholes and a projection, the integer reference kernel leaves out some cells' peepholes.
+VARIANTS = [("peepholes",), ("projection",), ("coupled", "norms", "peepholes")]
+
+
+def matrix(graph, mode, *shape):
+    if mode == "float32":
+        return graph.constant(F32, data=graph.values(F32, shape) / 2)
+    return graph.constant(Type("int8", graph.model.generator.uniform(0.004, 0.008)), *shape)
+
+
+def lstm_operands(graph, mode, variant, features=FEATURES):
+    """The seventeen parameters, the two states, and the four vectors of layer norms."""
+    size = 4 if "projection" in variant else CELLS
+
+    def each_gate(make, count=4, wanted=True):
+        return [make() if wanted and (gate > 0 or "coupled" not in variant) else None for gate in range(count)]
+
+    def vector(count, kind):
+        return graph.constant(kind if mode == "int8" else F32, count)
+
+    def bias(count=CELLS):
+        if mode != "int8":
+            return graph.constant(F32, count)
+        return graph.constant(Type("int32", 1e-4), data=graph.values(I32, count) * 700)
+
+    def peephole():
+        return vector(CELLS, Type("int16", 2e-5)) if mode == "int8" else matrix(graph, mode, CELLS)
+
+    operands = each_gate(lambda: matrix(graph, mode, CELLS, features))
+    operands += each_gate(lambda: matrix(graph, mode, CELLS, size))
+    operands += each_gate(peephole, 3, "peepholes" in variant) + each_gate(bias)
+    operands += [matrix(graph, mode, size, CELLS), bias(size)] if "projection" in variant else [None, None]
+    hidden, cell = (coded(mode, 1), Type("int16", 2**-12)) if mode == "int8" else (F32, F32)
+    states = [graph.variable(hidden, BATCH, size), graph.variable(cell, BATCH, CELLS)]
+    return operands, states, each_gate(lambda: vector(CELLS, Type("int16", 4e-5)), 4, "norms" in variant)
+
+
+@pytest.mark.parametrize("mode", ["float32", "hybrid", "int8"])
+def test_lstm(model, graph, mode):
+    kind = coded(mode, 2, 11) if mode == "int8" else F32
+    for variant in VARIANTS:
+        shared = {"fused_activation_function": TANH, "asymmetric_quantize_inputs": "projection" in variant}
+        if "projection" in variant:
+            shared |= {"cell_clip": 0.9, "proj_clip": 0.6}
+        for name, shape, settings in [
+            ("LSTM", (BATCH,), options("LSTM", **shared)),
+            (
+                "UNIDIRECTIONAL_SEQUENCE_LSTM",
+                (TIME, BATCH) if "projection" in variant else (BATCH, TIME),
+                options("UnidirectionalSequenceLSTM", time_major="projection" in variant, **shared),
+            ),
+        ]:
+            operands, states, norms = lstm_operands(graph, mode, variant)
+            inner = [Type("int16", 3e-4)] * 4 + [states[0].type] if mode == "int8" else []
+            graph.add(
+                name,
+                [graph.input(kind, *shape, FEATURES), *operands, *states, *norms],
+                settings,
+                to=states[0].type,
+                steps="norms" in variant,
+                intermediates=[graph.tensor(each).index for each in inner],
+            )
+    model.check_in_turn()
+
+
+def test_basic_lstm(model, graph):
+    operands = [graph.input(F32, BATCH, FEATURES), graph.input(F32, BATCH, CELLS)]
+    operands += [graph.constant(F32, 4 * CELLS, FEATURES + CELLS), graph.constant(F32, 4 * CELLS)]
+    settings = options("LSTM", fused_activation_function=TANH, kernel_type=1)
+    graph.add("LSTM", [*operands, graph.input(F32, BATCH, CELLS)], settings, to=[F32] * 4)
+    model.check()
+
+
+@pytest.mark.parametrize("mode", ["float32", "hybrid"])
+def test_bidirectional_layers(model, graph, mode):
+    x, other = graph.input(F32, TIME, BATCH, FEATURES), graph.input(F32, TIME, BATCH, FEATURES)
+    cases = [(False, other, False), (True, None, False), (False, None, False), (True, other, True)]
+    # The hybrid reference kernels crash on some of these.
+    for merge, auxiliary, weighed in cases if mode == "float32" else cases[1:3]:
+        shared = {"fused_activation_function": TANH, "merge_outputs": merge, "time_major": True}
+        results = [F32] * (2 - merge)
+        ahead, ahead_states, _ = lstm_operands(graph, mode, VARIANTS[merge])
+        back, back_states, _ = lstm_operands(graph, mode, VARIANTS[merge])
+        more = [matrix(graph, mode, CELLS, FEATURES) if weighed else None for _ in range(8)]
+        operands = [x, *ahead, *back, *ahead_states, *back_states, auxiliary, *more]
+        graph.add("BIDIRECTIONAL_SEQUENCE_LSTM", operands, options("BidirectionalSequenceLSTM", **shared), to=results)
+        operands = [x, *rnn_operands(graph, mode), *rnn_operands(graph, mode), auxiliary, *more[:2]]
+        graph.add("BIDIRECTIONAL_SEQUENCE_RNN", operands, options("BidirectionalSequenceRNN", **shared), to=results)
+    model.check_in_turn()
+
+
+def rnn_operands(graph, mode):
+    matrices = [matrix(graph, mode, CELLS, FEATURES), matrix(graph, mode, CELLS, CELLS)]
+    return [*matrices, graph.constant(F32, CELLS), graph.variable(F32, BATCH, CELLS)]
+
+
+def test_rnn_and_svdf(model, graph):
+    x, sequence = graph.input(F32, BATCH, FEATURES), graph.input(F32, BATCH, TIME, FEATURES)
+    for mode, asymmetric in [("float32", False), ("hybrid", False), ("hybrid", True)]:
+        shared = {"fused_activation_function": RELU, "asymmetric_quantize_inputs": asymmetric}
+        graph.add("RNN", [x, *rnn_operands(graph, mode)], options("RNN", **shared))
+        graph.add(
+            "UNIDIRECTIONAL_SEQUENCE_RNN", [sequence, *rnn_operands(graph, mode)], options("SequenceRNN", **shared)
+        )
+        operands = [matrix(graph, mode, 6, FEATURES), matrix(graph, mode, 6, 3), graph.constant(F32, 3)]
+        graph.add("SVDF", [x, *operands, graph.variable(F32, BATCH, 18)], options("SVDF", rank=2, **shared))
+    operands = [matrix(graph, "int8", 6, FEATURES), graph.constant(Type("int16", 2e-5), 6, 3)]
+    operands += [graph.constant(Type("int32", 2e-8), 3), graph.variable(Type("int16", 1e-3), BATCH, 18)]
+    settings = options("SVDF", rank=2, fused_activation_function=RELU)
+    graph.add("SVDF", [graph.input(coded("int8"), BATCH, FEATURES), *operands], settings, to=coded("int8", 9))
+    model.check_in_turn(calls=5)
