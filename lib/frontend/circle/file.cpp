@@ -48,7 +48,8 @@ void read_quantization(const Table& table, bool is_circle, TensorEntry& tensor) 
     if (tag != 0) tensor.obstacle = "its scheme of quantisation is neither affine nor blockwise";
     QuantParam param{table.numbers<float, double>(Scale), table.numbers<int64_t>(ZeroPoint)};
     // Converters leave scales on float tensors, and a lone 0 on plain integers.
-    if (param.scales.empty() || param.scales == std::vector{0.0} || !tensor.dtype || is_float(*tensor.dtype)) return;
+    const bool is_integer = tensor.dtype && !is_float(*tensor.dtype) && tensor.dtype != DType::Bool;
+    if (!is_integer || param.scales.empty() || param.scales == std::vector{0.0}) return;
     if (param.zero_points.size() <= 1)
         param.zero_points.assign(param.scales.size(), param.zero_points.empty() ? 0 : int64_t{param.zero_points[0]});
     if (param.scales.size() > 1 && tensor.shape.size() > 1) param.axis = table.scalar<int32_t>(Axis);

@@ -26,7 +26,7 @@ Tensor parameter(const Tensor& x, const std::vector<Number>& values, int64_t axi
 }  // namespace
 
 Coding Coding::of(const TensorEntry& tensor) {
-    if (!tensor.quantparam || bits_of(*tensor.dtype) > 16 || tensor.dtype == DType::Bool)
+    if (!tensor.quantparam || bits_of(*tensor.dtype) > 16)
         unsupported("it mixes quantised tensors with {}, which is {}{}", quote(tensor.name), tensor.type,
                     tensor.quantparam ? "" : " without a scale");
     if (tensor.quantparam->scales.size() != 1) unsupported("{} has a scale for each channel", quote(tensor.name));

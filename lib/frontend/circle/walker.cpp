@@ -71,7 +71,8 @@ const Subgraph& Walker::subgraph(int64_t index) const {
 
 Tensors Walker::call(const Subgraph& subgraph, const Tensors& arguments) {
     const auto index = &subgraph - file_.subgraphs.data();
-    if (std::ranges::count(callers_, &subgraph) > 0) unsupported("subgraph {} is recursive: it calls itself", index);
+    if (std::ranges::any_of(callers_, [&](const Frame* caller) { return &caller->subgraph == &subgraph; }))
+        unsupported("subgraph {} is recursive: it calls itself", index);
     if (callers_.size() > deepest_calls) unsupported("subgraphs are nested more than {} deep", deepest_calls);
     if (visits_ > most_visits) unsupported("the calls of subgraphs come to more than {} operators", most_visits);
     if (arguments.size() != subgraph.inputs.size())
@@ -91,10 +92,12 @@ std::optional<Tensors> Walker::walk(const Subgraph& subgraph, const Tensors& arg
             walker.builder_.source = std::move(source);
         }
     };
-    callers_.push_back(&subgraph);
+    Frame frame{subgraph};
+    if (!callers_.empty() && callers_.back()->in_doubt)
+        frame.doubtful.insert(subgraph.inputs.begin(), subgraph.inputs.end());
+    callers_.push_back(&frame);
     const Caller caller{*this, builder_.source};
 
-    Frame frame{subgraph};
     for (size_t i = 0; i < arguments.size(); ++i) frame.values.insert_or_assign(subgraph.inputs[i], arguments[i]);
     for (const OperatorEntry& entry : subgraph.operators) visit(frame, entry);
     Tensors results;
@@ -108,15 +111,14 @@ std::optional<Tensors> Walker::walk(const Subgraph& subgraph, const Tensors& arg
 void Walker::visit(Frame& frame, const OperatorEntry& entry) {
     ++visits_;
     builder_.source = frame.subgraph.source_of(entry);
-    const bool doubtful =
-        std::ranges::any_of(entry.inputs, [&](int64_t each) { return frame.doubtful.contains(each); });
+    frame.in_doubt = std::ranges::any_of(entry.inputs, [&](int64_t each) { return frame.doubtful.contains(each); });
     const int64_t refusals_before = refusals_;
     try {
         apply(frame, entry);
     } catch (const Error& error) {
         // What is wrong with the shapes or values of stand-ins says nothing about the model.
         const bool is_limit = dynamic_cast<const Unsupported*>(&error) != nullptr;
-        const bool is_own = !doubtful || (is_limit && !dynamic_cast<const DependsOnData*>(&error));
+        const bool is_own = !frame.in_doubt || (is_limit && !dynamic_cast<const DependsOnData*>(&error));
         if (is_own && refusals_ == refusals_before) {
             // An arm that is not valid may never be taken, so whoever called this subgraph decides.
             if (!is_limit && callers_.size() > 1) throw Error(describe(frame.subgraph, entry, error));
@@ -125,7 +127,8 @@ void Walker::visit(Frame& frame, const OperatorEntry& entry) {
         ++refusals_;
         stand_in(frame, entry);
     }
-    if (doubtful || refusals_ > refusals_before) frame.doubtful.insert(entry.outputs.begin(), entry.outputs.end());
+    if (frame.in_doubt || refusals_ > refusals_before)
+        frame.doubtful.insert(entry.outputs.begin(), entry.outputs.end());
 }
 
 void Walker::apply(Frame& frame, const OperatorEntry& entry) {

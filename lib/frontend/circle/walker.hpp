@@ -30,6 +30,7 @@ private:
         const Subgraph& subgraph;
         std::map<int64_t, Tensor> values;
         std::set<int64_t> doubtful;  ///< The tensors that follow from an operator that was refused.
+        bool in_doubt = false;       ///< Whether the present operator reads one.
     };
 
     std::optional<Tensors> walk(const Subgraph& subgraph, const Tensors& arguments);
@@ -42,7 +43,7 @@ private:
     const File& file_;
     Builder& builder_;
     Variables variables_;
-    std::vector<const Subgraph*> callers_;
+    std::vector<const Frame*> callers_;
     std::map<std::string, Tensor> shared_;
     std::vector<Diagnostic> faults_;
     std::set<const OperatorEntry*> reported_;

@@ -30,7 +30,9 @@ using Steps = std::function<Tensor(const Call&)>;
 
 Steps sum_by(Opcode opcode) {
     return [opcode](const Call& call) {
-        const Aligned terms = aligned(call, has_wide_codes(call) ? 15 : 20);
+        Aligned terms = aligned(call, has_wide_codes(call) ? 15 : 20);
+        // The later term tends to be a layer's, which fuses with the sum. Its loops tile only if nothing precedes them.
+        if (opcode == Opcode::Add && call.input(0).value() < call.input(1).value()) std::swap(terms.left, terms.right);
         return rescale(emit(opcode, {terms.left, terms.right}), terms.unit / call.output_coding().scale);
     };
 }
