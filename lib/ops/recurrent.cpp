@@ -55,25 +55,43 @@ Types infer_gru(Inference& inference) {
     return {operands.sequence(size), operands.state(size)};
 }
 
-void gru_step(Lowering& lowering, const Recurrence& recurrence, const Array& hidden) {
+LazyTensor transposed(const LazyTensor& matrix) {
+    const auto element = [=](KernelBuilder& kernel, const Shape& at) { return matrix.element(kernel, {at[1], at[0]}); };
+    return {matrix.dtype, {matrix.shape[1], matrix.shape[0]}, element, matrix.is_view};
+}
+
+/// The recurrent weights and biases of some neighbouring gates of a GRU.
+struct Gates {
+    LazyTensor weights, bias;
+
+    Gates(Lowering& lowering, const Index& first, const Index& rows)
+        : weights(rows_from(lowering.operands[2], first, rows)), bias(rows_from(lowering.operands[4], first, rows)) {
+        // A constant that two products read cannot be packed. A batch's product would then lay it out at every step.
+        const bool is_part = rows != lowering.operands[2].shape[0];
+        if (is_part && lowering.node.results[1].shape[0] != 1)
+            weights = transposed(lowering.kernel.stage("columns", transposed(weights)));
+    }
+
+    LazyTensor weigh(KernelBuilder& kernel, const LazyTensor& vectors) const {
+        return products(kernel, "sums", vectors, weights, by_column(bias));
+    }
+};
+
+/// `late` is the candidate's gate, if it weighs the state after the reset. `early` are the others.
+void gru_step(KernelBuilder& kernel, const Recurrence& recurrence, const Array& hidden, const Gates& early,
+              const std::optional<Gates>& late) {
     enum Gate { Update, Reset, Candidate };
-    KernelBuilder& kernel = lowering.kernel;
     const Index& size = hidden.shape()[1];
-    const auto weigh = [&](const LazyTensor& vectors, Gate first, int64_t gates) {
-        return products(kernel, "sums", vectors, rows_from(lowering.operands[2], first * size, gates * size),
-                        by_column(rows_from(lowering.operands[4], first * size, gates * size)));
-    };
-    const bool resets_product = lowering.node.integer("linear_before_reset") != 0;
-    const LazyTensor sums = weigh(hidden.view(), Update, resets_product ? 3 : 2);
+    const LazyTensor sums = early.weigh(kernel, hidden.view());
     const auto place = [&](Gate gate, const Shape& at) { return with(at, 1, gate * size + at[1]); };
     const auto opening = [&](Gate gate, const Shape& at) {
         return recurrence.gate(0, recurrence.input_share(place(gate, at)) + sums.element(kernel, place(gate, at)));
     };
     const auto after_reset = [&](KernelBuilder&, const Shape& at) {
-        return opening(Reset, at) * (resets_product ? sums.element(kernel, place(Candidate, at)) : hidden.get(at));
+        return opening(Reset, at) * (late ? hidden.get(at) : sums.element(kernel, place(Candidate, at)));
     };
     LazyTensor memory{sums.dtype, hidden.shape(), after_reset};
-    if (!resets_product) memory = weigh(kernel.stage("reset", memory), Candidate, 1);
+    if (late) memory = late->weigh(kernel, kernel.stage("reset", memory));
 
     recurrence.update(hidden, [&](const Shape& at) {
         const Expr kept = kernel.let("kept", opening(Update, at));
@@ -86,7 +104,12 @@ void gru_step(Lowering& lowering, const Recurrence& recurrence, const Array& hid
 std::vector<LazyTensor> lower_gru(Lowering& lowering) {
     Recurrence recurrence = begin(lowering, 6);
     const Array hidden(lowering.kernel, "hidden", lowering.operands[5]);
-    const LazyTensor outputs = recurrence.walk(hidden, [&] { gru_step(lowering, recurrence, hidden); });
+    const Index& size = hidden.shape()[1];
+    std::optional<Gates> late;
+    if (lowering.node.integer("linear_before_reset") == 0) late.emplace(lowering, 2 * size, size);
+    const Gates early(lowering, 0, (late ? 2 : 3) * size);
+    const LazyTensor outputs =
+        recurrence.walk(hidden, [&] { gru_step(lowering.kernel, recurrence, hidden, early, late); });
     return {outputs, hidden.view()};
 }
 

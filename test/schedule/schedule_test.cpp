@@ -238,6 +238,22 @@ TEST(CpuStrategy, ThreadsShareOneImageOfABoundedBatch) {
     }
 }
 
+TEST(CpuStrategy, TheStagesOfAStepAreVectorisedButTooSmallForThreads) {
+    const Kernel kernel = scheduled(R"(%1 = CIRCLEINPUT(shape = [1, n, 128]) %2 = WEIGHT(key = "w", shape = [512, 128])
+        %3 = WEIGHT(key = "r", shape = [512, 128]) %4 = WEIGHT(key = "b", shape = [512])
+        %5 = CIRCLEINPUT(shape = [1, 128]) %6 = UNIDIRECTIONAL_SEQUENCE_LSTM(%1, %2, %3, %4, %5, %5)
+        %7 = CIRCLEOUTPUT(%6))",
+                                    instruction_sets[0]);
+    EXPECT_TRUE(kernel.arguments[1].packing && kernel.arguments[2].packing) << text_of(kernel);
+    const auto steps = std::ranges::find(kernel.body, "for", type_of);
+    ASSERT_NE(steps, kernel.body.end());
+    for (const Statement& stage : steps->as<Loop>()->body) {
+        if (!stage.as<Loop>()) continue;
+        EXPECT_THAT(bindings_in({.body = {stage}}), testing::Contains(Binding::Vector));
+        EXPECT_THAT(bindings_in({.body = {stage}}), testing::Not(testing::Contains(Binding::Parallel)));
+    }
+}
+
 TEST(CpuStrategy, LittleWorkWakesNoThreads) {
     const Kernel kernel =
         scheduled("%1 = CIRCLEINPUT(shape = [3, 67]) %2 = RELU(%1) %3 = CIRCLEOUTPUT(%2)", instruction_sets[0]);

@@ -1,6 +1,7 @@
 """Results whose size the data decides, and scatters, scans and transforms of bounded sizes."""
 
 import json
+import subprocess
 
 import numpy as np
 import pytest
@@ -38,6 +39,25 @@ def test_two_searches_of_one_mask_agree(onnx_case):
     masks = [np.array(each, bool) for each in ([1, 0, 1, 1, 0], [0, 0, 0], [1])]
     calls = [[random(len(mask), 2), random(len(mask)), mask] for mask in masks]
     onnx_case(graph).check(*calls, flags=("--dim", "n=..5"))
+
+
+def test_a_c_program_learns_what_was_found(onnx_case, tmp_path):
+    build(onnx_case("g (float[n, 2] x) => (y) { y = NonZero(x) }").path, "--dim", "n=..5")
+    (tmp_path / "caller.c").write_text("""#include <stdio.h>
+        #include "build/model.h"
+        int main(void) {
+            static _Alignas(MLN_ALIGNMENT) char workspace[MODEL_FORWARD_WORKSPACE_BYTES(1)];
+            mln_context context = {sizeof context};
+            float x[3][2] = {{0, 1}, {0, 0}, {2, 3}};
+            int64_t n = 3, count, y[MODEL_FORWARD_OUTPUT_Y_BYTES / sizeof(int64_t)];
+            const void* inputs[] = {x};
+            void* outputs[MODEL_FORWARD_OUTPUT_COUNT] = {y, &count};
+            if (model_init(&context) || model_forward(&context, &n, inputs, outputs, 0, workspace)) return 1;
+            for (int i = 0; i < 2 * count; ++i) printf("%d ", (int)y[i]);
+            return model_forward_output_bytes(0, &n) < 2 * 6 * sizeof(int64_t);
+        }""")
+    subprocess.run(["cc", "caller.c", "build/model.o", "-o", "caller"], cwd=tmp_path, check=True)
+    assert subprocess.check_output([tmp_path / "caller"], text=True) == "0 2 2 1 0 1 "
 
 
 def test_found_extents_can_be_timed(onnx_case):

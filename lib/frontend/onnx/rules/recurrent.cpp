@@ -9,7 +9,7 @@
 namespace Mln::Onnx {
 namespace {
 
-enum Input : size_t { Sequence, Weights, RecurrentWeights, Biases, Lengths, FirstHidden, FirstCell, Peepholes };
+enum Position : size_t { Sequence, Weights, RecurrentWeights, Biases, Lengths, FirstHidden, FirstCell, Peepholes };
 
 /// A parameter that it does not take has no default.
 struct Activation {
@@ -103,7 +103,7 @@ public:
         return {slice(both, 0, 0, rows), slice(both, 0, rows, rows)};
     }
 
-    Tensor first_state(Input position, int64_t direction) const {
+    Tensor first_state(Position position, int64_t direction) const {
         const Shape shape{input_.extent(batch_first_ ? 0 : 1), size()};
         const std::optional<Tensor> given = call_.optional(position);
         return given ? part(*given, direction, shape, batch_first_ ? 1 : 0) : zeros(shape);
