@@ -126,7 +126,9 @@ void pack(std::vector<Tenant>& tenants) {
 class Settler {
 public:
     Settler(Host::Function& function, const Program& program)
-        : function_(function), ranges_(program.dimensions), names_(Kernel{.dimensions = program.dimensions}) {}
+        : function_(function), ranges_(program.dimensions), names_(Kernel{.dimensions = program.dimensions}) {
+        for (const Dimension& each : program.dimensions) largest_[each.name] = each.max;
+    }
 
     void settle(std::vector<Tenant>& tenants) {
         std::vector<const Tenant*> all;
@@ -162,12 +164,17 @@ private:
         return Index::variable(named->second);
     }
 
+    /// A proof that fails takes long, so what the largest dimensions refute, or a named size hides, is not tried.
     bool at_most(const Index& a, const Index& b) const {
-        return a.constant() && b.constant() ? a.constant() <= b.constant() : a == b || ranges_.proves_at_most(a, b);
+        if (a.constant() && b.constant()) return a.constant() <= b.constant();
+        const Index gap = a - b;
+        return std::ranges::all_of(gap.variables(), [&](const std::string& name) { return largest_.contains(name); }) &&
+               gap.evaluate(largest_) <= 0 && ranges_.proves_at_most(gap, 0);
     }
 
     Host::Function& function_;
     Ranges ranges_;
+    std::map<std::string, int64_t> largest_;
     NameSupply names_;
     std::unordered_map<const Tenant*, Index> ends_;
     std::map<std::string, std::string> sizes_;  ///< Names, by the text of their values.

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "frontend/onnx/rules/interpolation.hpp"
+#include "frontend/onnx/rules/quantization.hpp"
 #include "frontend/onnx/rules/sliding.hpp"
 
 namespace Mln::Onnx {
@@ -128,12 +129,8 @@ Tensor global_lp_pool(const Call& call) {
 Tensor quantized_average(const Call& call, const std::function<Tensor(const Tensor&)>& average) {
     const bool is_last = call.flag("channels_last");
     const Tensor codes = is_last ? call.input(0) : channels_last(call.input(0));
-    const auto zero_point = [&](size_t position) {
-        return call.optional(position) ? reshape(call.input(position), {}) : number_like(codes, 0);
-    };
-    const Tensor reals = emit(Opcode::Dequantize, {codes, reshape(call.input(1), {}), zero_point(2)});
-    const Tensor result =
-        emit(Opcode::Quantize, {average(reals), reshape(call.input(3), {}), zero_point(4)}, {{"ties", "even"}});
+    const Tensor reals = dequantize(codes, quantization_at(call, 1, codes.dtype()).along(-1, codes.rank()));
+    const Tensor result = quantized_output(call, average(reals), 3, codes.dtype());
     return is_last ? result : channels_first(result);
 }
 
