@@ -76,6 +76,7 @@ Fraction binary(Op op, DType dtype, const Fraction& a, const Fraction& b, const 
         case Op::Mul: return {a.numerator * b.numerator, *(Index(a.denominator) * b.denominator).constant()};
         case Op::Div: return quotient(a, b, dtype, ranges);
         case Op::Rem:
+            if (ranges.proves_at_most(0, x) && ranges.proves_at_most(1, y)) return {x % y, common};
             require(ranges.proves_at_most(1, y) || ranges.proves_at_most(y, -1));
             return {x - quotient({x}, {y}, DType::Int64, ranges).numerator * y, common};
         case Op::Min:
