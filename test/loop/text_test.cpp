@@ -162,7 +162,7 @@ TEST(KernelText, ErrorsHaveLocations) {
                                    {"map i in 0..4 fast {}", ":3:15: error: expected a binding"},
                                    {"y[0] = z[0]", ":3:8: error: there is no buffer called z"},
                                    {"y[0] = n", ":3:8: error: there is no value called n"},
-                                   {"y[0] = cos(1.0)", ":3:8: error: there is no function called cos"},
+                                   {"y[0] = tan(1.0)", ":3:8: error: there is no function called tan"},
                                    {"y[0] = max(1.0)", ":3:8: error: max takes 2"},
                                    {"y[0] = )", ":3:8: error: expected a value"},
                                    {"y[0] -= 1.0", ":3:6: error: expected =, +="},
