@@ -40,7 +40,9 @@ def measure(options: argparse.Namespace, folder: Path) -> Report:
     comparisons = [
         contest.time(peak, threads, options.rounds, options.runs) for contest in contests for threads in options.threads
     ]
-    cold_builds = {name: mlnc.cold_build_cost(mlnc.MANIFESTS / name) for name in options.models if name == ResNet18.name}
+    cold_builds = {
+        name: mlnc.cold_build_cost(mlnc.MANIFESTS / name) for name in options.models if name == ResNet18.name
+    }
     return Report(machine.cpu_name(), versions, options.rounds, options.runs, comparisons, cold_builds)
 
 
