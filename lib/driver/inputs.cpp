@@ -42,7 +42,8 @@ const Metadata::Entrypoint& find_entrypoint(const LoadedModel& model, const std:
     return *model.entrypoint(name.empty() ? name : make_identifier(name)).signature;
 }
 
-std::vector<std::optional<Path>> assign_files(Ports ports, std::string_view role, std::span<const std::string> arguments) {
+std::vector<std::optional<Path>> assign_files(Ports ports, std::string_view role,
+                                              std::span<const std::string> arguments) {
     if (arguments.size() > ports.size())
         fail("wrong number of {}s: the model has {}, but {} are given", role, ports.size(), arguments.size());
     std::vector<std::optional<Path>> files(ports.size());
@@ -67,7 +68,8 @@ Tensor read_array(const Metadata::Port& port, const Path& file) {
     Tensor narrow = converted(array, port.dtype);
     for (size_t i = 0; !is_float(port.dtype) && i < element_count(array); ++i)
         if (element_at(array, i) != element_at(narrow, i))
-            fail("{} holds {}, but {} is of type {}", file.string(), real_at(array, i), quote(port.name), name_of(port.dtype));
+            fail("{} holds {}, but {} is of type {}", file.string(), real_at(array, i), quote(port.name),
+                 name_of(port.dtype));
     return narrow;
 }
 
@@ -116,11 +118,14 @@ int64_t draw(IntegerRange range, Random& random) {
 std::vector<Tensor> seeded_inputs(const Metadata::Entrypoint& entry, const DimensionValues& dimensions,
                                   std::span<const IntegerRange> integers, Random& random) {
     std::vector<Tensor> inputs;
+    inputs.reserve(entry.inputs.size());
     for (const Metadata::Port& port : entry.inputs) {
         const IntegerRange range = integers[inputs.size()];
         Tensor& input = inputs.emplace_back(zeros(port.dtype, extents_of(port.shape, dimensions)));
         for (size_t i = 0, count = element_count(input); i < count; ++i)
-            set_element(input, i, is_float(port.dtype) ? Scalar(static_cast<double>(random()) * 0x1p-31 - 1) : draw(range, random));
+            set_element(
+                input, i,
+                is_float(port.dtype) ? Scalar(static_cast<double>(random()) * 0x1p-31 - 1) : draw(range, random));
     }
     return inputs;
 }

@@ -26,8 +26,8 @@ std::string type_of(const DeclaredTensor& tensor) {
 
 std::string extent_text(const DeclaredExtent& extent) {
     if (!Import::is_open(extent)) return std::to_string(*extent.size);
-    const std::string name = extent.name.empty() ? "?" : extent.name;
-    return extent.fallback ? fmt::format("{} = {}", name, *extent.fallback) : name;
+    if (extent.name.empty()) return "?";
+    return extent.fallback ? fmt::format("{} = {}", extent.name, *extent.fallback) : extent.name;
 }
 
 std::string scales_text(const QuantParam& quant) {

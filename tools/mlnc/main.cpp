@@ -157,6 +157,7 @@ void add_verify(CLI::App& program) {
         ->check(thread_counts());
     command.add_option("-o,--output", build->output, "Write the build's files here if it passes")->type_name("DIR");
     add_build_options(command, *build);
+    command.get_option("--emit")->needs("--output");
     const CLI::Option* json = command.add_flag("--json")->description("Print the result as JSON");
     command.callback([=] {
         const Verdict verdict = verify_build(*build, *options);

@@ -106,6 +106,7 @@ const StatePlan* PlannedBoundary::find_state(const std::string& input) const {
 
 Tensor PlannedBoundary::freeze(const DeclaredTensor& input, const InputPlan& given) {
     Elements elements;
+    elements.reserve(given.value->size());
     for (const std::string& text : *given.value) {
         const std::optional<Scalar> element = parse_element(text, *input.dtype);
         if (!element)
@@ -149,6 +150,7 @@ Tensors PlannedBoundary::begin(const std::string& entrypoint, std::span<const De
     builder_.source = {.path = "model"};
     state_.clear();
     Tensors tensors;
+    tensors.reserve(inputs.size());
     for (const DeclaredTensor& input : inputs) tensors.push_back(admit(input));
     return tensors;
 }
@@ -174,6 +176,7 @@ void PlannedBoundary::keep(const StatePlan& state, const Tensor& before, const T
 void PlannedBoundary::end(std::span<const DeclaredTensor> outputs, const Tensors& values) {
     builder_.source = {.path = "model"};
     Names names;
+    names.reserve(outputs.size());
     for (const DeclaredTensor& output : outputs) names.push_back(output.name);
 
     std::set<std::string> kept;
