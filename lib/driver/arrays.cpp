@@ -23,10 +23,7 @@ size_t element_count(const Tensor& tensor) {
 Scalar element_at(const Tensor& tensor, size_t position) {
     const size_t width = bits_of(tensor.dtype()) / 8;
     uint64_t bits = 0;
-    if (width == 0)
-        bits = (tensor.values<uint8_t>()[position / 2] >> (position % 2 * 4)) & 0xF;
-    else
-        std::memcpy(&bits, &tensor.bytes()[position * width], width);
+    std::memcpy(&bits, &tensor.bytes()[position * width], width);
     return from_bits(bits, tensor.dtype());
 }
 
@@ -41,28 +38,13 @@ double real_at(const Tensor& tensor, size_t position) {
 void set_element(Tensor& tensor, size_t position, const Scalar& value) {
     const size_t width = bits_of(tensor.dtype()) / 8;
     const uint64_t bits = to_bits(convert(value, tensor.dtype()), tensor.dtype());
-    if (width > 0) {
-        std::memcpy(&tensor.bytes()[position * width], &bits, width);
-    } else {
-        uint8_t& pair = tensor.values<uint8_t>()[position / 2];
-        const size_t shift = position % 2 * 4;
-        pair = static_cast<uint8_t>((pair & (0xF0U >> shift)) | ((bits & 0xF) << shift));
-    }
+    std::memcpy(&tensor.bytes()[position * width], &bits, width);
 }
 
 Tensor converted(const Tensor& tensor, DType dtype) {
     Tensor result = zeros(dtype, tensor.shape());
     for (size_t i = 0, count = element_count(tensor); i < count; ++i) set_element(result, i, element_at(tensor, i));
     return result;
-}
-
-DType numpy_type(DType dtype) {
-    switch (dtype) {
-        case DType::BFloat16: return DType::Float32;
-        case DType::Int4: return DType::Int8;
-        case DType::UInt4: return DType::UInt8;
-        default: return dtype;
-    }
 }
 
 }  // namespace Mln

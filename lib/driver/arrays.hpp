@@ -1,4 +1,4 @@
-// The elements of a run-time tensor of any type. Those of 4 bits are packed, the low half of a byte first.
+// The elements of a run-time tensor of any type that an input or output can have.
 #pragma once
 
 #include <mln/runtime/tensor.hpp>
@@ -16,7 +16,5 @@ double real_at(const Runtime::Tensor& tensor, size_t position);
 void set_element(Runtime::Tensor& tensor, size_t position, const Scalar& value);
 
 Runtime::Tensor converted(const Runtime::Tensor& tensor, DType dtype);
-/// The type itself, or the one that stands for it in .npy files: f32 for bf16, and 8 bits for 4.
-DType numpy_type(DType dtype);
 
 }  // namespace Mln

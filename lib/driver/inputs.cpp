@@ -64,13 +64,8 @@ std::vector<std::optional<Path>> assign_files(Ports ports, std::string_view role
 
 Tensor read_array(const Metadata::Port& port, const Path& file) {
     Tensor array = read_npy(file);
-    if (array.dtype() == port.dtype || array.dtype() != numpy_type(port.dtype)) return array;
-    Tensor narrow = converted(array, port.dtype);
-    for (size_t i = 0; !is_float(port.dtype) && i < element_count(array); ++i)
-        if (element_at(array, i) != element_at(narrow, i))
-            fail("{} holds {}, but {} is of type {}", file.string(), real_at(array, i), quote(port.name),
-                 name_of(port.dtype));
-    return narrow;
+    if (port.dtype == DType::BFloat16 && array.dtype() == DType::Float32) return converted(array, port.dtype);
+    return array;
 }
 
 std::vector<Tensor> read_inputs(const Metadata::Entrypoint& entry, std::span<const std::string> arguments) {

@@ -16,7 +16,7 @@ const Metadata::Entrypoint& find_entrypoint(const LoadedModel& model, const std:
 std::vector<std::optional<Path>> assign_files(std::span<const Metadata::Port> ports, std::string_view role,
                                               std::span<const std::string> arguments);
 
-/// Reads a .npy file. Where NumPy lacks the port's type, the one that stands in for it is converted.
+/// Reads a .npy file. NumPy has no bf16, so f32 is rounded to that if the port is of that type.
 Runtime::Tensor read_array(const Metadata::Port& port, const Path& file);
 
 /// There must be an argument for each input. The result is in the model's order.

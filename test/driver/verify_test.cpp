@@ -47,7 +47,7 @@ TEST(Comparison, NaNAndInfinityEqualOnlyThemselves) {
 
 TEST(Comparison, IntegersAreExactUnlessStepsAreAllowed) {
     EXPECT_EQ(difference_of(DType::Int64, {INT64_MAX}, {INT64_MAX - 1}, {.relative = 0.5}).beyond, 1);
-    EXPECT_EQ(difference_of(DType::Int4, {-8, 7, 3}, {-7, 7, 1}, {.absolute = 1}).example, "at [2] it is 3, not 1");
+    EXPECT_EQ(difference_of(DType::Int8, {-8, 7, 3}, {-7, 7, 1}, {.absolute = 1}).example, "at [2] it is 3, not 1");
 }
 
 TEST(Comparison, TypesAndShapesMustBeEqualEvenWithoutElements) {

@@ -1,7 +1,6 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
-#include "driver/arrays.hpp"
 #include "driver/inputs.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/npy.hpp"
@@ -27,8 +26,7 @@ std::string run(const RunOptions& options) {
         const Runtime::Tensor& output = outputs[position];
         const std::string& name = entry.outputs[position].name;
         const std::string file = fmt::format("output_{}.npy", position);
-        const DType stored = numpy_type(output.dtype());
-        write_npy(staging.path() / file, stored == output.dtype() ? output.view() : converted(output, stored).view());
+        write_npy(staging.path() / file, output.view());
 
         const std::string path = (options.output / file).string();
         text +=
