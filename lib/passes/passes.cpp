@@ -13,20 +13,36 @@ namespace {
 
 // A step removes only its target and nodes before it, so a walk forwards never meets a node that is gone.
 
-/// Whether storing the result would add much to the artifact that is cheap to make, as a large mask or fill is.
-bool swells(const Graph& graph, const Node& node) {
+/// For each node that follows from constants alone, whether it is much larger than the stored data that it comes from.
+std::unordered_map<NodeId, bool> find_swollen(const Graph& graph) {
     constexpr int64_t negligible = 1 << 18, most_growth = 16;
-    if (node.results.size() != 1 || node.opcode == Opcode::Densify) return false;
-    int64_t read = 0;
-    for (const Value operand : node.operands) read += product(graph.type(operand).shape).constant().value_or(0);
-    const int64_t written = product(shape_of(node)).constant().value_or(0);
-    return written > negligible && written / most_growth > read;
+    std::unordered_map<NodeId, int64_t> largest_source;
+    std::unordered_map<NodeId, bool> swollen;
+    for (const NodeId id : graph.nodes()) {
+        const Node& node = graph.node(id);
+        const auto is_known = [&](Value operand) { return swollen.contains(operand.node); };
+        if (!is_dataflow(graph, id) || !std::ranges::all_of(node.operands, is_known)) continue;
+        const int64_t size = product(shape_of(node)).constant().value_or(0);
+        int64_t& source = largest_source[id] = node.operands.empty() || node.opcode == Opcode::Densify ? size : 0;
+        for (const Value operand : node.operands) source = std::max(source, largest_source.at(operand.node));
+        swollen[id] = size > negligible && size / most_growth > source;
+    }
+    return swollen;
 }
 
+/// A large mask or fill is cheap to make and dear to store, so it is folded only on the way to something that is not.
 void fold_constants(Recorder<Graph>& recorder) {
     const Graph& graph = recorder.ir();
-    for (const NodeId id : graph.nodes())
-        if (!swells(graph, graph.node(id))) recorder.try_apply(ConstantFolding{id});
+    const std::vector<NodeId> order = graph.nodes();
+    const std::unordered_map<NodeId, bool> swollen = find_swollen(graph);
+    std::set<NodeId> wanted;
+    for (auto id = order.rbegin(); id != order.rend(); ++id) {
+        const auto is_wanted = [&](NodeId reader) { return wanted.contains(reader); };
+        if (swollen.contains(*id) && (!swollen.at(*id) || std::ranges::any_of(graph.readers(*id), is_wanted)))
+            wanted.insert(*id);
+    }
+    for (const NodeId id : order)
+        if (wanted.contains(id)) recorder.try_apply(ConstantFolding{id});
 }
 
 void merge_common_subexpressions(Recorder<Graph>& recorder) {

@@ -64,6 +64,44 @@ struct Line {
     Index at(const Index& value) const { return slope * value + rest; }
 };
 
+/// Interval arithmetic, which is quick and coarse: it does not see that two terms cancel. Throws Error on overflow,
+/// and for a variable without bounds.
+struct CoarseBounds {
+    struct Span {
+        int64_t low, high;
+    };
+    std::function<Interval(const std::string&)> interval_of;
+
+    static Span corners(const Span& a, const Span& b, Index (*combine)(const Index&, const Index&)) {
+        const auto at = [&](int64_t x, int64_t y) { return *combine(x, y).constant(); };
+        const auto [low, high] =
+            std::minmax({at(a.low, b.low), at(a.low, b.high), at(a.high, b.low), at(a.high, b.high)});
+        return {low, high};
+    }
+
+    Span of(const Atom& atom) const {
+        if (atom.kind == Kind::Variable) {
+            const Interval interval = interval_of(atom.text);
+            return {of(interval.min).low, of(interval.max).high};
+        }
+        const Span left = of(atom.left), right = of(atom.right);
+        if (atom.kind == Kind::Min || atom.kind == Kind::Max)
+            return corners(left, right, atom.kind == Kind::Min ? min : max);
+        const Span divisor{std::max<int64_t>(right.low, 1), std::max<int64_t>(right.high, 1)};
+        return atom.kind == Kind::Quotient ? corners(left, divisor, operator/) : Span{0, divisor.high - 1};
+    }
+
+    Span of(const Index& index) const {
+        Span sum{0, 0};
+        for (const Index::Term& term : index.terms()) {
+            Span product{term.coefficient, term.coefficient};
+            for (const AtomRef& factor : term.factors) product = corners(product, of(*factor), operator*);
+            sum = corners(sum, product, operator+);
+        }
+        return sum;
+    }
+};
+
 }  // namespace
 
 Ranges::Ranges(std::span<const Dimension> dimensions) {
@@ -130,7 +168,12 @@ Bound Ranges::upper_bound(const Index& index, int& budget) const {
 
 Bound Ranges::upper_bound(const Index& index) const {
     int budget = 2000;
-    return upper_bound(index, budget);
+    if (const Bound bound = upper_bound(index, budget)) return bound;
+    const CoarseBounds coarse{[&](const std::string& name) {
+        if (!declares(name)) fail("{} has no bounds", name);
+        return variables_[depth_of(name)].interval;
+    }};
+    return unless_overflow([&] { return Bound(coarse.of(index).high); });
 }
 
 Bound Ranges::lower_bound(const Index& index) const {

@@ -9,7 +9,7 @@
 namespace Mln::Test {
 namespace {
 
-constexpr unsigned seeds_in_a_test = 25;
+constexpr unsigned seeds_in_a_test = 50;
 
 /// With `special`, a few floats are NaN or infinite.
 std::vector<Array> whole_inputs(const Graph& graph, const Sizes& sizes, bool special, std::mt19937& random) {
@@ -24,12 +24,14 @@ std::vector<Array> whole_inputs(const Graph& graph, const Sizes& sizes, bool spe
     return inputs;
 }
 
-void expect_builds_agree(unsigned seed) {
+/// Notes which graph transformations were put to the test.
+void expect_builds_agree(unsigned seed, std::set<std::string>& taken) {
     const Model model = random_model(seed);
     SCOPED_TRACE(fmt::format("seed {}:\n{}", seed, text_of(model.graph)));
     const auto session_for = [&](const PipelineOptions& options) {
-        return Runtime::Session(build_model(compile_graph(model.graph, options), model.checkpoint, options),
-                                {.threads = 1});
+        const Compilation compilation = compile_graph(model.graph, options);
+        for (const Step& step : compilation.record.graph_steps) taken.insert(step.type);
+        return Runtime::Session(build_model(compilation, model.checkpoint, options), {.threads = 1});
     };
     Runtime::Session reference = session_for(plain()), product = session_for(optimised());
     std::mt19937 random(seed);
@@ -47,11 +49,13 @@ class RandomModels : public testing::TestWithParam<unsigned> {};
 TEST_P(RandomModels, OptimisedBuildEqualsPlainBuild) {
     const unsigned round = GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 0;
     const unsigned first = 1000 * round + GetParam() * seeds_in_a_test;
+    std::set<std::string> taken;
     for (unsigned seed = first; seed < first + seeds_in_a_test && !HasFailure(); ++seed)
-        EXPECT_NO_THROW(expect_builds_agree(seed)) << "seed " << seed;
+        EXPECT_NO_THROW(expect_builds_agree(seed, taken)) << "seed " << seed;
+    EXPECT_THAT(taken, testing::IsSupersetOf({"SinkTranspose", "FoldScale", "FoldShift", "GroupWithReader"}));
 }
 
-INSTANTIATE_TEST_SUITE_P(, RandomModels, testing::Range(0U, 8U));
+INSTANTIATE_TEST_SUITE_P(, RandomModels, testing::Range(0U, 4U));
 
 }  // namespace
 }  // namespace Mln::Test

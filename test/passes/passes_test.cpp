@@ -95,6 +95,26 @@ TEST(Passes, GiveAResNetOneKernelForEachLayer) {
                                                   "shortcut bn4", "conv3 bn3 add3 relu3", "mean", "fc"));
 }
 
+TEST(Passes, StoreALargeFillOnlyOnItsWayIntoAWeight) {
+    Recorder<Graph> recorder(graph_of(R"(
+        %1 = WEIGHT(key = "scales", shape = [1024, 1]) %2 = WEIGHT(key = "codes", shape = [1024, 1024])
+        %3 = BROADCAST_TO(%1, shape = [1024, 1024]) %4 = MUL(%2, %3) %5 = CIRCLEOUTPUT(%4)
+        %6 = TILE(%1, multiples = [1, 1024]) %7 = NEG(%6) %8 = CIRCLEOUTPUT(%7))"));
+    run_pass(recorder, "constant-folding");
+    for (const NodeId id : {3, 4}) EXPECT_TRUE(recorder.ir().node(id).is_constant());
+    for (const NodeId id : {6, 7}) EXPECT_FALSE(recorder.ir().node(id).is_constant());
+}
+
+TEST(Layout, SinksThroughPadsJoinsAndSlices) {
+    Model model;
+    const std::string x = model.convolution(model.add("CIRCLEINPUT(shape = [n, 3, 7, 5])"), "conv1");
+    std::string y = model.add("CONCATENATION(" + x + ", " + model.convolution(x, "conv2") + ", axis = 1)");
+    y = model.add("PAD(" + y + ", before = [0, 1, 0, 2], after = [0, 0, 1, 0])");
+    y = model.add("STRIDED_SLICE(" + y + ", begin = [0, 1, 0, 6], size = [n, 3, 8, 4], strides = [1, 2, 1, -1])");
+    model.add("CIRCLEOUTPUT(" + model.add("SOFTMAX(" + model.convolution(y, "conv3") + ", axis = 1)") + ")");
+    EXPECT_EQ(transposes_after_layout(graph_of(model.text)), 2);
+}
+
 TEST(Layout, SinksThroughForksThatRejoin) {
     Model model;
     std::string x = model.convolution(model.add("CIRCLEINPUT(shape = [n, 3, 7, 5])"), "conv");

@@ -189,6 +189,17 @@ TEST(SinkTranspose, RenumbersTheAxesOfReductions) {
         %6 = TRANSPOSE(%5, permutation = [2, 0, 1]) %4 = CIRCLEOUTPUT(%6))");
 }
 
+TEST(SinkTranspose, ReordersAttributesThatGoByAxis) {
+    const Request step{"SinkTranspose", {2, 3}};
+    const std::string after = "%6 = TRANSPOSE(%5, permutation = [2, 0, 1]) %4 = CIRCLEOUTPUT(%6)";
+    expect_steps(transposed + "%3 = PAD(%2, before = [1, 0, 2], after = [0, 3, 0]) %4 = CIRCLEOUTPUT(%3)", {step},
+                 x + "%5 = PAD(%1, before = [0, 2, 1], after = [3, 0, 0]) " + after);
+    expect_steps(transposed + "%3 = CONCATENATION(%2, %2, axis = -1) %4 = CIRCLEOUTPUT(%3)", {step},
+                 x + "%5 = CONCATENATION(%1, %1, axis = 1) " + after);
+    expect_steps(transposed + "%3 = ARG_MAX(%2, axis = 0) %4 = CIRCLEOUTPUT(%3)", {step},
+                 x + "%5 = ARG_MAX(%1, axis = 2) %4 = CIRCLEOUTPUT(%5)");
+}
+
 TEST(SinkTranspose, Refuses) {
     const Request step{"SinkTranspose", {2, 3}};
     expect_refusal(x + "%2 = NEG(%1) %3 = NEG(%2)", step, "is no TRANSPOSE");
@@ -213,6 +224,15 @@ TEST(FoldScale, MakesNewWeightsAndLeavesTheSharedOnes) {
         %12 = MUL(%4, %11) folded path "bn" origins ["bn"]
         %13 = FULLY_CONNECTED(%1, %10, %12) name "fc" origins ["fc", "bn"]
         %7 = CIRCLEOUTPUT(%13) %8 = CIRCLEOUTPUT(%2))");
+}
+
+TEST(FoldScale, RefusesWhatCouldOverflow) {
+    const Request step{"FoldScale", {5, 6}};
+    expect_refusal(linear + "%5 = FULLY_CONNECTED(%1, %2) %4 = CIRCLECONST(shape = [], reals = [inf]) %6 = MUL(%5, %4)",
+                   step, "by infinity");
+    expect_refusal(R"(%1 = CIRCLEINPUT(dtype = "f16", shape = [5]) %2 = WEIGHT(key = "w", dtype = "f16", shape = [7, 5])
+                      %3 = WEIGHT(key = "c", dtype = "f16", shape = [7]) %5 = FULLY_CONNECTED(%1, %2) %6 = MUL(%5, %3))",
+                   step, "too narrow");
 }
 
 TEST(FoldShift, AddsToTheBiasOrBecomesIt) {

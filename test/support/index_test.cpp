@@ -228,6 +228,15 @@ TEST(Index, BoundsLongChains) {
     EXPECT_THAT(message_of([&] { parse_index(product); }), HasSubstr("too many terms"));
 }
 
+TEST(Ranges, BoundsWhatIsTooTangledToReasonAbout) {
+    const Ranges ranges(std::vector<Dimension>{{"n", 1, 9}, {"m", 0, 5}});
+    Index sum;
+    for (int i = 1; i < 16; ++i) sum = sum + parse_index(fmt::format("max(n - {0}, m) * min(m - 2, {0} - n)", i));
+    const int64_t bound = ranges.upper_bound(sum).value();
+    for (int64_t n = 1; n <= 9; ++n)
+        for (int64_t m = 0; m <= 5; ++m) EXPECT_LE(sum.evaluate({{"n", n}, {"m", m}}), bound);
+}
+
 TEST(Ranges, ProvesWhatTilingNeeds) {
     Ranges ranges(std::vector<Dimension>{{"n", 1, 256}, {"h", 32, 960, 32}});
     ranges.declare("tile", {0, parse_index("(n + 5) / 6 - 1")});
