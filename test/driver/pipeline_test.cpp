@@ -81,8 +81,9 @@ TEST(Pipeline, LongSumsOfLikeTermsDoNotDrift) {
 
 TEST(Pipeline, WhatCannotBeCompiledIsNamed) {
     const Graph graph = parse(R"(entrypoint main {
-        %1 = CIRCLEINPUT(shape = [3])  %2 = CAST(%1, dtype = "f16") name "model.half"  %3 = CIRCLEOUTPUT(%2) })");
-    EXPECT_THAT(message_of([&] { session_of(graph); }), HasSubstr("in model.half: this release cannot round to f16"));
+        %1 = CIRCLEINPUT(shape = [3])  %2 = CAST(%1, dtype = "i4") name "model.tiny"  %3 = CIRCLEOUTPUT(%2) })");
+    EXPECT_THAT(message_of([&] { session_of(graph); }),
+                HasSubstr("in model.tiny: this release cannot compute with i4"));
 }
 
 TEST(Pipeline, ExactPolicyGivesTheEvaluatorsBits) {

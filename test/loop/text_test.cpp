@@ -227,7 +227,7 @@ TEST(KernelVerifier, RefusesEachFault) {
                       {"map i in 0..4 vector(3) {}", "cannot have 3 lanes"},
                       {"map i in 0..4 vector(4) { if i >= 1 { map j in 0..2 {} } }", "inside the vector loop"},
                       {"map i in 0..4 vector(4) { allocate t: f32[] }", "inside the vector loop"},
-                      {"map i in 0..(n - 5) / n unroll {}", "has no constant bound"},
+                      {"map i in 0..(n - 5) / n * 4611686018427387904 unroll {}", "has no constant bound"},
                   });
     expect_faults([](const std::string& text) { parse_kernel(text); },
                   {{"kernel k(temporary t: f32[]) {}", "cannot be a temporary"},

@@ -199,7 +199,8 @@ TEST(LoopDistribute, Refusals) {
     EXPECT_EQ(Trial(grid).refusal(LoopDistribute{1, 2}), "#2 is not a child of loop i after its first");
     EXPECT_EQ(refusal("map i in 0..n { let v = x[i]  y[i] = v }"), "both loops would need the value v");
     EXPECT_EQ(refusal("map i in 0..n { allocate t: f32[2] strides(2)  t[0] = 1.0 }"), "t is not dense");
-    EXPECT_EQ(refusal("map i in 0..(n - 5) / n { allocate t: f32[]  t[] = 1.0 }"), "loop i has no bound");
+    EXPECT_EQ(refusal("map i in 0..(n - 5) / n * 4611686018427387904 { allocate t: f32[]  t[] = 1.0 }"),
+              "loop i has no bound");
 }
 
 TEST(Binding, MarksLoops) {
