@@ -47,6 +47,8 @@ void read_quantization(const Table& table, bool is_circle, TensorEntry& tensor) 
     }
     if (tag != 0) tensor.obstacle = "its scheme of quantisation is neither affine nor blockwise";
     QuantParam param{table.numbers<float, double>(Scale), table.numbers<int64_t>(ZeroPoint)};
+    // A constant that is all zeros may get the scale 0. Any other means the same, and a tiny one disturbs nothing.
+    if (param.scales == std::vector{0.0} && !tensor.data.empty() && tensor.is_all_zeros()) param = {{0x1p-60}, {0}};
     // Converters leave scales on float tensors, and a lone 0 on plain integers.
     const bool is_integer = tensor.dtype && !is_float(*tensor.dtype) && tensor.dtype != DType::Bool;
     if (!is_integer || param.scales.empty() || param.scales == std::vector{0.0}) return;

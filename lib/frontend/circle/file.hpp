@@ -30,6 +30,7 @@ struct TensorEntry {
     std::string obstacle;  ///< Why its data cannot be used, if so.
 
     bool is_packed() const { return type == "INT4" || type == "UINT4"; }
+    bool is_all_zeros() const { return data.find_first_not_of('\0') == std::string_view::npos; }
     DeclaredTensor declared() const;
 };
 

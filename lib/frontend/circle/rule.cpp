@@ -77,8 +77,7 @@ int64_t Call::integer(size_t position) const {
 Tensor Call::state(size_t position, const Shape& shape) const {
     const TensorEntry& tensor = declared(position);
     if (operands[position]) return reshape(*operands[position], shape);
-    if (tensor.data.find_first_not_of('\0') != std::string_view::npos)
-        unsupported("its variable {} has initial values", quote(tensor.name));
+    if (!tensor.is_all_zeros()) unsupported("its variable {} has initial values", quote(tensor.name));
     Variables& variables = walker.variables();
     return reshape(variables.read(variables.name_of(tensor), {tensor.dtype.value(), shape}, resting_code(tensor)),
                    shape);

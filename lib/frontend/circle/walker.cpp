@@ -35,10 +35,24 @@ void check_tensors(const Subgraph& subgraph, const OperatorEntry& entry) {
 
 Diagnostic describe(const Subgraph& subgraph, const OperatorEntry& entry, const Error& error) {
     Diagnostic fault = error.diagnostics().front();
+    if (const std::string opcode = entry.name + ": "; fault.message.starts_with(opcode))
+        fault.message.erase(0, opcode.size());
     fault.message = fmt::format("node {} ({}, version {}): {}", quote(subgraph.source_of(entry).name),
                                 entry.full_name(), entry.version, fault.message);
     for (const Diagnostic& more : std::span(error.diagnostics()).subspan(1)) fault.notes.push_back(more.message);
     return fault;
+}
+
+/// A stored shape has 1 for each open extent, which is often too small for the model.
+std::vector<std::string> shape_hints(const Subgraph& main, const Tensors& inputs) {
+    std::vector<std::string> hints;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+        const TensorEntry& input = main.tensors[main.inputs[i]];
+        if (std::ranges::count(input.signature, -1) > 0 && inputs[i].shape() == as_shape(input.shape))
+            hints.push_back(fmt::format("the input {} has open extents, and is taken as {}; --shape can change that",
+                                        quote(input.name), text_of(inputs[i].shape())));
+    }
+    return hints;
 }
 
 /// The value with what the file says of the output, which only a node of its own can carry.
@@ -54,7 +68,9 @@ Tensor as_declared(const Tensor& value, const DeclaredTensor& output) {
 void Walker::import_signature(const Signature& signature, Boundary& boundary) {
     const Subgraph& main = file_.subgraphs[signature.subgraph];
     builder_.source = {.path = "model"};
-    std::optional<Tensors> results = walk(main, boundary.begin(signature.name, main.declared(main.inputs)));
+    const Tensors inputs = boundary.begin(signature.name, main.declared(main.inputs));
+    shape_hints_ = shape_hints(main, inputs);
+    std::optional<Tensors> results = walk(main, inputs);
     builder_.source = {.path = "model"};
     variables_.keep_all();
     if (!faults_.empty()) return;
@@ -193,7 +209,10 @@ void Walker::stand_in(Frame& frame, const OperatorEntry& entry) {
 }
 
 void Walker::report(const Subgraph& subgraph, const OperatorEntry& entry, const Error& error) {
-    if (reported_.insert(&entry).second) faults_.push_back(describe(subgraph, entry, error));
+    if (!reported_.insert(&entry).second) return;
+    std::vector<std::string>& notes = faults_.emplace_back(describe(subgraph, entry, error)).notes;
+    if (dynamic_cast<const Unsupported*>(&error)) return;
+    for (const std::string& hint : std::exchange(shape_hints_, {})) notes.push_back(hint);
 }
 
 }  // namespace Mln::Circle

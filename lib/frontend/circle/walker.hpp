@@ -46,6 +46,7 @@ private:
     std::vector<const Frame*> callers_;
     std::map<std::string, Tensor> shared_;
     std::vector<Diagnostic> faults_;
+    std::vector<std::string> shape_hints_;  ///< Notes for the first operator that is not valid.
     std::set<const OperatorEntry*> reported_;
     int64_t refusals_ = 0;  ///< Counts an operator each time that it is reached.
     int64_t visits_ = 0;

@@ -21,6 +21,8 @@ def test_arithmetic(model, graph, mode):
     graph.add("DIV", [a, divisor], options("Div"), to=coded(mode, 5000 if mode == "int16" else 9), steps=1)
     if mode in ("float32", "int8"):
         graph.add("SQUARED_DIFFERENCE", [a, b], to=coded(mode, 30))
+    if mode == "int16":
+        graph.add("ADD", [a, graph.constant(Type(mode, 0.0), data=np.zeros(17))], options("Add"), to=result)
     graph.add("MAXIMUM", [a, like_a])
     graph.add("MINIMUM", [a, like_a])
     model.check()

@@ -99,6 +99,11 @@ def test_calls_that_lead_nowhere(model, graph, index, cause):
     assert cause in model.refusal()
 
 
+def test_a_stored_shape_that_is_too_small_points_to_the_flag(model, graph):
+    graph.add("RESHAPE", [graph.input(F32, 1, 1, name="sound", shape_signature=[1, -1]), [-1, 4]])
+    assert '"sound" has open extents, and is taken as [1, 1]; --shape' in model.refusal()
+
+
 def test_files_that_are_no_model(model, graph):
     small_layer(graph)
     path = model.save()
