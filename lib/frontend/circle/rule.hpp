@@ -30,8 +30,9 @@ struct Call {
     /// The options from slot 0 on, where each defaults to 0.
     template <typename... Fields>
     std::tuple<Fields...> options() const {
-        int slot = 0;
-        return {table.scalar<Fields>(slot++)...};
+        return [&]<int... Slots>(std::integer_sequence<int, Slots...>) {
+            return std::tuple{table.scalar<Fields>(Slots)...};
+        }(std::make_integer_sequence<int, sizeof...(Fields)>());
     }
 
     bool has(size_t position) const { return position < entry.inputs.size() && entry.inputs[position] != no_tensor; }

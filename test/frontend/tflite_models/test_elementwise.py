@@ -21,11 +21,15 @@ def test_arithmetic(model, graph, mode):
     graph.add("DIV", [a, divisor], options("Div"), to=coded(mode, 5000 if mode == "int16" else 9), steps=1)
     if mode in ("float32", "int8"):
         graph.add("SQUARED_DIFFERENCE", [a, b], to=coded(mode, 30))
-    if mode == "int16":
-        graph.add("ADD", [a, graph.constant(Type(mode, 0.0), data=np.zeros(17))], options("Add"), to=result)
     graph.add("MAXIMUM", [a, like_a])
     graph.add("MINIMUM", [a, like_a])
     model.check()
+
+
+def test_zeros_whose_scale_is_zero(model, graph):
+    """The converter writes these for biases, though its interpreter rejects them."""
+    graph.add("ADD", [graph.input(coded("int16"), 17), graph.constant(Type("int16", 0.0), data=np.zeros(17))])
+    model.check_against(graph.feed[0])
 
 
 def test_comparisons_and_choices(model, graph, mode):
