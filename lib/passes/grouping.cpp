@@ -26,6 +26,10 @@ bool is_one_of(const Node& node, std::initializer_list<Opcode> opcodes) {
     return std::ranges::count(opcodes, node.opcode) > 0;
 }
 
+bool is_view(const Node& node) {
+    return is_one_of(node, {Opcode::Transpose, Opcode::Slice, Opcode::StridedSlice});
+}
+
 bool keeps_last_axis(const Node& transpose) {
     const Permutation permutation = permutation_of(transpose);
     return !permutation.empty() && permutation.back() + 1 == permutation.size();
@@ -40,7 +44,7 @@ bool heavy_chain_joins(const Graph& graph, const Node& producer, const Node& rea
 
 /// Arithmetic joins only a reader that needs each element once. Mere subscripts are cheap enough to repeat.
 bool light_chain_joins(const Graph& graph, const Node& producer, const Node& reader) {
-    if (is_one_of(producer, {Opcode::Transpose, Opcode::Slice, Opcode::StridedSlice})) return true;
+    if (is_view(producer)) return true;
     const bool moves = graph.category(producer.id) == Category::Movement;
     if (graph.category(reader.id) == Category::Elementwise) return moves || !broadcasts(graph, reader, producer);
     return !moves &&
@@ -70,15 +74,23 @@ void group_kernels(Recorder<Graph>& recorder) {
 
         for (const Value operand : reader.operands)
             if (graph.producer(operand).annotations.placement == Placement::Fused) take(chains.at(operand.node));
-        for (const Value operand : reader.operands) {
+        const auto can_join = [&](Value operand) {
             const Node& producer = graph.producer(operand);
             const Chain& joining = chains.at(producer.id);
-            if (!could_join(recorder, producer, reader) || chain.size + joining.size > most_nodes_in_kernel) continue;
-            if (joining.heavy ? !chain.heavy && heavy_chain_joins(graph, producer, reader)
-                              : light_chain_joins(graph, producer, reader)) {
-                recorder.apply(GroupWithReader{producer.id});
-                take(joining);
-            }
+            if (!could_join(recorder, producer, reader) || chain.size + joining.size > most_nodes_in_kernel)
+                return false;
+            return joining.heavy ? !chain.heavy && heavy_chain_joins(graph, producer, reader)
+                                 : light_chain_joins(graph, producer, reader);
+        };
+        const auto heavy = std::ranges::find_if(
+            reader.operands, [&](Value operand) { return chains.at(operand.node).heavy && can_join(operand); });
+        for (auto operand = reader.operands.begin(); operand != reader.operands.end(); ++operand) {
+            // Operands are computed in order, and a value that is named before a reduction keeps it from being tiled.
+            const bool in_the_way =
+                heavy != reader.operands.end() && operand < heavy && !is_view(graph.producer(*operand));
+            if (in_the_way || !can_join(*operand)) continue;
+            recorder.apply(GroupWithReader{operand->node});
+            take(chains.at(operand->node));
         }
         chains[id] = chain;
     }

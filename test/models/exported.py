@@ -107,7 +107,7 @@ def export(name, exporter):
             options = {"dynamo": True, "dynamic_shapes": ((axes,) * len(inputs),) if axes else None}
         else:
             options = {"dynamo": False, "dynamic_axes": dict.fromkeys(inputs, axes)}
-        unfinished = CACHE / "unfinished"
+        unfinished = CACHE / f"unfinished-{name}-{exporter}"
         shutil.rmtree(unfinished, ignore_errors=True)
         unfinished.mkdir(parents=True)
         tensors = tuple(map(torch.from_numpy, inputs.values()))

@@ -159,6 +159,14 @@ TEST(Grouping, NeverComputesAnElementTwice) {
                 ElementsAre("broadcast", "twice", "square mean root", "slice scale divide"));
 }
 
+TEST(Grouping, PutsNoArithmeticBeforeAContraction) {
+    const std::string parts = R"(%1 = CIRCLEINPUT(shape = [n, 5]) %2 = WEIGHT(key = "w", shape = [5, 5])
+                                 %3 = GELU(%1) name "gelu" %4 = FULLY_CONNECTED(%1, %2) name "fc" )";
+    const std::string output = R"( name "sub" %6 = CIRCLEOUTPUT(%5))";
+    EXPECT_THAT(calls_of(parts + "%5 = SUB(%3, %4)" + output), ElementsAre("gelu", "fc sub"));
+    EXPECT_THAT(calls_of(parts + "%5 = SUB(%4, %3)" + output), ElementsAre("fc gelu sub"));
+}
+
 TEST(Grouping, CutsLongChains) {
     Model model;
     std::string x = model.add("CIRCLEINPUT(shape = [7])");

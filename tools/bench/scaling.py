@@ -1,4 +1,4 @@
-"""How the time and memory of `mlnc build` grow with the graph: `python -m bench.scaling`, from tools/."""
+"""How the time and memory of `mlnc build` grow with the graph."""
 
 import random
 from collections.abc import Callable
@@ -68,18 +68,17 @@ def write(path: Path, grow: Callable[[Graph, list[str]], str], size: int) -> Non
 
 
 def main() -> None:
-    print("| Graph | Batch | " + " | ".join(f"{size:,} nodes" for size in SIZES) + " |")
-    print("|---|---|" + "---|" * len(SIZES))
+    print("| Graph | " + " | ".join(f"{size:,} nodes" for size in SIZES) + " |")
+    print("|---|" + "---|" * len(SIZES))
     with TemporaryDirectory() as scratch:
         model = Path(scratch, "model.onnx")
         for grow in (perceptron, residual, tangle):
-            for batch in ("1", "1..8"):
-                cells = []
-                for size in SIZES:
-                    write(model, grow, size)
-                    cost = mlnc.cold_build_cost(model, "--dim", f"batch={batch}")
-                    cells.append(f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB")
-                print(f"| {grow.__name__} | {batch} | {' | '.join(cells)} |", flush=True)
+            cells = []
+            for size in SIZES:
+                write(model, grow, size)
+                cost = mlnc.cold_build_cost(model, "--dim", "batch=1..8")
+                cells.append(f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB")
+            print(f"| {grow.__name__} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
