@@ -1,9 +1,9 @@
 #include "driver/inputs.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "driver/arrays.hpp"
+#include "manifest/flags.hpp"
 #include "runtime/npy.hpp"
 #include "support/lexer.hpp"
 
@@ -85,23 +85,16 @@ DimensionValues choose_dimensions(std::span<const Dimension> dimensions, std::sp
     DimensionValues values;
     for (const Dimension& dimension : dimensions) values[dimension.name] = smallest_value(dimension);
     for (const std::string& argument : arguments) {
-        const size_t equals = std::min(argument.rfind('='), argument.size());
-        const std::string name = argument.substr(0, equals);
-        const std::string_view digits = std::string_view(argument).substr(std::min(equals + 1, argument.size()));
-        int64_t value = 0;
-        const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-        if (error != std::errc() || end != digits.data() + digits.size())
-            fail("--dim {}: expected NAME=N, as in batch=4", argument);
-
-        const auto dimension = std::ranges::find(dimensions, make_identifier(name), &Dimension::name);
+        const Assignment flag("--dim", argument, "write NAME=N, as in batch=4");
+        const std::optional<int64_t> value = parse_extent(flag.text());
+        if (!value) flag.reject(quote(flag.text()) + " is not a size");
+        const auto dimension = std::ranges::find(dimensions, make_identifier(flag.name()), &Dimension::name);
         if (dimension == dimensions.end())
-            throw Error(
-                Diagnostic{fmt::format("--dim {}: the model has no open dimension {}", argument, quote(name)),
-                           {},
-                           {dimensions.empty() ? "all its shapes are fixed" : "it has " + join(names_of(dimensions))}});
-        if (!allows(*dimension, value))
+            flag.reject("the model has no open dimension " + quote(flag.name()),
+                        dimensions.empty() ? "all its shapes are fixed" : "it has " + join(names_of(dimensions)));
+        if (!allows(*dimension, *value))
             fail("--dim {} is out of range: the model was built for {}", argument, text_of(*dimension));
-        values[dimension->name] = value;
+        values[dimension->name] = *value;
     }
     return values;
 }

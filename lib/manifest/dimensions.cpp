@@ -1,7 +1,7 @@
 // Dimensions, from the manifest and from --dim.
 #include <algorithm>
-#include <charconv>
 
+#include "manifest/flags.hpp"
 #include "manifest/sections.hpp"
 #include "support/lexer.hpp"
 
@@ -50,20 +50,7 @@ DimensionPlan read_dimension(const Entry& entry, GraphSource source) {
     return tighten(dimension, entry.key_location);
 }
 
-[[noreturn]] void reject_flag(std::string_view flag, const std::string& cause) {
-    throw Error(
-        Diagnostic{fmt::format("--dim {}: {}", flag, cause), {}, {"write NAME=N, NAME=MIN..MAX or NAME=..MAX"}});
-}
-
 }  // namespace
-
-std::optional<int64_t> parse_extent(std::string_view digits) {
-    int64_t extent = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), extent);
-    if (error != std::errc() || end != digits.data() + digits.size() || extent < 0 || extent > largest_extent)
-        return std::nullopt;
-    return extent;
-}
 
 std::vector<DimensionPlan> read_dimensions(const Entry& table, GraphSource source) {
     std::vector<DimensionPlan> dimensions;
@@ -71,23 +58,22 @@ std::vector<DimensionPlan> read_dimensions(const Entry& table, GraphSource sourc
     return dimensions;
 }
 
-void set_dimension(Plan& plan, std::string_view flag) {
+void set_dimension(Plan& plan, std::string_view text) {
+    const Assignment flag("--dim", text, "write NAME=N, NAME=MIN..MAX or NAME=..MAX, as in batch=4 or batch=..32");
     const GraphSource source = plan.graph.model ? GraphSource::ModelFile : GraphSource::Package;
     const auto extent = [&, least = least_extent(source)](std::string_view digits) {
         const int64_t number = parse_extent(digits).value_or(-1);
         if (number < least)
-            reject_flag(flag, fmt::format("{} is not an integer from {} to {}", quote(digits), least, largest_extent));
+            flag.reject(fmt::format("{} is not an integer from {} to {}", quote(digits), least, largest_extent));
         return number;
     };
-    const size_t equals = flag.rfind('=');
-    if (equals == std::string_view::npos) reject_flag(flag, "there is no =");
-    Dimension dimension{std::string(flag.substr(0, equals))};
-    if (!can_name_dimension(dimension.name, source))
-        reject_flag(flag, quote(dimension.name) + " cannot name a dimension");
+    Dimension dimension{flag.name()};
+    if (!can_name_dimension(dimension.name, source)) flag.reject(quote(dimension.name) + " cannot name a dimension");
     const auto earlier = std::ranges::find_if(
         plan.dimensions, [&](const DimensionPlan& each) { return each.dimension.name == dimension.name; });
 
-    const std::string_view value = flag.substr(equals + 1);
+    const std::string_view value = flag.text();
+    if (value.ends_with("..")) flag.reject("there is no upper bound, which is needed to plan the memory");
     if (const size_t dots = value.find(".."); dots == std::string_view::npos) {
         dimension.min = dimension.max = extent(value);
     } else {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "manifest/flags.hpp"
 #include "manifest/sections.hpp"
 #include "support/lexer.hpp"
 
@@ -43,51 +44,28 @@ InputPlan read_input(const Entry& table) {
     return input;
 }
 
-/// INPUT=TEXT. The input's name may have an equals sign of its own.
-class InputFlag {
-public:
-    InputFlag(std::string_view option, std::string_view flag, std::string_view advice)
-        : whole_(fmt::format("{} {}", option, flag)), advice_(advice) {
-        const size_t equals = flag.rfind('=');
-        if (equals == std::string_view::npos) reject("there is no =");
-        name_ = flag.substr(0, equals);
-        text_ = flag.substr(equals + 1);
-    }
-
-    std::string_view text() const { return text_; }
-
-    [[noreturn]] void reject(const std::string& cause) const {
-        throw Error(Diagnostic{fmt::format("{}: {}", whole_, cause), {}, {std::string(advice_)}});
-    }
-
-    /// The plan's entry for the input, which is added if there is none.
-    InputPlan& input_in(Plan& plan) const {
-        if (!plan.graph.model)
-            throw Error(Diagnostic{whole_ + ": this flag is for a model file, but this is a graph package",
-                                   {},
-                                   {"a package states its inputs in specializations(); --dim sets the open extents"}});
-        const auto found = std::ranges::find(plan.inputs, name_, &InputPlan::name);
-        InputPlan& input = found == plan.inputs.end() ? plan.inputs.emplace_back(InputPlan{name_}) : *found;
-        input.location.reset();
-        return input;
-    }
-
-private:
-    std::string whole_, name_;
-    std::string_view advice_, text_;
-};
-
-std::string_view trimmed(std::string_view text, std::string_view padding) {
-    text.remove_prefix(std::min(text.find_first_not_of(padding), text.size()));
-    return text.substr(0, text.find_last_not_of(padding) + 1);
+/// The plan's entry for the flag's input, which is added if there is none.
+InputPlan& input_in(Plan& plan, const Assignment& flag) {
+    if (!plan.graph.model)
+        flag.reject("this flag is for a model file, but this is a graph package",
+                    "a package states its inputs in specializations(); --dim sets the open extents");
+    const auto found = std::ranges::find(plan.inputs, flag.name(), &InputPlan::name);
+    InputPlan& input = found == plan.inputs.end() ? plan.inputs.emplace_back(InputPlan{flag.name()}) : *found;
+    input.location.reset();
+    return input;
 }
 
-/// The items of "a,b" or "[a, b]". Inner brackets mean nothing.
+/// As Python prints a tuple, as in "(1, 3)" or "(5,)", rather than as a formula such as "(n+1)/2" starts.
+bool is_tuple(std::string_view text) {
+    return text.starts_with('(') && text.find(')') + 1 == text.size();
+}
+
+/// The items of "a,b", "[a, b]" or "(a, b)", with or without a last comma. Inner brackets mean nothing.
 Words split_at_commas(std::string_view text) {
-    constexpr std::string_view padding = " []";
-    text = trimmed(text, padding);
+    constexpr std::string_view padding = " []\"'";
+    text = trimmed(is_tuple(text) ? text.substr(1, text.size() - 2) : text, padding);
     Words items;
-    for (size_t start = 0; !text.empty() && start <= text.size();) {
+    for (size_t start = 0; start < text.size();) {
         const size_t end = std::min(text.find(',', start), text.size());
         items.emplace_back(trimmed(text.substr(start, end - start), padding));
         start = end + 1;
@@ -95,21 +73,33 @@ Words split_at_commas(std::string_view text) {
     return items;
 }
 
-/// The length of the first extent of "1x3xHxW". It ends at an x, unless that is part of a dimension's name.
-size_t first_extent_length(std::string_view text, std::span<const DimensionPlan> dimensions) {
-    size_t length = std::min(text.find('x', 1), text.size());
+/// What stands between the extents of "1x3xHxW", "1X3" or "1×3".
+std::string_view times_sign_of(std::string_view text) {
+    if (text.find("×") != std::string_view::npos) return "×";
+    const size_t after_number = text.find_first_not_of("0123456789 ");
+    return after_number > 0 && after_number < text.size() && text[after_number] == 'X' ? "X" : "x";
+}
+
+/// The length of the first extent. It ends at a times sign, unless that is part of a dimension's name.
+size_t first_extent_length(std::string_view text, std::string_view times, std::span<const DimensionPlan> dimensions) {
+    size_t length = std::min(text.find(times, 1), text.size());
     for (const DimensionPlan& each : dimensions) {
         const std::string& name = each.dimension.name;
-        if (text == name || text.starts_with(name + "x")) length = std::max(length, name.size());
+        if (text == name || text.starts_with(name + std::string(times))) length = std::max(length, name.size());
     }
     return length;
 }
 
 Words split_shape(std::string_view text, std::span<const DimensionPlan> dimensions) {
-    if (text.empty() || text.find_first_of("[,") != std::string_view::npos) return split_at_commas(text);
+    if (text.empty() || is_tuple(text) || text.find_first_of("[,") != std::string_view::npos)
+        return split_at_commas(text);
+    const std::string_view times = times_sign_of(text);
     Words extents;
-    for (size_t start = 0; start <= text.size(); start += extents.back().size() + 1)
-        extents.emplace_back(text.substr(start, first_extent_length(text.substr(start), dimensions)));
+    for (size_t start = 0; start <= text.size();) {
+        const size_t length = first_extent_length(text.substr(start), times, dimensions);
+        extents.emplace_back(trimmed(text.substr(start, length), " "));
+        start += length + times.size();
+    }
     return extents;
 }
 
@@ -133,10 +123,10 @@ std::vector<StatePlan> read_state(const Entry& table) {
 }
 
 void set_shape(Plan& plan, std::string_view text) {
-    const InputFlag flag(
+    const Assignment flag(
         "--shape", text,
         "write INPUT=1x3xHxW or INPUT=[1,3,H,W], with a dimension's name for an extent that stays open");
-    InputPlan& input = flag.input_in(plan);
+    InputPlan& input = input_in(plan, flag);
     input.shape.emplace();
     for (const std::string& word : split_shape(flag.text(), plan.dimensions)) {
         const std::optional<int64_t> number = parse_extent(word);
@@ -147,9 +137,9 @@ void set_shape(Plan& plan, std::string_view text) {
 }
 
 void set_value(Plan& plan, std::string_view text) {
-    const InputFlag flag("--value", text, "write INPUT=16000, INPUT=true, INPUT=0.5 or INPUT=[1,2,3]");
+    const Assignment flag("--value", text, "write INPUT=16000, INPUT=true, INPUT=0.5 or INPUT=[1,2,3]");
     if (flag.text().empty()) flag.reject("there is no value");
-    flag.input_in(plan).value = split_at_commas(flag.text());
+    input_in(plan, flag).value = split_at_commas(flag.text());
 }
 
 }  // namespace Mln

@@ -58,15 +58,19 @@ Located<std::string> read_hub(const Entry& entry) {
     return read_located(entry);
 }
 
-/// A note that names a file beside the missing one with a near name, if there is one.
-std::string advice_on_missing(const Path& path, const Entry& entry) {
+/// A file beside the missing one with a near name, if there is one.
+std::optional<Path> near_neighbour(const Path& missing) {
     std::vector<std::string> neighbours;
     std::error_code error;
-    for (fs::directory_iterator each(path.parent_path(), error), end; each != end; each.increment(error))
+    for (fs::directory_iterator each(missing.parent_path() / ".", error), end; each != end; each.increment(error))
         neighbours.push_back(each->path().filename());
-    const std::vector<std::string> near = nearest(path.filename().string(), neighbours);
-    if (near.empty()) return "a relative path starts at the manifest's folder; this one is " + path.string();
-    return fmt::format("did you mean {}?", quote(Path(entry.text).replace_filename(near.front()).string()));
+    const std::vector<std::string> near = nearest(missing.filename().string(), neighbours);
+    return near.empty() ? std::nullopt : std::optional<Path>(near.front());
+}
+
+std::string advice_on_missing(const Path& missing, Path as_written, const std::string& otherwise) {
+    const std::optional<Path> near = near_neighbour(missing);
+    return near ? fmt::format("did you mean {}?", quote(as_written.replace_filename(*near).string())) : otherwise;
 }
 
 GraphSource source_of(const Entry& root) {
@@ -131,7 +135,8 @@ private:
             entry.fail(fmt::format("{} is not a {}", quote(entry.text), noun),
                        "sources are files; includes are folders");
         entry.fail(fmt::format("cannot find the {} {}: {}", noun, quote(entry.text), error.message()),
-                   advice_on_missing(path, entry));
+                   advice_on_missing(path, entry.text,
+                                     "a relative path starts at the manifest's folder; this one is " + path.string()));
     }
 
     /// Whoever reads the model says what is wrong with a folder, or any other thing that is no model.
@@ -261,7 +266,10 @@ Path find_manifest(const Path& manifest_or_folder) {
         fs::is_directory(manifest_or_folder, error) ? manifest_or_folder / "synps.toml" : manifest_or_folder;
     if (fs::exists(manifest, error)) return manifest;
     throw Error(Diagnostic{
-        "there is no manifest at " + manifest.string(), {}, {"name a synps.toml, or the folder that holds one"}});
+        (manifest.extension() == ".toml" ? "there is no manifest at " : "there is no file or folder ") +
+            manifest.string(),
+        {},
+        {advice_on_missing(manifest, manifest, "name a model file, a synps.toml, or the folder that holds one")}});
 }
 
 }  // namespace

@@ -6,8 +6,6 @@
 
 namespace Mln {
 
-constexpr int64_t largest_extent = INT32_MAX;
-
 /// A model file's dimensions may have any name, and may be 0. A package's are identifiers, and positive.
 enum class GraphSource { Package, ModelFile };
 
@@ -15,9 +13,6 @@ std::vector<PolicyRule> read_policies(const Entry& table);
 std::vector<DimensionPlan> read_dimensions(const Entry& table, GraphSource source);
 std::vector<InputPlan> read_inputs(const Entry& table);
 std::vector<StatePlan> read_state(const Entry& table);
-
-/// None unless the whole text is an integer from 0 to the largest extent.
-std::optional<int64_t> parse_extent(std::string_view digits);
 
 /// The string with `${NAME}`, `${NAME:-fallback}` and a leading `~/` expanded.
 std::string read_expanded(const Entry& entry);

@@ -15,6 +15,7 @@ public:
 
     std::vector<Runtime::Tensor> run(std::span<const Runtime::TensorView> inputs, std::string_view entrypoint);
     void reset();
+    std::span<std::byte> state() { return state_.bytes(); }
 
     size_t threads() const { return pool_.workers(); }
     /// Those of the last call.

@@ -95,19 +95,26 @@ struct SwapOperands {
     }
 };
 
-/// Leaves the last term out of a sum.
-struct ShortenSum {
-    static constexpr std::string_view name = "ShortenSum";
+struct ChangeOfSum {
     ElementId loop = 0;
 
     void declare(Arguments& arguments) { arguments.target(loop); }
     Refusal check(const Kernel& kernel) const {
         return element_type(kernel, loop) == "reduce" ? Refusal() : refuse("it is no sum");
     }
-    void apply(Kernel& kernel) const {
-        Loop& sum = position_of(kernel, loop).loop();
-        sum.end = sum.end - 1;
-    }
+    Index& end_in(Kernel& kernel) const { return position_of(kernel, loop).loop().end; }
+};
+
+/// Leaves the last term out of a sum.
+struct ShortenSum : ChangeOfSum {
+    static constexpr std::string_view name = "ShortenSum";
+    void apply(Kernel& kernel) const { end_in(kernel) = end_in(kernel) - 1; }
+};
+
+/// Reads on past the end of the sum's operands, until it leaves the process's memory.
+struct LengthenSum : ChangeOfSum {
+    static constexpr std::string_view name = "LengthenSum";
+    void apply(Kernel& kernel) const { end_in(kernel) = int64_t{1} << 40; }
 };
 
 template <typename T>
@@ -128,10 +135,11 @@ void tile_maps(Recorder<Kernel>& recorder, const CpuTraits& /*cpu*/) {
 }
 
 /// Sound steps come before and after the wrong one.
+template <typename Wrong>
 void spoil_products(Recorder<Kernel>& recorder, const CpuTraits& cpu) {
     tile_maps(recorder, cpu);
     if (recorder.ir().name.starts_with("fully_connected"))
-        for (const ElementId loop : statements_of(recorder.ir(), "reduce")) recorder.apply(ShortenSum{loop});
+        for (const ElementId loop : statements_of(recorder.ir(), "reduce")) recorder.apply(Wrong{{loop}});
     for (const ElementId loop : statements_of(recorder.ir(), "reduce")) recorder.try_apply(LoopTiling{loop, 2});
 }
 
@@ -140,9 +148,10 @@ constexpr std::array spoilt_passes{GraphPass{"dead-code", try_everywhere<DeadCod
                                    GraphPass{"swap", try_everywhere<SwapOperands>},
                                    GraphPass{"grouping", try_everywhere<GroupWithReader>}};
 const auto graph_registry = Registry<Graph>::of<DeadCode, SwapOperands, GroupWithReader>();
-const auto loop_registry = Registry<Kernel>::of<LoopTiling, ShortenSum>();
+const auto loop_registry = Registry<Kernel>::of<LoopTiling, ShortenSum, LengthenSum>();
 const Optimizer wrong_in_graph{spoilt_passes, &graph_registry, tile_maps, &loop_registry};
-const Optimizer wrong_in_loops{sound_passes, &graph_registry, spoil_products, &loop_registry};
+const Optimizer wrong_in_loops{sound_passes, &graph_registry, spoil_products<ShortenSum>, &loop_registry};
+const Optimizer crashing{sound_passes, &graph_registry, spoil_products<LengthenSum>, &loop_registry};
 
 constexpr std::string_view encoder = R"(dimension batch in 0..9
     entrypoint forward {
@@ -204,6 +213,13 @@ TEST(Verify, FindsAWrongLoopTransformation) {
     EXPECT_EQ(diagnosis.tensor.value().name, "");
     EXPECT_THAT(diagnosis.tensor.value().origins, ElementsAre("/head/MatMul"));
     EXPECT_LE(diagnosis.builds, 7);
+}
+
+TEST(Verify, FindsATransformationThatMakesTheCodeCrash) {
+    const Verdict verdict = verdict_on(encoder, crashing, {.threads = 2});
+    EXPECT_THAT(verdict.agreement.refusal.value(), HasSubstr("in sample 1 (batch = 9), the code crashes"));
+    EXPECT_EQ(verdict.diagnosis.value().step.type, "LengthenSum");
+    EXPECT_FALSE(verdict.diagnosis.value().tensor);
 }
 
 TEST(Verify, FindsAFaultThatShowsOnlyThroughState) {

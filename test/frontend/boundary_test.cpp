@@ -132,6 +132,13 @@ TEST(Boundary, LaterEntrypointMayHaveTheName) {
     EXPECT_EQ(join_as(builder.graph().entrypoints(), std::mem_fn(&Entrypoint::name)), "init_, init__");
 }
 
+TEST(Boundary, SaysWhatToDoAboutFlagsThatCannotWork) {
+    const std::vector inputs{declared("x", {"N", "H", "W"})};
+    EXPECT_THAT(shapes_of(inputs), HasSubstr("--dim N=SIZE --dim H=SIZE"));
+    EXPECT_THAT(shapes_of(inputs, {{"N=1,H=2,W=3"}}), HasSubstr("repeat it for each"));
+    EXPECT_THAT(shapes_of(inputs, {{"N=..2000000000", "H=..2000000000", "W=..9"}}), HasSubstr("lower its extents"));
+}
+
 TEST(Boundary, FrozenInputsAreKnownAndAreNoPorts) {
     Begun begun({declared("rate", {}, DType::Int64), declared("sizes", {"n", "2"}, DType::UInt8),
                  declared("on", {"1"}, DType::Bool), declared("gain", {"3"})},

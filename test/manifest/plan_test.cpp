@@ -150,6 +150,12 @@ value = [[1, 0.1], [true, -inf]]
 
     set_shape(plan, "x:0=2xHxW");
     EXPECT_EQ(plan.inputs.at(0).shape, (std::vector<ExtentPlan>{2, "H", "W"}));
+    for (const char* flag :
+         {"x:0=2,H,5", "x:0=2XHX5", "x:0=2×H×5", "x:0 = 2 x H x 5", "x:0=(2, 'H', 5,)", "x:0=\"2xHx5\""}) {
+        set_shape(plan, flag);
+        EXPECT_EQ(plan.inputs.at(0).shape, (std::vector<ExtentPlan>{2, "H", 5})) << flag;
+        plan.inputs.at(0).shape.reset();
+    }
     for (const char* flag : {"x", "x=1x", "x=1x-1", "x=1x?", "x=1.5", "x=1,,2", "x=99999999999"})
         EXPECT_THAT(message_of([&] { set_shape(plan, flag); }), HasSubstr("INPUT=1x3xHxW")) << flag;
 }
@@ -307,6 +313,8 @@ TEST_F(Manifest, FlagsOverrideDimensions) {
         set_dimension(changed, flag);
         return join_as(changed.dimensions, [](const DimensionPlan& each) { return text_of(each.dimension); });
     };
+    EXPECT_EQ(after("h = 64"), "h in 64..64");
+    EXPECT_THAT(message_of([&] { after("h=1.."); }), HasSubstr("there is no upper bound"));
     EXPECT_EQ(after("h=224"), "h in 224..224");
     EXPECT_EQ(after("h=..500"), "h in 32..480 multiple_of 32");
     EXPECT_EQ(after("n=2..7"), "h in 64..960 multiple_of 32, n in 2..7");

@@ -118,7 +118,7 @@ TEST_F(TinyCommand, BenchSeedsIndicesThatATableOfOneRowAccepts) {
 TEST_F(TinyCommand, BenchChecksDimensions) {
     expect_failure({"bench", model, "--dim", "batch=65"}, 1, "batch in 0..64");
     expect_failure({"bench", model, "--dim", "rows=1"}, 1, "it has batch");
-    expect_failure({"bench", model, "--dim", "batch"}, 1, "expected NAME=N");
+    expect_failure({"bench", model, "--dim", "batch"}, 1, "write NAME=N");
 }
 
 }  // namespace

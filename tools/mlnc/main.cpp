@@ -11,6 +11,7 @@
 #include "driver/opt.hpp"
 #include "runtime/thread_pool.hpp"
 #include "support/diagnostic.hpp"
+#include "support/lexer.hpp"
 #include "terminal.hpp"
 #include "transform/record.hpp"
 
@@ -85,7 +86,9 @@ void add_build_options(CLI::App& command, BuildOptions& options) {
     command.add_option("-O")
         ->description("-O0 takes only the steps that policy and target require")
         ->type_name("LEVEL")
-        ->check(CLI::IsMember({"0"}))
+        ->check([](const std::string& level) {
+            return level == "0" ? "" : "the only level is 0; without -O, mlnc optimises";
+        })
         ->each([&options](const std::string&) { options.optimize = false; });
 }
 
@@ -217,6 +220,36 @@ void add_bench(CLI::App& program) {
     command.callback([=] { print(bench(*options)); });
 }
 
+/// The first word that the command does not take, and what it may stand for.
+Diagnostic explain_stray_word(const CLI::App& command, const std::string& word) {
+    std::vector<std::string> names;
+    if (word.starts_with('-')) {
+        for (const CLI::Option* option : command.get_options())
+            for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+        const std::string flag = word.substr(0, word.find('='));
+        return {"there is no flag " + flag, {}, suggest(flag, names)};
+    }
+    if (command.get_parent())
+        return {fmt::format("the word {} belongs to no flag", quote(word)),
+                {},
+                {"a flag takes one word: repeat the flag for each value, and quote a value that has blanks"}};
+    for (const CLI::App* each : command.get_subcommands({})) names.push_back(each->get_name());
+    Diagnostic fault{"there is no command " + quote(word), {}, suggest(word, names)};
+    if (fault.notes.empty()) fault.notes.push_back("the commands are " + join(names));
+    return fault;
+}
+
+Diagnostic explain_usage(const CLI::App& program, const CLI::ParseError& error) {
+    const std::vector<CLI::App*> chosen = program.get_subcommands();
+    const CLI::App& command = chosen.empty() || !program.remaining().empty() ? program : *chosen.front();
+    const std::vector<std::string> stray = command.remaining();
+    Diagnostic fault = dynamic_cast<const CLI::ExtrasError*>(&error) && !stray.empty()
+                           ? explain_stray_word(command, stray.front())
+                           : Diagnostic{error.what()};
+    fault.notes.push_back(fmt::format("see `mlnc {}--help`", command.get_parent() ? command.get_name() + " " : ""));
+    return fault;
+}
+
 ExitStatus obey_command_line(int count, char** words) {
     CLI::App program("An ahead-of-time compiler from models to machine code.", "mlnc");
     program.set_version_flag("--version", "mlnc " MLN_VERSION);
@@ -228,9 +261,7 @@ ExitStatus obey_command_line(int count, char** words) {
         program.exit(request);
         return Done;
     } catch (const CLI::ParseError& error) {
-        const std::vector<CLI::App*> chosen = program.get_subcommands();
-        const std::string command = chosen.empty() ? "mlnc" : "mlnc " + chosen.front()->get_name();
-        tell(render({error.what(), {}, {fmt::format("see `{} --help`", command)}}));
+        tell(render(explain_usage(program, error)));
         return Usage;
     }
     if (!program.get_subcommands().empty()) return Done;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "driver/inputs.hpp"
+#include "driver/verify/outcome.hpp"
 
 namespace Mln {
 namespace {
@@ -63,8 +63,8 @@ Counterparts counterparts(const Graph& before, const Graph& after, RegionId regi
 /// Runs two builds that are one step apart side by side, with the values that they share as outputs.
 class Probe {
 public:
-    Probe(const Trials& trials, const Compilation& before, const Compilation& after)
-        : trials_(trials), graph_(before.graph) {
+    Probe(const Trials& trials, const Compilation& before, const Compilation& after, std::span<const Sample> samples)
+        : samples_(samples), graph_(before.graph) {
         Counterparts all;
         for (const Entrypoint& entrypoint : graph_.entrypoints()) {
             const Counterparts pairs = counterparts(graph_, after.graph, entrypoint.region);
@@ -72,15 +72,15 @@ public:
             std::ranges::copy(pairs.before, std::back_inserter(all.before));
             std::ranges::copy(pairs.after, std::back_inserter(all.after));
         }
-        before_ = trials.load(trials.exposing(before, all.before));
-        after_ = trials.load(trials.exposing(after, all.after));
+        before_ = run_apart(trials, trials.load(trials.exposing(before, all.before)), samples);
+        after_ = run_apart(trials, trials.load(trials.exposing(after, all.after)), samples);
     }
 
-    std::optional<Diagnosis::Tensor> first_beyond(const Tolerance& tolerance, std::span<const Sample> samples) const {
-        Executor before = trials_.start(before_), after = trials_.start(after_);
-        for (const Sample& sample : samples) {
-            const std::vector<Runtime::Tensor> expected = before.run(views_of(sample.inputs), sample.entrypoint),
-                                               got = after.run(views_of(sample.inputs), sample.entrypoint);
+    std::optional<Diagnosis::Tensor> first_beyond(const Tolerance& tolerance) const {
+        // A call that fails leaves no tensors to look at.
+        for (size_t number = 0; number < std::min(before_.outputs.size(), after_.outputs.size()); ++number) {
+            const Sample& sample = samples_[number];
+            const std::vector<Runtime::Tensor>&expected = before_.outputs[number], &got = after_.outputs[number];
             size_t position = expected.size() - values_.at(sample.entrypoint).size();
             for (const Value value : values_.at(sample.entrypoint)) {
                 const Difference difference = compare(got[position], expected[position], tolerance);
@@ -99,19 +99,19 @@ public:
     }
 
 private:
-    const Trials& trials_;
+    std::span<const Sample> samples_;
     const Graph& graph_;
     std::map<std::string, std::vector<Value>> values_;  ///< By entrypoint.
-    Loaded before_, after_;
+    Outcome before_, after_;
 };
 
 /// The first that is off by more than rounding, or else the first that is off at all.
 std::optional<Diagnosis::Tensor> first_changed_tensor(const Trials& trials, const Record& record, size_t step,
                                                       std::span<const Sample> samples) {
     const Compilation before = trials.replay(prefix_of(record, step));
-    const Probe probe(trials, before, trials.replay(prefix_of(record, step + 1)));
-    std::optional<Diagnosis::Tensor> tensor = probe.first_beyond({}, samples);
-    return tensor ? tensor : probe.first_beyond({0, 0}, samples);
+    const Probe probe(trials, before, trials.replay(prefix_of(record, step + 1)), samples);
+    std::optional<Diagnosis::Tensor> tensor = probe.first_beyond({});
+    return tensor ? tensor : probe.first_beyond({0, 0});
 }
 
 }  // namespace
@@ -132,7 +132,7 @@ Diagnosis diagnose(const Trials& trials, const Record& record, std::span<const S
     try {
         diagnosis.tensor = first_changed_tensor(trials, record, good, samples);
     } catch (const Error&) {
-        diagnosis.tensor.reset();  // A call that fails leaves no tensors to look at.
+        diagnosis.tensor.reset();  // Not every value can be an output, and the step is worth naming without one.
     }
     return diagnosis;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "driver/inputs.hpp"
+#include "driver/verify/outcome.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
@@ -92,17 +93,12 @@ std::vector<Sample> read_samples(const Metadata::Entrypoint& entry, const Path& 
 }
 
 Agreement judge(const Trials& trials, const Loaded& build, std::span<const Sample> samples, const Criteria& criteria) {
-    Agreement agreement;
+    const Outcome outcome = run_apart(trials, build, samples);
+    Agreement agreement{.refusal = outcome.failure};
     std::map<std::pair<std::string, size_t>, Agreement::Output> totals;
-    Executor executor = trials.start(build);
-    for (const Sample& sample : samples) {
-        std::vector<Tensor> outputs;
-        try {
-            outputs = executor.run(views_of(sample.inputs), sample.entrypoint);
-        } catch (const Error& error) {
-            agreement.refusal = fmt::format("in {}, {}", sample.name, error.diagnostics().front().message);
-            break;
-        }
+    for (size_t number = 0; number < outcome.outputs.size(); ++number) {
+        const Sample& sample = samples[number];
+        const std::vector<Tensor>& outputs = outcome.outputs[number];
         for (size_t i = 0; i < sample.expected.size(); ++i) {
             if (!sample.expected[i]) continue;
             const Metadata::Port& port = find_entrypoint(*build, sample.entrypoint).outputs[i];

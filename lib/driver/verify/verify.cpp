@@ -30,6 +30,8 @@ public:
         for (const Sample& sample : samples) verdict.samples.push_back(sample.name);
         verdict.criteria = options_.criteria;
         verdict.agreement = judge(trials_, build_, samples, options_.criteria);
+        if (verdict.agreement.outputs.empty() && !verdict.agreement.refusal)
+            fail("the model has no outputs to compare; take one out of [state]");
         if (options_.criteria.least_top1 && verdict.agreement.top1.rows == 0 && !verdict.agreement.refusal)
             fail("--top1 needs the first output to be compared, and to have more than one class");
         if (verdict.agreement.passed || options_.skip_diagnosis) return verdict;
@@ -98,6 +100,14 @@ private:
     Loaded build_, plain_;
 };
 
+void require_runnable(const Target& target) {
+    const Target host = find_target();
+    if (target.architecture == host.architecture) return;
+    throw Error(Diagnostic{fmt::format("`mlnc verify` runs the build, and code for {} cannot run here", target.triple),
+                           {},
+                           {fmt::format("verify on such a machine, or here with --target {}", host.triple)}});
+}
+
 }  // namespace
 
 Verdict verify_compilation(const Model& model, const PipelineOptions& pipeline, const Compilation& compilation,
@@ -109,6 +119,7 @@ Verdict verify_build(const BuildOptions& build, const VerifyOptions& options) {
     if (!build.optimize && options.expected.empty() && !options.samples)
         fail("the -O0 build would be compared with itself; leave out -O0, or give outputs with -e or --samples");
     const Subject subject = load_subject(build);
+    require_runnable(subject.pipeline.target);
     Dumps dumps(build.dump_passes);
     const Compilation compilation = run_pipeline(subject.model.graph, subject.pipeline, dumps);
     Verdict verdict = verify_compilation(subject.model, subject.pipeline, compilation, options);

@@ -16,6 +16,7 @@ using Names = std::vector<std::string>;
 /// The nearest of the names, or else what there is to choose from.
 Names advice_on(const std::string& name, Names choices, std::string_view if_none) {
     constexpr size_t most_listed = 12;
+    if (name.find('=') != std::string::npos) return {"a flag sets one thing: repeat it for each"};
     if (Names notes = suggest(name, choices); !notes.empty()) return notes;
     if (choices.empty()) return {std::string(if_none)};
     const bool more = choices.size() > most_listed;
@@ -25,6 +26,7 @@ Names advice_on(const std::string& name, Names choices, std::string_view if_none
 
 template <typename Number>
 std::optional<Number> parse_number(std::string_view text) {
+    if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
     Number number{};
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
     return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
@@ -48,6 +50,13 @@ std::optional<Scalar> parse_element(const std::string& text, DType dtype) {
     return *integer;
 }
 
+std::string advice_on_element(DType dtype) {
+    const char* kind = dtype == DType::Bool ? "true or false"
+                       : is_float(dtype)    ? "a number that the type can hold"
+                                            : "an integer that the type can hold";
+    return fmt::format("write {}, or several with commas between them", kind);
+}
+
 void check_types(std::span<const DeclaredTensor> inputs) {
     std::vector<Diagnostic> faults;
     for (const DeclaredTensor& input : inputs)
@@ -57,12 +66,36 @@ void check_types(std::span<const DeclaredTensor> inputs) {
     if (!faults.empty()) throw Unsupported(std::move(faults));
 }
 
-/// The value, described by the scales that the file gives the output.
-Tensor described(const Tensor& value, const DeclaredTensor& output) {
-    if (value.type().quantparam == output.quantparam || !output.quantparam) return value;
-    return value.builder()
-        .add(Opcode::Reshape, {value}, {{"shape", value.shape()}}, {{.quantparam = output.quantparam}})
-        .front();
+/// The one scale and zero point of a quantised tensor, as tensors.
+struct Coding {
+    Tensor scale, zero_point;
+};
+
+std::optional<Coding> coding_of(Builder& builder, const DeclaredTensor& port) {
+    if (!port.quantparam || !port.dtype || is_float(*port.dtype)) return std::nullopt;
+    const QuantParam& param = *port.quantparam;
+    if (param.scales.size() != 1 || param.zero_points.size() != 1)
+        unsupported("{} has a scale for each channel, so it cannot be state", quote(port.name));
+    return Coding{builder.literal(DType::Float32, {}, {param.scales[0]}),
+                  builder.literal(*port.dtype, {}, {convert(param.zero_points[0], *port.dtype)})};
+}
+
+// A caller starts state as zero bytes, so a quantised one is kept as its distance from the zero point, which wraps.
+
+Tensor from_state(const Tensor& kept, const DeclaredTensor& input) {
+    const std::optional<Coding> coding = coding_of(kept.builder(), input);
+    return coding ? kept + coding->zero_point : kept;
+}
+
+/// A converter gives an output a scale of its own, even if it is meant to be fed back.
+Tensor to_state(Tensor value, const DeclaredTensor& output, const DeclaredTensor& input) {
+    const std::optional<Coding> from = coding_of(value.builder(), output), to = coding_of(value.builder(), input);
+    if (!to) return value;
+    if (from && output.quantparam != input.quantparam) {
+        const Tensor real = emit(Opcode::Dequantize, {value, from->scale, from->zero_point});
+        value = emit(Opcode::Quantize, {real, to->scale, to->zero_point}, {{"ties", "away"}});
+    }
+    return value - to->zero_point;
 }
 
 }  // namespace
@@ -112,7 +145,8 @@ Tensor PlannedBoundary::freeze(const DeclaredTensor& input, const InputPlan& giv
         if (!element)
             throw Error(Diagnostic{fmt::format("input {} is of type {}, so its value cannot be {}", quote(input.name),
                                                name_of(*input.dtype), quote(text)),
-                                   given.location});
+                                   given.location,
+                                   {advice_on_element(*input.dtype)}});
         elements.push_back(*element);
     }
     const Shape shape = shapes_.frozen_shape_of(input, std::ssize(elements));
@@ -135,7 +169,8 @@ Tensor PlannedBoundary::admit(const DeclaredTensor& input) {
     }
     const TensorType type{.dtype = *input.dtype, .shape = shapes_.shape_of(input), .quantparam = input.quantparam};
     if (!state) return builder_.input(input.name, type);
-    return state_.emplace_back(state, builder_.state(input.name, type)).second;
+    state_.push_back({state, input, builder_.state(input.name, type)});
+    return from_state(state_.back().before, input);
 }
 
 Tensors PlannedBoundary::begin(const std::string& entrypoint, std::span<const DeclaredTensor> inputs) {
@@ -155,14 +190,17 @@ Tensors PlannedBoundary::begin(const std::string& entrypoint, std::span<const De
     return tensors;
 }
 
-void PlannedBoundary::keep(const StatePlan& state, const Tensor& before, const Tensor& after) {
+void PlannedBoundary::keep(const State& slot, const DeclaredTensor& output, const Tensor& value) {
+    const StatePlan& state = *slot.plan;
+    const Tensor& before = slot.before;
     const Diagnostic misfit{
         fmt::format("output {} cannot be the next value of input {}: it is {}, not {}", quote(state.output.value),
-                    quote(state.input.value), text_of(TensorType{after.dtype(), after.shape()}),
+                    quote(state.input.value), text_of(TensorType{value.dtype(), value.shape()}),
                     text_of(TensorType{before.dtype(), before.shape()})),
         state.output.location,
         {"state keeps its type and shape; pass what grows as an input and an output"}};
-    if (before.dtype() != after.dtype() || before.rank() != after.rank()) throw Error(misfit);
+    if (before.dtype() != value.dtype() || before.rank() != value.rank()) throw Error(misfit);
+    const Tensor after = to_state(value, output, slot.input);
     try {
         for (int64_t axis = 0; axis < before.rank(); ++axis)
             builder_.require_equal(before.extent(axis), after.extent(axis),
@@ -181,19 +219,19 @@ void PlannedBoundary::end(std::span<const DeclaredTensor> outputs, const Tensors
 
     std::set<std::string> kept;
     Faults faults;
-    for (const auto& entry : state_) {
-        const Located<std::string>& output = entry.first->output;
-        const auto found = std::ranges::find(names, output.value);
-        if (found == names.end())
+    for (const State& slot : state_) {
+        const Located<std::string>& output = slot.plan->output;
+        const size_t position = std::ranges::find(names, output.value) - names.begin();
+        if (position == names.size())
             faults.add({"the model has no output " + quote(output.value), output.location,
                         advice_on(output.value, names, "it has no outputs")});
         else
-            faults.attempt([&] { keep(*entry.first, entry.second, values.at(found - names.begin())); });
+            faults.attempt([&] { keep(slot, outputs[position], values.at(position)); });
         kept.insert(output.value);
     }
     faults.raise();
     for (size_t i = 0; i < outputs.size(); ++i)
-        if (!kept.contains(names[i])) builder_.output(names[i], described(values.at(i), outputs[i]));
+        if (!kept.contains(names[i])) builder_.output(names[i], values.at(i));
 }
 
 }  // namespace Mln::Import

@@ -18,18 +18,24 @@ public:
     void check_names() const;
 
 private:
+    struct State {
+        const StatePlan* plan;
+        DeclaredTensor input;
+        Tensor before;  ///< As the last call left it.
+    };
+
     std::string symbol_for(const std::string& entrypoint) const;
     const StatePlan* find_state(const std::string& input) const;
     Tensor admit(const DeclaredTensor& input);
     Tensor freeze(const DeclaredTensor& input, const InputPlan& given);
-    void keep(const StatePlan& state, const Tensor& before, const Tensor& after);
+    void keep(const State& slot, const DeclaredTensor& output, const Tensor& value);
 
     const Plan& plan_;
     Builder& builder_;
     Entrypoints entrypoints_;
     InputShapes shapes_;
     std::vector<std::string> input_names_;
-    std::vector<std::pair<const StatePlan*, Tensor>> state_;  ///< Of the current entrypoint.
+    std::vector<State> state_;  ///< Of the current entrypoint.
 };
 
 }  // namespace Mln::Import

@@ -43,17 +43,6 @@ std::optional<Index> parse_formula(std::string name) {
     }
 }
 
-/// The word as a shell would take it back.
-std::string shell_word(const std::string& word) {
-    const auto plain = [](unsigned char c) {
-        return std::isalnum(c) || std::string_view("_-+=:,./@").find(static_cast<char>(c)) != std::string_view::npos;
-    };
-    if (std::ranges::all_of(word, plain)) return word;
-    std::string quoted = "'";
-    for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-    return quoted + "'";
-}
-
 std::string dim_flags(const Names& dimensions, const std::string& value) {
     return join_as(dimensions, [&](const std::string& name) { return "--dim " + shell_word(name + "=" + value); }, " ");
 }
@@ -64,10 +53,11 @@ struct OpenInput {
     std::optional<std::vector<ExtentPlan>> shape;
 };
 
-std::string shape_flag(const OpenInput& input) {
-    std::vector<ExtentPlan> pattern = input.shape.value_or(std::vector<ExtentPlan>{"N", "N", "..."});
+/// `blank` stands where the user is to put a number.
+std::string shape_flag(const OpenInput& input, const std::string& blank) {
+    std::vector<ExtentPlan> pattern = input.shape.value_or(std::vector<ExtentPlan>{blank, blank, "..."});
     for (ExtentPlan& extent : pattern)
-        if (std::holds_alternative<std::string>(extent) && input.shape) extent = "N";
+        if (std::holds_alternative<std::string>(extent) && input.shape) extent = blank;
     return "--shape " + shell_word(input.name + "=" + text_of(pattern, "x"));
 }
 
@@ -76,9 +66,10 @@ std::string shape_flag(const OpenInput& input) {
     Diagnostic fault{dimensions.empty() ? "the model does not declare the shapes of all its inputs"
                                         : fmt::format("the model leaves the dimension{} {} open",
                                                       dimensions.size() > 1 ? "s" : "", join_as(dimensions, quote))};
+    const std::string blank = std::ranges::count(dimensions, "N") > 0 ? "SIZE" : "N";
     Names needed, optional;
     for (const OpenInput& input : inputs) {
-        (input.shape ? optional : needed).push_back(shape_flag(input));
+        (input.shape ? optional : needed).push_back(shape_flag(input, blank));
         if (fault.notes.size() < most_listed)
             fault.notes.push_back(
                 fmt::format("input {} {}", quote(input.name),
@@ -92,15 +83,38 @@ std::string shape_flag(const OpenInput& input) {
     if (dimensions.empty()) {
         fault.notes.push_back("add " + join(needed, " "));
     } else {
-        fault.notes.push_back("for fixed sizes, add " + with_needed(dim_flags(dimensions, "N")));
+        fault.notes.push_back("for fixed sizes, add " + with_needed(dim_flags(dimensions, blank)));
         fault.notes.push_back("for any size up to a bound, add " + with_needed(dim_flags(dimensions, "..MAX")));
         if (optional.size() <= most_listed)
             fault.notes.push_back("or give whole shapes with " + with_needed(join(optional, " ")));
     }
+    fault.notes.push_back(
+        fmt::format("put a number in place of each {}", dimensions.empty() ? blank : blank + " or MAX"));
     throw Error(std::move(fault));
 }
 
+/// Beyond this, the arithmetic on sizes would overflow in some operator, which could not say what to do.
+void check_size(const DeclaredTensor& input, const Shape& shape, const Ranges& ranges) {
+    double elements = 1;
+    for (const Index& extent : shape) elements *= static_cast<double>(ranges.upper_bound(extent).value_or(1));
+    if (elements < 0x1p60) return;
+    throw Error(
+        Diagnostic{fmt::format("input {} is too large: it may have {:.2g} elements", quote(input.name), elements),
+                   {},
+                   {"lower its extents or their bounds: memory is planned for the largest"}});
+}
+
 }  // namespace
+
+std::string shell_word(const std::string& word) {
+    const auto plain = [](unsigned char c) {
+        return std::isalnum(c) || std::string_view("_-+=:,./@").find(static_cast<char>(c)) != std::string_view::npos;
+    };
+    if (std::ranges::all_of(word, plain)) return word;
+    std::string quoted = "'";
+    for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+    return quoted + "'";
+}
 
 bool is_open(const DeclaredExtent& extent) {
     return extent.size.value_or(-1) < 0;
@@ -249,6 +263,7 @@ Shape InputShapes::shape_of(const DeclaredTensor& input) {
     Shape shape(wanted_shape(input).value().size());
     Names open;
     for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = extent_of(input, axis, open).value();
+    check_size(input, shape, builder_.ranges());
     return shape;
 }
 

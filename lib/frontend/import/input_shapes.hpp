@@ -10,6 +10,9 @@ namespace Mln::Import {
 std::string dimension_name(const DeclaredTensor& input, size_t axis);
 bool is_open(const DeclaredExtent& extent);
 
+/// The word as a shell would take it back, for messages that print a flag.
+std::string shell_word(const std::string& word);
+
 /// Null if the plan says nothing of the input.
 const InputPlan* find_input(const Plan& plan, const std::string& name);
 

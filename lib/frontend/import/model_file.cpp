@@ -25,9 +25,6 @@ struct Impostor {
     std::string_view mark, what, advice;
 };
 
-constexpr Impostor artifact{257, "ustar", "a tar archive, or an artifact that is already compiled",
-                            "unpack an archive and name the model in it; run an artifact with `mlnc run`"};
-
 constexpr std::array<Impostor, 14> impostors{{
     {0, "version https://git-lfs", "a Git LFS pointer", "fetch the file that it points to with `git lfs pull`"},
     {0, "PK\x03\x04", "a zip archive, such as a PyTorch or Keras checkpoint",
@@ -43,7 +40,8 @@ constexpr std::array<Impostor, 14> impostors{{
     {4, "ET12", "an ExecuTorch program", export_advice},
     {0, "\x1F\x8B", "compressed with gzip", "unpack it, and name the model in it"},
     {0, "\x93NUMPY", "a NumPy array", "name the model; arrays go to `mlnc run` with -i"},
-    artifact,
+    {257, "ustar", "a tar archive, or an artifact that is already compiled",
+     "unpack an archive and name the model in it; run an artifact with `mlnc run`"},
 }};
 
 std::string lower_case(std::string text) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/import/input_shapes.hpp"
 #include "frontend/onnx/registry.hpp"
 #include "support/lexer.hpp"
 
@@ -22,8 +23,8 @@ void inherit(Item& lineage, const Item& from) {
 Unsupported with_remedy(const NeedsValue& error, const Item& needed) {
     Diagnostic diagnostic = error.diagnostics().front();
     for (const std::string& input : needed.inputs)
-        diagnostic.notes.push_back(
-            fmt::format("it depends on the input {}, which --value {}=... would freeze", quote(input), input));
+        diagnostic.notes.push_back(fmt::format("it depends on the input {}, which --value {} would freeze",
+                                               quote(input), Import::shell_word(input + "=...")));
     return Unsupported(std::move(diagnostic));
 }
 

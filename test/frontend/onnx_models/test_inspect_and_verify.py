@@ -1,6 +1,7 @@
 """What `mlnc inspect` and `mlnc verify` print, and how they end."""
 
 import json
+import platform
 
 import numpy as np
 import pytest
@@ -123,6 +124,8 @@ def test_verify_tells_bad_samples_from_a_mismatch(layer, tmp_path):
     np.save(tmp_path / "output_2.npy", random(4, 2))
     assert "one too many" in refusal("--samples", tmp_path)
     assert "compared with itself" in refusal("-O0")
+    foreign = "x86_64" if platform.machine() == "aarch64" else "aarch64"
+    assert "cannot run here" in refusal("--target", f"{foreign}-linux-gnu")
     assert "no entrypoint" in refusal("--entrypoint", "other")
     assert "--atol" in refusal("--atol", "nan", status=2)
     assert "--top1" in refusal("--top1", 99, status=2)

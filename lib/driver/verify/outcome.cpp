@@ -1,0 +1,104 @@
+#include "driver/verify/outcome.hpp"
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "driver/inputs.hpp"
+
+namespace Mln {
+namespace {
+
+namespace fs = std::filesystem;
+using Runtime::Tensor;
+
+// The child leaves a file for each sample that it finishes. In it, each tensor is its type, rank, extents and bytes.
+
+std::string_view as_text(std::span<const std::byte> bytes) {
+    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+void write_tensors(const Path& path, std::span<const Tensor> tensors) {
+    const Path unfinished = path.string() + ".unfinished";
+    FileWriter file(unfinished);
+    for (const Tensor& tensor : tensors) {
+        std::vector<int64_t> head{static_cast<int64_t>(tensor.dtype()), std::ssize(tensor.shape())};
+        head.insert(head.end(), tensor.shape().begin(), tensor.shape().end());
+        file.write(as_text(std::as_bytes(std::span(head))));
+        file.write(as_text(tensor.bytes()));
+    }
+    file.close();
+    fs::rename(unfinished, path);
+}
+
+std::vector<Tensor> read_tensors(const Path& path) {
+    const MappedFile file(path);
+    std::string_view rest = file.bytes();
+    const auto take = [&](std::span<std::byte> bytes) {
+        rest.remove_prefix(rest.copy(reinterpret_cast<char*>(bytes.data()), bytes.size()));
+    };
+    const auto numbers = [&](int64_t count) {
+        std::vector<int64_t> values(count);
+        take(std::as_writable_bytes(std::span(values)));
+        return values;
+    };
+    std::vector<Tensor> tensors;
+    while (!rest.empty()) {
+        const std::vector<int64_t> head = numbers(2);
+        take(tensors.emplace_back(static_cast<DType>(head[0]), numbers(head[1])).bytes());
+    }
+    return tensors;
+}
+
+/// The child's whole life. It never returns, as the objects up the stack own the parent's files.
+[[noreturn]] void run_and_exit(const Trials& trials, const Loaded& build, std::span<const Sample> samples,
+                               const Path& folder) noexcept {
+    // A search may crash a dozen times.
+    const rlimit no_core_file{};
+    setrlimit(RLIMIT_CORE, &no_core_file);
+    try {
+        Executor executor = trials.start(build);
+        for (size_t i = 0; i < samples.size(); ++i)
+            write_tensors(folder / std::to_string(i), executor.run(views_of(samples[i].inputs), samples[i].entrypoint));
+    } catch (const Error& error) {
+        write_file(folder / "failure", error.diagnostics().front().message);
+    } catch (const std::bad_alloc&) {
+        write_file(folder / "failure", "memory ran out");
+    }
+    _exit(0);
+}
+
+/// None if the process ends well.
+std::optional<std::string> crash_of(pid_t child) {
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+    }
+    if (status == 0) return std::nullopt;
+    return WIFSIGNALED(status) ? fmt::format("the code crashes: {}", strsignal(WTERMSIG(status)))
+                               : fmt::format("the code crashes, with status {}", WEXITSTATUS(status));
+}
+
+}  // namespace
+
+Outcome run_apart(const Trials& trials, const Loaded& build, std::span<const Sample> samples) {
+    const TemporaryFolder folder;
+    const pid_t child = fork();
+    if (child < 0) fail("cannot start a process to run the build in: {}", std::strerror(errno));
+    if (child == 0) run_and_exit(trials, build, samples, folder.path());
+
+    std::optional<std::string> cause = crash_of(child);
+    if (!cause && fs::exists(folder.path() / "failure")) cause = read_file(folder.path() / "failure");
+    Outcome outcome;
+    for (size_t i = 0; fs::exists(folder.path() / std::to_string(i)); ++i)
+        outcome.outputs.push_back(read_tensors(folder.path() / std::to_string(i)));
+    // Code that writes out of bounds may crash only after the last call, when memory is freed.
+    if (cause)
+        outcome.failure =
+            fmt::format("in {}, {}", samples[std::min(outcome.outputs.size(), samples.size() - 1)].name, *cause);
+    return outcome;
+}
+
+}  // namespace Mln

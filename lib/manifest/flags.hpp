@@ -1,0 +1,36 @@
+// What --dim, --shape and --value share.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace Mln {
+
+constexpr int64_t largest_extent = INT32_MAX;
+
+/// None unless the whole text is an integer from 0 to the largest extent.
+std::optional<int64_t> parse_extent(std::string_view digits);
+
+/// Without the characters of `padding` at either end.
+std::string_view trimmed(std::string_view text, std::string_view padding);
+
+/// NAME=TEXT. The name may have an equals sign of its own.
+class Assignment {
+public:
+    /// `advice` says how the flag is written, and must outlive it. Throws Error.
+    Assignment(std::string_view option, std::string_view flag, std::string_view advice);
+
+    const std::string& name() const { return name_; }
+    std::string_view text() const { return text_; }
+
+    [[noreturn]] void reject(std::string_view cause) const { reject(cause, advice_); }
+    [[noreturn]] void reject(std::string_view cause, std::string_view advice) const;
+
+private:
+    std::string whole_, name_;
+    std::string_view advice_, text_;
+};
+
+}  // namespace Mln
