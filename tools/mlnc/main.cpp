@@ -232,7 +232,7 @@ Diagnostic explain_stray_word(const CLI::App& command, const std::string& word) 
     if (command.get_parent())
         return {fmt::format("the word {} belongs to no flag", quote(word)),
                 {},
-                {"a flag takes one word: repeat the flag for each value, and quote a value that has blanks"}};
+                {"each value needs a flag of its own, and quotes if it has blanks"}};
     for (const CLI::App* each : command.get_subcommands({})) names.push_back(each->get_name());
     Diagnostic fault{"there is no command " + quote(word), {}, suggest(word, names)};
     if (fault.notes.empty()) fault.notes.push_back("the commands are " + join(names));
@@ -242,7 +242,8 @@ Diagnostic explain_stray_word(const CLI::App& command, const std::string& word) 
 Diagnostic explain_usage(const CLI::App& program, const CLI::ParseError& error) {
     const std::vector<CLI::App*> chosen = program.get_subcommands();
     const CLI::App& command = chosen.empty() || !program.remaining().empty() ? program : *chosen.front();
-    const std::vector<std::string> stray = command.remaining();
+    std::vector<std::string> stray = command.remaining();
+    std::erase(stray, "--");
     Diagnostic fault = dynamic_cast<const CLI::ExtrasError*>(&error) && !stray.empty()
                            ? explain_stray_word(command, stray.front())
                            : Diagnostic{error.what()};
