@@ -102,6 +102,68 @@ struct CoarseBounds {
     }
 };
 
+/// One of a few points within the ranges. Most claims that are tried are false, and a point that shows it costs far
+/// less than a search for a bound that fails.
+class Sample {
+public:
+    static constexpr int count = 4;
+    using Intervals = std::function<const Interval*(const std::string&)>;
+
+    Sample(int number, const Intervals& interval_of) : number_(number), interval_of_(interval_of) {}
+
+    /// Nothing where a variable has no value, a divisor is not positive, or the arithmetic overflows.
+    Bound of(const Index& index) {
+        int64_t sum = 0;
+        for (const Index::Term& term : index.terms()) {
+            int64_t product = term.coefficient;
+            for (const AtomRef& factor : term.factors) {
+                const Bound value = of(*factor);
+                if (!value || __builtin_mul_overflow(product, *value, &product)) return std::nullopt;
+            }
+            if (__builtin_add_overflow(sum, product, &sum)) return std::nullopt;
+        }
+        return sum;
+    }
+
+private:
+    Bound of(const Atom& atom) {
+        if (atom.kind == Kind::Variable) return of_variable(atom.text);
+        const Bound left = of(atom.left), right = of(atom.right);
+        if (!left || !right) return std::nullopt;
+        if (atom.kind == Kind::Min) return std::min(*left, *right);
+        if (atom.kind == Kind::Max) return std::max(*left, *right);
+        if (*right <= 0) return std::nullopt;
+        const bool rounded_up = *left % *right < 0;
+        return atom.kind == Kind::Quotient ? *left / *right - rounded_up : *left % *right + (rounded_up ? *right : 0);
+    }
+
+    /// The first two samples take the ends of every range. The others lie between.
+    Bound of_variable(const std::string& name) {
+        for (const auto& [known, value] : values_)
+            if (known == name) return value;
+        const Interval* interval = interval_of_(name);
+        if (!interval) return std::nullopt;
+        const Bound low = of(interval->min), high = of(interval->max);
+        int64_t width = 0;
+        if (!low || !high || *low > *high || __builtin_sub_overflow(*high, *low, &width)) return std::nullopt;
+        const uint64_t scattered = std::hash<std::string>{}(name) >> (8 * number_);
+        const auto between = static_cast<int64_t>(scattered % (static_cast<uint64_t>(width) + 1));
+        return values_.emplace_back(name, number_ == 0 ? *high : number_ == 1 ? *low : *low + between).second;
+    }
+
+    int number_;
+    const Intervals& interval_of_;
+    std::vector<std::pair<std::string_view, int64_t>> values_;
+};
+
+Sample::Intervals intervals_in(const auto& variables) {
+    return [&variables](const std::string& name) -> const Interval* {
+        const auto last =
+            std::find_if(variables.rbegin(), variables.rend(), [&](const auto& each) { return each.name == name; });
+        return last == variables.rend() ? nullptr : &last->interval;
+    };
+}
+
 }  // namespace
 
 Ranges::Ranges(std::span<const Dimension> dimensions) {
@@ -119,8 +181,12 @@ int Ranges::depth_of(std::string_view name) const {
 }
 
 int Ranges::depth_of(const Index& index) const {
-    int depth = size() - 1;
-    while (depth >= 0 && !index.uses(variables_[depth].name)) --depth;
+    int depth = -1;
+    for (const Index::Term& term : index.terms())
+        for (const AtomRef& atom : term.factors)
+            depth =
+                std::max(depth, atom->kind == Kind::Variable ? depth_of(std::string_view(atom->text))
+                                                             : std::max(depth_of(atom->left), depth_of(atom->right)));
     return depth;
 }
 
@@ -183,7 +249,11 @@ Bound Ranges::lower_bound(const Index& index) const {
 }
 
 bool Ranges::proves_at_most(const Index& a, const Index& b) const {
-    return upper_bound(a - b).value_or(1) <= 0;
+    const Index gap = a - b;
+    const Sample::Intervals interval_of = intervals_in(variables_);
+    for (int number = 0; number < Sample::count; ++number)
+        if (Sample(number, interval_of).of(gap).value_or(0) > 0) return false;
+    return upper_bound(gap).value_or(1) <= 0;
 }
 
 bool Ranges::proves_equal(const Index& a, const Index& b) const {
@@ -194,17 +264,21 @@ bool Ranges::proves_equal(const Index& a, const Index& b) const {
 /// The quotient of an atom's operands, if the ranges make it simpler.
 std::optional<Index> Ranges::simplify_division(const Atom& atom) const {
     const Index &dividend = atom.left, &divisor = atom.right;
-    if (proves_at_most(0, dividend) && proves_at_most(dividend, divisor - 1)) return 0;
+    if (proves_at_most(dividend, divisor - 1) && proves_at_most(0, dividend)) return 0;
     if (!divisor.constant()) return std::nullopt;
-    const Bound low = lower_bound(dividend), high = upper_bound(dividend);
-    if (low && high && *low / divisor == *high / divisor) return *low / divisor;
+    const Sample::Intervals interval_of = intervals_in(variables_);
+    const Bound one = Sample(0, interval_of).of(dividend), other = Sample(1, interval_of).of(dividend);
+    if (!one || !other || *one / divisor == *other / divisor) {
+        const Bound low = lower_bound(dividend), high = upper_bound(dividend);
+        if (low && high && *low / divisor == *high / divisor) return *low / divisor;
+    }
     // (g * x + r) / (g * d) is x / d while 0 <= r < g.
     for (const Index::Term& candidate : dividend.terms()) {
         const int64_t step = std::gcd(candidate.coefficient, *divisor.constant());
         std::vector<Index::Term> fine = dividend.terms();
         std::erase_if(fine, [&](const Index::Term& term) { return term.coefficient % step == 0; });
         const Index rest(std::move(fine));
-        if (rest != 0 && proves_at_most(0, rest) && proves_at_most(rest, step - 1)) return (dividend - rest) / divisor;
+        if (rest != 0 && proves_at_most(rest, step - 1) && proves_at_most(0, rest)) return (dividend - rest) / divisor;
     }
     return std::nullopt;
 }
