@@ -6,6 +6,19 @@
 #include "support/diagnostic.hpp"
 
 namespace Mln {
+namespace {
+
+/// (x / a + c) / b as (x + a * c) / (a * b), for constants.
+std::optional<Index> merged_quotients(const Atom& outer) {
+    if (outer.kind != Atom::Kind::Quotient) return std::nullopt;
+    const Index inner(std::vector{outer.left.terms().front()}), rest = outer.left - inner;
+    if (!inner.atom() || inner.atom()->kind != Atom::Kind::Quotient || !rest.constant()) return std::nullopt;
+    const Index& divisor = inner.atom()->right;
+    return divisor.constant() ? std::optional((inner.atom()->left + divisor * rest) / (divisor * outer.right))
+                              : std::nullopt;
+}
+
+}  // namespace
 
 std::vector<int64_t> numbers_attribute(const Node& node, const std::string& name, size_t count, int64_t least) {
     std::vector<int64_t> values = node.integers(name);
@@ -52,6 +65,9 @@ Window Window::of(const Node& node, Shape size) {
 }
 
 Index Window::places(size_t axis, const Index& extent) const {
+    // The clamp below covers that of an earlier window. Nested, they would make a deep network's extents hard to bound.
+    if (const Atom* clamp = extent.atom(); clamp && clamp->kind == Atom::Kind::Max && clamp->left == 0)
+        if (places(axis, 0) == 0) return places(axis, clamp->right).rewrite(merged_quotients);
     const Index room = extent + before(axis) + after(axis) - reach(axis);
     if (!ceil_mode || strides[axis] == 1) return max(room / strides[axis] + 1, 0);
     const Index last_start = min(room + strides[axis] - 1, extent + before(axis) - 1);

@@ -112,7 +112,7 @@ void PlannedBoundary::check_names() const {
 
     const Names dimensions = shapes_.dimension_names();
     for (const auto& [dimension, location] : plan_.dimensions)
-        if (std::ranges::count(dimensions, dimension.name) == 0)
+        if (std::ranges::count(dimensions, dimension.name) == 0 && !boundable_.contains(dimension.name))
             faults.add({fmt::format("{}the model's inputs have no dimension {}",
                                     location ? "" : "--dim: ", quote(dimension.name)),
                         location,
@@ -171,6 +171,15 @@ Tensor PlannedBoundary::admit(const DeclaredTensor& input) {
     if (!state) return builder_.input(input.name, type);
     state_.push_back({state, input, builder_.state(input.name, type)});
     return from_state(state_.back().before, input);
+}
+
+/// A name that an input's dimension has too means that dimension.
+std::map<std::string, Dimension> PlannedBoundary::bounds() const {
+    std::map<std::string, Dimension> bounds;
+    for (const DimensionPlan& given : plan_.dimensions)
+        if (boundable_.contains(given.dimension.name)) bounds[given.dimension.name] = given.dimension;
+    for (const std::string& name : shapes_.dimension_names()) bounds.erase(name);
+    return bounds;
 }
 
 Tensors PlannedBoundary::begin(const std::string& entrypoint, std::span<const DeclaredTensor> inputs) {

@@ -11,6 +11,8 @@ public:
     PlannedBoundary(const Plan& plan, Builder& builder, Entrypoints entrypoints)
         : plan_(plan), builder_(builder), entrypoints_(entrypoints), shapes_(plan, builder) {}
 
+    void offer_bounds(std::set<std::string> tensors) override { boundable_ = std::move(tensors); }
+    std::map<std::string, Dimension> bounds() const override;
     Tensors begin(const std::string& entrypoint, std::span<const DeclaredTensor> inputs) override;
     void end(std::span<const DeclaredTensor> outputs, const Tensors& values) override;
 
@@ -35,6 +37,7 @@ private:
     Entrypoints entrypoints_;
     InputShapes shapes_;
     std::vector<std::string> input_names_;
+    std::set<std::string> boundable_;
     std::vector<State> state_;  ///< Of the current entrypoint.
 };
 

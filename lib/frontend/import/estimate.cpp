@@ -131,4 +131,27 @@ std::optional<Shape> find_extents(const Tensor& integers, int64_t least) {
     return extents;
 }
 
+bool may_hold_extents(const Tensor& tensor) {
+    return !is_float(tensor.dtype()) && tensor.dtype() != DType::Bool && is_short(tensor.type());
+}
+
+Tensor found_within(const Tensor& integers, int64_t least, int64_t most) {
+    Builder& builder = integers.builder();
+    Shape extents;
+    for (const Estimate& each : estimate(integers)) {
+        if (each.exact) {
+            extents.push_back(*each.exact);
+            continue;
+        }
+        // A check of its own, so that the error says which bound to widen.
+        const Tensor value = element_of(integers, std::ssize(extents));
+        const Tensor inside = clamp(value, scalar_of(builder, least), scalar_of(builder, most));
+        const Index is_outside = builder.find_extent(emit(Opcode::NotEqual, {value, inside}), 0, 1);
+        const std::string fault = fmt::format("a size from data is outside the {}..{} that --dim allows", least, most);
+        builder.add(Opcode::Check, {}, {{"zeros", Shape{is_outside}}, {"otherwise", fault}});
+        extents.push_back(builder.find_extent(inside, least, most));
+    }
+    return cast(reshape(builder.extents(extents), integers.shape()), integers.dtype());
+}
+
 }  // namespace Mln::Import

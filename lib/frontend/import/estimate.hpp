@@ -20,4 +20,10 @@ Tensor element_of(const Tensor& integers, int64_t position);
 /// error when the model runs. Nothing if one has no bound.
 std::optional<Shape> find_extents(const Tensor& integers, int64_t least = 0);
 
+/// Whether the tensor is a short list of integers, as a shape is.
+bool may_hold_extents(const Tensor& tensor);
+/// The same values, as ones that may decide shapes. Each that is not known in advance becomes a found dimension, for
+/// which a value outside least..most is an error when the model runs.
+Tensor found_within(const Tensor& integers, int64_t least, int64_t most);
+
 }  // namespace Mln::Import

@@ -26,6 +26,11 @@ class Boundary {
 public:
     virtual ~Boundary() = default;
 
+    /// Lets the user bound the values in these tensors as if they were dimensions. It comes before `begin`.
+    virtual void offer_bounds(std::set<std::string> tensors) = 0;
+    /// Those that the user gave, by tensor. It comes after `begin`.
+    virtual std::map<std::string, Dimension> bounds() const = 0;
+
     /// Begins an entrypoint, and gives a tensor for each of its inputs. Throws one Error for all that are left open.
     virtual Tensors begin(const std::string& entrypoint, std::span<const DeclaredTensor> inputs) = 0;
     /// Ends it. The declared shapes are only hints.

@@ -30,6 +30,29 @@ Index slice_end(const Ranges& ranges, const Index& end, const Index& length, con
     return ranges.simplify(min(max(end + is_negative * length, least), most));
 }
 
+/// The last term by degree and then by factors, an order that multiplication keeps.
+Index leading_term(const Index& polynomial) {
+    const auto text = [](const AtomRef& atom) -> const std::string& { return atom->text; };
+    const auto before = [&](const Index::Term& a, const Index::Term& b) {
+        if (a.factors.size() != b.factors.size()) return a.factors.size() < b.factors.size();
+        return std::ranges::lexicographical_compare(a.factors, b.factors, {}, text, text);
+    };
+    return Index(std::vector{std::ranges::max(polynomial.terms(), before)});
+}
+
+/// Long division, which finds the 16 in a multiplied-out 16 * (h + 1) * (w + 1). Nothing if it leaves a remainder.
+std::optional<Index> exact_quotient(Index dividend, const Index& divisor) {
+    const Index by = leading_term(divisor);
+    Index quotient;
+    while (dividend != 0) {
+        const Index term = leading_term(dividend);
+        if (term % by != 0) return std::nullopt;
+        quotient = quotient + term / by;
+        dividend = dividend - term / by * divisor;
+    }
+    return quotient;
+}
+
 }  // namespace
 
 const TensorType& Tensor::type() const {
@@ -157,7 +180,8 @@ Tensor reshape_inferring(const Tensor& x, Shape shape) {
     const Index divisor = product(divisors);
     if (ranges.proves_at_most(divisor, 0))
         fail("no extent for -1 makes {} out of {}", text_of(shape), text_of(x.shape()));
-    *open = ranges.simplify(product(left) / ranges.simplify(max(divisor, 1)));
+    const std::optional<Index> exact = exact_quotient(product(left), divisor);
+    *open = ranges.simplify(exact ? *exact : product(left) / ranges.simplify(max(divisor, 1)));
     return reshape(x, shape);
 }
 

@@ -6,12 +6,9 @@
 namespace Mln::Onnx {
 namespace {
 
-[[noreturn]] void refuse_unknown(const Tensor& tensor, size_t position) {
-    if (!tensor.builder().ignores_data(tensor))
-        throw NeedsValue(position, fmt::format("its input {} must be known when the model is built, but depends on "
-                                               "data",
-                                               position));
-    unsupported("its input {} must be known when the model is built, and mlnc cannot work it out", position);
+std::string why_unknown(const Tensor& tensor, size_t position) {
+    return fmt::format("its input {} must be known when the model is built, {}", position,
+                       tensor.builder().ignores_data(tensor) ? "and mlnc cannot work it out" : "but depends on data");
 }
 
 }  // namespace
@@ -31,13 +28,14 @@ Tensors Call::inputs() const {
 
 Shape Call::extents(size_t position) const {
     std::optional<Shape> known = builder().known_integers(input(position));
-    if (!known) refuse_unknown(input(position), position);
+    if (!known) throw NeedsBound(position, why_unknown(input(position), position));
     for (Index& extent : *known)
         if (!extent.constant()) extent = builder().ranges().simplify(extent);
     return *known;
 }
 
 Integers Call::integers(size_t position) const {
+    if (!builder().known_integers(input(position))) throw NeedsValue(position, why_unknown(input(position), position));
     return as_integers(extents(position), fmt::format("its input {}", position));
 }
 
@@ -49,7 +47,7 @@ int64_t Call::integer(size_t position) const {
 
 std::vector<double> Call::reals(size_t position) const {
     const std::optional<Elements> known = builder().known_elements(input(position));
-    if (!known) refuse_unknown(input(position), position);
+    if (!known) throw NeedsValue(position, why_unknown(input(position), position));
     std::vector<double> numbers;
     numbers.reserve(known->size());
     for (const Scalar& element : *known)

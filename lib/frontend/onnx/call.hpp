@@ -20,6 +20,12 @@ public:
     size_t position;
 };
 
+/// The same, where the input decides only extents, so that a bound on its values would do.
+class NeedsBound : public NeedsValue {
+public:
+    using NeedsValue::NeedsValue;
+};
+
 class NodeCall final : public Call {
 public:
     NodeCall(Walker& walker, const Operation& operation, Items inputs);

@@ -6,6 +6,19 @@
 namespace Mln::Onnx {
 namespace {
 
+/// Enough for a shape, or a few settings.
+constexpr int64_t most_frozen_elements = 64;
+
+std::set<std::string> tensor_names(const Body& body) {
+    std::set<std::string> names;
+    for (const DeclaredTensor& input : body.inputs) names.insert(input.name);
+    for (const Operation& operation : body.operations) {
+        names.insert(operation.outputs.begin(), operation.outputs.end());
+        for (const Body* subgraph : subgraphs_of(operation)) names.merge(tensor_names(*subgraph));
+    }
+    return names;
+}
+
 /// If the inputs are at fault, the user also hears of the operators that would be refused next.
 Tensors begin(const File& file, Boundary& boundary) {
     try {
@@ -26,6 +39,8 @@ Item input_item(Context& context, const DeclaredTensor& declared, const Tensor& 
         for (int64_t axis = 0; axis < tensor.rank(); ++axis)
             if (const std::string& name = (*declared.shape)[axis].name; !name.empty())
                 context.named_extents.try_emplace(name, tensor.extent(axis));
+    if (tensor.size().constant().value_or(most_frozen_elements + 1) <= most_frozen_elements)
+        context.short_inputs.insert(declared.name);
     Item item = tensor;
     if (!context.builder.ignores_data(tensor)) item.inputs = {declared.name};
     return item;
@@ -58,7 +73,9 @@ void import_file(const Path& path, Builder& builder, Boundary& boundary) {
     Context context{file, builder, DataReader(path, file.external), ModulePaths(graph)};
 
     builder.source = {.path = ModulePaths::root};
+    boundary.offer_bounds(tensor_names(graph));
     const Tensors tensors = begin(file, boundary);
+    context.bounds = boundary.bounds();
     Items inputs;
     inputs.reserve(tensors.size());
     for (size_t i = 0; i < tensors.size(); ++i) inputs.push_back(input_item(context, graph.inputs[i], tensors[i]));

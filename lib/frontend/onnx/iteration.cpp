@@ -121,7 +121,7 @@ private:
 
     [[noreturn]] void refuse_unbounded() const {
         if (iteration_.count && !builder_.ignores_data(*iteration_.count))
-            throw NeedsValue(0, "its scan outputs have no bound, as its trip count depends on data");
+            throw NeedsBound(0, "its scan outputs have no bound, as its trip count depends on data");
         unsupported("its scan outputs have no bound; give it a trip count");
     }
 

@@ -36,6 +36,8 @@ std::map<std::string, std::map<int64_t, ItemRule>> collect_rules() {
 [[noreturn]] void refuse(const Operation& operation) {
     for (const Refusal& refusal : refusals())
         if (std::ranges::count(refusal.names, operation.type) > 0) unsupported("{}", refusal.reason);
+    if (operation.domain == "com.microsoft.nchwc")
+        unsupported("ONNX Runtime laid this operator out for one CPU; use the model from before that optimisation");
     if (!operation.overload.empty())
         unsupported("the model does not define the overload {} of this function", quote(operation.overload));
     unsupported("mlnc does not support this operator");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/import/estimate.hpp"
 #include "frontend/import/input_shapes.hpp"
 #include "frontend/onnx/registry.hpp"
 #include "support/lexer.hpp"
@@ -18,14 +19,6 @@ void inherit(Item& lineage, const Item& from) {
     lineage.is_guess |= from.is_guess;
     for (const std::string& input : from.inputs)
         if (lineage.inputs.size() < most_named_inputs) lineage.inputs.insert(input);
-}
-
-Unsupported with_remedy(const NeedsValue& error, const Item& needed) {
-    Diagnostic diagnostic = error.diagnostics().front();
-    for (const std::string& input : needed.inputs)
-        diagnostic.notes.push_back(fmt::format("it depends on the input {}, which --value {} would freeze",
-                                               quote(input), Import::shell_word(input + "=...")));
-    return Unsupported(std::move(diagnostic));
 }
 
 void check_size(const Tensor& tensor) {
@@ -46,7 +39,7 @@ Items Walker::run(const Items& inputs, const Wanted& wanted) {
     if (setting_.depth > deepest_nesting) unsupported("subgraphs and functions nest over {} deep", deepest_nesting);
     if (inputs.size() != body_.inputs.size())
         fail("its body takes {} inputs, but is given {}", body_.inputs.size(), inputs.size());
-    for (size_t i = 0; i < inputs.size(); ++i) values_[body_.inputs[i].name] = inputs[i];
+    for (size_t i = 0; i < inputs.size(); ++i) values_[body_.inputs[i].name] = bounded(body_.inputs[i].name, inputs[i]);
 
     std::vector<DeclaredTensor> outputs;
     for (size_t i = 0; i < body_.outputs.size(); ++i)
@@ -144,7 +137,8 @@ void Walker::visit(const Operation& operation) {
     try {
         bind(operation, function ? call(*function, operation, inputs) : apply(operation, inputs), lineage);
     } catch (const NeedsValue& error) {
-        if (!inputs.at(error.position).is_guess) throw with_remedy(error, inputs[error.position]);
+        if (!inputs.at(error.position).is_guess)
+            throw with_remedy(error, operation.inputs[error.position], inputs[error.position]);
     } catch (const Unsupported&) {
         throw;
     } catch (const Error&) {
@@ -184,6 +178,7 @@ void Walker::bind(const Operation& operation, Items outputs, const Item& lineage
         if (!needs(name)) continue;
         if (position >= outputs.size()) unsupported("mlnc does not give its output {}", position);
         Item& output = outputs[position];
+        output = bounded(name, std::move(output));
         inherit(output, lineage);
         if (output.is_tensor()) {
             check_size(output.tensor());
@@ -194,6 +189,26 @@ void Walker::bind(const Operation& operation, Items outputs, const Item& lineage
         }
         values_[name] = std::move(output);
     }
+}
+
+Item Walker::bounded(const std::string& name, Item item) const {
+    const auto bound = context_.bounds.find(name);
+    if (bound == context_.bounds.end() || !setting_.functions.empty()) return item;
+    if (!item.is_tensor() || !may_hold_extents(item.tensor()))
+        fail("--dim cannot bound the tensor {}, which is not a short list of integers", quote(name));
+    return found_within(item.tensor(), bound->second.min, bound->second.max);
+}
+
+Unsupported Walker::with_remedy(const NeedsValue& error, const std::string& name, const Item& needed) const {
+    Diagnostic diagnostic = error.diagnostics().front();
+    const auto is_short = [&](const std::string& input) { return context_.short_inputs.contains(input); };
+    if (std::ranges::all_of(needed.inputs, is_short))
+        for (const std::string& input : needed.inputs)
+            diagnostic.notes.push_back(fmt::format("it depends on the input {}, which --value {} would freeze",
+                                                   quote(input), shell_word(input + "=...")));
+    if (dynamic_cast<const NeedsBound*>(&error) && setting_.functions.empty() && may_hold_extents(needed.tensor()))
+        diagnostic.notes.push_back("to allow any value up to a bound, add --dim " + shell_word(name + "=..MAX"));
+    return Unsupported(std::move(diagnostic));
 }
 
 /// Gives the outputs that a node did not deliver the types that the file claims, so that their readers can be checked.

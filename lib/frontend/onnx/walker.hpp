@@ -16,6 +16,8 @@ struct Context {
     ModulePaths paths;
     std::map<std::string, Index> named_extents;  ///< What the names in the inputs' shapes came to stand for.
     std::map<const Data*, Item> initializers;    ///< Those that were used so far.
+    std::map<std::string, Dimension> bounds;     ///< What the user says of the values in inner tensors.
+    std::set<std::string> short_inputs;          ///< Those that one might freeze, unlike an image.
     int64_t visits = 0;
 };
 
@@ -55,6 +57,8 @@ private:
     Items apply(const Operation& operation, const Items& inputs);
     Items call(const Function& function, const Operation& operation, Items inputs);
     void bind(const Operation& operation, Items outputs, const Item& lineage);
+    Item bounded(const std::string& name, Item item) const;
+    Unsupported with_remedy(const NeedsValue& error, const std::string& name, const Item& needed) const;
     void stand_in(const Operation& operation);
     std::optional<TensorType> hinted_type(const std::string& name) const;
 

@@ -77,12 +77,21 @@ Tensor conv_integer(const Call& call) {
         call, {centered_codes(call.input(0), scalar_input(call, 2)), centered_codes(call.input(1), call.optional(3))}));
 }
 
-Tensor qlinear_conv(const Call& call) {
-    const Tensor sums = convolve(call, {centered_codes(call.input(0), scalar_input(call, 2)),
+Tensor quantized_convolution(const Call& call, const Tensor& codes) {
+    const Tensor sums = convolve(call, {centered_codes(codes, scalar_input(call, 2)),
                                         centered_codes(call.input(3), call.optional(5)), call.optional(8)});
     const Tensor factor = reshape(call.input(1), {}) * call.input(4) / reshape(call.input(6), {});
     return channels_first(emit(Opcode::Quantize, {cast(sums, factor.dtype()) * factor, 1.0, reshape(call.input(7), {})},
                                {{"ties", "even"}}));
+}
+
+Tensor qlinear_conv(const Call& call) {
+    return quantized_convolution(call, call.input(0));
+}
+
+Tensor qlinear_conv_in_either_layout(const Call& call) {
+    if (!call.flag("channels_last")) return qlinear_conv(call);
+    return channels_last(quantized_convolution(call, channels_first(call.input(0))));
 }
 
 Outputs causal_conv_with_state(const Call& call) {
@@ -172,6 +181,7 @@ Rules convolution_rules() {
         {"CausalConvWithState", 27, causal_conv_with_state},
         {"com.microsoft.FusedConv", 1, fused_conv, limits},
         {"com.microsoft.NhwcConv", 1, nhwc_conv, limits},
+        {"com.microsoft.QLinearConv", 1, qlinear_conv_in_either_layout, limits},
     };
 }
 

@@ -1,4 +1,5 @@
 // Operators that make a large tensor out of a small one.
+#include "frontend/onnx/call.hpp"
 #include "frontend/onnx/extents.hpp"
 
 namespace Mln::Onnx {
@@ -66,7 +67,10 @@ Outputs range(const Call& call) {
     const Tensor start = scalar(0), delta = scalar(2);
     if (builder.known_integers(delta) == Shape{0}) fail("its delta is 0");
     const std::optional<Shape> count = find_extents(step_count(scalar(1) - start, delta));
-    if (!count) unsupported("its length depends on data, and nothing in the model bounds it");
+    if (!count) {
+        const size_t culprit = !builder.known_integers(call.input(1)) ? 1 : !builder.known_integers(start) ? 0 : 2;
+        throw NeedsBound(culprit, "its length is known only when the model runs, and nothing in the model bounds it");
+    }
     return cast(emit(Opcode::Range, {start, delta}, {{"count", *count}}), dtype);
 }
 

@@ -1,6 +1,7 @@
 // The activations and norms that ONNX Runtime's optimiser leaves in the models that it saves.
 #include "frontend/onnx/rules/matmul.hpp"
 #include "frontend/onnx/rules/normalization.hpp"
+#include "frontend/onnx/rules/quantization.hpp"
 
 namespace Mln::Onnx {
 namespace {
@@ -28,19 +29,34 @@ Outputs skip_normalization(Opcode opcode, const Call& call) {
     return {output, norm.mean(), norm.gain(), sum};
 }
 
-Outputs embed_layer_normalization(const Call& call) {
-    call.ignore({"mask_index_type"});
+/// The real numbers that some of the values of an input, at that position, stand for.
+using Decoder = std::function<Tensor(const Tensor& values, size_t position)>;
+
+Outputs normalized_embeddings(const Call& call, const std::optional<Tensor>& positions, const Decoder& real) {
     const Tensor words = call.input(0);
     if (words.rank() != 2) fail("its input_ids have the shape {}, not [batch, sequence]", text_of(words.shape()));
-    const Tensor positions = call.optional(8) ? call.input(8) : iota(call.builder(), words.extent(1));
-    const Tensor embedded = gather(call.input(2), words);
-    Tensor sum = plus_broadcast(embedded, gather(call.input(3), positions));
-    if (call.optional(1)) sum = plus_broadcast(sum, gather(call.input(4), call.input(1)));
+    const auto rows = [&](size_t table, const Tensor& ids) { return real(gather(call.input(table), ids), table); };
+    Tensor sum = rows(2, words);
+    sum = plus_broadcast(sum, rows(3, positions ? *positions : iota(call.builder(), words.extent(1))));
+    if (call.optional(1)) sum = plus_broadcast(sum, rows(4, call.input(1)));
 
     const RowNorm norm{Opcode::LayerNorm, sum, call.real_attribute("epsilon", usual_epsilon)};
     const Tensor mask = call.optional(7) ? call.input(7) : filled(number_like(words, 0), words.shape());
     const Tensor lengths = reduce(Opcode::Sum, cast(equal(mask, 1.0), DType::Int32), {1}, false);
-    return {norm.output(call.input(5), call.input(6)), lengths, sum};
+    const Tensor gamma = real(call.input(5), 5), beta = real(call.input(6), 6);
+    return {norm.output(gamma, beta), lengths, sum};
+}
+
+Outputs embed_layer_normalization(const Call& call) {
+    call.ignore({"mask_index_type"});
+    return normalized_embeddings(call, call.optional(8), [](const Tensor& values, size_t) { return values; });
+}
+
+/// The scales of inputs 2 to 6 start at 8, and their zero points at 13.
+Outputs quantized_embed_layer_normalization(const Call& call) {
+    return normalized_embeddings(call, std::nullopt, [&](const Tensor& codes, size_t position) {
+        return dequantize(codes, {reshape(call.input(position + 6), {}), reshape(call.input(position + 11), {})});
+    });
 }
 
 Tensor group_norm(const Call& call) {
@@ -66,6 +82,7 @@ Rules fused_rules() {
         {"com.microsoft.SkipLayerNormalization", 1, std::bind_front(skip_normalization, Opcode::LayerNorm)},
         {"com.microsoft.SkipSimplifiedLayerNormalization", 1, std::bind_front(skip_normalization, Opcode::RmsNorm)},
         {"com.microsoft.EmbedLayerNormalization", 1, embed_layer_normalization},
+        {"com.microsoft.QEmbedLayerNormalization", 1, quantized_embed_layer_normalization},
         {"com.microsoft.GroupNorm", 1, group_norm},
     };
 }
