@@ -239,16 +239,18 @@ class Model:
     def check_against(self, *expected):
         self.main.compare(run(build(self.save()), self.main.feed), expected)
 
-    def check_in_turn(self, calls=3, tolerance=1e-5):
-        """Makes several calls on one state. Inputs that are scalars keep their values, and the others get new ones."""
+    def check_in_turn(self, calls=3, feeds=None):
+        """Makes several calls on one state: with each of `feeds`, or else with the graph's inputs, shuffled."""
+        feeds = feeds or [[self.shuffled(each) for each in self.main.feed] for _ in range(calls)]
         interpreter = self.interpreter()
         interpreter.allocate_tensors()
         session = Session(self.save())
-        feed = self.main.feed
-        for _ in range(calls):
+        for feed in feeds:
             expected = self.expected(feed, interpreter)
-            self.main.compare(session.call(feed, expected), expected, tolerance)
-            feed = [self.generator.permutation(each.ravel()).reshape(each.shape) for each in feed]
+            self.main.compare(session.call(feed, expected), expected)
+
+    def shuffled(self, array):
+        return self.generator.permutation(array.ravel()).reshape(array.shape)
 
     def refusal(self, *flags):
         return refusal(self.save(), *flags)

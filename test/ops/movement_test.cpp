@@ -64,6 +64,14 @@ TEST(Movement, ANegativeBeginIsCheckedOnEntry) {
     EXPECT_THROW(interpreter.run({counting({2})}, {{"n", 2}}), Error);
 }
 
+TEST(Filling, ShapeAndRank) {
+    const Array x = counting({3, 1, 7});
+    EXPECT_TRUE(close(result("SHAPE", {x}), integers({3}, {3, 1, 7})));
+    EXPECT_TRUE(close(result("SHAPE", {scalar(5)}), integers({0}, {})));
+    EXPECT_TRUE(close(result("RANK", {x}), integers({}, {3})));
+    expect_refusal("SHAPE", {x}, "dtype = \"f32\"", "f32");
+}
+
 TEST(Filling, FillAndRange) {
     EXPECT_TRUE(close(result("FILL", {row({-inf})}, "shape = [2, 1]"), {{2, 1}, {-inf, -inf}}));
     EXPECT_TRUE(close(result("RANGE", {scalar(1), scalar(-0.5)}, "count = [4]"), row({1, 0.5, 0, -0.5})));

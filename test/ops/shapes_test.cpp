@@ -202,6 +202,7 @@ TEST(Shapes, Control) {
         {{"bool[]", "[n]"}, "IF(%1, %2)" + same + halves, "its two arms' outputs"},
         {{"[n]"}, "WHILE(%1)" + same + also, "one bool"},
         {{"[1]"}, "WHILE(%1)" + test + region(20, "[1]", "SUM", ", axes = [0]"), "its body's outputs"},
+        {{"[n]"}, "CUSTOM(%1, code = \"Mine\")", "no provider supplies the custom operator Mine"},
     });
 }
 

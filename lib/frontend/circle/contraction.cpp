@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "frontend/circle/walker.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln::Circle {
@@ -81,17 +80,27 @@ std::optional<SymmetricWeights> SymmetricWeights::of(const Call& call, size_t po
         return std::nullopt;
     if (codes.dtype() == DType::UInt8) {
         // TFLite had no i8 at first, and kept these in tensors of u8.
-        if (call.walker.file().is_circle || call.declared(position).is_packed()) return std::nullopt;
+        if (call.is_circle() || call.declared(position).is_packed()) return std::nullopt;
         codes = emit(Opcode::Bitcast, {codes}, {{"dtype", "i8"}});
     }
     return SymmetricWeights{codes, param->scales};
 }
 
+Tensor SymmetricWeights::scale_table() const {
+    Builder& builder = codes.builder();
+    return builder.table(builder.source.name + "/scales", DType::Float32, {std::ssize(scales)},
+                         {scales.begin(), scales.end()});
+}
+
+Tensor real_weights(const Call& call, size_t position) {
+    const std::optional<SymmetricWeights> weights = SymmetricWeights::of(call, position);
+    const TensorEntry& declared = call.declared(position);
+    return weights ? dequantize(weights->codes, declared.quantparam.value(), declared.name) : call.real(position);
+}
+
 Tensor hybrid_product(const Tensor& x, const SymmetricWeights& weights, const Hybrid& hybrid, const Product& product) {
     const Measured measured = (hybrid.asymmetric ? measure_asymmetrically : measure_symmetrically)(x, hybrid.axes);
-    Builder& builder = x.builder();
-    const Tensor scales = builder.table(builder.source.name + "/scales", x.dtype(), {std::ssize(weights.scales)},
-                                        {weights.scales.begin(), weights.scales.end()});
+    const Tensor scales = cast(weights.scale_table(), x.dtype());
     return cast(product({measured.steps, weights.codes}), x.dtype()) * (measured.scales * scales);
 }
 

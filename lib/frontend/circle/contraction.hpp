@@ -16,9 +16,15 @@ struct SymmetricWeights {
     /// Nothing if the input is not of this kind.
     static std::optional<SymmetricWeights> of(const Call& call, size_t position, int64_t channel_axis = 0);
 
+    /// The scales as a vector of f32.
+    Tensor scale_table() const;
+
     Tensor codes;
     std::vector<double> scales;
 };
+
+/// As Call::real, for weights of a hybrid layer, whose signed codes may be declared as u8.
+Tensor real_weights(const Call& call, size_t position);
 
 /// How activations are quantised when the model runs.
 struct Hybrid {

@@ -152,7 +152,7 @@ private:
 Tensor hybrid_gate(const LstmLayout& layout, const Tensor& sums, Gate which, const Tensor& cell) {
     const Call& call = layout.call;
     Tensor sum = layout.part(sums, which);
-    if (layout.has_peephole(which)) sum = sum + call.real(layout.peephole(which)) * cell;
+    if (layout.has_peephole(which)) sum = sum + real_weights(call, layout.peephole(which)) * cell;
     const Tensor bias = call.real(layout.bias(which));
     if (!layout.has_norms()) return sum + bias;
     return emit(Opcode::LayerNorm, {sum, call.real(layout.norm(which)), bias}, {{"epsilon", 1e-8}});

@@ -11,11 +11,6 @@ bool holds_codes(const TensorEntry& tensor) {
     return tensor.blocks || (tensor.quantparam && bits_of(*tensor.dtype) <= 16);
 }
 
-/// TFLite starts a variable of i8 at its zero point, and any other at 0.
-int64_t resting_code(const TensorEntry& variable) {
-    return variable.dtype == DType::Int8 && variable.quantparam ? variable.quantparam->zero_points[0] : 0;
-}
-
 }  // namespace
 
 const TensorEntry& Call::declared(size_t position) const {
@@ -76,11 +71,7 @@ int64_t Call::integer(size_t position) const {
 
 Tensor Call::state(size_t position, const Shape& shape) const {
     const TensorEntry& tensor = declared(position);
-    if (operands[position]) return reshape(*operands[position], shape);
-    if (!tensor.is_all_zeros()) unsupported("its variable {} has initial values", quote(tensor.name));
-    Variables& variables = walker.variables();
-    return reshape(variables.read(variables.name_of(tensor), {tensor.dtype.value(), shape}, resting_code(tensor)),
-                   shape);
+    return operands[position] ? reshape(*operands[position], shape) : walker.variables().read(tensor, shape);
 }
 
 void Call::keep(size_t position, const Tensor& value) const {
@@ -108,6 +99,10 @@ Tensor Call::like_output(size_t position) const {
         declared(position).quantparam == declared_output().quantparam)
         return input(position);
     return requantize(quantized(position), output_coding());
+}
+
+bool Call::is_circle() const {
+    return walker.file().is_circle;
 }
 
 Tensor Call::output_zero() const {

@@ -65,6 +65,10 @@ struct Call {
     Tensor as_output(const Tensor& real) const;
     /// An input, with the scale and zero point of the first output if both have them.
     Tensor like_output(size_t position) const;
+    /// The same for an operator that only moves or picks codes. TFLite's kernels for those ignore the scales, even if
+    /// they differ, whereas Circle's quantiser means what it writes.
+    Tensor moved(size_t position) const { return is_circle() ? like_output(position) : input(position); }
+    bool is_circle() const;
     /// A scalar of the first output's type that stands for 0.
     Tensor output_zero() const;
     /// The name for a table that this operator needs.
@@ -87,6 +91,9 @@ struct Rule {
     int options_tag = 0;  ///< That of the table which it reads. As in TFLite, any other counts as none.
     std::string limits;   ///< What it refuses, for the table of operators.
 };
+
+/// The limit of operators that TFLite has no integer kernel for, though Circle's quantiser leaves them in its models.
+inline constexpr const char* in_floats = "quantised values are computed in floats";
 
 using Rules = std::vector<Rule>;
 

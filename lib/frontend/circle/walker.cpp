@@ -176,6 +176,7 @@ void Walker::apply(Frame& frame, const OperatorEntry& entry) {
 Tensor Walker::value(const Frame& frame, int64_t index) {
     if (const auto found = frame.values.find(index); found != frame.values.end()) return found->second;
     const TensorEntry& tensor = frame.subgraph.tensors[index];
+    if (tensor.is_variable) return variables_.read(tensor, as_shape(tensor.shape));
     if (!is_constant(tensor)) fail("the tensor {} is read before anything writes it", quote(tensor.name));
     return constant(tensor);
 }

@@ -1,7 +1,7 @@
 """Circle's own operators, which TFLite's interpreter lacks, against numpy."""
 
 import numpy as np
-from tflite_writer import F32, I32, RELU, Slots, Type, options
+from tflite_writer import F32, I32, RELU, VALID, Slots, Type, options
 
 INSTANCE_NORM, BCQ_FULLY_CONNECTED, BCQ_GATHER, GRU, RMS_NORM, ROPE = range(-2, -8, -1)
 
@@ -71,3 +71,12 @@ def test_shuffled_weights_and_weights_with_a_zero_point(model, graph):
     graph.add("FULLY_CONNECTED", [x, shuffled, None], options("FullyConnected", weights_format=127))
     graph.add("FULLY_CONNECTED", [x, graph.constant(kind, data=[[0, 110, 255], [7, 8, 0]]), None])
     model.check_against(data @ matrix.T, data @ np.array([[-10, 1, 15.5], [0, 0.2, -1.4]], np.float32).T)
+
+
+def test_moved_codes_are_rescaled(model, graph):
+    model.is_circle = True
+    x, finer = graph.input(Type("uint8", 0.2, 10), data=[[[[4], [30]]]]), Type("uint8", 0.1, 100)
+    graph.add("PAD", [x, [[0, 0], [0, 0], [0, 1], [0, 0]]], to=finer)
+    window = options("Pool2D", padding=VALID, stride_h=1, stride_w=1, filter_height=1, filter_width=2)
+    graph.add("AVERAGE_POOL_2D", [x], window, to=finer)
+    model.check_against(np.array([[[[88], [140], [100]]]], np.uint8), np.array([[[[114]]]], np.uint8))

@@ -1,6 +1,6 @@
 import numpy as np
 from command import mlnc
-from tflite_writer import BOOL, F32, I32, RESOURCE, Session, options, table
+from tflite_writer import BOOL, F32, I32, RESOURCE, TANH, Session, options, table
 
 
 def add(graph, a, b):
@@ -118,3 +118,31 @@ def test_signatures_share_their_variables(model, graph):
     np.save(model.folder / "x.npy", x)
     mlnc("run", model.folder / "build/model.mln", "-i", model.folder / "x.npy", "-o", model.folder)
     assert np.load(model.folder / "output_0.npy").tolist() == [11, 22]
+
+
+def test_variable_tensors_of_called_subgraphs_last_for_one_operator(model, graph):
+    def recur(inner, *arguments):
+        weights = [inner.constant(F32, *shape) for shape in [(3, 3), (3, 3), (3,)]]
+        settings = options("RNN", fused_activation_function=TANH)
+        return [inner.add("RNN", [arguments[-1], *weights, inner.variable(F32, 1, 3)], settings, shape=(1, 3))]
+
+    x = graph.input(F32, 1, 3)
+    chosen = [
+        branch(model, condition, [x], F32, recur, recur)
+        for condition in (graph.input(BOOL), graph.constant(BOOL, data=True))
+    ]
+    graph.returns(*counted_loop(model, [x], 3, recur), *chosen)
+    model.check_in_turn()
+
+
+def test_a_resource_that_is_first_used_in_a_branch(model, graph):
+    def store(arm, y):
+        arm.add("ASSIGN_VARIABLE", [handle(arm, "kept"), y], to=[])
+        arm.add("NEG", [y])
+
+    def load(arm, y):
+        arm.add("READ_VARIABLE", [handle(arm, "kept")], to=F32, shape=y.shape)
+
+    condition, x = graph.input(BOOL, data=True), graph.input(F32, 1, 3)
+    graph.returns(branch(model, condition, [x], F32, store, load))
+    model.check_in_turn(feeds=[[np.array(stores), graph.values(F32, (1, 3))] for stores in (True, False, True, False)])

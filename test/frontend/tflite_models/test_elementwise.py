@@ -44,6 +44,14 @@ def test_comparisons_and_choices(model, graph, mode):
     model.check()
 
 
+def test_codes_of_16_bits_are_compared_as_the_numbers_that_they_stand_for(model, graph):
+    """TFLite's EQUAL takes all within 1/256 for equal, and its LESS ignores the scales."""
+    a = graph.input(Type("int16", 1e-4), data=[2, 3, 4, -32768])
+    graph.add("EQUAL", [a, graph.input(a.type, data=[3, 3, 3, 32767])], to=BOOL)
+    graph.add("LESS", [a, graph.input(Type("int16", 3e-4), data=[1, 0, 1, -10000])], to=BOOL)
+    model.check_against(np.array([False, True, False, False]), np.array([True, False, False, True]))
+
+
 def test_activations(model, graph, mode):
     x = every_code(graph, coded(mode, 8.3))
     for name in ("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1"):

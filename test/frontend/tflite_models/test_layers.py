@@ -60,6 +60,8 @@ def test_matrix_products(model, graph, mode):
         for left, right, shape in [(False, False, (34, 5)), (False, True, (2, 5, 34)), (True, False, (3, 1, 7, 5))]:
             other = graph.input(coded(mode, 0.5, 9), *shape)
             graph.add("BATCH_MATMUL", [x, other], options("BatchMatMul", adj_x=left, adj_y=right), to=y)
+    if mode == "int8":
+        graph.add("BATCH_MATMUL", [x, graph.input(x.type, 34, 5)], options("BatchMatMul"), to=I32)
     model.check()
 
 
@@ -118,7 +120,7 @@ def test_pools_and_resizing(model, graph, mode):
         for padding, activation in [(SAME, 0), (VALID, RELU6)]:
             window = {"filter_height": 3, "filter_width": 2, "fused_activation_function": activation}
             graph.add(name, [x], sliding("Pool2D", padding, 2, 3, **window))
-    for corners, centers, size in [(False, False, [18, 5]), (True, False, [13, 15]), (False, True, [7, 16])]:
+    for corners, centers, size in [(False, False, [18, 5]), (True, False, [13, 15]), (False, True, [7, 211])]:
         place = {"align_corners": corners, "half_pixel_centers": centers}
         graph.add("RESIZE_BILINEAR", [x, size], options("ResizeBilinear", **place), steps=mode == "uint8")
         graph.add("RESIZE_NEAREST_NEIGHBOR", [x, size], options("ResizeNearestNeighbor", **place))
@@ -133,7 +135,8 @@ def test_reductions(model, graph, mode):
         graph.add("REDUCE_MAX", [x, axes], options("Reducer", keep_dims=keep))
         graph.add("REDUCE_MIN", [x, axes], options("Reducer", keep_dims=keep))
     if mode in ("float32", "int8"):
-        graph.add("REDUCE_PROD", [x, 0], options("Reducer"), to=coded(mode, 30), steps=1)
+        graph.add("REDUCE_PROD", [x, 0], options("Reducer"), to=coded(mode, 30))
+        graph.add("REDUCE_PROD", [x, [0, 2]], options("Reducer", keep_dims=True), to=coded(mode, 900))
     if mode != "int16":
         graph.add("ARG_MAX", [x, 1], options("ArgMax", output_type=2), to=I32)
         graph.add("ARG_MIN", [x, [-1]], options("ArgMin", output_type=4), to=I64)
@@ -159,7 +162,7 @@ def test_normalizations(model, graph, mode):
 
 
 def test_local_response(model, graph):
-    """Against TensorFlow's definition: the window of the reference kernel is one channel short."""
+    """Against TensorFlow's definition: the reference kernel's window, unlike the default one's, is a channel short."""
     settings = options("LocalResponseNormalization", radius=2, bias=1.5, alpha=0.3, beta=0.7)
     graph.add("LOCAL_RESPONSE_NORMALIZATION", [graph.input(F32, 1, 2, 3, 7)], settings)
     (x,) = graph.feed

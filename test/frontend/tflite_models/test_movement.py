@@ -1,5 +1,5 @@
 import numpy as np
-from tflite_writer import BOOL, F32, I32, I64, Type, coded, options
+from tflite_writer import BOOL, F32, I32, I64, RELU, Type, coded, options
 
 
 def test_shapes_and_joins(model, graph, mode):
@@ -40,6 +40,16 @@ def test_padding_and_blocks(model, graph, mode):
     model.check()
 
 
+def test_moved_codes_are_not_rescaled(model, graph):
+    x, other = graph.input(coded("int8"), 1, 4, 6, 3), coded("int8", 7, 20)
+    graph.add("MAXIMUM", [x, graph.input(other, 3)], to=other)
+    graph.add("PAD", [x, [[0, 0], [1, 2], [3, 0], [0, 1]]], to=other)
+    graph.add("RESIZE_BILINEAR", [x, [7, 5]], options("ResizeBilinear"), to=other)
+    window = options("Pool2D", stride_h=1, stride_w=2, filter_height=2, filter_width=3, fused_activation_function=RELU)
+    graph.add("AVERAGE_POOL_2D", [x], window, to=other)
+    model.check()
+
+
 def test_slices(model, graph):
     x = graph.input(F32, 4, 5, 7)
     for begin, end, strides, masks in [
@@ -48,6 +58,7 @@ def test_slices(model, graph):
         ([-1, 2, 0], [0, 3, 4], [1, 1, 1], {"shrink_axis_mask": 3}),
         ([0, 0, 2], [0, 0, 5], [1, 1, 2], {"ellipsis_mask": 1, "new_axis_mask": 2}),
         ([1, 1, 2], [2, 3, 4], [1, 1, 1], {"offset": True}),
+        ([-2, 3, 5], [2, 2, -3], [1, 1, -1], {"offset": True, "begin_mask": 2}),
         ([1], [3], [1], {}),
         ([3, 0, 0], [1, 5, 7], [1, 1, 1], {}),
     ]:
@@ -64,6 +75,7 @@ def test_slices_at_positions_in_the_data(model, graph):
     graph.add("SLICE", [x, [1, 0], begin])
     graph.add("STRIDED_SLICE", [x, begin, [0, 4], [1, 2]], options("StridedSlice", shrink_axis_mask=1))
     graph.add("STRIDED_SLICE", [x, [-1, 0], begin, [-2, 1]], options("StridedSlice"))
+    graph.add("STRIDED_SLICE", [x, graph.add("NEG", [begin]), [2, 1], [1, 1]], options("StridedSlice", offset=True))
     graph.add("DYNAMIC_UPDATE_SLICE", [x, graph.input(F32, 3, 2), begin])
     graph.add("TOPK_V2", [x, at], to=[F32, I32])
     model.check(graph.feed, [graph.feed[0], np.array(4, np.int32), graph.feed[2]])
@@ -82,7 +94,8 @@ def test_scattering_and_filling(model, graph):
     graph.add("SEGMENT_SUM", [x, ids])
     graph.add("SEGMENT_SUM", [x, [0, 1, 1, 1, 1]])
     for name in ("SUM", "PROD", "MAX", "MIN"):
-        graph.add(f"UNSORTED_SEGMENT_{name}", [x, graph.input(I32, data=[3, -1, 0, 3, 1]), 4])
+        for data in (x, graph.input(I32, 5)):
+            graph.add(f"UNSORTED_SEGMENT_{name}", [data, graph.input(I32, data=[3, -1, 0, 3, 1]), 4])
     graph.add("SCATTER_ND", [graph.input(I32, data=[[1], [4], [1], [0], [6]]), x, [7, 3]], to=F32)
     scalar, other = graph.input(F32), graph.constant(F32)
     places = graph.input(I32, data=[[0, 1], [2, 3]])

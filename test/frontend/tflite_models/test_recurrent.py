@@ -1,20 +1,24 @@
+import numpy as np
 import pytest
 from tflite_writer import F32, I32, RELU, TANH, Type, coded, options
 
 BATCH, TIME, FEATURES, CELLS = 2, 5, 7, 9
-# With both peepholes and a projection, the integer reference kernel leaves out some cells' peepholes.
-VARIANTS = [("peepholes",), ("projection",), ("coupled", "norms", "peepholes")]
+VARIANTS = [("peepholes",), ("projection",), ("coupled", "norms", "peepholes"), ("projection", "peepholes")]
 
 
 def matrix(graph, mode, *shape):
     if mode == "float32":
         return graph.constant(F32, data=graph.values(F32, shape) / 2)
-    return graph.constant(Type("int8", graph.model.generator.uniform(0.004, 0.008)), *shape)
+    kind = Type("int8", graph.model.generator.uniform(0.004, 0.008))
+    if mode == "old hybrid":
+        return graph.constant(Type("uint8", kind.scale), data=graph.values(kind, shape).view(np.uint8))
+    return graph.constant(kind, *shape)
 
 
 def lstm_operands(graph, mode, variant, features=FEATURES):
     """The seventeen parameters, the two states, and the four vectors of layer norms."""
-    size = 4 if "projection" in variant else CELLS
+    # The integer reference kernel takes the count of outputs for that of peepholes, so it needs the two to be equal.
+    size = 4 if variant == ("projection",) else CELLS
 
     def each_gate(make, count=4, wanted=True):
         return [make() if wanted and (gate > 0 or "coupled" not in variant) else None for gate in range(count)]
@@ -39,7 +43,7 @@ def lstm_operands(graph, mode, variant, features=FEATURES):
     return operands, states, each_gate(lambda: vector(CELLS, Type("int16", 4e-5)), 4, "norms" in variant)
 
 
-@pytest.mark.parametrize("mode", ["float32", "hybrid", "int8"])
+@pytest.mark.parametrize("mode", ["float32", "hybrid", "old hybrid", "int8"])
 def test_lstm(model, graph, mode):
     kind = coded(mode, 2, 11) if mode == "int8" else F32
     for variant in VARIANTS:
@@ -102,7 +106,7 @@ def rnn_operands(graph, mode):
 
 def test_rnn_and_svdf(model, graph):
     x, sequence = graph.input(F32, BATCH, FEATURES), graph.input(F32, BATCH, TIME, FEATURES)
-    for mode, asymmetric in [("float32", False), ("hybrid", False), ("hybrid", True)]:
+    for mode, asymmetric in [("float32", False), ("hybrid", False), ("hybrid", True), ("old hybrid", False)]:
         shared = {"fused_activation_function": RELU, "asymmetric_quantize_inputs": asymmetric}
         graph.add("RNN", [x, *rnn_operands(graph, mode)], options("RNN", **shared))
         graph.add(
@@ -126,3 +130,10 @@ def test_a_sequence_of_open_length(model, graph, mode):
     graph.add("UNIDIRECTIONAL_SEQUENCE_LSTM", [x, *operands, *states], settings, to=states[0].type, intermediates=inner)
     feeds = [[graph.values(x.type, (BATCH, time, FEATURES))] for time in (1, 6)]
     model.check(*feeds, flags=["--shape", f"x={BATCH}xTx{FEATURES}", "--dim", "T=..8"])
+
+
+def test_a_variable_as_an_output(model, graph):
+    operands = rnn_operands(graph, "float32")
+    graph.add("RNN", [graph.input(F32, BATCH, FEATURES), *operands], options("RNN", fused_activation_function=TANH))
+    graph.returns(operands[-1])
+    model.check_in_turn()

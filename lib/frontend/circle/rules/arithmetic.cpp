@@ -67,10 +67,9 @@ Importer binary(Opcode opcode, const Steps& steps) {
 }
 
 Importer extreme(Opcode opcode) {
-    return [=](const Call& call) -> Outputs { return emit(opcode, {call.like_output(0), call.like_output(1)}); };
+    return [=](const Call& call) -> Outputs { return emit(opcode, {call.moved(0), call.moved(1)}); };
 }
 
-/// TFLite has no quantised form of these, but Circle's quantiser leaves them in its models.
 Importer of_reals(Opcode opcode) {
     return [=](const Call& call) -> Outputs {
         if (!call.is_quantized()) return call.builder.add(opcode, call.inputs());
@@ -119,7 +118,6 @@ Outputs right_shift(const Call& call) {
 }  // namespace
 
 Rules arithmetic_rules() {
-    const std::string in_floats = "quantised values are computed in floats";
     return {
         {"ADD", binary(Opcode::Add, sum_by(Opcode::Add)), 11},
         {"SUB", binary(Opcode::Sub, sum_by(Opcode::Sub)), 28},

@@ -39,6 +39,7 @@ public:
         return unload(all, own_count);
     }
 
+private:
     /// Whether the subgraph, or one that it runs, might change a variable.
     static bool assigns(const Subgraph& subgraph) {
         static const std::set<std::string> names{"ASSIGN_VARIABLE", "CALL_ONCE", "IF", "WHILE", "STABLEHLO_COMPOSITE"};
@@ -46,7 +47,6 @@ public:
                std::ranges::any_of(subgraph.tensors, &TensorEntry::is_variable);
     }
 
-private:
     Variables& variables_;
     Tensors before_;
     bool carries_, finished_ = false;
@@ -57,7 +57,13 @@ void require_outputs(const Subgraph& subgraph, size_t count) {
         fail("a subgraph of it has {} outputs, not {}", subgraph.outputs.size(), count);
 }
 
-Outputs branch(const Call& call) {
+Tensors run_and_reset(const Call& call, const Subgraph& subgraph, const Tensors& arguments) {
+    Tensors results = call.walker.call(subgraph, arguments);
+    call.walker.variables().reset(subgraph);
+    return results;
+}
+
+Tensors branch(const Call& call) {
     const auto [then_index, else_index] = call.options<int32_t, int32_t>();
     const Subgraph &then_arm = call.walker.subgraph(then_index), &else_arm = call.walker.subgraph(else_index);
     const Tensor condition = call.input(0);
@@ -68,7 +74,7 @@ Outputs branch(const Call& call) {
         require_outputs(subgraph, call.entry.outputs.size());
         return [&] {
             carrier.restore();
-            return carrier.load(call.walker.call(subgraph, arguments));
+            return carrier.load(run_and_reset(call, subgraph, arguments));
         };
     };
     return carrier.finish(call.builder.branch(condition, arm(then_arm), arm(else_arm)), call.entry.outputs.size());
@@ -83,7 +89,7 @@ Tensor settled(const Tensor& next, const Tensor& old) {
     return reshape(next, shape);
 }
 
-Outputs loop(const Call& call) {
+Tensors loop(const Call& call) {
     const auto [test_index, body_index] = call.options<int32_t, int32_t>();
     const Subgraph &test = call.walker.subgraph(test_index), &body = call.walker.subgraph(body_index);
     const Tensors first = call.inputs();
@@ -118,11 +124,17 @@ Outputs loop(const Call& call) {
         return verdict;
     };
     const auto step = [&](const Tensors& carried) { return carrier.load(changing(run(body, carried))); };
-    return complete(carrier.finish(call.builder.repeat(carrier.load(own), goes_on, step), own.size()));
+    const Tensors last = carrier.finish(call.builder.repeat(carrier.load(own), goes_on, step), own.size());
+    call.walker.variables().reset(body);
+    return complete(last);
+}
+
+Importer with_regions(Tensors (*rule)(const Call&)) {
+    return [rule](const Call& call) { return call.walker.variables().around_regions([&] { return rule(call); }); };
 }
 
 Outputs composite(const Call& call) {
-    return call.walker.call(call.walker.subgraph(call.table.scalar<int32_t>(1)), call.inputs());
+    return run_and_reset(call, call.walker.subgraph(call.table.scalar<int32_t>(1)), call.inputs());
 }
 
 Outputs call_once(const Call& call) {
@@ -153,12 +165,12 @@ Outputs assign_variable(const Call& call) {
 
 Rules control_rules() {
     return {
-        {"IF", branch, 92},
-        {"WHILE", loop, 93, "the values that it carries keep their shapes"},
+        {"IF", with_regions(branch), 92},
+        {"WHILE", with_regions(loop), 93, "the values that it carries keep their shapes"},
         {"STABLEHLO_COMPOSITE", composite, second_union + 21},
         {"CALL_ONCE", call_once, 103},
         {"VAR_HANDLE", variable_handle, 111},
-        {"READ_VARIABLE", read_variable, 0, "a variable's first use must be outside any branch or loop"},
+        {"READ_VARIABLE", read_variable},
         {"ASSIGN_VARIABLE", assign_variable, 0, "a variable keeps its type and size"},
     };
 }

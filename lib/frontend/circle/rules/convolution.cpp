@@ -117,7 +117,9 @@ Importer pool(Opcode opcode) {
         attributes["padding"] = sliding.padding_for({height, width}, space_of(x.shape()));
         const Tensor pooled = emit(opcode, {x}, attributes);
         if (!on_codes) return call.as_output(activate(pooled, activation));
-        return requantize({pooled, call.quantized(0).coding}, call.output_coding(), activation);
+        const Coding result = call.output_coding();
+        // As for moved codes, TFLite takes the output's scale for the input's.
+        return requantize({pooled, call.is_circle() ? call.quantized(0).coding : result}, result, activation);
     };
 }
 
@@ -132,7 +134,7 @@ Rules convolution_rules() {
         {"CONV_3D_TRANSPOSE", conv_3d(true), 106},
         {"AVERAGE_POOL_2D", pool(Opcode::AveragePool2D), 5},
         {"MAX_POOL_2D", pool(Opcode::MaxPool2D), 5},
-        {"L2_POOL_2D", pool(Opcode::L2Pool2D), 5, "quantised values are computed in floats"},
+        {"L2_POOL_2D", pool(Opcode::L2Pool2D), 5, in_floats},
     };
 }
 

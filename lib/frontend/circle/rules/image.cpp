@@ -6,7 +6,7 @@ namespace {
 
 Importer resize(Opcode opcode, int first_slot) {
     return [=](const Call& call) {
-        return emit(opcode, {call.like_output(0)},
+        return emit(opcode, {call.moved(0)},
                     {{"size", call.extents(1)},
                      {"align_corners", int64_t{call.table.scalar<bool>(first_slot)}},
                      {"half_pixel_centers", int64_t{call.table.scalar<bool>(first_slot + 1)}}});
@@ -22,9 +22,9 @@ Attributes margins(const Call& call, size_t position) {
 }
 
 Outputs pad_constant(const Call& call) {
-    const Tensor x = call.like_output(0);
+    const Tensor x = call.moved(0);
     if (!call.has(2) && !call.is_quantized()) return emit(Opcode::Pad, {x}, margins(call, 1));
-    const Tensor value = call.has(2) ? reshape(call.like_output(2), {}) : call.output_zero();
+    const Tensor value = call.has(2) ? reshape(call.moved(2), {}) : call.output_zero();
     return emit(Opcode::PadV2, {x, value}, margins(call, 1));
 }
 
@@ -32,13 +32,13 @@ Outputs mirror_pad(const Call& call) {
     const auto [repeats_edge] = call.options<bool>();
     Attributes attributes = margins(call, 1);
     attributes["mode"] = repeats_edge ? "symmetric" : "reflect";
-    return emit(Opcode::MirrorPad, {call.like_output(0)}, attributes);
+    return emit(Opcode::MirrorPad, {call.moved(0)}, attributes);
 }
 
 Importer depth_blocks(Opcode opcode) {
     return [=](const Call& call) {
         const auto [block_size] = call.options<int32_t>();
-        return emit(opcode, {call.like_output(0)}, {{"block_size", int64_t{block_size}}});
+        return emit(opcode, {call.moved(0)}, {{"block_size", int64_t{block_size}}});
     };
 }
 
@@ -46,7 +46,7 @@ Importer batch_blocks(Opcode opcode) {
     return [=](const Call& call) {
         Attributes attributes = margins(call, 2);
         attributes["block_shape"] = call.extents(1);
-        Tensors operands{call.like_output(0)};
+        Tensors operands{call.moved(0)};
         if (opcode == Opcode::SpaceToBatchND) operands.push_back(call.output_zero());
         return call.builder.add(opcode, operands, attributes);
     };

@@ -17,7 +17,7 @@ Importer comparison(Opcode opcode) {
 }
 
 Importer choice(Opcode opcode) {
-    return [=](const Call& call) { return emit(opcode, {call.input(0), call.like_output(1), call.like_output(2)}); };
+    return [=](const Call& call) { return emit(opcode, {call.input(0), call.moved(1), call.moved(2)}); };
 }
 
 Outputs bucketize(const Call& call) {

@@ -37,7 +37,7 @@ struct Lstm {
     Tensor stacked(size_t position) const {
         Tensors parts;
         for (const size_t each : layout.each_gate(position)) {
-            const Tensor part = layout.call.real(each);
+            const Tensor part = real_weights(layout.call, each);
             const bool is_diagonal = position == layout.recurrent_weights() && part.rank() == 1;
             parts.push_back(is_diagonal ? emit(Opcode::MatrixDiag, {part}) : part);
         }
@@ -53,12 +53,13 @@ struct Lstm {
         operands.insert(operands.end(),
                         {weights, stacked(layout.recurrent_weights()), stacked(layout.bias()), first[0], first[1]});
         if (layout.has_peephole(Output)) {
-            Tensors peepholes{call.real(layout.peephole(Forget)), call.real(layout.peephole(Output))};
-            if (layout.has_input_gate()) peepholes.insert(peepholes.begin(), call.real(layout.peephole(Input)));
+            Tensors peepholes{real_weights(call, layout.peephole(Forget)), real_weights(call, layout.peephole(Output))};
+            if (layout.has_input_gate())
+                peepholes.insert(peepholes.begin(), real_weights(call, layout.peephole(Input)));
             operands.push_back(concatenate(peepholes, 0));
         }
         if (call.has(layout.projection())) {
-            operands.push_back(call.real(layout.projection()));
+            operands.push_back(real_weights(call, layout.projection()));
             operands.push_back(call.has(layout.projection_bias()) ? call.real(layout.projection_bias())
                                                                   : filled(number_like(weights, 0), {layout.size()}));
         }

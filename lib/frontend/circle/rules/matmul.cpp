@@ -29,9 +29,12 @@ Outputs batch_matmul(const Call& call) {
     const Tensor x = turns_first ? move_axis(call.input(0), -1, -2) : call.input(0);
     const Attributes attributes{{"adjoint_left", int64_t{adjoint_left && !turns_first}},
                                 {"adjoint_right", int64_t{adjoint_right}}};
-    return contract(
-        call, x, {.channel_axis = adjoint_right ? -2 : -1, .hybrid = {asymmetric}},
-        [&](const Tensors& operands) { return call.builder.add(Opcode::BatchMatMul, operands, attributes)[0]; });
+    const auto product = [&](const Tensors& operands) {
+        return call.builder.add(Opcode::BatchMatMul, operands, attributes)[0];
+    };
+    // For an output of i32, TFLite multiplies the bare codes.
+    if (call.output_dtype() == DType::Int32) return product({x, call.input(1)});
+    return contract(call, x, {.channel_axis = adjoint_right ? -2 : -1, .hybrid = {asymmetric}}, product);
 }
 
 /// Only the rows that are looked up are dequantised, so the table stays small.
@@ -40,10 +43,8 @@ Outputs embedding_lookup(const Call& call) {
     if (!is_float(call.output_dtype())) return gather(call.input(1), ids);
     const std::optional<SymmetricWeights> weights = SymmetricWeights::of(call, 1);
     if (!weights) return cast(gather(call.real(1), ids), call.output_dtype());
-    const int64_t count = std::ssize(weights->scales);
-    Tensor scales = call.builder.table(call.key("scales"), DType::Float32, {count},
-                                       {weights->scales.begin(), weights->scales.end()});
-    if (count > 1) scales = gather(along_axis(scales, 0, weights->codes.rank()), ids);
+    Tensor scales = weights->scale_table();
+    if (weights->scales.size() > 1) scales = gather(along_axis(scales, 0, weights->codes.rank()), ids);
     return emit(Opcode::Dequantize, {gather(weights->codes, ids), scales, 0.0});
 }
 

@@ -119,7 +119,6 @@ Outputs rotary_embedding(const Call& call) {
 }  // namespace
 
 Rules normalization_rules() {
-    const std::string in_floats = "quantised values are computed in floats";
     return {
         {"SOFTMAX", softmax, 9},
         {"LOG_SOFTMAX", log_softmax},

@@ -18,11 +18,11 @@ Tensor run_rnn(const Call& call, const Direction& direction, size_t first,
         };
         results = scan(direction, hybrid_product(direction.input, *weights, direction.hybrid) + bias, {state}, step);
     } else {
-        Tensor matrix = call.real(first);
-        if (auxiliary_weights) matrix = concatenate({matrix, call.real(*auxiliary_weights)}, 1);
-        results =
-            call.builder.add(Opcode::UnidirectionalSequenceRnn,
-                             {direction.input, matrix, call.real(first + 1), bias, state}, direction.attributes("", 1));
+        Tensor matrix = real_weights(call, first);
+        if (auxiliary_weights) matrix = concatenate({matrix, real_weights(call, *auxiliary_weights)}, 1);
+        results = call.builder.add(Opcode::UnidirectionalSequenceRnn,
+                                   {direction.input, matrix, real_weights(call, first + 1), bias, state},
+                                   direction.attributes("", 1));
     }
     call.keep(first + 3, results[1]);
     return results[0];
@@ -96,7 +96,7 @@ Tensor integer_svdf(const Call& call, const Tensor& old, int64_t rank) {
 Outputs svdf(const Call& call) {
     const auto [rank, activation, asymmetric] = call.options<int32_t, Activation, bool>();
     if (rank < 1) fail("its rank is {}", rank);
-    const Tensor x = call.input(Input), time = call.real(TimeWeights);
+    const Tensor x = call.input(Input), time = real_weights(call, TimeWeights);
     const Tensor old = call.state(Memory, {x.extent(0), time.size()});
     const Tensor by_filter = reshape(old, {x.extent(0), time.extent(0), time.extent(1)});
     if (call.is_quantized()) return integer_svdf(call, by_filter, rank);
@@ -121,7 +121,7 @@ Rules recurrent_rules() {
         {"RNN", single_rnn, 7},
         {"UNIDIRECTIONAL_SEQUENCE_RNN", sequence_rnn, 31},
         {"BIDIRECTIONAL_SEQUENCE_RNN", bidirectional_rnn, 70},
-        {"GRU", gru, 251, "quantised values are computed in floats"},
+        {"GRU", gru, 251, in_floats},
         {"SVDF", svdf, 6},
     };
 }

@@ -36,13 +36,18 @@ Tensor mean_steps(const Tensor& sums, double factor, const Index& count) {
     return cast(rounded_quotient(cast(sums, DType::Int64) * std::round(factor * one), divisor), DType::Int32);
 }
 
+/// How many elements make each result.
+Index count_of(const Call& call) {
+    Index count = 1;
+    for (const int64_t axis : axes_of(call)) count = count * call.input(0).extent(axis);
+    return count;
+}
+
 Importer summing(Opcode opcode) {
     return [=](const Call& call) {
         if (!call.is_quantized()) return reduced(call, opcode, call.input(0));
         const Quantized x = call.quantized(0);
-        Index count = 1;
-        if (opcode == Opcode::Mean)
-            for (const int64_t axis : axes_of(call)) count = count * x.codes.extent(axis);
+        const Index count = opcode == Opcode::Mean ? count_of(call) : 1;
         const double factor = double{x.coding.scale} / call.output_coding().scale;
         return to_codes(mean_steps(reduced(call, Opcode::Sum, x.steps()), factor, count), call.output_coding());
     };
@@ -50,11 +55,33 @@ Importer summing(Opcode opcode) {
 
 /// The order of codes is that of the numbers.
 Importer choosing(Opcode opcode) {
-    return [=](const Call& call) { return reduced(call, opcode, call.like_output(0)); };
+    return [=](const Call& call) { return reduced(call, opcode, call.moved(0)); };
+}
+
+/// TFLite spreads the change of scale evenly over the factors, and rounds after each.
+Tensor product_steps(const Call& call, int64_t count) {
+    const Quantized x = call.quantized(0);
+    const Multiplier share =
+        Multiplier::of(x.coding.scale / std::pow(double{call.output_coding().scale}, 1.0 / static_cast<double>(count)));
+    Tensor factors = cast(x.steps(), DType::Int64);
+    for (int64_t front = 0; const int64_t axis : axes_of(call)) factors = move_axis(factors, axis, front++);
+    Shape shape = reduced(call, Opcode::ReduceProd, x.codes).shape();
+    shape.insert(shape.begin(), count);
+    factors = reshape(factors, shape);
+
+    const auto goes_on = [&](const Tensors& now) { return less(now[0], static_cast<double>(count)); };
+    const auto step = [&](const Tensors& now) -> Tensors {
+        return {now[0] + 1.0, cast(rescale(now[1] * gather(factors, now[0]), share), DType::Int64)};
+    };
+    const Tensors first{scalar_of(call.builder, 1), gather(factors, scalar_of(call.builder, 0))};
+    return rescale(call.builder.repeat(first, goes_on, step)[1], share);
 }
 
 Outputs reduce_product(const Call& call) {
-    return call.as_output(reduced(call, Opcode::ReduceProd, call.is_quantized() ? call.real(0) : call.input(0)));
+    if (!call.is_quantized()) return reduced(call, Opcode::ReduceProd, call.input(0));
+    if (const int64_t count = count_of(call).constant().value_or(0); count > 0)
+        return to_codes(product_steps(call, count), call.output_coding());
+    return call.as_output(reduced(call, Opcode::ReduceProd, call.real(0)));
 }
 
 Outputs running_sum(const Call& call) {
@@ -78,7 +105,8 @@ Rules reduction_rules() {
         {"REDUCE_MIN", choosing(Opcode::ReduceMin), reducer_options},
         {"REDUCE_ANY", choosing(Opcode::ReduceAny), reducer_options},
         {"REDUCE_ALL", choosing(Opcode::ReduceMin), reducer_options},
-        {"REDUCE_PROD", reduce_product, reducer_options, "quantised values are computed in floats"},
+        {"REDUCE_PROD", reduce_product, reducer_options,
+         "along an open extent, quantised values are computed in floats"},
         {"CUMSUM", running_sum, 102},
     };
 }

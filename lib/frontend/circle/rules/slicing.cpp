@@ -101,6 +101,7 @@ Outputs plain_slice(const Call& call) {
 struct Range {
     std::optional<Position> begin, end;
     int64_t step;
+    bool end_is_offset;  ///< From where the range begins, once that has been counted from the front and clamped.
 };
 
 Tensor from_the_front(const Tensor& position, const Index& length) {
@@ -111,17 +112,21 @@ void take_range(Selection& selection, const Tensor& x, int64_t axis, const Range
     Builder& builder = x.builder();
     const Index& length = x.extent(axis);
     const auto known = [](const std::optional<Position>& end) { return end ? end->known : std::nullopt; };
-    if ((!range.begin || range.begin->known) && (!range.end || range.end->known))
-        return selection.take(axis, stretch_of(builder, length, known(range.begin), known(range.end), range.step),
-                              range.step);
+    if ((!range.begin || range.begin->known) && (!range.end || range.end->known)) {
+        const auto stretch_to = [&](const std::optional<Index>& end) {
+            return stretch_of(builder, length, known(range.begin), end, range.step);
+        };
+        std::optional<Index> end = known(range.end);
+        if (end && range.end_is_offset) end = stretch_to(std::nullopt).begin + *end;
+        return selection.take(axis, stretch_to(end), range.step);
+    }
 
     const bool forward = range.step > 0;
     const Tensor least = scalar_of(builder, forward ? 0 : -1), most = scalar_of(builder, forward ? length : length - 1);
-    const auto clamped = [&](const std::optional<Position>& end, const Tensor& otherwise) {
-        return end ? clamp(from_the_front(end->scalar, length), least, most) : otherwise;
-    };
-    const Tensor first = clamped(range.begin, forward ? least : most),
-                 last = clamped(range.end, forward ? most : least);
+    const auto clamped = [&](const Tensor& end) { return clamp(from_the_front(end, length), least, most); };
+    Tensor first = forward ? least : most, last = forward ? most : least;
+    if (range.begin) first = clamped(range.begin->scalar);
+    if (range.end) last = clamped(range.end_is_offset ? first + range.end->scalar : range.end->scalar);
     const auto stride = static_cast<double>(std::abs(range.step));
     const Tensor count = maximum(((forward ? last - first : first - last) + (stride - 1)) / stride, 0.0);
     selection.take(axis, first, selection.find_count(axis, count), range.step);
@@ -144,11 +149,7 @@ std::vector<Range> ranges_of(const Call& call) {
     std::vector<Range> ranges;
     for (size_t i = 0; i < steps.size(); ++i) {
         if (steps[i] == 0 || steps[i] != static_cast<int32_t>(steps[i])) fail("it has a step of {}", steps[i]);
-        Range& range = ranges.emplace_back(Range{begins[i], ends[i], steps[i]});
-        if (ends_are_offsets)
-            range.end = {begins[i].scalar + ends[i].scalar, begins[i].known && ends[i].known
-                                                                ? std::optional(*begins[i].known + *ends[i].known)
-                                                                : std::nullopt};
+        Range& range = ranges.emplace_back(Range{begins[i], ends[i], steps[i], ends_are_offsets});
         if (no_begin >> i & 1) range.begin.reset();
         if (no_end >> i & 1) range.end.reset();
     }
