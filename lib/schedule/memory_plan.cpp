@@ -134,28 +134,47 @@ public:
         std::vector<const Tenant*> all;
         for (const Tenant* tenant : sorted(tenants, std::mem_fn(&Tenant::offset))) {
             tenant->buffer->place = top_of(tenant->neighbours);
-            ends_[tenant] = *tenant->buffer->place + tenant->bytes;
+            ends_[tenant] = end_at(*tenant->buffer->place + tenant->bytes);
             all.push_back(tenant);
         }
         function_.shared_bytes = top_of(all);
     }
 
 private:
+    /// Where a buffer ends, with what tells quickly that two such cannot be ordered.
+    struct End {
+        Index value;
+        std::string base;     ///< The named size that it counts from, if any.
+        int64_t largest = 0;  ///< How far beyond that it lies at the largest dimensions.
+    };
+
+    End end_at(const Index& value) const {
+        End end{value};
+        std::map<std::string, int64_t> point;
+        for (const std::string& name : value.variables()) {
+            const bool is_dimension = largest_.contains(name);
+            if (!is_dimension) end.base = name;
+            point[name] = is_dimension ? largest_.at(name) : 0;
+        }
+        end.largest = value.evaluate(point);
+        return end;
+    }
+
     /// The highest end of those that have settled. One that the ranges cannot pick out becomes a named size, so that
     /// it is worked out once.
     Index top_of(std::span<const Tenant* const> tenants) {
-        std::vector<Index> contenders;
+        std::vector<const End*> contenders;
         for (const Tenant* tenant : tenants) {
             const auto end = ends_.find(tenant);
             if (end == ends_.end()) continue;
-            if (std::ranges::any_of(contenders, [&](const Index& other) { return at_most(end->second, other); }))
+            if (std::ranges::any_of(contenders, [&](const End* other) { return at_most(end->second, *other); }))
                 continue;
-            std::erase_if(contenders, [&](const Index& other) { return at_most(other, end->second); });
-            contenders.push_back(end->second);
+            std::erase_if(contenders, [&](const End* other) { return at_most(*other, end->second); });
+            contenders.push_back(&end->second);
         }
-        if (contenders.size() < 2) return contenders.empty() ? 0 : contenders.front();
-        Index value = contenders.back();
-        for (const Index& contender : contenders) value = max(value, contender);
+        if (contenders.size() < 2) return contenders.empty() ? 0 : contenders.front()->value;
+        Index value = contenders.back()->value;
+        for (const End* contender : contenders) value = max(value, contender->value);
         const auto [named, is_new] = sizes_.try_emplace(value.text());
         if (is_new) {
             named->second = names_.fresh(fmt::format("offset{}", function_.sizes.size()));
@@ -165,18 +184,16 @@ private:
     }
 
     /// A proof that fails takes long, so what the largest dimensions refute, or a named size hides, is not tried.
-    bool at_most(const Index& a, const Index& b) const {
-        if (a.constant() && b.constant()) return a.constant() <= b.constant();
-        const Index gap = a - b;
-        return std::ranges::all_of(gap.variables(), [&](const std::string& name) { return largest_.contains(name); }) &&
-               gap.evaluate(largest_) <= 0 && ranges_.proves_at_most(gap, 0);
+    bool at_most(const End& a, const End& b) const {
+        if (a.largest > b.largest || a.base != b.base) return false;
+        return (a.value.constant() && b.value.constant()) || ranges_.proves_at_most(a.value, b.value);
     }
 
     Host::Function& function_;
     Ranges ranges_;
     std::map<std::string, int64_t> largest_;
     NameSupply names_;
-    std::unordered_map<const Tenant*, Index> ends_;
+    std::unordered_map<const Tenant*, End> ends_;
     std::map<std::string, std::string> sizes_;  ///< Names, by the text of their values.
 };
 

@@ -284,8 +284,7 @@ std::optional<Index> Ranges::simplify_division(const Atom& atom) const {
 }
 
 Index Ranges::simplify(const Index& index) const {
-    return index.rewrite([&](const Atom& atom) -> std::optional<Index> {
-        if (atom.kind == Kind::Variable) return std::nullopt;
+    const auto simpler = [&](const Atom& atom) -> std::optional<Index> {
         if (atom.kind == Kind::Min || atom.kind == Kind::Max) {
             if (proves_at_most(atom.left, atom.right)) return atom.kind == Kind::Min ? atom.left : atom.right;
             if (proves_at_most(atom.right, atom.left)) return atom.kind == Kind::Min ? atom.right : atom.left;
@@ -301,6 +300,14 @@ Index Ranges::simplify(const Index& index) const {
         if (!quotient || atom.kind == Kind::Quotient) return quotient;
         if (!quotient->constant()) return std::nullopt;
         return atom.left - *quotient * atom.right;
+    };
+    // A product of extents is multiplied out, so the same atoms come in term after term.
+    std::map<std::string, std::optional<Index>> seen;
+    return index.rewrite([&](const Atom& atom) -> std::optional<Index> {
+        if (atom.kind == Kind::Variable) return std::nullopt;
+        const auto [entry, is_new] = seen.try_emplace(atom.text);
+        if (is_new) entry->second = simpler(atom);
+        return entry->second;
     });
 }
 
