@@ -116,6 +116,7 @@ TensorEntry read_tensor(const Table& table, const std::vector<std::string_view>&
 OperatorEntry read_code(const Table& table, bool is_circle) {
     enum { ByteCode, CustomName, Version, WideCode };
     constexpr int see_wide_code = 127;
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): the byte is a signed number.
     const int32_t byte = table.scalar<int8_t>(ByteCode), wide = table.scalar<int32_t>(WideCode);
     // Circle's own codes are negative, and its older files have no wide code, which then reads as 0.
     const bool is_own = is_circle && (byte < 0 || wide < 0);

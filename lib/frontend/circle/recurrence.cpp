@@ -16,7 +16,7 @@ Attributes Direction::attributes(const std::string& leading, int count) const {
 Tensors scan(const Direction& direction, const Tensor& sequence, const Tensors& states, const Step& step) {
     Builder& builder = sequence.builder();
     const int64_t axis = direction.time_major ? 0 : 1;
-    const Index length = sequence.extent(axis);
+    const Index& length = sequence.extent(axis);
     if (length == 1) {
         Tensors results = step(squeeze(sequence, {axis}), states);
         results.insert(results.begin(), unsqueeze(results[0], {axis}));

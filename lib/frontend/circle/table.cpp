@@ -15,7 +15,8 @@ const uint8_t* unsigned_bytes(const char* bytes) {
 
 /// Only weights that are found by offset and size may lie beyond the reach of FlatBuffers' offsets.
 flatbuffers::Verifier verifier_of(std::string_view file) {
-    return {unsigned_bytes(file.data()), std::min<size_t>(file.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1)};
+    const auto* start = reinterpret_cast<const uint8_t*>(file.data());
+    return {start, std::min<size_t>(file.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1)};
 }
 
 void require(bool verified, std::string_view what, std::string_view file, const char* place) {
@@ -24,7 +25,9 @@ void require(bool verified, std::string_view what, std::string_view file, const 
              file.size());
 }
 
-const char* follow(std::string_view file, const char* offset) {
+/// `field` is the part of the file that starts with the offset.
+const char* follow(std::string_view file, std::string_view field) {
+    const char* offset = field.data();
     const flatbuffers::uoffset_t distance = verifier_of(file).VerifyOffset(offset - file.data());
     require(distance != 0, "target of the offset", file, offset);
     return offset + distance;
@@ -37,7 +40,7 @@ Table::Table(std::string_view file, const char* start) : file_(file), start_(sta
 }
 
 Table Table::root(std::string_view file) {
-    return {file, follow(file, file.data())};
+    return {file, follow(file, file)};
 }
 
 std::string_view Table::scalar_bytes(int slot, size_t width) const {
@@ -52,7 +55,7 @@ std::string_view Table::scalar_bytes(int slot, size_t width) const {
 
 const char* Table::target(int slot) const {
     const std::string_view offset = scalar_bytes(slot, sizeof(flatbuffers::uoffset_t));
-    return offset.empty() ? nullptr : follow(file_, offset.data());
+    return offset.empty() ? nullptr : follow(file_, offset);
 }
 
 std::string_view Table::bytes(int slot, size_t width) const {
@@ -80,7 +83,7 @@ std::vector<Table> Table::tables(int slot) const {
     constexpr size_t width = sizeof(flatbuffers::uoffset_t);
     const std::string_view offsets = bytes(slot, width);
     std::vector<Table> tables;
-    for (size_t at = 0; at < offsets.size(); at += width) tables.push_back({file_, follow(file_, &offsets[at])});
+    for (size_t at = 0; at < offsets.size(); at += width) tables.push_back({file_, follow(file_, offsets.substr(at))});
     return tables;
 }
 

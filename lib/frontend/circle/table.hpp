@@ -21,7 +21,7 @@ public:
     T scalar(int slot, T otherwise = {}) const {
         const std::string_view field = scalar_bytes(slot, sizeof(T));
         if constexpr (std::is_same_v<T, bool>) return field.empty() ? otherwise : field[0] != 0;
-        if (!field.empty()) std::memcpy(&otherwise, field.data(), sizeof(T));
+        if (!field.empty()) std::memcpy(&otherwise, field.data(), field.size());
         return otherwise;
     }
 

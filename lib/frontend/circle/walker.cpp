@@ -186,8 +186,8 @@ Tensor Walker::constant(const TensorEntry& tensor) {
     const auto load = [&] { return load_constant(builder_, file_, tensor); };
     if (tensor.sparsity) return load();
     // Each signature has its own tensors, but they share buffers.
-    return shared(fmt::format("{} {} {}{}", fmt::ptr(tensor.data.data()), tensor.data.size(), tensor.type,
-                              text_of(as_shape(tensor.shape))),
+    return shared(fmt::format("{} {} {}{}", static_cast<const void*>(tensor.data.data()), tensor.data.size(),
+                              tensor.type, text_of(as_shape(tensor.shape))),
                   load);
 }
 

@@ -210,7 +210,7 @@ std::optional<Index> InputShapes::resolve_formula(const std::string& name, const
     for (const std::string& part : formula.variables())
         if (const std::optional<Index> value = resolve(part, open)) parts[part] = *value;
     if (parts.size() < formula.variables().size()) return std::nullopt;
-    const Index extent = builder_.ranges().simplify(formula.substitute(parts));
+    Index extent = builder_.ranges().simplify(formula.substitute(parts));
     if (builder_.ranges().lower_bound(extent).value_or(-1) < 0)
         throw Error(Diagnostic{fmt::format("the dimension {} can be negative", quote(name)),
                                {},
