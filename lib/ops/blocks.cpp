@@ -1,7 +1,7 @@
 // Operators that trade blocks of an image's pixels for channels or for batch entries. Channels come last.
 #include <algorithm>
 
-#include "ops/moving.hpp"
+#include "ops/shapes.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {

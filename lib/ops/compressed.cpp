@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "ops/families.hpp"
+#include "ops/shapes.hpp"
 
 namespace Mln {
 namespace {
@@ -66,13 +67,8 @@ std::vector<int64_t> descend(const std::vector<int64_t>& parents, const Sparsity
     return children;
 }
 
-void require_integers(const Inference& inference, size_t operand, std::string_view name) {
-    const DType dtype = inference.operands[operand].dtype;
-    if (is_float(dtype) || dtype == DType::Bool) fail("its {} are {}, not integers", name, name_of(dtype));
-}
-
 Types infer_densify(Inference& inference) {
-    require_integers(inference, 1, "positions");
+    require_integers(inference.operands[1], "positions");
     inference.require_equal(ranked(inference, 0, 1)[0], ranked(inference, 1, 1)[0],
                             "the counts of values and positions");
     return {{inference.operands[0].dtype, shape_attribute(inference)}};
@@ -183,7 +179,7 @@ std::vector<LazyTensor> lower_bcq_fully_connected(Lowering& lowering) {
 
 Types infer_bcq_gather(Inference& inference) {
     TensorType result = coded_matrix(inference, 0);
-    require_integers(inference, 2, "indices");
+    require_integers(inference.operands[2], "indices");
     const Shape& indices = inference.operands[2].shape;
     const auto axis = static_cast<ptrdiff_t>(axis_of(inference.node.integer("axis"), 2));
     result.shape.insert(result.shape.erase(result.shape.begin() + axis), indices.begin(), indices.end());
@@ -213,6 +209,7 @@ std::vector<int64_t> sparse_positions(const SparsityParam& sparsity, const std::
 Family compressed_operators() {
     // `clusters` lists bits, rows, bits, rows, ... A row of the matrix has that many planes, one after another, and a
     // plane has a scale and a row of codes. Bit k % 32 of word k / 32 adds the scale to column k, or if 0 subtracts it.
+    // That is how ONE's FuseBCQPass packs its planes and checks them against the float weights.
     const AttributeSpec clusters{"clusters", Shape{}, required}, hidden_size{"hidden_size", int64_t{0}, required};
     return {
         // The positions are what sparse_positions gives. As an operand, they stay out of the kernel as weights do.

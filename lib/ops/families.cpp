@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ops/moving.hpp"
 #include "ops/operators.hpp"
+#include "ops/shapes.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {

@@ -1,5 +1,5 @@
 // Operators that make a large tensor out of a small one: repetitions, progressions and diagonals.
-#include "ops/moving.hpp"
+#include "ops/shapes.hpp"
 
 namespace Mln {
 namespace {
@@ -19,8 +19,7 @@ Types infer_range(Inference& inference) {
     if (dtype == DType::Bool) fail("it needs numbers, not bool");
     require_scalar(inference, 0, dtype);
     require_scalar(inference, 1, dtype);
-    if (inference.node.extents("count").size() != 1) fail("its count must be a list of one extent");
-    return {{dtype, shape_attribute(inference, "count")}};
+    return {{dtype, {extent_attribute(inference, "count")}}};
 }
 
 std::vector<LazyTensor> lower_range(Lowering& lowering) {

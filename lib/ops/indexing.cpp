@@ -1,14 +1,12 @@
 // Operators that choose elements by indices that are data.
-#include "ops/moving.hpp"
+#include "ops/shapes.hpp"
 
 namespace Mln {
 namespace {
 
 const Shape& integer_operand(const Inference& inference, size_t operand) {
     const TensorType& type = inference.operands[operand];
-    if (is_float(type.dtype) || type.dtype == DType::Bool)
-        fail("its {} are {}, not integers", inference.graph.definition(inference.node.opcode).operands[operand].name,
-             name_of(type.dtype));
+    require_integers(type, inference.graph.definition(inference.node.opcode).operands[operand].name);
     return type.shape;
 }
 
@@ -108,9 +106,9 @@ Types infer_one_hot(Inference& inference) {
     const DType dtype = inference.operands[1].dtype;
     require_scalar(inference, 1, dtype);
     require_scalar(inference, 2, dtype);
-    if (inference.node.extents("depth").size() != 1) fail("its depth must be a list of one extent");
+    const Index depth = extent_attribute(inference, "depth");
     const size_t axis = axis_of(inference.node.integer("axis"), indices.size() + 1);
-    return {{dtype, splice(indices, axis, axis, shape_attribute(inference, "depth"))}};
+    return {{dtype, splice(indices, axis, axis, {depth})}};
 }
 
 std::vector<LazyTensor> lower_one_hot(Lowering& lowering) {

@@ -1,5 +1,5 @@
 // Operators that join tensors along an axis, or take one apart.
-#include "ops/moving.hpp"
+#include "ops/shapes.hpp"
 
 namespace Mln {
 namespace {
@@ -11,15 +11,15 @@ size_t axis_attribute(const Node& node, size_t rank) {
     return axis_of(node.integer("axis"), rank);
 }
 
-/// The extents that all operands share, with the sum of theirs at `joined` if that is given.
-Shape shared_shape(Inference& inference, std::optional<size_t> joined) {
+/// The extents that all operands share, with the sum of theirs at `summed` if that is given.
+Shape shared_shape(Inference& inference, std::optional<size_t> summed) {
     const Shape& first = inference.operands[0].shape;
     Shape shape = first;
     for (const TensorType& part : std::span(inference.operands).subspan(1)) {
         const std::string both = fmt::format("{} and {}", text_of(first), text_of(part.shape));
         if (part.shape.size() != shape.size()) fail("the ranks of {} differ", both);
         for (size_t axis = 0; axis < shape.size(); ++axis) {
-            if (axis == joined) {
+            if (axis == summed) {
                 shape[axis] = shape[axis] + part.shape[axis];
                 continue;
             }
@@ -47,7 +47,7 @@ Expr element_among(KernelBuilder& kernel, std::span<const Part> parts, size_t ax
     return kernel.choose({room}, lower, upper);
 }
 
-std::vector<LazyTensor> joined(const Lowering& lowering, std::vector<Part> parts, size_t axis) {
+std::vector<LazyTensor> result_of_parts(const Lowering& lowering, std::vector<Part> parts, size_t axis) {
     return lowering.result([parts = std::move(parts), axis](KernelBuilder& kernel, const Shape& at) {
         return element_among(kernel, parts, axis, at);
     });
@@ -67,7 +67,7 @@ std::vector<LazyTensor> lower_concatenation(Lowering& lowering) {
         end = end + operand.shape[axis];
     }
     if (parts.empty()) return {lowering.operands[0]};
-    return joined(lowering, std::move(parts), axis);
+    return result_of_parts(lowering, std::move(parts), axis);
 }
 
 Types infer_pack(Inference& inference) {
@@ -84,7 +84,7 @@ std::vector<LazyTensor> lower_pack(Lowering& lowering) {
         parts.push_back({std::ssize(parts), [=](KernelBuilder& kernel, const Shape& at) {
                              return operand.element(kernel, splice(at, axis, axis + 1));
                          }});
-    return joined(lowering, std::move(parts), axis);
+    return result_of_parts(lowering, std::move(parts), axis);
 }
 
 size_t part_count(const Index& count) {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ops/moving.hpp"
+#include "ops/shapes.hpp"
 
 namespace Mln {
 namespace {

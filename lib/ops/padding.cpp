@@ -1,7 +1,7 @@
 // Operators that put a border around a tensor.
 #include <algorithm>
 
-#include "ops/moving.hpp"
+#include "ops/shapes.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {

@@ -2,7 +2,7 @@
 // Everything here adds statements to the kernel, in the order of the calls.
 #pragma once
 
-#include "ops/moving.hpp"
+#include "ops/shapes.hpp"
 
 namespace Mln {
 
@@ -60,17 +60,5 @@ void each_in_order(KernelBuilder& kernel, const Shape& shape, const std::functio
 void each_apart(KernelBuilder& kernel, const Shape& shape, const std::function<void(const Shape&)>& body);
 /// Combines term(0) to term(count - 1) under Add, Mul, Min or Max.
 Expr fold(KernelBuilder& kernel, Op op, DType dtype, const Index& count, const std::function<Expr(const Index&)>& term);
-
-Shape joined(Shape front, const Shape& back);
-/// The axes from `axis` on.
-Shape from(const Shape& shape, size_t axis);
-
-// For shape rules. Each throws Error for what it does not accept.
-
-/// An attribute that is a list of one extent.
-Index extent_attribute(Inference& inference, const std::string& name);
-/// `what` names the operand.
-void require_shape(Inference& inference, const Shape& shape, const Shape& wanted, std::string_view what);
-void require_integers(const TensorType& type, std::string_view what);
 
 }  // namespace Mln

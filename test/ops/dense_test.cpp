@@ -153,7 +153,7 @@ TEST(Sparse, Densify) {
         close(result("DENSIFY", {values, positions}, "shape = [2, 3]"), {{2, 3}, {-8, 0, 9, 0, 0, 7}, DType::Int8}));
     EXPECT_THROW(result("DENSIFY", {values, positions}, "shape = [5]"), Error);
     EXPECT_THAT(refusal("DENSIFY", {values, row({0}, DType::Int64)}, "shape = [5]"), HasSubstr("differ: 3 and 1"));
-    EXPECT_THAT(refusal("DENSIFY", {values, floats({3})}, "shape = [5]"), HasSubstr("not integers"));
+    EXPECT_THAT(refusal("DENSIFY", {values, floats({3})}, "shape = [5]"), HasSubstr("must be integers"));
 }
 
 /// A matrix of 3 x 37: two rows of one plane, then a row of three.

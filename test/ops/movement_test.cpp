@@ -210,7 +210,7 @@ TEST(Indexing, GatherND) {
         close(result("GATHER_ND", {x, integers({2, 2}, {1, 0, -1, 1})}, "batch_dims = 1, negative = 1"), row({2, 11})));
     EXPECT_THROW(result("GATHER_ND", {x, integers({2}, {0, 3})}), Error);
     expect_refusal("GATHER_ND", {x, integers({4}, {0, 0, 0, 0})}, "", "at most 3");
-    expect_refusal("GATHER_ND", {x, row({0})}, "", "not integers");
+    expect_refusal("GATHER_ND", {x, row({0})}, "", "must be integers");
 }
 
 TEST(Indexing, GatherElements) {

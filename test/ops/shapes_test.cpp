@@ -109,7 +109,7 @@ TEST(Shapes, Movement) {
         {{"[7]"}, "SLICE(%1, begin = [3], size = [5])", "differ: 8 and 7"},
         {{"[7]"}, "SLICE(%1, begin = [-1], size = [1])", "is negative"},
         {{"[7, 2]"}, "SLICE(%1, begin = [0], size = [1])", "one entry for each axis"},
-        {{"[5]", "[2]"}, "GATHER(%1, %2)", "not integers"},
+        {{"[5]", "[2]"}, "GATHER(%1, %2)", "must be integers"},
         {{"[]", "i32[2]"}, "GATHER(%1, %2)", "has no axis 0"},
     });
 }

@@ -4,6 +4,7 @@
 
 #include "frontend/checkpoint/elements.hpp"
 #include "frontend/import/known.hpp"
+#include "frontend/import/numbering.hpp"
 #include "graph/lower.hpp"
 #include "ops/operators.hpp"
 #include "support/lexer.hpp"
@@ -213,6 +214,7 @@ void Builder::sweep(RegionId region) {
 
 Model Builder::finish() {
     for (const Entrypoint& entrypoint : graph().entrypoints()) sweep(entrypoint.region);
+    model_.graph = renumbered(graph());
     return std::move(model_);
 }
 

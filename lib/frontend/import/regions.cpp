@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "frontend/import/builder.hpp"
+#include "frontend/import/lists.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln::Import {
@@ -139,11 +140,6 @@ Tensors padded_with_extents(Builder& builder, Tensors results, std::span<const O
 }
 
 using Diagnostics = std::vector<Diagnostic>;
-
-Diagnostics joined(Diagnostics first, const Diagnostics& second) {
-    first.insert(first.end(), second.begin(), second.end());
-    return first;
-}
 
 Diagnostic arm_warning(const std::string& branch, size_t side, const Diagnostics& faults) {
     Diagnostic warning{fmt::format("the {} arm of {} is not valid for these shapes, and is an error if it is taken",

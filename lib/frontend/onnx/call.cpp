@@ -58,8 +58,14 @@ std::vector<double> Call::reals(size_t position) const {
 NodeCall::NodeCall(Walker& walker, const Operation& operation, Items inputs)
     : walker_(walker), operation_(operation), inputs_(std::move(inputs)), attributes_(walker.arguments_of(operation)) {}
 
+const Items& NodeCall::items() const {
+    asked_inputs_ = inputs_.size();
+    return inputs_;
+}
+
 const Item& NodeCall::item(size_t position) const {
     static const Item absent;
+    asked_inputs_ = std::max(asked_inputs_, position + 1);
     return position < inputs_.size() ? inputs_[position] : absent;
 }
 
@@ -74,6 +80,8 @@ void NodeCall::check_all_asked() const {
         if (!asked_.contains(name) && name != "consumed_inputs" && !name.starts_with("__"))
             others.push_back(quote(name));
     if (!others.empty()) unsupported("mlnc does not support its attribute {}", join(others));
+    for (size_t position = asked_inputs_; position < inputs_.size(); ++position)
+        if (!inputs_[position].is_absent()) unsupported("mlnc does not support its input {}", position);
 }
 
 Builder& NodeCall::builder() const {

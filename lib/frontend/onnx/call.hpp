@@ -30,14 +30,14 @@ class NodeCall final : public Call {
 public:
     NodeCall(Walker& walker, const Operation& operation, Items inputs);
 
-    const Items& items() const { return inputs_; }
+    const Items& items() const;
     /// Absent if it is left out.
     const Item& item(size_t position) const;
     Item constant_attribute(const std::string& name) const;
     const Body& graph_attribute(const std::string& name) const;
     /// Imports a subgraph of this node. Throws one Error for all its faults.
     Items run(const Body& subgraph, const Items& inputs, const Wanted& wanted) const;
-    /// Throws Unsupported if there is an attribute that the rule did not ask for.
+    /// Throws Unsupported if there is an attribute that the rule did not ask for, or an input after all that it did.
     void check_all_asked() const;
 
     Builder& builder() const override;
@@ -65,6 +65,7 @@ private:
     Items inputs_;
     Arguments attributes_;
     mutable std::set<std::string> asked_;
+    mutable size_t asked_inputs_ = 0;
 };
 
 }  // namespace Mln::Onnx

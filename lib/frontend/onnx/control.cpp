@@ -45,19 +45,26 @@ Step step_of(std::span<const Item> results, size_t carried) {
     return step;
 }
 
+/// A body may take the number of the run and the condition as vectors of one element.
+Tensor as_declared(const Tensor& scalar, const Body& body, size_t input) {
+    const bool is_vector = input < body.inputs.size() && body.inputs[input].shape && !body.inputs[input].shape->empty();
+    return is_vector ? reshape(scalar, {1}) : scalar;
+}
+
 Iteration loop_of(const NodeCall& call) {
     const Body& body = call.graph_attribute("body");
     Iteration loop{call.optional(0), call.optional(1)};
     for (size_t position = 2; position < call.input_count(); ++position) loop.carried.push_back(call.item(position));
     loop.scanned_count = scanned_count(body, 1 + loop.carried.size());
-    // With a trip count and no condition, the body's condition is ignored.
-    loop.body = [&call, &body, heeds = loop.proceed || !loop.count](const Tensor& number, const Items& carried) {
-        Items inputs{number, call.builder().literal(DType::Bool, {}, {int64_t{1}})};
+    loop.body = [&call, &body](const Tensor& number, const Items& carried) {
+        const Tensor truth = call.builder().literal(DType::Bool, {}, {int64_t{1}});
+        Items inputs{as_declared(number, body, 0), as_declared(truth, body, 1)};
         inputs.insert(inputs.end(), carried.begin(), carried.end());
         const auto wanted = [&](size_t i) { return i <= carried.size() || call.wants_output(i - 1); };
         const Items results = call.run(body, inputs, wanted);
         Step step = step_of(std::span(results).subspan(1), carried.size());
-        if (heeds) step.proceed = results[0].tensor();
+        // The specification ignores this in a loop with only a trip count, but ONNX Runtime lets it end any loop.
+        step.proceed = results[0].tensor();
         return step;
     };
     return loop;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/import/lists.hpp"
 #include "frontend/onnx/call.hpp"
 
 namespace Mln::Onnx {
@@ -30,12 +31,6 @@ std::optional<Index> limit_of(Builder& builder, const Iteration& iteration) {
         iteration.count ? builder.known_integers(reshape(*iteration.count, {})) : std::nullopt;
     if (!known || builder.ranges().upper_bound(known->at(0)).value_or(endless) >= endless) return std::nullopt;
     return builder.ranges().simplify(max(known->at(0), 0));
-}
-
-template <typename List>
-List joined(List first, const List& second) {
-    first.insert(first.end(), second.begin(), second.end());
-    return first;
 }
 
 /// Builds a WHILE. Its values are the number of the run, whether to proceed, the carried tensors, and a buffer for each

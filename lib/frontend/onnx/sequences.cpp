@@ -3,6 +3,7 @@
 
 #include "frontend/onnx/iteration.hpp"
 #include "frontend/onnx/registry.hpp"
+#include "frontend/onnx/rules/common.hpp"
 
 namespace Mln::Onnx {
 namespace {
@@ -96,14 +97,9 @@ Item split_to_sequence(const NodeCall& call) {
     }
     if (is_even) sizes = even_parts(call.builder().ranges(), x.extent(axis), sizes.at(0));
 
-    Tensors parts;
-    Index begin = 0;
-    for (const Index& size : sizes) {
-        const Tensor part = slice(x, axis, begin, size);
-        parts.push_back(keeps_axis ? part : squeeze(part, {axis}));
-        begin = begin + size;
-    }
-    call.builder().require_equal(begin, x.extent(axis), "the sum of its parts and the extent of its input");
+    Tensors parts = parts_along(x, axis, sizes);
+    if (!keeps_axis)
+        for (Tensor& part : parts) part = squeeze(part, {axis});
     return Item(std::move(parts));
 }
 

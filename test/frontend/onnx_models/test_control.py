@@ -182,3 +182,18 @@ def test_optionals(onnx_case):
         y = OptionalGetElement(some) full = OptionalHasElement(some) empty = OptionalHasElement(none) }""").check(
         [random(3)]
     )
+
+
+def test_the_body_ends_a_loop_that_has_only_a_trip_count(onnx_case):
+    case = onnx_case(DOUBLING.format(scanned=", all", count="three").replace("go, x)", '"", x)'), **NUMBERS)
+    case.check(*[[np.array(x, "f4"), np.array(0)] for x in (1, 30, 200)])
+
+
+def test_a_body_may_take_the_number_of_the_run_as_a_vector(onnx_case):
+    case = onnx_case(
+        """g (float x) => (last, numbers) { last, numbers = Loop(three, yes, x) <body =
+            body (int64[1] i, bool[1] c, float v) => (more, next, row) {
+                more = Identity(c) next = Neg(v) row = Identity(i) }> }""",
+        **NUMBERS,
+    )
+    case.check([random()])

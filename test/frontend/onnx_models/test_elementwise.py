@@ -169,3 +169,18 @@ def test_quantised_operators_of_onnx_runtime(onnx_case, name):
 def test_refusals(onnx_case, call, reason):
     inputs = "float[1, 3] x, float[3] v, float s, bool flag, int64[1] i"
     assert reason in onnx_case(graph(inputs, call), far=np.array([5])).refusal()
+
+
+def test_a_mean_of_halves_whose_sum_overflows(onnx_case):
+    case = onnx_case("g (float16[2] x) => (y) { y = Mean(x, x, x) }")
+    x = np.array([60000, -1], "f2")
+    assert_close(run(build(case.path), [x]), [x])
+
+
+def test_weights_of_8_bit_floats_are_dequantized(onnx_case):
+    from ml_dtypes import float8_e4m3fn
+
+    codes, scales = np.array([[0.5, -448], [3, 0.015625]]), np.array([2, 0.25], "f4")
+    nodes = "w = DequantizeLinear<axis = 0>(codes, scales) y = Add(x, w)"
+    case = onnx_case(f"g (float[2] x) => (y) {{ {nodes} }}", codes=codes.astype(float8_e4m3fn), scales=scales)
+    assert_close(run(build(case.path), [random(2)]), [random(2) + (codes * scales[:, None]).astype("f4")], 0)

@@ -92,3 +92,8 @@ def test_subgraphs_that_nest_too_deep(onnx_case):
         for _ in range(150):
             graph = graph.node.add(op_type="If", input=["c"], output=["y"]).attribute.add(name="then_branch").g
     assert "nest more than" in case.refusal()
+
+
+@pytest.mark.parametrize("node", ["Relu(x, x)", "Add(x, x, x)", "Softmax(x, x)"])
+def test_no_input_is_silently_ignored(onnx_case, node):
+    assert "does not support its input" in onnx_case(f"g (float[3] x) => (y) {{ y = {node} }}").refusal()

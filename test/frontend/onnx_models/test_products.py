@@ -140,3 +140,38 @@ def test_gather_of_four_bit_types(onnx_case, dtype):
     }"""
     table, zeros = (codes(7, width).astype(getattr(ml_dtypes, dtype)) for width in (40, 3))
     onnx_case(graph, table=table, s=scales(7, 3), z=zeros).check([np.array([1, -2, 5])])
+
+
+@pytest.mark.parametrize("operator", ["Gemm", "com.microsoft.FusedMatMul"])
+def test_alpha_brings_a_product_of_halves_back_into_range(onnx_case, operator):
+    case = onnx_case(f"g (float16[2, 2] x) => (y) {{ y = {operator}<alpha = 0.125>(x, x) }}")
+    assert_close(run(build(case.path), [np.full((2, 2), 256, "f2")]), [np.full((2, 2), 16384, "f2")], 0)
+
+
+GGUF_BLOCKS = {"q4_0": 18, "q4_1": 20, "q5_0": 22, "q5_1": 24, "q8_0": 34, "q8_1": 36}
+GGUF_BLOCKS |= {"q2_k": 84, "q3_k": 110, "q4_k": 144, "q5_k": 176, "q6_k": 210, "q8_k": 292}
+
+
+@pytest.mark.parametrize("name", GGUF_BLOCKS)
+def test_gguf_blocks_match_the_reference(onnx_case, name):
+    from onnx.reference import ReferenceEvaluator
+
+    width = 512 if name.endswith("k") else 64
+    data = np.random.default_rng(0).integers(0, 256, 14 * GGUF_BLOCKS[name], np.uint8)
+    node = f'y = DequantizePacked<format = "gguf:{name}", shape = [7, {width}]>(x)'
+    case = onnx_case(f"g (uint8[{data.size}] x) => (y) {{ {node} }}", opset=29)
+    with np.errstate(all="ignore"):
+        [expected] = ReferenceEvaluator(str(case.path)).run(None, {"x": data})
+    np.testing.assert_allclose(run(build(case.path), [data])[0], expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "message"),
+    [
+        ('format = "gguf:iq1_s", shape = [256]', "does not decode"),
+        ('format = "gguf:q4_0", shape = [2, 16]', "whole blocks"),
+        ('format = "gguf:q4_0", shape = [64]', "sizes"),
+    ],
+)
+def test_gguf_blocks_must_fit(onnx_case, attributes, message):
+    assert message in onnx_case(f"g (uint8[18] x) => (y) {{ y = DequantizePacked<{attributes}>(x) }}", 29).refusal()

@@ -198,3 +198,11 @@ def test_codes_are_packed_and_unpacked(onnx_case, spelling, codes, words):
 )
 def test_a_malformed_node_is_refused(onnx_case, node, reason):
     assert reason in onnx_case(f"g (float[2, 3] x) => (y) {{ {node} }}", **numbers()).refusal()
+
+
+def test_reshape_checks_its_one_entry_from_data(onnx_case):
+    nodes = "target = Concat<axis = 0>(rows, v2) y = Reshape(x, target)"
+    case = onnx_case(f"g (float[n, 4] x, int64[1] rows) => (y) {{ {nodes} }}", **numbers())
+    case.check([random(3, 4), integers(6)], [random(3, 4), integers(-1)], flags=SIZES)
+    for rows in (5, 0):
+        assert "Reshape" in run(case.path.parent / "build/model.mln", [random(3, 4), integers(rows)], status=1)

@@ -134,7 +134,7 @@ Rules activation_rules() {
         {"Gelu", 20, formula_of_call(gelu)},
         {"SwiGLU", 28, formula_of_call(swish_gated)},
         {"GeGLU", 29, formula_of_call(gelu_gated)},
-        {"Dropout", 7, dropout, "training mode"},
+        {"Dropout", 7, dropout, "No training mode."},
     };
 }
 

@@ -1,6 +1,7 @@
 // Arithmetic, casts, and the functions of analysis.
 #include <numbers>
 
+#include "frontend/onnx/rules/common.hpp"
 #include "frontend/onnx/rules/elementwise.hpp"
 
 namespace Mln::Onnx {
@@ -17,24 +18,21 @@ Tensor root(const Tensor& x) {
     return emit(Opcode::Sqrt, {x});
 }
 
-Tensor combined(Opcode opcode, const Call& call) {
-    Tensor result = call.input(0);
-    for (size_t position = 1; position < call.input_count(); ++position)
-        result = emit(opcode, {result, call.input(position)});
-    return result;
-}
-
 Importer variadic(Opcode opcode) {
-    return [opcode](const Call& call) { return combined(opcode, call); };
+    return [opcode](const Call& call) { return combined(opcode, call.inputs()); };
 }
 
+/// The sum of 16-bit floats may overflow where their mean does not.
 Outputs mean(const Call& call) {
-    return combined(Opcode::Add, call) / static_cast<double>(call.input_count());
+    const DType dtype = call.input(0).dtype();
+    Tensors terms = call.inputs();
+    for (Tensor& term : terms) term = widened(term);
+    return cast(combined(Opcode::Add, terms) / static_cast<double>(terms.size()), dtype);
 }
 
 /// Opset 9 allowed integers.
 Outputs error_function(const Call& call) {
-    const Function erf = [](const Tensor& x) { return emit(Opcode::Erf, {x}); };
+    const UnaryFunction erf = [](const Tensor& x) { return emit(Opcode::Erf, {x}); };
     return is_float(call.input(0).dtype()) ? erf(call.input(0)) : precisely(call.input(0), erf);
 }
 
@@ -152,7 +150,8 @@ Outputs reinterpret(const Call& call) {
 }  // namespace
 
 Rules arithmetic_rules() {
-    const std::string exotic_types = "strings, complex numbers, 8-bit floats and types of fewer bits";
+    const std::string exotic_types =
+        "No strings or complex numbers. Only constants may be 8-bit floats or have fewer bits, and no result may.";
     return {
         {"Add", 1, binary(Opcode::Add)},
         {"Sub", 1, binary(Opcode::Sub)},

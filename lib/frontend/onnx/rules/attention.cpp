@@ -1,6 +1,7 @@
 // ONNX's own Attention and RotaryEmbedding.
 #include <limits>
 
+#include "frontend/onnx/rules/common.hpp"
 #include "frontend/onnx/rules/heads.hpp"
 #include "support/lexer.hpp"
 
@@ -100,7 +101,7 @@ Tensor rotate(const Call& call) {
 }  // namespace
 
 Rules attention_rules() {
-    return {{"Attention", 23, attend, "before opset 25, qk_matmul_output_mode 1 or 2 with a softcap"},
+    return {{"Attention", 23, attend, "Before opset 25, no `qk_matmul_output_mode` 1 or 2 with a softcap."},
             {"RotaryEmbedding", 23, rotate}};
 }
 

@@ -1,6 +1,7 @@
 // ONNX Runtime's operators on weights of a few bits, with a scale for each block of them.
 #include "frontend/onnx/call.hpp"
 #include "frontend/onnx/rules/matmul.hpp"
+#include "frontend/onnx/rules/quantization.hpp"
 
 namespace Mln::Onnx {
 namespace {
@@ -15,19 +16,6 @@ int64_t block_attribute(const Call& call, std::optional<int64_t> otherwise = {})
     const int64_t size = call.int_attribute("block_size", otherwise);
     if (size < 1) fail("its block_size is {}", size);
     return size;
-}
-
-/// Each byte along the last axis as the codes that it holds, low bits first.
-Tensor unpacked(const Tensor& bytes, int64_t bits) {
-    if (bytes.dtype() != DType::UInt8) fail("its packed codes are {}, not u8", name_of(bytes.dtype()));
-    if (bits == 8) return bytes;
-    Elements shifts;
-    for (int64_t shift = 0; shift < 8; shift += bits) shifts.emplace_back(shift);
-    const Tensor places = bytes.builder().literal(DType::UInt8, {std::ssize(shifts)}, shifts);
-    const Tensor shifted = emit(Opcode::RightShift, {unsqueeze(bytes, {-1}), places});
-    Shape shape = bytes.shape();
-    shape[bytes.axis(-1)] = bytes.extent(-1) * std::ssize(shifts);
-    return reshape(emit(Opcode::BitwiseAnd, {shifted, (1 << bits) - 1.0}), shape);
 }
 
 Tensor dequantized(const Tensor& codes, const Tensor& zero_points, const Tensor& scales) {
@@ -48,11 +36,11 @@ Tensor matmul_n_bits(const Call& call) {
     const auto for_each_code = [&](const Tensor& parameter) {
         const Tensor table = is_float(parameter.dtype())
                                  ? reshape(parameter, {width, blocks})
-                                 : unpacked(reshape(parameter, {width, ceil_div(blocks * bits, 8)}), bits);
+                                 : codes_in(reshape(parameter, {width, ceil_div(blocks * bits, 8)}), bits);
         return block_of_column ? gather(table, *block_of_column, 1) : unsqueeze(slice(table, 1, 0, blocks), {2});
     };
     const auto as_rows = [&](const Tensor& x) { return slice(reshape_inferring(x, {width, -1}), 1, 0, depth); };
-    const Tensor codes = unpacked(reshape(call.input(1), {width, blocks, Index(block_size) * bits / 8}), bits);
+    const Tensor codes = codes_in(reshape(call.input(1), {width, blocks, Index(block_size) * bits / 8}), bits);
     const Tensor scales = for_each_code(call.input(2));
     const Tensor zero_points = call.optional(3) ? for_each_code(call.input(3)) : number_like(scales, 1 << (bits - 1));
     const Tensor weights = as_rows(dequantized(block_of_column ? as_rows(codes) : codes, zero_points, scales));
@@ -74,7 +62,7 @@ Tensor gather_block_quantized(const Call& call) {
     // Only what is gathered is decoded, so that the table stays small.
     const auto picked = [&](const Tensor& table, const Tensor& rows) {
         const Tensor gathered = gather(table, rows, axis);
-        return packed && !is_float(table.dtype()) ? unpacked(gathered, bits) : gathered;
+        return packed && !is_float(table.dtype()) ? codes_in(gathered, bits) : gathered;
     };
     const Tensor codes = picked(data, indices);
     const auto for_each_code = [&](const Tensor& parameter) {
@@ -93,7 +81,7 @@ Tensor gather_block_quantized(const Call& call) {
 
 Rules block_quantized_rules() {
     return {
-        {"com.microsoft.MatMulNBits", 1, matmul_n_bits, "prepacked weights; the others are stored as floats"},
+        {"com.microsoft.MatMulNBits", 1, matmul_n_bits, "No prepacked weights. The others are stored as floats."},
         {"com.microsoft.GatherBlockQuantized", 1, gather_block_quantized,
          "codes that are floats; an index out of range"},
     };

@@ -1,4 +1,6 @@
 // Convolutions, in floats and in integers, and their transposes.
+#include "frontend/onnx/rules/common.hpp"
+#include "frontend/onnx/rules/quantization.hpp"
 #include "frontend/onnx/rules/sliding.hpp"
 #include "support/lexer.hpp"
 
@@ -43,20 +45,7 @@ Tensor nhwc_conv(const Call& call) {
 
 Tensor fused_conv(const Call& call) {
     const Tensor y = call.optional(3) ? conv(call) + call.input(3) : conv(call);
-    const std::string activation = call.text_attribute("activation", "");
-    const std::vector<double> parameters = call.reals_attribute("activation_params");
-    const auto is = [&](std::string_view name, size_t count) {
-        if (activation == name && parameters.size() < count) fail("{} needs {} activation_params", name, count);
-        return activation == name;
-    };
-    if (activation.empty()) return y;
-    if (is("Relu", 0)) return emit(Opcode::Relu, {y});
-    if (is("Tanh", 0)) return emit(Opcode::Tanh, {y});
-    if (is("Sigmoid", 0)) return emit(Opcode::Logistic, {y});
-    if (is("LeakyRelu", 1)) return emit(Opcode::LeakyRelu, {y}, {{"alpha", parameters[0]}});
-    if (is("Clip", 2)) return clamp(y, parameters[0], parameters[1]);
-    if (is("HardSigmoid", 2)) return emit(Opcode::Relu0To1, {y * parameters[0] + parameters[1]});
-    unsupported("its activation is {}", quote(activation));
+    return activated(y, call.text_attribute("activation", ""), call.reals_attribute("activation_params"));
 }
 
 /// Codes less their zero point, with the channels last. There is one zero point, or one for each filter.
@@ -81,8 +70,7 @@ Tensor quantized_convolution(const Call& call, const Tensor& codes) {
     const Tensor sums = convolve(call, {centered_codes(codes, scalar_input(call, 2)),
                                         centered_codes(call.input(3), call.optional(5)), call.optional(8)});
     const Tensor factor = reshape(call.input(1), {}) * call.input(4) / reshape(call.input(6), {});
-    return channels_first(emit(Opcode::Quantize, {cast(sums, factor.dtype()) * factor, 1.0, reshape(call.input(7), {})},
-                               {{"ties", "even"}}));
+    return channels_first(requantized(sums, factor, reshape(call.input(7), {})));
 }
 
 Tensor qlinear_conv(const Call& call) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "frontend/import/lists.hpp"
 #include "frontend/onnx/rules/matmul.hpp"
 #include "support/lexer.hpp"
 
@@ -21,11 +22,6 @@ struct Term {
 
 bool has(const Labels& labels, int64_t label) {
     return std::ranges::count(labels, label) > 0;
-}
-
-Labels joined(Labels first, const Labels& second) {
-    first.insert(first.end(), second.begin(), second.end());
-    return first;
 }
 
 Labels within(Labels labels, const Labels& others) {

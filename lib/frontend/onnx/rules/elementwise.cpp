@@ -23,13 +23,13 @@ std::pair<Tensor, Tensor> aligned_inputs(const Call& call) {
     return {a, reshape(b, shape)};
 }
 
-Tensor precisely(const Tensor& x, const Function& function) {
+Tensor precisely(const Tensor& x, const UnaryFunction& function) {
     if (x.dtype() == DType::Bool) fail("it needs numbers, not bool");
     const DType wide = is_float(x.dtype()) && bits_of(x.dtype()) <= 32 ? DType::Float32 : DType::Float64;
     return cast(function(cast(x, wide)), x.dtype());
 }
 
-Importer formula(const Function& function) {
+Importer formula(const UnaryFunction& function) {
     return [function](const Call& call) {
         const Tensor x = call.input(0);
         if (!is_float(x.dtype())) fail("it needs floats, not {}", name_of(x.dtype()));

@@ -6,7 +6,7 @@
 namespace Mln::Onnx {
 
 using Importer = std::function<Outputs(const Call&)>;
-using Function = std::function<Tensor(const Tensor&)>;
+using UnaryFunction = std::function<Tensor(const Tensor&)>;
 
 /// For an operator that is one opcode.
 Importer unary(Opcode opcode);
@@ -16,9 +16,9 @@ std::pair<Tensor, Tensor> aligned_inputs(const Call& call);
 
 /// For a function of several steps, whose result should be rounded once: 16-bit floats go through it as f32, and
 /// integers as f64.
-Tensor precisely(const Tensor& x, const Function& function);
+Tensor precisely(const Tensor& x, const UnaryFunction& function);
 /// For an operator that is such a function of one float.
-Importer formula(const Function& function);
+Importer formula(const UnaryFunction& function);
 
 /// The tensor with its axes from `axis` on as one, which is how Softmax and its kin saw it before opset 13.
 Tensor merged_from(const Tensor& x, int64_t axis);

@@ -1,6 +1,7 @@
 // Operators that make a large tensor out of a small one.
+#include "frontend/import/estimate.hpp"
 #include "frontend/onnx/call.hpp"
-#include "frontend/onnx/extents.hpp"
+#include "frontend/onnx/rules/common.hpp"
 
 namespace Mln::Onnx {
 namespace {
@@ -80,8 +81,7 @@ Tensor diagonal_numbers(const Tensor& x) {
 }
 
 Outputs eye_like(const Call& call) {
-    const Tensor x = call.input(0);
-    if (x.rank() != 2) fail("its input has the shape {}, but needs 2 axes", text_of(x.shape()));
+    const Tensor x = ranked_input(call, 0, 2);
     const Tensor ones = equal(diagonal_numbers(x), scalar_of(call.builder(), call.int_attribute("k", 0)));
     return cast(ones, call.has("dtype") ? dtype_of(call.int_attribute("dtype")) : x.dtype());
 }
@@ -104,11 +104,14 @@ Outputs one_hot(const Call& call) {
 }  // namespace
 
 Rules filling_rules() {
-    const std::string bounded = "a size that comes from data needs a bound in the model";
     return {
-        {"Expand", 8, expand, bounded},  {"Tile", 6, tile, bounded}, {"ConstantOfShape", 9, constant_of_shape, bounded},
-        {"Range", 11, range, bounded},   {"EyeLike", 9, eye_like},   {"Trilu", 14, triangle},
-        {"OneHot", 9, one_hot, bounded},
+        {"Expand", 8, expand, sizes_need_bounds},
+        {"Tile", 6, tile, sizes_need_bounds},
+        {"ConstantOfShape", 9, constant_of_shape, sizes_need_bounds},
+        {"Range", 11, range, sizes_need_bounds},
+        {"EyeLike", 9, eye_like},
+        {"Trilu", 14, triangle},
+        {"OneHot", 9, one_hot, sizes_need_bounds},
     };
 }
 

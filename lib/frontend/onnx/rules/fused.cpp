@@ -1,4 +1,5 @@
 // The activations and norms that ONNX Runtime's optimiser leaves in the models that it saves.
+#include "frontend/onnx/rules/common.hpp"
 #include "frontend/onnx/rules/matmul.hpp"
 #include "frontend/onnx/rules/normalization.hpp"
 #include "frontend/onnx/rules/quantization.hpp"

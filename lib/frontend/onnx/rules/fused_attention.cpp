@@ -1,4 +1,5 @@
 // ONNX Runtime's attention operators.
+#include "frontend/onnx/rules/common.hpp"
 #include "frontend/onnx/rules/heads.hpp"
 #include "frontend/onnx/rules/matmul.hpp"
 
@@ -8,23 +9,6 @@ namespace {
 void refuse_inputs_from(const Call& call, size_t first, std::string_view feature) {
     for (size_t position = first; position < call.input_count(); ++position)
         if (call.optional(position)) unsupported("its input {} is for {}", position, feature);
-}
-
-/// One position of an axis, without that axis.
-Tensor part(const Tensor& x, int64_t axis, int64_t position) {
-    return squeeze(slice(x, axis, position, 1), {axis});
-}
-
-/// Consecutive stretches of the last axis, which they must fill.
-Tensors split_last(const Tensor& x, const Shape& sizes) {
-    Tensors parts;
-    Index begin = 0;
-    for (const Index& size : sizes) {
-        parts.push_back(slice(x, -1, begin, size));
-        begin = begin + size;
-    }
-    x.builder().require_equal(begin, x.extent(-1), "the sizes of query, key and value together and of what packs them");
-    return parts;
 }
 
 /// Which keys count. The mask has a flag for each, or a length for each sample, or ends and then starts.
@@ -65,7 +49,7 @@ Outputs attend_to_self(const Call& call, const Tensors& projections, Context con
     if (call.flag("past_present_share_buffer")) unsupported("its past and present share a buffer");
     if (call.optional(past_input)) {
         const Tensor past = ranked_input(call, past_input, 5);
-        context.past_key = part(past, 0, 0), context.past_value = part(past, 0, 1);
+        context.past_key = at_position(past, 0, 0), context.past_value = at_position(past, 0, 1);
     }
     Tensors heads;
     for (const Tensor& projection : projections)
@@ -83,9 +67,9 @@ Outputs self_attention(const Call& call) {
     if (sizes.size() != 3) fail("its qkv_hidden_sizes are {}, not three sizes", text_of(sizes));
     // Three products, as slices of one would each be copied.
     Tensors projections;
-    for (const Tensor& matrix : split_last(weights, sizes)) projections.push_back(matmul(call.input(0), matrix));
+    for (const Tensor& matrix : parts_along(weights, -1, sizes)) projections.push_back(matmul(call.input(0), matrix));
     if (call.optional(2)) {
-        const Tensors biases = split_last(call.input(2), sizes);
+        const Tensors biases = parts_along(call.input(2), -1, sizes);
         for (size_t i = 0; i < biases.size(); ++i) projections[i] = plus_broadcast(projections[i], biases[i]);
     }
     return attend_to_self(call, projections, {call.optional(3), call.optional(5)}, 4);
@@ -94,7 +78,7 @@ Outputs self_attention(const Call& call) {
 Outputs quantized_self_attention(const Call& call) {
     const Tensor packed = dequantized_matmul({call.input(0), call.optional(6)}, {call.input(1), call.optional(7)},
                                              call.input(3) * call.input(4), call.input(2));
-    return attend_to_self(call, split_last(packed, Shape(3, packed.extent(-1) / 3)), {call.optional(5)}, 8);
+    return attend_to_self(call, parts_along(packed, -1, Shape(3, packed.extent(-1) / 3)), {call.optional(5)}, 8);
 }
 
 /// Query, key and value by head. Those that come packed in a tensor of five axes are taken out of it.
@@ -109,7 +93,7 @@ Tensors multi_head_inputs(const Call& call) {
         }
         call.builder().require_equal(x.extent(3), 3 - std::ssize(heads),
                                      "the tensors that are packed and that are needed");
-        for (int64_t i = 0; heads.size() < 3; ++i) heads.push_back(move_axis(part(x, 3, i), 2, 1));
+        for (int64_t i = 0; heads.size() < 3; ++i) heads.push_back(move_axis(at_position(x, 3, i), 2, 1));
     }
     return heads;
 }
@@ -121,7 +105,7 @@ Outputs multi_head_attention(const Call& call) {
     if (call.optional(3)) {
         Shape sizes;
         for (const Tensor& x : heads) sizes.push_back(x.extent(1) * x.extent(3));
-        const Tensors biases = split_last(call.input(3), sizes);
+        const Tensors biases = parts_along(call.input(3), -1, sizes);
         // Keys and values that come by head are those of an earlier call, and have their bias.
         const size_t biased = call.optional(1) && call.input(1).rank() == 4 ? 1 : 3;
         for (size_t i = 0; i < biased; ++i)
@@ -153,7 +137,7 @@ Tensors group_query_inputs(const Call& call) {
     const Index size = call.input(0).extent(-1) / (counts[0] + counts[1] + counts[2]);
     Tensors heads = call.optional(1)
                         ? Tensors{call.input(0), call.input(1), call.input(2)}
-                        : split_last(call.input(0), {counts[0] * size, counts[1] * size, counts[2] * size});
+                        : parts_along(call.input(0), -1, {counts[0] * size, counts[1] * size, counts[2] * size});
     for (size_t i = 0; i < heads.size(); ++i) heads[i] = split_heads(heads[i], counts[i]);
     call.builder().require_equal(heads[0].extent(2), heads[1].extent(2), "the counts of queries and of new keys");
     return heads;
@@ -245,15 +229,15 @@ Outputs group_query_attention(const Call& call) {
 }  // namespace
 
 Rules fused_attention_rules() {
-    const std::string self_limits = "do_rotary, a shared buffer, masks of four axes or of packed sequences";
+    const std::string self_limits = "No `do_rotary`, shared buffer, or masks of four axes or of packed sequences.";
     return {
         {"com.microsoft.Attention", 1, self_attention, self_limits},
         {"com.microsoft.QAttention", 1, quantized_self_attention, self_limits},
         {"com.microsoft.MultiHeadAttention", 1, multi_head_attention,
-         "a shared buffer, packed sequences, the output qk"},
+         "No shared buffer, packed sequences or output `qk`."},
         {"com.microsoft.GroupQueryAttention", 1, group_query_attention,
-         "a quantised or windowed cache, norms of heads, query_seqlens, the output output_qk"},
-        {"com.microsoft.RotaryEmbedding", 1, rotate, "packed sequences, a scale"},
+         "No quantised or windowed cache, norms of heads, `query_seqlens` or `output_qk`."},
+        {"com.microsoft.RotaryEmbedding", 1, rotate, "No packed sequences, and no scale."},
     };
 }
 

@@ -2,8 +2,8 @@
 
 #include <limits>
 
+#include "frontend/onnx/rules/common.hpp"
 #include "frontend/onnx/rules/matmul.hpp"
-#include "frontend/onnx/rules/normalization.hpp"
 
 namespace Mln::Onnx {
 namespace {
@@ -25,12 +25,6 @@ Tensor ungrouped(const Attention& attention, const Tensor& x) {
 }
 
 }  // namespace
-
-Tensor ranked_input(const Call& call, size_t position, int64_t rank) {
-    const Tensor x = call.input(position);
-    if (x.rank() != rank) fail("its input {} has the shape {}, but needs {} axes", position, text_of(x.shape()), rank);
-    return x;
-}
 
 int64_t head_count(const Call& call, const std::string& attribute) {
     const int64_t count = call.int_attribute(attribute);

@@ -5,8 +5,6 @@
 
 namespace Mln::Onnx {
 
-/// The input, which must have that many axes.
-Tensor ranked_input(const Call& call, size_t position, int64_t rank);
 /// An attribute that counts heads.
 int64_t head_count(const Call& call, const std::string& attribute);
 

@@ -31,15 +31,12 @@ Tensor real_input(const Call& call, size_t position) {
     return cast(call.input(position), DType::Float32);
 }
 
-Tensor requantized(const Tensor& sums, const Tensor& multiplier, const Tensor& zero_point) {
-    return emit(Opcode::Quantize, {cast(sums, DType::Float32) * multiplier, 1.0, per_column(zero_point)});
-}
-
 Tensor qlinear_matmul(const Call& call) {
     const Tensor multiplier =
         per_row(real_input(call, 1)) * per_column(real_input(call, 4)) / per_column(real_input(call, 6));
     return as_matrices(call.input(0), call.input(3), [&](const Tensor& a, const Tensor& b) {
-        return requantized(integer_matmul({a, call.input(2)}, {b, call.input(5)}), multiplier, call.input(7));
+        return requantized(integer_matmul({a, call.input(2)}, {b, call.input(5)}), multiplier,
+                           per_column(call.input(7)));
     });
 }
 
@@ -51,7 +48,7 @@ Tensor quantized_gemm(const Call& call) {
     if (const std::optional<Tensor> bias = call.optional(6)) sums = plus_broadcast(sums, *bias);
     const Tensor scale = per_column(call.input(1)) * call.real_attribute("alpha", 1) * per_column(call.input(4));
     if (!call.optional(7)) return cast(sums, scale.dtype()) * scale;
-    return requantized(sums, scale / per_column(call.input(7)), call.input(8));
+    return requantized(sums, scale / per_column(call.input(7)), per_column(call.input(8)));
 }
 
 Tensor matmul_integer_to_float(const Call& call) {

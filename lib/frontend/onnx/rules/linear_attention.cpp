@@ -1,4 +1,5 @@
 // LinearAttention: a loop over the tokens, which updates a matrix of state for each head.
+#include "frontend/onnx/rules/common.hpp"
 #include "frontend/onnx/rules/heads.hpp"
 #include "frontend/onnx/rules/matmul.hpp"
 #include "support/lexer.hpp"

@@ -41,7 +41,7 @@ Outputs shift(const Call& call) {
 
 Rules logic_rules() {
     return {
-        {"Equal", 1, binary(Opcode::Equal), "strings"},
+        {"Equal", 1, binary(Opcode::Equal), "No strings."},
         {"Less", 1, binary(Opcode::Less)},
         {"Greater", 1, binary(Opcode::Greater)},
         {"LessOrEqual", 12, binary(Opcode::LessEqual)},

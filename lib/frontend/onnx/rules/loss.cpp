@@ -1,5 +1,5 @@
 // The losses of classifiers.
-#include "frontend/onnx/rules/normalization.hpp"
+#include "frontend/onnx/rules/common.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln::Onnx {

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "support/lexer.hpp"
+#include "frontend/onnx/rules/common.hpp"
 
 namespace Mln::Onnx {
 namespace {
@@ -14,38 +14,37 @@ Tensor times(const Tensor& x, double factor) {
     return cast(cast(x, DType::Float64) * factor, x.dtype());
 }
 
+/// A product of 16-bit floats may overflow before `alpha` brings it back.
+Tensor factor_at(const Call& call, size_t position) {
+    return call.real_attribute("alpha", 1) == 1 ? call.input(position) : widened(call.input(position));
+}
+
 Tensor gemm(const Call& call) {
     call.ignore({"broadcast"});
-    const Tensor a = call.flag("transA") ? adjoint(call.input(0)) : call.input(0), b = call.input(1);
+    const Tensor given = factor_at(call, 0), a = call.flag("transA") ? adjoint(given) : given, b = factor_at(call, 1);
     if (b.rank() != 2) fail("its B has the shape {}, and is no matrix", text_of(b.shape()));
     const Tensor product = call.flag("transB") ? emit(Opcode::FullyConnected, {a, b}) : matmul(a, b);
     const Tensor scaled = times(product, call.real_attribute("alpha", 1));
     const double beta = call.real_attribute("beta", 1);
-    const std::optional<Tensor> c = call.optional(2);
-    return c && beta != 0 ? plus_broadcast(scaled, times(*c, beta)) : scaled;
+    const bool biased = call.optional(2) && beta != 0;
+    return cast(biased ? plus_broadcast(scaled, times(factor_at(call, 2), beta)) : scaled, call.input(0).dtype());
 }
 
 Tensor fused_gemm(const Call& call) {
     const Tensor x = gemm(call);
     const std::string name = call.text_attribute("activation", "");
-    const auto alpha = [&](double otherwise) { return call.real_attribute("activation_alpha", otherwise); };
-    if (name.empty()) return x;
-    if (name == "Relu") return emit(Opcode::Relu, {x});
-    if (name == "Tanh") return emit(Opcode::Tanh, {x});
-    if (name == "Sigmoid") return emit(Opcode::Logistic, {x});
-    if (name == "LeakyRelu") return emit(Opcode::LeakyRelu, {x}, {{"alpha", alpha(0.01)}});
-    if (name == "HardSigmoid") return clamp(x * alpha(0.2) + call.real_attribute("activation_beta", 0.5), 0.0, 1.0);
-    unsupported("its activation is {}", quote(name));
+    const double alpha = call.real_attribute("activation_alpha", name == "LeakyRelu" ? 0.01 : 0.2);
+    return activated(x, name, {alpha, call.real_attribute("activation_beta", 0.5)});
 }
 
 Tensor fused_matmul(const Call& call) {
     const auto operand = [&](size_t position, const std::string& letter) {
-        const Tensor x = call.input(position);
+        const Tensor x = factor_at(call, position);
         const Tensor batched = call.flag("transBatch" + letter) ? move_axis(x, 0, -2) : x;
         return call.flag("trans" + letter) ? adjoint(batched) : batched;
     };
     const Tensor a = operand(0, "A"), b = operand(1, "B");
-    return times(matmul(a, b), call.real_attribute("alpha", 1));
+    return cast(times(matmul(a, b), call.real_attribute("alpha", 1)), call.input(0).dtype());
 }
 
 Tensor grouped_matmul(const Call& call) {
@@ -110,7 +109,7 @@ Rules matmul_rules() {
         {"GroupedMatMul", 29, grouped_matmul},
         {"com.microsoft.FusedMatMul", 1, fused_matmul},
         {"com.microsoft.FusedGemm", 1, fused_gemm,
-         "activations other than Relu, LeakyRelu, Tanh, Sigmoid and HardSigmoid"},
+         "The activation must be Relu, LeakyRelu, Tanh, Sigmoid or HardSigmoid."},
     };
 }
 

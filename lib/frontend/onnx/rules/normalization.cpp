@@ -3,17 +3,12 @@
 
 #include <limits>
 
+#include "frontend/onnx/rules/common.hpp"
 #include "frontend/onnx/rules/elementwise.hpp"
 #include "frontend/onnx/rules/matmul.hpp"
 
 namespace Mln::Onnx {
 namespace {
-
-Integers axes_from(const Tensor& x, int64_t first) {
-    Integers axes;
-    for (int64_t axis = first; axis < x.rank(); ++axis) axes.push_back(axis);
-    return axes;
-}
 
 /// A scale that changes nothing.
 Tensor unit_scale(const Tensor& x) {
@@ -65,7 +60,6 @@ Outputs batch_normalization(const Call& call) {
 }
 
 Tensor instance_normalization(const Call& call) {
-    call.ignore({"consumed_inputs"});
     const Tensor x = call.input(0);
     // Exporters write a group norm as one of rank 3 between reshapes, where no transposes could cancel.
     const int64_t channel = x.rank() > 3 ? -1 : 1;
@@ -110,8 +104,7 @@ Tensor lp_normalization(const Call& call) {
 
 Tensor mean_variance_normalization(const Call& call) {
     const Tensor x = widened(call.input(0));
-    Integers axes = call.has("axes") ? call.ints_attribute("axes") : Integers{0, 2, 3};
-    if (axes.empty()) axes = axes_from(x, 0);
+    const Integers axes = listed_axes(x, call.has("axes") ? call.ints_attribute("axes") : Integers{0, 2, 3});
     const Tensor centred = x - reduce(Opcode::Mean, x, axes);
     const Tensor deviation = emit(Opcode::Sqrt, {mean_square(centred, axes)});
     return cast(centred / (deviation + call.real_attribute("epsilon", 1e-9F)), call.input(0).dtype());
@@ -129,10 +122,6 @@ Tensor local_response_normalization(const Call& call) {
 }
 
 }  // namespace
-
-Tensor widened(const Tensor& x) {
-    return is_float(x.dtype()) && bits_of(x.dtype()) < 32 ? cast(x, DType::Float32) : x;
-}
 
 Tensor RowNorm::output(const Tensor& scale, const std::optional<Tensor>& bias) const {
     const Shape row(input.shape().begin() + input.axis(axis), input.shape().end());
@@ -177,7 +166,7 @@ Rules normalization_rules() {
     return {
         {"Softmax", 1, std::bind_front(softmax, Opcode::Softmax)},
         {"LogSoftmax", 1, std::bind_front(softmax, Opcode::LogSoftmax)},
-        {"BatchNormalization", 6, batch_normalization, "the outputs saved_mean and saved_var"},
+        {"BatchNormalization", 6, batch_normalization, "No outputs `saved_mean` and `saved_var`."},
         {"InstanceNormalization", 1, instance_normalization},
         {"GroupNormalization", 18, group_normalization},
         // ONNX Runtime had these two in ONNX's domain before ONNX had them.

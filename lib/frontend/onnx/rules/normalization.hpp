@@ -5,9 +5,6 @@
 
 namespace Mln::Onnx {
 
-/// f16 and bf16 as f32, so that a formula of several nodes rounds only at its end.
-Tensor widened(const Tensor& x);
-
 /// LAYER_NORM or RMS_NORM over `axis` and the axes after it.
 struct RowNorm {
     Opcode opcode;

@@ -1,7 +1,7 @@
 // Small codes packed into words. Both ways regroup digits twice: between codes and bits, and between bits and words.
 #include <bit>
 
-#include "frontend/onnx/extents.hpp"
+#include "frontend/onnx/rules/common.hpp"
 
 namespace Mln::Onnx {
 namespace {
@@ -47,7 +47,7 @@ Digits word_of(DType dtype) {
 }
 
 /// The numbers that the digits along the last axis spell. The last number may lack its leading zeros.
-Tensor joined(const Tensor& x, const Digits& digits) {
+Tensor spelled(const Tensor& x, const Digits& digits) {
     Shape shape = x.shape(), none(x.rank()), missing = none;
     shape.back() = x.builder().ranges().simplify(ceil_div(x.extent(-1), digits.count));
     missing.back() = shape.back() * digits.count - x.extent(-1);
@@ -69,8 +69,8 @@ Outputs pack(const Call& call) {
     const DType dtype = dtype_of(call.int_attribute("output_type", bytes));
     const int64_t axis = call.int_attribute("axis", -1);
     const Digits group = group_of(call), bits = group.bits();
-    const Tensor groups = joined(cast(move_axis(call.input(0), axis, -1), DType::Int64), group);
-    const Tensor words = joined(parted(groups, bits, groups.extent(-1) * bits.count), word_of(dtype));
+    const Tensor groups = spelled(cast(move_axis(call.input(0), axis, -1), DType::Int64), group);
+    const Tensor words = spelled(parted(groups, bits, groups.extent(-1) * bits.count), word_of(dtype));
     return move_axis(cast(words, dtype), -1, axis);
 }
 
@@ -83,7 +83,7 @@ Outputs unpack(const Call& call) {
     const Index used = ceil_div(counts[0], group.count) * bits.count;
     call.builder().require_equal(words.extent(-1), ceil_div(used, word.count),
                                  "the words that it has and that it needs");
-    const Tensor groups = joined(parted(cast(words, DType::Int64), word, used), bits);
+    const Tensor groups = spelled(parted(cast(words, DType::Int64), word, used), bits);
     return move_axis(cast(parted(groups, group, counts[0]), DType::UInt8), -1, axis);
 }
 

@@ -1,7 +1,7 @@
 // Pools over windows and over whole images, and the operators that put windows back into an image.
 #include <algorithm>
-#include <numeric>
 
+#include "frontend/onnx/rules/common.hpp"
 #include "frontend/onnx/rules/interpolation.hpp"
 #include "frontend/onnx/rules/quantization.hpp"
 #include "frontend/onnx/rules/sliding.hpp"
@@ -116,9 +116,7 @@ Tensor lp_pool(const Call& call) {
 }
 
 Tensor over_space(Opcode opcode, const Tensor& image) {
-    Integers axes(space_of(image).size());
-    std::iota(axes.begin(), axes.end(), 2);
-    return reduce(opcode, image, axes);
+    return reduce(opcode, image, axes_from(image, image.rank() - std::ssize(space_of(image))));
 }
 
 Tensor global_lp_pool(const Call& call) {
@@ -202,8 +200,8 @@ Rules pooling_rules() {
         {"GlobalMaxPool", 1, [](const Call& call) { return over_space(Opcode::ReduceMax, call.input(0)); }},
         {"GlobalAveragePool", 1, [](const Call& call) { return over_space(Opcode::Mean, call.input(0)); }},
         {"GlobalLpPool", 2, global_lp_pool},
-        {"MaxUnpool", 9, max_unpool, "output_shape must not depend on data."},
-        {"Col2Im", 18, col2im, "image_shape and block_shape must not depend on data."},
+        {"MaxUnpool", 9, max_unpool, "`output_shape` must not depend on data."},
+        {"Col2Im", 18, col2im, "`image_shape` and `block_shape` must not depend on data."},
         {"com.microsoft.QLinearAveragePool", 1, qlinear_average_pool},
         {"com.microsoft.QLinearGlobalAveragePool", 1, qlinear_global_average_pool},
     };

@@ -1,8 +1,7 @@
 // Quantising and dequantising, and ONNX Runtime's quantised forms of operators that sum no products.
 #include "frontend/onnx/rules/quantization.hpp"
 
-#include <numeric>
-
+#include "frontend/onnx/rules/common.hpp"
 #include "frontend/onnx/rules/elementwise.hpp"
 
 namespace Mln::Onnx {
@@ -75,13 +74,12 @@ Outputs dequantize_linear(const Call& call) {
     const Tensor codes = call.input(0);
     Quantization parameters = quantization_at(call, 1, codes.dtype());
     parameters.scale = cast(parameters.scale, dtype_attribute(call, "output_dtype", parameters.scale.dtype()));
-    return at_granularity(call, codes, parameters, dequantize);
-}
-
-Integers all_axes(const Tensor& x) {
-    Integers axes(x.rank());
-    std::iota(axes.begin(), axes.end(), 0);
-    return axes;
+    // Floats of 8 and 4 bits come as f32, which holds them exactly.
+    const Conversion of_floats = [](const Tensor& x, const Quantization& each) {
+        const Tensor centred = x - each.zero_point;
+        return cast(centred * widened(each.scale), each.scale.dtype());
+    };
+    return at_granularity(call, codes, parameters, is_float(codes.dtype()) ? of_floats : dequantize);
 }
 
 Outputs dynamic_quantize_linear(const Call& call) {
@@ -118,8 +116,7 @@ Tensor softmax(const Call& call, const Tensor& x) {
 }
 
 Tensor mean(const Call& call, const Tensor& x) {
-    const Integers axes = call.ints_attribute("axes");
-    return reduce(Opcode::Mean, x, axes.empty() ? all_axes(x) : axes, call.flag("keepdims", true));
+    return reduce(Opcode::Mean, x, listed_axes(x, call.ints_attribute("axes")), call.flag("keepdims", true));
 }
 
 Outputs quantized_concat(const Call& call) {
@@ -157,8 +154,8 @@ Quantization quantization_at(const Call& call, size_t position, DType codes) {
 
 // The range always holds 0. If it holds nothing else, the scale is 1, as in ONNX Runtime.
 Quantization dynamic_quantization(const Tensor& x) {
-    const Tensor least = minimum(reduce(Opcode::ReduceMin, x, all_axes(x), false), 0.0);
-    const Tensor width = maximum(reduce(Opcode::ReduceMax, x, all_axes(x), false), 0.0) - least, step = width / 255.0;
+    const Tensor least = minimum(reduce(Opcode::ReduceMin, x, axes_from(x), false), 0.0);
+    const Tensor width = maximum(reduce(Opcode::ReduceMax, x, axes_from(x), false), 0.0) - least, step = width / 255.0;
     const Tensor scale = select(equal(width, 0.0), 1.0, step), depth = -least;
     const Tensor zero_point = quantize(depth, {scale, x.builder().literal(DType::UInt8, {}, {0.0})});
     return {scale, zero_point};
@@ -172,6 +169,23 @@ Tensor quantize(const Tensor& x, const Quantization& parameters) {
     return converted(Opcode::Quantize, x, parameters);
 }
 
+Tensor requantized(const Tensor& sums, const Tensor& multiplier, const Tensor& zero_point) {
+    const Tensor steps = cast(sums, DType::Float32) * multiplier;
+    return quantize(steps, {number_like(steps, 1), zero_point});
+}
+
+Tensor codes_in(const Tensor& bytes, int64_t bits) {
+    if (bytes.dtype() != DType::UInt8) fail("its packed codes are {}, not u8", name_of(bytes.dtype()));
+    if (bits == 8) return bytes;
+    Elements shifts;
+    for (int64_t shift = 0; shift < 8; shift += bits) shifts.emplace_back(shift);
+    const Tensor places = bytes.builder().literal(DType::UInt8, {std::ssize(shifts)}, shifts);
+    const Tensor shifted = emit(Opcode::RightShift, {unsqueeze(bytes, {-1}), places});
+    Shape shape = bytes.shape();
+    shape[bytes.axis(-1)] = bytes.extent(-1) * std::ssize(shifts);
+    return reshape(emit(Opcode::BitwiseAnd, {shifted, (1 << bits) - 1.0}), shape);
+}
+
 Tensor dequantized_input(const Call& call, size_t position) {
     const Tensor codes = call.input(position);
     return dequantize(codes, per_tensor(call, position + 1, codes.dtype()));
@@ -182,14 +196,16 @@ Tensor quantized_output(const Call& call, const Tensor& x, size_t position, DTyp
 }
 
 Rules quantization_rules() {
-    const std::string narrow_results = "8-bit floats, and results of fewer than 8 bits",
-                      floats = "8-bit and 4-bit floats";
+    const std::string narrow_results =
+                          "No 8-bit floats. Codes of fewer than 8 bits need a constant zero point, and cannot be an "
+                          "output of the model.",
+                      narrow_codes = "Codes that are 8-bit floats or have fewer bits cannot be an input of the model.";
     return {
         {"QuantizeLinear", 10, quantize_linear, narrow_results},
-        {"DequantizeLinear", 10, dequantize_linear, floats},
+        {"DequantizeLinear", 10, dequantize_linear, narrow_codes},
         {"DynamicQuantizeLinear", 11, dynamic_quantize_linear},
         {"com.microsoft.QuantizeLinear", 1, quantize_linear, narrow_results},
-        {"com.microsoft.DequantizeLinear", 1, dequantize_linear, floats},
+        {"com.microsoft.DequantizeLinear", 1, dequantize_linear, narrow_codes},
         {"com.microsoft.QLinearAdd", 1, quantized_binary(Opcode::Add)},
         {"com.microsoft.QLinearMul", 1, quantized_binary(Opcode::Mul)},
         {"com.microsoft.QLinearSigmoid", 1, quantized_unary(sigmoid)},

@@ -24,6 +24,12 @@ Tensor dequantize(const Tensor& codes, const Quantization& parameters);
 /// Halves go to the even code.
 Tensor quantize(const Tensor& x, const Quantization& parameters);
 
+/// The codes of integer sums, where `multiplier` is the sums' scale over that of the codes.
+Tensor requantized(const Tensor& sums, const Tensor& multiplier, const Tensor& zero_point);
+
+/// Each byte along the last axis as the codes that it holds, low bits first.
+Tensor codes_in(const Tensor& bytes, int64_t bits);
+
 /// The real numbers of the input at that position, which one scale and one zero point follow.
 Tensor dequantized_input(const Call& call, size_t position);
 /// The codes of a result, by the one scale at that position and the zero point after it.

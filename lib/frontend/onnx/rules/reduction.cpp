@@ -1,7 +1,7 @@
 // Reductions, and the positions of extremes.
 #include <cmath>
-#include <numeric>
 
+#include "frontend/onnx/rules/common.hpp"
 #include "frontend/onnx/rules/elementwise.hpp"
 
 namespace Mln::Onnx {
@@ -14,9 +14,7 @@ struct Reduction {
         const std::optional<Tensor> given = call.optional(1);
         if (!given) axes = call.ints_attribute("axes");
         if (given && given->size() != 0) axes = call.integers(1);
-        if (call.flag("noop_with_empty_axes") || !axes.empty()) return;
-        axes.resize(call.input(0).rank());
-        std::iota(axes.begin(), axes.end(), 0);
+        if (!call.flag("noop_with_empty_axes") && axes.empty()) axes = axes_from(call.input(0));
     }
 
     Tensor operator()(Opcode opcode, const Tensor& x) const {
@@ -34,7 +32,7 @@ Importer plain(Opcode opcode) {
 /// The sum of a function of the elements. Integers stay exact.
 Importer sum_of(Opcode term) {
     return [term](const Call& call) {
-        const Function total = [&](const Tensor& x) { return Reduction(call)(Opcode::Sum, emit(term, {x})); };
+        const UnaryFunction total = [&](const Tensor& x) { return Reduction(call)(Opcode::Sum, emit(term, {x})); };
         return is_float(call.input(0).dtype()) ? precisely(call.input(0), total) : total(call.input(0));
     };
 }
@@ -83,7 +81,7 @@ Outputs hardmax(const Call& call) {
 }  // namespace
 
 Rules reduction_rules() {
-    const std::string variable_axes = "axes that depend on data";
+    const std::string variable_axes = "The axes must be constant.";
     return {
         {"ReduceSum", 1, plain(Opcode::Sum), variable_axes},
         {"ReduceMean", 1, plain(Opcode::Mean), variable_axes},

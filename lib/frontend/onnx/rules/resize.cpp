@@ -1,8 +1,8 @@
 // Resize and Upsample. The common forms are RESIZE opcodes. The others gather, weigh and sum along one axis at a time.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
+#include "frontend/onnx/rules/common.hpp"
 #include "frontend/onnx/rules/interpolation.hpp"
 #include "frontend/onnx/rules/sliding.hpp"
 #include "support/lexer.hpp"
@@ -172,9 +172,9 @@ Tensor rounded(const Tensor& position, const Change& change, Rounding rounding) 
 double most_shrinking(const Ranges& ranges, const Change& change) {
     if (change.scale) return std::max(1 / *change.scale, 1.0);
     if (ranges.proves_at_most(change.from, change.to)) return 1;
-    const int64_t longest = ranges.upper_bound(change.from).value();
-    const int64_t shortest = std::max<int64_t>(ranges.lower_bound(change.to).value(), 1);
-    return std::max(static_cast<double>(longest) / static_cast<double>(shortest), 1.0);
+    const int64_t most = ranges.upper_bound(change.from).value();
+    const int64_t least = std::max<int64_t>(ranges.lower_bound(change.to).value(), 1);
+    return std::max(static_cast<double>(most) / static_cast<double>(least), 1.0);
 }
 
 Tensor filtered(const Tensor& x, const Tensor& position, const Change& change, const Method& method) {
@@ -278,16 +278,6 @@ Tensor resized(const Tensor& x, std::vector<Change> changes, const Method& metho
     return channels_first(resize_image(channels_last(x), changes, method));
 }
 
-Integers axes_of(const Tensor& x, Integers listed) {
-    if (listed.empty()) {
-        listed.resize(x.rank());
-        std::iota(listed.begin(), listed.end(), 0);
-    }
-    for (int64_t& axis : listed) axis = x.axis(axis);
-    if (std::set(listed.begin(), listed.end()).size() != listed.size()) fail("it names an axis twice");
-    return listed;
-}
-
 /// Leaves out the regions that are known to be the whole of an axis that keeps its extent.
 void crop(std::vector<Change>& changes, const Tensor& roi) {
     const auto count = std::ssize(changes);
@@ -303,7 +293,7 @@ Tensor upsample(const Call& call) {
     const Tensor x = call.input(0);
     const Method method{mode_of(call)};
     if (method.mode == Mode::Cubic) fail("it has no cubic mode before opset 11");
-    return resized(x, by_scales(x, axes_of(x, {}), call.opset() < 9 ? call.reals_attribute("scales") : call.reals(1)),
+    return resized(x, by_scales(x, axes_from(x), call.opset() < 9 ? call.reals_attribute("scales") : call.reals(1)),
                    method);
 }
 
@@ -311,7 +301,7 @@ Tensor resize(const Call& call) {
     if (call.opset() < 11) return upsample(call);
     const Tensor x = call.input(0);
     const Method method = method_of(call);
-    const Integers axes = axes_of(x, call.ints_attribute("axes"));
+    const Integers axes = listed_axes(x, call.ints_attribute("axes"));
     const auto given = [&](size_t position) { return call.optional(position) && call.input(position).size() != 0; };
     if (given(2) == given(3)) fail("it needs either scales or sizes");
     std::vector<Change> changes = given(2) ? by_scales(x, axes, call.reals(2)) : by_sizes(x, axes, call.extents(3));
@@ -327,9 +317,9 @@ Tensor resize(const Call& call) {
 Rules resize_rules() {
     return {
         {"Resize", 10, resize,
-         "scales must be constant, and sizes must not depend on data. Keeping the aspect ratio needs constant "
+         "`scales` must be constant, and `sizes` must not depend on data. Keeping the aspect ratio needs constant "
          "extents."},
-        {"Upsample", 7, upsample, "scales must be constant."},
+        {"Upsample", 7, upsample, "`scales` must be constant."},
     };
 }
 

@@ -1,4 +1,5 @@
 // Operators that read images at positions that are data. Each gathers rows of channels, and weighs them.
+#include "frontend/onnx/rules/common.hpp"
 #include "frontend/onnx/rules/interpolation.hpp"
 #include "frontend/onnx/rules/sliding.hpp"
 #include "support/lexer.hpp"
@@ -52,12 +53,6 @@ struct Pixels {
     }
 };
 
-Tensor combined(Opcode opcode, const Tensors& terms) {
-    Tensor total = terms.front();
-    for (const Tensor& term : std::span(terms).subspan(1)) total = emit(opcode, {total, term});
-    return total;
-}
-
 /// tap(whole position, weight) for each sample within the filter's reach.
 Taps taps_around(const Tensor& position, const Filter& filter,
                  const std::function<Tap(const Tensor&, const Tensor&)>& tap) {
@@ -67,11 +62,6 @@ Taps taps_around(const Tensor& position, const Filter& filter,
     for (int64_t step = 1 - filter.radius(); step <= filter.radius(); ++step)
         taps.push_back(tap(below + static_cast<double>(step), filter.weight(part - static_cast<double>(step))));
     return taps;
-}
-
-/// One entry of the last axis, without that axis.
-Tensor component(const Tensor& x, int64_t which) {
-    return squeeze(slice(x, -1, which, 1), {-1});
 }
 
 /// Whole positions as in a mirror at the outermost samples, or with `repeat_edge`, half a step beyond them.
@@ -107,7 +97,7 @@ Tensor grid_sample(const Call& call) {
             return Tap{pixels.rows(axis + 1, inside), weight};
         };
         const Tensor span = scalar_of(call.builder(), extent - corners, grid.dtype());
-        const Tensor position = ((component(grid, rank - 1 - axis) + 1.0) * span - (corners ? 0.0 : 1.0)) / 2.0;
+        const Tensor position = ((at_position(grid, -1, rank - 1 - axis) + 1.0) * span - (corners ? 0.0 : 1.0)) / 2.0;
         axes.push_back(mode == "nearest" ? Taps{tap(emit(Opcode::Round, {position}), one)}
                                          : taps_around(position, cubic ? Filter{-0.75} : Filter{}, tap));
     }
@@ -123,13 +113,13 @@ Tensor affine_grid(const Call& call) {
         fail("its theta {} does not fit the size {}", text_of(theta.shape()), text_of(size));
     const bool corners = call.flag("align_corners");
     const Shape each = image_shape(theta.extent(0), Shape(rank, 1), rank);
-    Tensor grid = reshape(component(theta, rank), each);
+    Tensor grid = reshape(at_position(theta, -1, rank), each);
     for (int64_t axis = 0; axis < rank; ++axis) {
         const auto real = [&](const Index& extent) { return scalar_of(call.builder(), extent, theta.dtype()); };
         const Index& extent = size[axis + 2];
         const Tensor steps = 2.0 * cast(iota(call.builder(), extent), theta.dtype()) - real(extent - 1);
         const Tensor coordinate = along_axis(steps / real(max(extent - corners, 1)), axis + 1, rank + 2);
-        grid = grid + coordinate * reshape(component(theta, rank - 1 - axis), each);
+        grid = grid + coordinate * reshape(at_position(theta, -1, rank - 1 - axis), each);
     }
     return cast(grid, call.input(0).dtype());
 }
@@ -164,11 +154,11 @@ Tensor deform_conv(const Call& call) {
                                along_axis(subscripts(window.size, axis, window.dilations[axis]), 2, 4) -
                                scalar_of(builder, window.before(axis));
         axes.push_back(
-            taps_around(component(offsets, axis) + cast(regular, offsets.dtype()), {},
+            taps_around(at_position(offsets, -1, axis) + cast(regular, offsets.dtype()), {},
                         [&](const Tensor& at, const Tensor& weight) { return pixels.tap(axis, at, weight); }));
     }
     const Tap origin{pixels.rows(0, along_axis(iota(builder, batch), 0, 4)) + iota(builder, groups),
-                     call.optional(4) ? component(by_place(call.input(4), 1), 0) : number_like(offsets, 1)};
+                     call.optional(4) ? at_position(by_place(call.input(4), 1), -1, 0) : number_like(offsets, 1)};
     const Tensor samples = cast(combined(Opcode::Add, pixels.terms(origin, axes)), image.dtype());
     std::vector<Operand> operands{reshape(samples, {batch, product(places), taps, image.extent(1)}),
                                   reshape(filter, {filter.extent(0), 1, taps, filter.extent(-1)})};
@@ -196,7 +186,7 @@ Bins bins_of(const Call& call, const Tensor& regions, int64_t axis) {
     const int64_t ratio = call.int_attribute("sampling_ratio", 0);
     if (count < 1 || ratio < 0) fail("its output's extents must be positive, and its sampling_ratio not negative");
     const auto edge = [&](int64_t column) {
-        return along_axis(component(regions, column), 0, 3) * call.real_attribute("spatial_scale", 1.0) -
+        return along_axis(at_position(regions, -1, column), 0, 3) * call.real_attribute("spatial_scale", 1.0) -
                (mapping == "half_pixel" ? 0.5 : 0.0);
     };
     const Tensor start = edge(1 - axis), length = edge(3 - axis) - start;
@@ -251,8 +241,8 @@ Tensor roi_align(const Call& call) {
 /// Which positions of a spatial axis each of MaxRoiPool's bins covers: [regions, bins, positions].
 Tensor bin_masks(const Tensor& corners, int64_t axis, int64_t bins, const Index& extent) {
     const auto counting = [&](const Index& count) { return cast(iota(corners.builder(), count), corners.dtype()); };
-    const Tensor start = along_axis(component(corners, 2 - axis), 0, 3);
-    const Tensor end = along_axis(component(corners, 4 - axis), 0, 3);
+    const Tensor start = along_axis(at_position(corners, -1, 2 - axis), 0, 3);
+    const Tensor end = along_axis(at_position(corners, -1, 4 - axis), 0, 3);
     const Tensor size = maximum(end - start + 1.0, 1.0) / static_cast<double>(bins);
     const Tensor bin = along_axis(counting(bins), 1, 3), position = counting(extent) - start;
     return emit(Opcode::LogicalAnd, {at_most(emit(Opcode::Floor, {bin * size}), position),
@@ -266,7 +256,7 @@ Tensor max_roi_pool(const Call& call) {
     const Integers bins = list_attribute(call, "pooled_shape", 2, 1);
     const Tensor scaled = regions * call.real_attribute("spatial_scale", 1.0);
     const Tensor corners = emit(Opcode::Sign, {scaled}) * emit(Opcode::Floor, {emit(Opcode::Abs, {scaled}) + 0.5});
-    Tensor result = gather(image, cast(component(regions, 0), DType::Int64));
+    Tensor result = gather(image, cast(at_position(regions, -1, 0), DType::Int64));
     // Each pass takes the last axis away, and puts its bins before the other spatial axis.
     for (const int64_t axis : {1, 0}) {
         const Tensor mask = unsqueeze(bin_masks(corners, axis, bins[axis], image.extent(axis + 2)), {1, 3});
@@ -282,7 +272,7 @@ Tensor max_roi_pool(const Call& call) {
 Rules sampling_rules() {
     return {
         {"GridSample", 16, grid_sample, "At most 3 spatial axes."},
-        {"AffineGrid", 20, affine_grid, "size must not depend on data."},
+        {"AffineGrid", 20, affine_grid, "`size` must not depend on data."},
         {"DeformConv", 19, deform_conv, "At most 3 spatial axes."},
         {"RoiAlign", 10, roi_align},
         {"MaxRoiPool", 1, max_roi_pool},

@@ -2,14 +2,11 @@
 #include <algorithm>
 
 #include "frontend/onnx/rule.hpp"
+#include "frontend/onnx/rules/common.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln::Onnx {
 namespace {
-
-int64_t largest(const Tensor& tensor, int64_t axis) {
-    return tensor.builder().ranges().upper_bound(tensor.extent(axis)).value();
-}
 
 /// The only element of a tensor of integers, as an extent. If it comes from the data, it may be from 0 to `most`.
 Index extent_in(const Tensor& tensor, int64_t most) {
@@ -27,7 +24,7 @@ Tensor places_of(const Tensor& condition) {
 Outputs top_k(const Call& call) {
     const Tensor x = call.input(0);
     const int64_t axis = x.axis(call.int_attribute("axis", -1));
-    const Index k = call.opset() < 10 ? call.int_attribute("k") : extent_in(call.input(1), largest(x, axis));
+    const Index k = call.opset() < 10 ? call.int_attribute("k") : extent_in(call.input(1), longest(x, axis));
     call.ignore({"sorted"});  // Any order will do if it is 0.
     return call.builder().add(
         Opcode::TopKV2, {x},
@@ -72,7 +69,7 @@ Outputs non_max_suppression(const Call& call) {
     if (boxes.rank() != 3 || scores.rank() != 3)
         fail("its boxes {} and scores {} need 3 axes each", text_of(boxes.shape()), text_of(scores.shape()));
     // "No limit" is written as a huge number.
-    const int64_t room = largest(scores, 2);
+    const int64_t room = longest(scores, 2);
     const Tensor asked = clamp(call.optional(2).value_or(scalar_of(builder, 0)), 0.0, static_cast<double>(room));
     const Index most = builder.ranges().simplify(min(extent_in(asked, room), scores.extent(2)));
 
@@ -103,10 +100,12 @@ Tensor count_grams(const Call& call, const Tensor& tokens) {
     const Integers pool = call.ints_attribute("pool_int64s");
     Integers bounds = call.ints_attribute("ngram_counts");
     bounds.push_back(std::ssize(pool));
-    const int64_t shortest = call.int_attribute("min_gram_length"), longest = call.int_attribute("max_gram_length");
+    const int64_t fewest_items = call.int_attribute("min_gram_length"),
+                  most_items = call.int_attribute("max_gram_length");
     const int64_t skips = call.int_attribute("max_skip_count");
     if (bounds.front() < 0 || !std::ranges::is_sorted(bounds)) fail("its ngram_counts do not divide up its pool");
-    if (shortest < 1 || longest < shortest || skips < 0) fail("its lengths of n-grams or its skips are out of range");
+    if (fewest_items < 1 || most_items < fewest_items || skips < 0)
+        fail("its lengths of n-grams or its skips are out of range");
     Tensors counts;
     for (int64_t length = 1; length < std::ssize(bounds); ++length) {
         const Elements items(pool.begin() + bounds[length - 1], pool.begin() + bounds[length]);
@@ -115,8 +114,8 @@ Tensor count_grams(const Call& call, const Tensor& tokens) {
         if (count == 0) continue;
         const Tensor grams = call.builder().table("pool_int64s", DType::Int64, {count, length}, items);
         Tensor total = filled(call.builder().literal(DType::Float32, {}, {0.0}), {count, tokens.extent(0)});
-        const int64_t most_skipped = length == 1 ? 0 : std::min(skips, (largest(tokens, 1) - 1) / (length - 1) - 1);
-        for (int64_t skipped = 0; shortest <= length && length <= longest && skipped <= most_skipped; ++skipped)
+        const int64_t most_skipped = length == 1 ? 0 : std::min(skips, (longest(tokens, 1) - 1) / (length - 1) - 1);
+        for (int64_t skipped = 0; fewest_items <= length && length <= most_items && skipped <= most_skipped; ++skipped)
             total = total + occurrences(tokens, grams, skipped + 1);
         counts.push_back(total);
     }

@@ -5,6 +5,7 @@
 
 #include "frontend/import/estimate.hpp"
 #include "frontend/onnx/rule.hpp"
+#include "frontend/onnx/rules/common.hpp"
 
 namespace Mln::Onnx {
 namespace {
@@ -26,15 +27,20 @@ Outputs size(const Call& call) {
     return scalar_of(call.builder(), call.input(0).size());
 }
 
+/// An entry of a target shape, where 0 may stand for the tensor's own extent.
+Tensor entry_at(const Tensor& x, const Tensor& target, int64_t axis, bool copies_zeros) {
+    const Tensor entry = element_of(target, axis);
+    if (!copies_zeros || axis >= x.rank()) return entry;
+    return select(equal(entry, 0.0), scalar_of(x.builder(), x.extent(axis)), entry);
+}
+
 /// What the entries of a target shape stand for, worked out when the model runs.
 Tensors resolved_entries(const Tensor& x, const Tensor& target, bool copies_zeros) {
     Builder& builder = x.builder();
     Tensors entries;
     Tensor given = scalar_of(builder, 1);
     for (int64_t axis = 0; target.size() != axis; ++axis) {
-        Tensor entry = element_of(target, axis);
-        if (copies_zeros && axis < x.rank())
-            entry = select(equal(entry, 0.0), scalar_of(builder, x.extent(axis)), entry);
+        const Tensor entry = entry_at(x, target, axis, copies_zeros);
         given = given * select(equal(entry, -1.0), 1.0, entry);
         entries.push_back(entry);
     }
@@ -65,6 +71,17 @@ Shape found_target(const Call& call, bool copies_zeros) {
     return shape;
 }
 
+/// The size of the tensor settles a single entry that comes from data. The model checks that the data agrees.
+void check_single_entry(const Call& call, int64_t axis, const Index& settled, bool copies_zeros) {
+    Builder& builder = call.builder();
+    const Tensor x = call.input(0), target = call.input(1);
+    if (estimate(target)[axis].exact) return;
+    const Tensor entry = entry_at(x, target, axis, copies_zeros), is_open = equal(entry, -1.0);
+    const Tensor stated = select(is_open, scalar_of(builder, settled), entry);
+    const Index found = builder.find_extent(stated, 0, builder.ranges().upper_bound(settled).value());
+    builder.require_equal(found, settled, "an extent that data asks a Reshape for and what its other extents leave");
+}
+
 Outputs reshape_rule(const Call& call) {
     const Tensor x = call.input(0);
     const bool copies_zeros = !call.flag("allowzero");
@@ -72,7 +89,10 @@ Outputs reshape_rule(const Call& call) {
     Shape target = known ? *known : found_target(call, copies_zeros);
     for (int64_t axis = 0; axis < std::ssize(target); ++axis)
         if (copies_zeros && target[axis] == 0) target[axis] = x.extent(axis);
-    return reshape_inferring(x, target);
+    const Tensor result = reshape_inferring(x, target);
+    const int64_t open = std::ranges::find(target, Index(-1)) - target.begin();
+    if (!known && open < result.rank()) check_single_entry(call, open, result.extent(open), copies_zeros);
+    return result;
 }
 
 Outputs flatten(const Call& call) {
@@ -120,8 +140,7 @@ Outputs transpose_rule(const Call& call) {
 }
 
 Outputs trade_blocks(const Call& call, Opcode opcode) {
-    const Tensor x = call.input(0);
-    if (x.rank() != 4) fail("its input has the shape {}, but needs 4 axes", text_of(x.shape()));
+    const Tensor x = ranked_input(call, 0, 4);
     const Attributes attributes{{"block_size", call.int_attribute("blocksize")},
                                 {"mode", call.text_attribute("mode", "DCR")}};
     return move_axis(emit(opcode, {move_axis(x, 1, 3)}, attributes), 3, 1);
@@ -133,9 +152,9 @@ Rules shape_rules() {
     return {
         {"Shape", 1, shape},
         {"Size", 1, size},
-        {"Reshape", 5, reshape_rule, "an open extent that turns out to be 0 stays 0, and copies none from the input"},
+        {"Reshape", 5, reshape_rule, "An open extent that turns out to be 0 stays 0, and copies none from the input."},
         {"Flatten", 1, flatten},
-        {"Squeeze", 1, squeeze_rule, "without axes, an open extent must not turn out to be 1"},
+        {"Squeeze", 1, squeeze_rule, "Without axes, an open extent must not turn out to be 1."},
         {"Unsqueeze", 1, unsqueeze_rule},
         {"Transpose", 1, transpose_rule},
         {"DepthToSpace", 1, [](const Call& call) { return trade_blocks(call, Opcode::DepthToSpace); }},

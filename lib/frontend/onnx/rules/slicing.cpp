@@ -1,28 +1,12 @@
 // Operators that cut, join and pad.
 #include <algorithm>
-#include <numeric>
 
-#include "frontend/onnx/extents.hpp"
+#include "frontend/import/estimate.hpp"
+#include "frontend/onnx/rules/common.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln::Onnx {
 namespace {
-
-int64_t longest(const Tensor& x, int64_t axis) {
-    return x.builder().ranges().upper_bound(x.extent(axis)).value();
-}
-
-/// The axes that `count` entries are for, counted from the front. With none given, they are the first ones.
-Integers listed_axes(const Tensor& x, Integers axes, size_t count) {
-    if (axes.empty()) {
-        axes.resize(count);
-        std::iota(axes.begin(), axes.end(), 0);
-    }
-    if (axes.size() != count) fail("it has {} axes, but entries for {}", axes.size(), count);
-    for (int64_t& axis : axes) axis = x.axis(axis);
-    if (std::set(axes.begin(), axes.end()).size() != count) fail("it names an axis twice");
-    return axes;
-}
 
 Integers optional_integers(const Call& call, size_t position) {
     return call.optional(position) ? call.integers(position) : Integers{};
@@ -66,16 +50,7 @@ Outputs split(const Call& call) {
     const int64_t axis = x.axis(call.int_attribute("axis", 0));
     const Shape sizes = split_sizes(call, x, axis);
     if (sizes.size() != call.output_count()) fail("it has {} sizes for {} outputs", sizes.size(), call.output_count());
-    call.builder().require_equal(std::accumulate(sizes.begin(), sizes.end(), Index()), x.extent(axis),
-                                 "the sum of the parts and the extent that is split");
-    Tensors parts;
-    parts.reserve(sizes.size());
-    Index begin;
-    for (const Index& size : sizes) {
-        parts.push_back(slice(x, axis, begin, size));
-        begin = begin + size;
-    }
-    return parts;
+    return parts_along(x, axis, sizes);
 }
 
 /// Unlike Python, ONNX starts a backward slice at the first element if its start lies before that.
@@ -119,11 +94,13 @@ Outputs slice_rule(const Call& call) {
     Tensor x = call.input(0);
     const Tensor starts = list(1, "starts"), stops = list(2, "ends");
     const std::vector<Estimate> from = estimate(starts), to = estimate(stops);
-    const Integers axes =
-        listed_axes(x, by_inputs ? optional_integers(call, 3) : call.ints_attribute("axes"), from.size());
+    const Integers given = by_inputs ? optional_integers(call, 3) : call.ints_attribute("axes");
+    Integers axes = listed_axes(x, given);
+    if (given.empty() && from.size() < axes.size()) axes.resize(from.size());
     Integers steps = optional_integers(call, 4);
     if (steps.empty()) steps.assign(axes.size(), 1);
-    if (to.size() != axes.size() || steps.size() != axes.size()) fail("its starts, ends and steps differ in length");
+    if (from.size() != axes.size() || to.size() != axes.size() || steps.size() != axes.size())
+        fail("its starts, ends, axes and steps differ in length");
 
     for (int64_t i = 0; i < std::ssize(axes); ++i) {
         if (steps[i] == 0) fail("its step is 0");
@@ -167,8 +144,7 @@ Outputs pad_rule(const Call& call) {
     for (int64_t axis = 0; axis < x.rank(); ++axis) deepest_cut = std::max(deepest_cut, longest(x, axis));
     const Shape pads =
         call.opset() < 11 ? as_shape(call.ints_attribute("pads")) : bounded_extents(call, 1, -deepest_cut);
-    const Integers given = optional_integers(call, 3);
-    const Integers axes = listed_axes(x, given, given.empty() ? x.rank() : given.size());
+    const Integers axes = listed_axes(x, optional_integers(call, 3));
     if (pads.size() != 2 * axes.size()) fail("it has {} pads for {} axes", pads.size(), axes.size());
     Bordered bordered(x);
     for (size_t i = 0; i < axes.size(); ++i) bordered.set_margins(axes[i], pads[i], pads[axes.size() + i]);
@@ -185,8 +161,7 @@ Outputs pad_rule(const Call& call) {
 Outputs center_crop_pad(const Call& call) {
     const Tensor x = call.input(0);
     const Shape sizes = bounded_extents(call, 1);
-    const Integers given = call.ints_attribute("axes");
-    const Integers axes = listed_axes(x, given, given.empty() ? x.rank() : given.size());
+    const Integers axes = listed_axes(x, call.ints_attribute("axes"));
     if (sizes.size() != axes.size()) fail("it has {} sizes for {} axes", sizes.size(), axes.size());
     Bordered bordered(x);
     for (size_t i = 0; i < axes.size(); ++i) {
@@ -200,13 +175,13 @@ Outputs center_crop_pad(const Call& call) {
 }  // namespace
 
 Rules slicing_rules() {
-    const std::string bounded = "a size that comes from data needs a bound in the model";
     return {
         {"Concat", 4, concat},
         {"Split", 2, split},
-        {"Slice", 1, slice_rule, "axes and steps must be constant; `x[i:i + 1]` with `i` from data must not be empty"},
-        {"Pad", 2, pad_rule, bounded},
-        {"CenterCropPad", 18, center_crop_pad, bounded},
+        {"Slice", 1, slice_rule,
+         "The axes and steps must be constant. `x[i:i + 1]` with `i` from data must not be empty."},
+        {"Pad", 2, pad_rule, sizes_need_bounds},
+        {"CenterCropPad", 18, center_crop_pad, sizes_need_bounds},
     };
 }
 

@@ -1,4 +1,4 @@
-#include "ops/moving.hpp"
+#include "ops/shapes.hpp"
 
 namespace Mln {
 
@@ -37,6 +37,32 @@ Shape splice(Shape outer, size_t first, size_t last, const Shape& inner) {
 Shape section(const Shape& shape, size_t first, size_t last) {
     const auto part = std::span(shape).subspan(first, last - first);
     return {part.begin(), part.end()};
+}
+
+Shape joined(Shape front, const Shape& back) {
+    return replace_tail(std::move(front), 0, back);
+}
+
+Shape from(const Shape& shape, size_t axis) {
+    return section(shape, axis, shape.size());
+}
+
+Index extent_attribute(Inference& inference, const std::string& name) {
+    const Shape extents = shape_attribute(inference, name);
+    if (extents.size() != 1) fail("its {} must be one extent, but is {}", name, text_of(extents));
+    return extents[0];
+}
+
+void require_shape(Inference& inference, const Shape& shape, const Shape& wanted, std::string_view what) {
+    if (shape.size() != wanted.size())
+        fail("the shape of its {} is {}, but must be {}", what, text_of(shape), text_of(wanted));
+    const std::string both = fmt::format("the extents of its {} {} and of {}", what, text_of(shape), text_of(wanted));
+    for (size_t axis = 0; axis < shape.size(); ++axis) inference.require_equal(shape[axis], wanted[axis], both);
+}
+
+void require_integers(const TensorType& type, std::string_view what) {
+    if (is_float(type.dtype) || type.dtype == DType::Bool)
+        fail("its {} must be integers, not {}", what, name_of(type.dtype));
 }
 
 }  // namespace Mln
