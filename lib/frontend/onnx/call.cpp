@@ -55,6 +55,12 @@ std::vector<double> Call::reals(size_t position) const {
     return numbers;
 }
 
+bool Call::flag(const std::string& name, bool otherwise) const {
+    const int64_t value = int_attribute(name, otherwise);
+    if (value != 0 && value != 1) fail("its attribute {} is {}, not 0 or 1", quote(name), value);
+    return value == 1;
+}
+
 NodeCall::NodeCall(Walker& walker, const Operation& operation, Items inputs)
     : walker_(walker), operation_(operation), inputs_(std::move(inputs)), attributes_(walker.arguments_of(operation)) {}
 

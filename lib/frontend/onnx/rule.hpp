@@ -33,7 +33,7 @@ public:
     virtual size_t output_count() const = 0;
     virtual bool wants_output(size_t position) const = 0;
 
-    // An attribute that no rule asks for makes the node unsupported, so that none is silently ignored.
+    // An attribute or a last input that no rule asks for makes the node unsupported, so that none is silently ignored.
 
     virtual bool has(const std::string& attribute) const = 0;
     /// For attributes that do not bear on the results.
@@ -48,7 +48,8 @@ public:
     virtual std::vector<std::string> texts_attribute(const std::string& name) const = 0;
     /// Dense or sparse.
     virtual Tensor tensor_attribute(const std::string& name) const = 0;
-    bool flag(const std::string& name, bool otherwise = false) const { return int_attribute(name, otherwise) != 0; }
+    /// It must be 0 or 1, as runtimes disagree on what other values mean.
+    bool flag(const std::string& name, bool otherwise = false) const;
 };
 
 /// The type that a TensorProto.DataType stands for. Throws Unsupported if mlnc has none.
@@ -67,7 +68,7 @@ struct Rule {
     std::string name;  ///< With its domain, unless that is ONNX's own: "Conv", "com.microsoft.Gelu".
     int64_t since;     ///< The oldest opset in which the operator means what the rule implements.
     std::function<Outputs(const Call&)> import;
-    std::string limits;  ///< What it refuses, for the table of operators.
+    std::string limits;  ///< Whole sentences, for the table of operators.
 };
 
 using Rules = std::vector<Rule>;

@@ -192,7 +192,7 @@ def test_the_body_ends_a_loop_that_has_only_a_trip_count(onnx_case):
 def test_a_body_may_take_the_number_of_the_run_as_a_vector(onnx_case):
     case = onnx_case(
         """g (float x) => (last, numbers) { last, numbers = Loop(three, yes, x) <body =
-            body (int64[1] i, bool[1] c, float v) => (more, next, row) {
+            body (int64[1] i, bool c, float v) => (more, next, row) {
                 more = Identity(c) next = Neg(v) row = Identity(i) }> }""",
         **NUMBERS,
     )

@@ -97,3 +97,7 @@ def test_subgraphs_that_nest_too_deep(onnx_case):
 @pytest.mark.parametrize("node", ["Relu(x, x)", "Add(x, x, x)", "Softmax(x, x)"])
 def test_no_input_is_silently_ignored(onnx_case, node):
     assert "does not support its input" in onnx_case(f"g (float[3] x) => (y) {{ y = {node} }}").refusal()
+
+
+def test_a_flag_must_be_0_or_1(onnx_case):
+    assert "not 0 or 1" in onnx_case("g (float[3] x) => (y) { y = ReduceSum<keepdims = 2>(x) }").refusal()

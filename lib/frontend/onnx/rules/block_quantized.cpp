@@ -28,7 +28,7 @@ Tensor block_of(const Tensor& positions, int64_t block_size) {
 
 Tensor matmul_n_bits(const Call& call) {
     call.ignore({"accuracy_level"});  // It allows less accuracy.
-    if (call.flag("weight_prepacked")) unsupported("its weights are laid out for one kind of GPU");
+    if (call.int_attribute("weight_prepacked", 0) != 0) unsupported("its weights are laid out for one kind of GPU");
     const int64_t bits = bits_attribute(call), block_size = block_attribute(call);
     const Index depth = call.int_attribute("K"), width = call.int_attribute("N"), blocks = ceil_div(depth, block_size);
     // A row's blocks follow one another, unless an input says which block each column is in.
@@ -83,7 +83,7 @@ Rules block_quantized_rules() {
     return {
         {"com.microsoft.MatMulNBits", 1, matmul_n_bits, "No prepacked weights. The others are stored as floats."},
         {"com.microsoft.GatherBlockQuantized", 1, gather_block_quantized,
-         "codes that are floats; an index out of range"},
+         "No codes that are floats. An index out of range is an error."},
     };
 }
 

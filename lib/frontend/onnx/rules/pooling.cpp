@@ -87,7 +87,7 @@ Outputs max_pool(const Call& call) {
 
 Tensor averages(const Call& call, const Tensor& image) {
     return pool(Opcode::AveragePool2D, image, pool_window(call, image),
-                {{"count_padding", call.int_attribute("count_include_pad", 0)}});
+                {{"count_padding", int64_t{call.flag("count_include_pad")}}});
 }
 
 /// The p-norm, where `sum` adds up what belongs together.
