@@ -7,17 +7,26 @@ namespace Mln {
 using llvm::Value;
 
 Frame::Frame(llvm::Function* function, Ranges ranges)
-    : builder(llvm::BasicBlock::Create(function->getContext(), "entry", function)), ranges(std::move(ranges)) {}
+    : builder(llvm::BasicBlock::Create(function->getContext(), "entry", function)),
+      ranges(std::move(ranges)),
+      outer_variables_(this->ranges.size()) {}
+
+bool Frame::is_at_least(int64_t least, const Index& value) {
+    if (value.constant() || ranges.depth_of(value) >= outer_variables_) return ranges.proves_at_most(least, value);
+    const auto [proof, is_new] = proofs_.try_emplace((value - least).text());
+    if (is_new) proof->second = ranges.proves_at_most(least, value);
+    return proof->second;
+}
 
 Value* Frame::atom(const Atom& value) {
     if (value.kind == Atom::Kind::Variable) return values.at(value.text);
     Value *left = index(value.left), *right = index(value.right);
     if (value.kind == Atom::Kind::Min) return builder.CreateSelect(builder.CreateICmpSLT(left, right), left, right);
     if (value.kind == Atom::Kind::Max) return builder.CreateSelect(builder.CreateICmpSGT(left, right), left, right);
-    if (!ranges.proves_at_most(1, value.right))
+    if (!is_at_least(1, value.right))
         right = builder.CreateBinaryIntrinsic(llvm::Intrinsic::smax, right, builder.getInt64(1));
     // For a negative a, a / b rounded down is ~(~a / b).
-    Value* sign = ranges.proves_at_most(0, value.left) ? nullptr : builder.CreateAShr(left, 63);
+    Value* sign = is_at_least(0, value.left) ? nullptr : builder.CreateAShr(left, 63);
     Value* quotient = sign ? builder.CreateXor(builder.CreateUDiv(builder.CreateXor(left, sign), right), sign)
                            : builder.CreateUDiv(left, right);
     return value.kind == Atom::Kind::Quotient ? quotient : builder.CreateSub(left, builder.CreateMul(quotient, right));

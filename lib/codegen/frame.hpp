@@ -43,6 +43,11 @@ public:
 
 private:
     llvm::Value* atom(const Atom& value);
+    bool is_at_least(int64_t least, const Index& value);
+
+    int outer_variables_;  ///< Those that were declared before the function began.
+    /// Proofs about them hold throughout, and an extent deep in a network makes a long one.
+    std::map<std::string, bool> proofs_;
 };
 
 }  // namespace Mln

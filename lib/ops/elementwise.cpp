@@ -69,8 +69,8 @@ std::optional<double> literal_of(const Expr& expr) {
 /// The exponents that normalisations and activations are written with cost a multiplication or two.
 Expr real_power(const Point& point) {
     const std::optional<double> exponent = literal_of(point.y());
+    if (exponent == 1) return point.x();
     const Expr x = point.named(0), infinity = highest(x.dtype);
-    if (exponent == 1) return x;
     if (exponent == 2) return x * x;
     if (exponent == 3) return x * x * x;
     if (exponent == -1) return point.number(1) / x;

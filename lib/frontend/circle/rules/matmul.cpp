@@ -48,6 +48,8 @@ Outputs embedding_lookup(const Call& call) {
     return emit(Opcode::Dequantize, {gather(weights->codes, ids), scales, 0.0});
 }
 
+constexpr const char* bcq_limits = "clusters are read as (bits, rows), which no published model has confirmed";
+
 Outputs bcq_fully_connected(const Call& call) {
     const auto [hidden_size, activation] = call.options<int32_t, Activation>();
     Tensors operands{call.input(0), call.input(1), call.input(2)};
@@ -69,8 +71,8 @@ Rules matmul_rules() {
         {"FULLY_CONNECTED", dense, 8, "no SHUFFLED4x16INT8 weights; blockwise weights are dequantised"},
         {"BATCH_MATMUL", batch_matmul, 101},
         {"EMBEDDING_LOOKUP", embedding_lookup},
-        {"BCQ_FULLY_CONNECTED", bcq_fully_connected, 253},
-        {"BCQ_GATHER", bcq_gather, 252},
+        {"BCQ_FULLY_CONNECTED", bcq_fully_connected, 253, bcq_limits},
+        {"BCQ_GATHER", bcq_gather, 252, bcq_limits},
     };
 }
 
