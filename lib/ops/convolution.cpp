@@ -150,7 +150,10 @@ std::vector<LazyTensor> lower_transposed(Lowering& lowering) {
 }
 
 std::vector<AttributeSpec> sliding(size_t axes) {
-    return {{"strides", Shape(axes, 1)}, {"dilations", Shape(axes, 1)}, {"padding", Shape(2 * axes)}};
+    return {{"strides", Shape(axes, 1)},
+            {"dilations", Shape(axes, 1)},
+            {"padding", Shape(2 * axes)},
+            {"flat_extents", int64_t{0}}};
 }
 
 std::vector<AttributeSpec> spreading(size_t axes) {

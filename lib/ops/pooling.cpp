@@ -88,11 +88,9 @@ std::vector<LazyTensor> lower_l2(Lowering& lowering) {
 
 Family pooling_operators() {
     // Padding is [top, left, bottom, right]. Window explains it, and ceil_mode.
-    const std::vector<AttributeSpec> sliding{{"window", Shape{}, required},
-                                             {"strides", Shape{1, 1}},
-                                             {"dilations", Shape{1, 1}},
-                                             {"padding", Shape{0, 0, 0, 0}},
-                                             {"ceil_mode", int64_t{0}}};
+    const std::vector<AttributeSpec> sliding{{"window", Shape{}, required}, {"strides", Shape{1, 1}},
+                                             {"dilations", Shape{1, 1}},    {"padding", Shape{0, 0, 0, 0}},
+                                             {"flat_extents", int64_t{0}},  {"ceil_mode", int64_t{0}}};
     std::vector<AttributeSpec> averaging = sliding;
     averaging.push_back({"count_padding", int64_t{0}});
     return {

@@ -61,13 +61,14 @@ Window Window::of(const Node& node, Shape size) {
     if (window.padding.size() != 2 * rank || std::ranges::any_of(window.padding, is_negative))
         fail("its padding must be {} integers of at least 0, not {}", 2 * rank, text_of(window.padding));
     window.ceil_mode = node.attributes.contains("ceil_mode") && node.integer("ceil_mode") != 0;
+    window.flat_extents = node.attributes.contains("flat_extents") && node.integer("flat_extents") != 0;
     return window;
 }
 
 Index Window::places(size_t axis, const Index& extent) const {
     // The clamp below covers that of an earlier window. Nested, they would make a deep network's extents hard to bound.
     if (const Atom* clamp = extent.atom(); clamp && clamp->kind == Atom::Kind::Max && clamp->left == 0)
-        if (places(axis, 0) == 0) return places(axis, clamp->right).rewrite(merged_quotients);
+        if (flat_extents && places(axis, 0) == 0) return places(axis, clamp->right).rewrite(merged_quotients);
     const Index room = extent + before(axis) + after(axis) - reach(axis);
     if (!ceil_mode || strides[axis] == 1) return max(room / strides[axis] + 1, 0);
     const Index last_start = min(room + strides[axis] - 1, extent + before(axis) - 1);

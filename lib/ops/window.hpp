@@ -25,6 +25,9 @@ struct Window {
     Shape padding;
     /// A last window may overhang the padding, as long as it starts before the image ends.
     bool ceil_mode = false;
+    /// Spells the same extents without nesting those of earlier windows, which is much quicker to reason about. It is
+    /// not an operator's default, because stored records depend on how their graphs' extents are spelt.
+    bool flat_extents = true;
 
     /// From the node's attributes, which this checks. One that its operator lacks has no effect.
     static Window of(const Node& node, Shape size);

@@ -1,7 +1,8 @@
 """What earlier releases wrote must keep working.
 
 Each folder that is named for a release holds what that release made of package/: the artifact and the record from
-`mlnc build`, and the outputs from `mlnc run` on the inputs beside them. Never make them again with a later one.
+`mlnc build`, and the outputs from `mlnc run` on the inputs beside them. windows.ir is what its `mlnc opt`
+printed of a graph, and windows.lowered.ir the same with `--passes lower`. Never make them again with a later release.
 """
 
 import json
@@ -55,3 +56,11 @@ def test_replayed_build_gives_the_same_outputs(release, replayed):
 @runs_here
 def test_record_verifies(release):
     mlnc("verify", HERE / "package", "--replay", release / "tiny.record.json", "--samples", release)
+
+
+def test_open_extents_are_spelt_as_they_were(release):
+    """A record names its graph and kernels by hashes of their text."""
+    assert mlnc("opt", release / "windows.ir").stdout == (release / "windows.ir").read_text()
+    assert (
+        mlnc("opt", release / "windows.ir", "--passes", "lower").stdout == (release / "windows.lowered.ir").read_text()
+    )

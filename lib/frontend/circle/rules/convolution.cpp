@@ -40,6 +40,7 @@ Product convolution(Opcode opcode, const Sliding& sliding) {
     return [=](const Tensors& operands) {
         Attributes attributes = sliding.attributes();
         attributes["padding"] = sliding.padding_for(space_of(operands[1].shape()), space_of(operands[0].shape()));
+        attributes["flat_extents"] = int64_t{1};
         return operands[0].builder().add(opcode, operands, attributes)[0];
     };
 }
@@ -115,6 +116,7 @@ Importer pool(Opcode opcode) {
         Attributes attributes = sliding.attributes();
         attributes["window"] = Shape{height, width};
         attributes["padding"] = sliding.padding_for({height, width}, space_of(x.shape()));
+        attributes["flat_extents"] = int64_t{1};
         const Tensor pooled = emit(opcode, {x}, attributes);
         if (!on_codes) return call.as_output(activate(pooled, activation));
         const Coding result = call.output_coding();

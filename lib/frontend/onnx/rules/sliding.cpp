@@ -62,8 +62,10 @@ Window filter_window(const Call& call, const Tensor& image, const Tensor& filter
 }
 
 Attributes attributes_of(const Window& window) {
-    return {
-        {"strides", as_shape(window.strides)}, {"dilations", as_shape(window.dilations)}, {"padding", window.padding}};
+    return {{"strides", as_shape(window.strides)},
+            {"dilations", as_shape(window.dilations)},
+            {"padding", window.padding},
+            {"flat_extents", int64_t{window.flat_extents}}};
 }
 
 Window along(const Window& window, size_t axis) {
