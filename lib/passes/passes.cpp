@@ -13,6 +13,12 @@ namespace {
 
 // A step removes only its target and nodes before it, so a walk forwards never meets a node that is gone.
 
+std::vector<NodeId> readers_first(const Graph& graph) {
+    std::vector<NodeId> order = graph.nodes();
+    std::ranges::reverse(order);
+    return order;
+}
+
 /// For each node that follows from constants alone, whether it is much larger than the stored data that it comes from.
 std::unordered_map<NodeId, bool> find_swollen(const Graph& graph) {
     constexpr int64_t negligible = 1 << 18, most_growth = 16;
@@ -33,15 +39,13 @@ std::unordered_map<NodeId, bool> find_swollen(const Graph& graph) {
 /// A large mask or fill is cheap to make and dear to store, so it is folded only on the way to something that is not.
 void fold_constants(Recorder<Graph>& recorder) {
     const Graph& graph = recorder.ir();
-    const std::vector<NodeId> order = graph.nodes();
     const std::unordered_map<NodeId, bool> swollen = find_swollen(graph);
     std::set<NodeId> wanted;
-    for (auto id = order.rbegin(); id != order.rend(); ++id) {
-        const auto is_wanted = [&](NodeId reader) { return wanted.contains(reader); };
-        if (swollen.contains(*id) && (!swollen.at(*id) || std::ranges::any_of(graph.readers(*id), is_wanted)))
-            wanted.insert(*id);
-    }
-    for (const NodeId id : order)
+    const auto is_wanted = [&](NodeId reader) { return wanted.contains(reader); };
+    for (const NodeId id : readers_first(graph))
+        if (swollen.contains(id) && (!swollen.at(id) || std::ranges::any_of(graph.readers(id), is_wanted)))
+            wanted.insert(id);
+    for (const NodeId id : graph.nodes())
         if (wanted.contains(id)) recorder.try_apply(ConstantFolding{id});
 }
 
@@ -60,9 +64,7 @@ void merge_common_subexpressions(Recorder<Graph>& recorder) {
 }
 
 void remove_dead_code(Recorder<Graph>& recorder) {
-    std::vector<NodeId> readers_first = recorder.ir().nodes();
-    std::ranges::reverse(readers_first);
-    for (const NodeId id : readers_first) recorder.try_apply(DeadCode{id});
+    for (const NodeId id : readers_first(recorder.ir())) recorder.try_apply(DeadCode{id});
 }
 
 void fold_batch_norms(Recorder<Graph>& recorder) {

@@ -171,7 +171,7 @@ double worst_of_sweep(Meter<float>& meter) {
 template <typename Real>
 double worst_of_samples(Meter<Real>& meter) {
     using Bits = std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>;
-    std::mt19937_64 random(7);
+    std::mt19937_64 random(7);  // NOLINT(bugprone-random-generator-seed): every run tests the same values.
     const auto any = [&] { return std::bit_cast<Real>(static_cast<Bits>(random())); };
     const auto within = [&](double limit) { return limit * (static_cast<double>(random()) * 0x1p-63 - 1); };
     std::vector<Real> x, y;

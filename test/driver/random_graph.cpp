@@ -170,7 +170,8 @@ private:
 
     Held convolved(const Held& x) {
         const Tensor image = transpose(x.tensor, {0, 2, 3, 1});
-        const Index channels = image.extent(3), groups = chance(3) && channels % 2 == 0 ? 2 : 1;
+        const Index& channels = image.extent(3);
+        const Index groups = chance(3) && channels % 2 == 0 ? 2 : 1;
         const Shape window = pair(1, 3), strides = pair(1, 2);
         const auto opcode =
             one_of<Opcode>({Opcode::Conv2D, Opcode::Conv2D, Opcode::DepthwiseConv2D, Opcode::TransposeConv});

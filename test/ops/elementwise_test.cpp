@@ -179,7 +179,7 @@ double rescaled(long double x, long double multiplier, int shift, DType dtype) {
 }
 
 TEST(Quantization, RescaleRoundsAsTflite) {
-    std::mt19937 random(1);
+    std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): every run tests the same values.
     for (const DType dtype : {Int32, Int64}) {
         std::vector<double> inputs, multipliers, shifts, expected;
         const auto add = [&](double x, double multiplier, int shift) {
@@ -192,7 +192,7 @@ TEST(Quantization, RescaleRoundsAsTflite) {
             add(0x1p31 - 1, 0x1p31 - 1, shift);
             for (int draw = 0; draw < 20; ++draw) {
                 const auto x = static_cast<int32_t>(random());
-                add(x, static_cast<double>(random() / 4 + (1 << 30)), shift);
+                add(x, static_cast<double>((random() >> 2) + (1 << 30)), shift);
             }
         }
         if (dtype == Int32) add(-0x1p31, -0x1p31, 0);

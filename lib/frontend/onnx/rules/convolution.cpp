@@ -108,7 +108,8 @@ Tensor transposed_filter(const Tensor& weights, int64_t groups) {
     if (groups < 1 || weights.extent(0) % groups != 0)
         fail("its {} channels do not make {} groups", weights.extent(0), groups);
     if (groups == 1) return move_axis(weights, 0, -1);
-    const Index depth = weights.extent(0) / groups, each = weights.extent(1);
+    const Index depth = weights.extent(0) / groups;
+    const Index& each = weights.extent(1);
     const Tensor grouped = reshape(weights, {groups, depth, each * product(taps)});
     return reshape(move_axis(grouped, 1, -1), image_shape(each * groups, taps, depth));
 }

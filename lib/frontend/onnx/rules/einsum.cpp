@@ -118,7 +118,7 @@ Term diagonalized(const Term& term) {
         if (second == labels.end()) continue;
         const int64_t axis = first - labels.begin(), other = second - labels.begin();
         const Tensor square = move_axis(term.tensor, other, axis + 1);
-        const Index side = square.extent(axis);
+        const Index& side = square.extent(axis);
         Shape flat = square.shape();
         flat.erase(flat.begin() + axis + 1);
         flat[axis] = side * side;

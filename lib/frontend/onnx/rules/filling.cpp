@@ -9,7 +9,7 @@ namespace {
 /// Stretches one axis where only the dimensions' values say which of the two extents is 1, if either is.
 Tensor stretched_when_run(const Tensor& x, int64_t axis, const Index& wanted) {
     Builder& builder = x.builder();
-    const Index own = x.extent(axis);
+    const Index& own = x.extent(axis);
     const bool may_stretch = !own.constant() && !builder.ranges().proves_at_most(2, own);
     const Index& may_be_one = may_stretch ? own : wanted;
     const auto distance = [](const Index& a, const Index& b) { return max(a - b, b - a); };

@@ -34,7 +34,7 @@ struct Blocks {
 
 /// scale * code - offset, where a block has a scale and an offset for each of its equal parts.
 Tensor scaled(const Tensor& codes, const Tensor& scales, const std::optional<Tensor>& offsets = {}) {
-    const Index parts = scales.extent(1);
+    const Index& parts = scales.extent(1);
     const Tensor products = reshape(codes, {codes.extent(0), parts, codes.extent(1) / parts}) * unsqueeze(scales, {2});
     return offsets ? products - unsqueeze(*offsets, {2}) : products;
 }

@@ -62,7 +62,7 @@ Outputs tensor_scatter(const Call& call) {
     for (int64_t other = 0; other < cache.rank(); ++other)
         if (other != axis)
             builder.require_equal(cache.extent(other), update.extent(other), "extents of the cache and the update");
-    const Index room = cache.extent(axis), length = update.extent(axis);
+    const Index &room = cache.extent(axis), &length = update.extent(axis);
     builder.require_equal(min(length, room), length, "the part of the update that fits and the whole of it");
 
     const Tensor positions = update_positions(call, room, length), count = scalar_of(builder, length);

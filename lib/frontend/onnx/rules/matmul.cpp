@@ -52,7 +52,7 @@ Tensor grouped_matmul(const Call& call) {
     if (input.rank() != 2 || given.rank() != 3 || groups.rank() != 2) fail("its inputs need 2, 3 and 2 axes");
     call.builder().require_equal(input.extent(0), groups.extent(0), "the counts of rows and of rows of group indices");
     const Tensor weights = call.flag("transB") ? given : adjoint(given);
-    const Index count = weights.extent(0), width = weights.extent(1);
+    const Index &count = weights.extent(0), &width = weights.extent(1);
 
     const auto by_selected_groups = [&] {
         return squeeze(matmul(gather(weights, groups), unsqueeze(input, {1, 3})), {3});

@@ -148,7 +148,7 @@ Tensor RowNorm::gain() const {
 }
 
 Tensor normalized_groups(const Tensor& x, int64_t axis, int64_t groups, double epsilon) {
-    const Shape shape = x.shape();
+    const Shape& shape = x.shape();
     const int64_t channel = x.axis(axis);
     if (channel == 0) fail("its input {} has no channels", text_of(shape));
     if (groups < 1) fail("it has {} groups", groups);

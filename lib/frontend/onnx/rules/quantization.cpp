@@ -19,7 +19,7 @@ Tensor converted(Opcode opcode, const Tensor& x, const Quantization& parameters)
 /// Splits the axis into blocks and the places within one, so that each block's parameters broadcast.
 Tensor in_blocks(const Tensor& x, const Quantization& parameters, int64_t axis, int64_t block,
                  const Conversion& convert) {
-    const Index length = x.extent(axis);
+    const Index& length = x.extent(axis);
     const Ranges& ranges = x.builder().ranges();
     block = std::min(block, std::max<int64_t>(ranges.upper_bound(length).value(), 1));
     const Index count = ranges.simplify(ceil_div(length, block));

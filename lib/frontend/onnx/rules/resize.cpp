@@ -56,7 +56,7 @@ Change scaled(const Tensor& x, int64_t axis, double scale) {
     constexpr double most_scale = 1 << 20;
     constexpr int64_t most_denominator = 1 << 12, fine_denominator = 1 << 24;
     if (!(scale > 0 && scale <= most_scale)) fail("it cannot scale an axis by {}", scale);
-    const Index from = x.extent(axis);
+    const Index& from = x.extent(axis);
     if (const int64_t extent = from.constant().value_or(0); extent > 0 && scale != 1) {
         // In f32, as runtimes do it: 0.7 is a little less than seven tenths, yet makes 7 of 10.
         const float to = std::floor(static_cast<float>(extent) * static_cast<float>(scale));

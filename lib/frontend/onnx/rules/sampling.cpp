@@ -79,7 +79,8 @@ Tensor deform_conv(const Call& call) {
     const Pixels pixels(image, groups);
     Shape places(rank);
     for (int64_t axis = 0; axis < rank; ++axis) places[axis] = window.places(axis, pixels.space[axis]);
-    const Index batch = image.extent(0), taps = product(window.size);
+    const Index& batch = image.extent(0);
+    const Index taps = product(window.size);
     // As [batch, places, taps, groups, components].
     const auto by_place = [&](const Tensor& x, int64_t components) {
         const Shape expected{batch, groups, taps, components, product(places)};

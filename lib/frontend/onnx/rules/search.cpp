@@ -52,7 +52,7 @@ Outputs unique(const Call& call) {
         call.builder().add(Opcode::Unique, {call.has("axis") ? move_axis(x, axis, 0) : reshape(x, {x.size()})},
                            {{"sorted", int64_t{call.flag("sorted", true)}}, {"dtype", "i64"}});
     const Tensor rows = call.builder().trim(found[0], 0, found[2]);
-    const Index count = rows.extent(0);
+    const Index& count = rows.extent(0);
     return {move_axis(rows, 0, axis), slice(found[3], 0, 0, count), found[1], slice(found[4], 0, 0, count)};
 }
 

@@ -113,7 +113,7 @@ Outputs squeeze_rule(const Call& call) {
     if (const std::optional<Integers> axes = axes_of(call)) return squeeze(x, *axes);
     Integers ones;
     for (int64_t axis = 0; axis < x.rank(); ++axis) {
-        const Index extent = x.extent(axis);
+        const Index& extent = x.extent(axis);
         if (call.builder().ranges().proves_equal(extent, 1)) {
             ones.push_back(axis);
         } else if (!extent.constant() && !call.builder().ranges().proves_at_most(2, extent)) {

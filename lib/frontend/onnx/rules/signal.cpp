@@ -56,7 +56,7 @@ struct Transform {
     /// Along the last axis but one. The last holds the real and, if there is one, the imaginary part.
     Tensor operator()(const Tensor& signal) const {
         Builder& builder = signal.builder();
-        const Index parts = signal.extent(-1);
+        const Index& parts = signal.extent(-1);
         if (parts != 1 && parts != 2) fail("its signal's last extent is {}, not 1 (real) or 2 (complex)", parts);
         if (builder.ranges().proves_at_most(length, 0)) fail("its length is {}", length);
         if (!builder.ranges().proves_at_most(length, longest_transform))

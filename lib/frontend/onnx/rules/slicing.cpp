@@ -34,7 +34,7 @@ Shape split_sizes(const Call& call, const Tensor& x, int64_t axis) {
         fail("its num_outputs is not the number of its outputs, {}", count);
     if (const Integers sizes = call.ints_attribute("split"); !sizes.empty()) return as_shape(sizes);
     if (call.optional(1) && call.input(1).size() != 0) return given_sizes(call, longest(x, axis));
-    const Index length = x.extent(axis);
+    const Index& length = x.extent(axis);
     const Ranges& ranges = call.builder().ranges();
     if (call.opset() < 18) return Shape(count, ranges.simplify(length / count));
     const auto end = [&](int64_t parts) {
