@@ -158,7 +158,9 @@ private:
         Tensor result = layer;
         if (chance(4)) pool_.push_back({clamp(layer, -99.0, 99.0), 99});
         const auto per_channel = [&] {
-            const int64_t along = chance(6) ? axis_of(layer) : axis;
+            // Another axis of the same extent is what a fold could mistake for the channels.
+            const int64_t twin = std::ranges::find(layer.shape(), layer.extent(axis)) - layer.shape().begin();
+            const int64_t along = chance(6) ? axis_of(layer) : chance(3) ? twin : axis;
             return along_axis(weight(layer.dtype(), {layer.extent(along)}), along, layer.rank());
         };
         if (chance(2)) result = result * per_channel();
@@ -195,7 +197,8 @@ private:
     }
 
     Held multiplied(const Held& x) {
-        const Index depth = x.tensor.extent(-1), width = one_of<int64_t>({1, 4, 17});
+        const Index& depth = x.tensor.extent(-1);
+        const Index width = chance(2) ? x.tensor.extent(axis_of(x.tensor)) : one_of<int64_t>({1, 4, 17});
         if (chance(3)) {
             const Tensor small = clamp(x.tensor, -9.0, 9.0);
             return {emit(Opcode::BatchMatMul, {small, move_axis(small, -1, -2)}), HUGE_VAL};

@@ -257,6 +257,10 @@ TEST(FoldScaleAndShift, Refuse) {
         expect_refusal(layer + head + "(%5, %5)", step, "twice");
         expect_refusal(layer + "%4 = CIRCLEINPUT(shape = [7]) " + head + "(%5, %4)", step, "%4 is not a constant");
         expect_refusal(layer + R"(%4 = WEIGHT(key = "v", shape = [3, 1]) )" + head + "(%5, %4)", step, "varies along");
+        expect_refusal(x + R"(%2 = WEIGHT(key = "w", shape = [3, 5]) %3 = WEIGHT(key = "c", shape = [3, 1])
+                              %5 = FULLY_CONNECTED(%1, %2) )" +
+                           reader,
+                       step, "varies along");
         expect_refusal(layer + R"(%4 = WEIGHT(key = "v", shape = [1, 1, 1, 7]) )" + head + "(%5, %4)", step,
                        "broadcasts");
         expect_refusal(linear + R"(%4 = WEIGHT(key = "v", shape = [1, 5]) %5 = FULLY_CONNECTED(%1, %4) )" + reader,
