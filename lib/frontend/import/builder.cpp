@@ -19,6 +19,12 @@ Attributes type_attributes(const TensorType& type) {
     return {{"dtype", std::string(name_of(type.dtype))}, {"shape", type.shape}};
 }
 
+std::vector<NodeId> readers_first(const Graph& graph, RegionId region) {
+    std::vector<NodeId> order = graph.nodes(region);
+    std::ranges::reverse(order);
+    return order;
+}
+
 }  // namespace
 
 Builder::Builder() : model_{Graph(builtin_operators())}, known_(std::make_unique<KnownValues>(model_)) {}
@@ -194,18 +200,14 @@ void Builder::require_equal(const Index& a, const Index& b, std::string_view wha
 }
 
 void Builder::erase_region(RegionId region) {
-    std::vector<NodeId> readers_first = graph().nodes(region);
-    std::ranges::reverse(readers_first);
-    for (const NodeId id : readers_first) {
+    for (const NodeId id : readers_first(graph(), region)) {
         for (const RegionId inner : graph().node(id).regions) erase_region(inner);
         model_.graph.erase(id);
     }
 }
 
 void Builder::sweep(RegionId region) {
-    std::vector<NodeId> readers_first = graph().nodes(region);
-    std::ranges::reverse(readers_first);
-    for (const NodeId id : readers_first) {
+    for (const NodeId id : readers_first(graph(), region)) {
         const bool needed = !graph().readers(id).empty() || graph().category(id) == Category::Boundary;
         for (const RegionId inner : graph().node(id).regions) needed ? sweep(inner) : erase_region(inner);
         if (!needed) model_.graph.erase(id);
