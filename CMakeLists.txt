@@ -3,6 +3,7 @@ project(mlnc VERSION 0.1.0 LANGUAGES C CXX)
 
 option(MLN_TESTS "Build the tests" ON)
 option(MLN_WERROR "Treat warnings as errors" OFF)
+set(MLN_PRECOMPILED "" CACHE PATH "The folder of the precompiled system headers that tools/common.sh makes, if any")
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -18,6 +19,15 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${MLN_WERROR}>:-Werror>)
 
+# mln_precompiled(TARGET NAME) starts each of the target's C++ sources from NAME.pch. CMake's own precompiled headers
+# hold the build folder's path, so ccache could not share objects between checkouts.
+function(mln_precompiled target name)
+    if(MLN_PRECOMPILED)
+        target_compile_options(${target} PRIVATE
+            "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-fPIC -include-pch \"${MLN_PRECOMPILED}/${name}.pch\">")
+    endif()
+endfunction()
+
 include(third_party/dependencies.cmake)
 
 # mln_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...]) makes the target mln_NAME for one folder of lib/.
@@ -26,6 +36,7 @@ function(mln_library name)
     add_library(mln_${name} STATIC ${ARG_SOURCES})
     target_include_directories(mln_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
     target_link_libraries(mln_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+    mln_precompiled(mln_${name} library)
 endfunction()
 
 # A folder links only to those before it.

@@ -4,6 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/mlnc-tools
 export CCACHE_BASEDIR=$root # so that a copy of the project in another folder finds what this one compiled
+export CCACHE_SLOPPINESS=pch_defines,time_macros # ccache needs this to accept precompiled headers
 
 # Without a terminal for debconf to ask on, as root or through sudo.
 apt_get() {
@@ -52,6 +53,15 @@ use_python_environment() {
     export PATH=$cache/venv/bin:$PATH
 }
 
+# precompile FILE LEVEL HEADER... makes FILE.pch of these system headers and the common ones, unless it exists.
+precompile() {
+    [[ ! -f $1.pch ]] || return 0
+    printf '#include <%s>\n' algorithm cmath deque filesystem functional map memory numeric optional set span string \
+        unordered_map variant vector fmt/format.h "${@:3}" >"$1.hpp"
+    clang++-22 -std=c++20 "$2" -fPIC -DFMT_SHARED -fpch-instantiate-templates -Xclang -fno-pch-timestamp \
+        -x c++-header "$1.hpp" -o "$1.pch"
+}
+
 # configure OPTION... configures build/.
 configure() {
     cmake -S "$root" -B "$root/build" -G Ninja --log-level=WARNING \
@@ -70,5 +80,11 @@ build_mlnc() {
 configure_with_tests() {
     install_build_packages
     install_test_packages
-    configure -DMLN_TESTS=ON -DMLN_WERROR=ON
+    local folder
+    folder=$cache/precompiled-$(dpkg-query --show clang-22 'libstdc++*-dev' libc6-dev libfmt-dev libgmock-dev |
+        sha256sum | cut -c1-16)
+    mkdir -p "$folder"
+    precompile "$folder/library" -O2
+    precompile "$folder/test" -O0 gmock/gmock.h
+    configure -DMLN_TESTS=ON -DMLN_WERROR=ON -DMLN_PRECOMPILED="$folder"
 }

@@ -25,11 +25,16 @@ class Source:
     flags: list[str]
 
 
+def without_precompiled(flags: list[str]) -> list[str]:
+    """A precompiled header would hide an include that the source lacks."""
+    return [flag for flag in flags if flag != "-include-pch" and not flag.endswith(".pch")]
+
+
 def read_flags(build: Path) -> dict[Path, list[str]]:
     """The flags of each source that CMake builds, from commands of the form `COMPILER FLAGS... -o OBJECT -c SOURCE`."""
     entries = json.loads((build / "compile_commands.json").read_text())
     commands = {Path(entry["file"]).resolve(): shlex.split(entry["command"]) for entry in entries}
-    return {path: words[1 : words.index("-o")] for path, words in commands.items()}
+    return {path: without_precompiled(words[1 : words.index("-o")]) for path, words in commands.items()}
 
 
 def fingerprint(source: Source, settings: bytes) -> str:
