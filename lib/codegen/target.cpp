@@ -26,6 +26,10 @@ void register_targets() {
     LLVMInitializeAArch64Target();
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
 }
 
 llvm::Triple supported_triple(const std::string& text) {
@@ -65,6 +69,17 @@ CpuTraits traits_of(const Target& target) {
 
 const char* baseline_cpu(Target::Architecture architecture) {
     return architecture == Target::Architecture::X86 ? "x86-64" : "generic";
+}
+
+GpuTraits find_gpu(const std::string& name) {
+    std::vector<std::string> names;
+    for (const int64_t architecture : {75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121}) {
+        const GpuTraits gpu{architecture};
+        if (names.emplace_back(gpu.name()) == name) return gpu;
+    }
+    throw Error(Diagnostic{fmt::format("the CUDA architecture {} is not supported", quote(name)),
+                           {},
+                           {"the architectures are " + join(names), "code for one also runs on the later ones"}});
 }
 
 Target find_target(const std::optional<std::string>& triple, const std::optional<std::string>& cpu) {

@@ -7,6 +7,8 @@ namespace Mln {
 namespace {
 
 constexpr int64_t most_private_bytes = 8192;
+/// A tile passes through this state on its way to a fragment or to shared memory.
+constexpr int64_t most_private_bytes_on_gpu = 32768;
 
 void tidy(Expr& expr, const Ranges& ranges) {
     for (Expr& operand : expr.operands) tidy(operand, ranges);
@@ -89,10 +91,10 @@ void tidy(Kernel& kernel) {
     number_statements(kernel);
 }
 
-MemorySpace space_for(DType dtype, const Shape& shape) {
+MemorySpace space_for(Device device, DType dtype, const Shape& shape) {
+    const int64_t most = device == Device::Local ? most_private_bytes : most_private_bytes_on_gpu;
     const bool fixed = std::ranges::all_of(shape, [](const Index& extent) { return extent.constant().has_value(); });
-    return fixed && bytes_of(dtype, shape).constant() <= most_private_bytes ? MemorySpace::Private
-                                                                            : MemorySpace::Global;
+    return fixed && bytes_of(dtype, shape).constant() <= most ? MemorySpace::Private : MemorySpace::Global;
 }
 
 }  // namespace Mln

@@ -45,6 +45,6 @@ Block nest(LoopKind kind, std::span<const Axis> axes, Block body);
 void tidy(Kernel& kernel);
 
 /// Private if the buffer is small enough for a stack, else Global.
-MemorySpace space_for(DType dtype, const Shape& shape);
+MemorySpace space_for(Device device, DType dtype, const Shape& shape);
 
 }  // namespace Mln

@@ -86,6 +86,7 @@ struct Function {
     /// The workspace is `shared_bytes` for buffers, followed by `worker_bytes` for each worker.
     Index shared_bytes, worker_bytes;
     Index state_bytes;
+    Index device_bytes;  ///< The workspace on the GPU.
 };
 
 /// Visits each statement before those inside it, in the order of the text.

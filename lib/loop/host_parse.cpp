@@ -40,6 +40,8 @@ private:
                 function.shared_bytes = lexer_.index();
             else if (lexer_.accept("worker_bytes"))
                 function.worker_bytes = lexer_.index();
+            else if (lexer_.accept("device_bytes"))
+                function.device_bytes = lexer_.index();
             else if (lexer_.accept("state_bytes"))
                 function.state_bytes = lexer_.index();
             else if (const auto storage = accept_word<Host::Storage>(lexer_, storage_words))

@@ -59,6 +59,7 @@ std::string text_of(const Host::Function& function) {
     if (function.shared_bytes != 0) out.line(fmt::format("shared_bytes {}", function.shared_bytes));
     if (function.worker_bytes != 0) out.line(fmt::format("worker_bytes {}", function.worker_bytes));
     if (function.state_bytes != 0) out.line(fmt::format("state_bytes {}", function.state_bytes));
+    if (function.device_bytes != 0) out.line(fmt::format("device_bytes {}", function.device_bytes));
     for (const Host::Buffer& buffer : function.buffers) out.line(buffer_text(buffer));
     if (!function.body.empty()) out.gap();
     print_block(out, function.body);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "loop/expr.hpp"
+#include "support/device.hpp"
 #include "support/ranges.hpp"
 #include "transform/step.hpp"
 
@@ -22,9 +23,10 @@ enum class Role {
 };
 
 enum class MemorySpace {
-    Global,   ///< Arguments, and temporaries in the workspace.
-    Shared,   ///< Shared by the threads of a GPU block.
-    Private,  ///< One thread's registers or stack. The shape is constant.
+    Global,    ///< Arguments, and temporaries in the workspace.
+    Shared,    ///< Shared by the threads of a GPU block.
+    Private,   ///< One thread's registers or stack. The shape is constant.
+    Fragment,  ///< An f32 matrix in the registers of a GPU warp, spread over its lanes as tensor cores leave it.
 };
 
 struct KernelBuffer {
@@ -47,7 +49,30 @@ enum class LoopKind {
     Reduce,  ///< As Map, but for Accumulate statements whose accumulators do not depend on the loop's variable.
 };
 
-enum class Binding { Serial, Unroll, Vector, Parallel, GridX, GridY, GridZ, ThreadX, ThreadY, ThreadZ };
+/// How a loop is run. It never changes what the loop computes. Those from GridX on are a GPU's; see launch.hpp.
+enum class Binding {
+    Serial,
+    Unroll,
+    Vector,
+    Parallel,
+    GridX,  ///< One block for each iteration.
+    GridY,
+    GridZ,
+    ThreadX,  ///< The block's threads along this axis take the iterations in turn.
+    ThreadY,
+    ThreadZ,
+    Cooperative,  ///< Fills shared memory. All the block's threads share it, whatever loops they are in.
+    Pipelined,    ///< Its cooperative copies run some iterations ahead of the rest of its body.
+    Mma,          ///< With the two maps inside it, a matrix product on a warp's tensor cores.
+    Fragment,     ///< With the map inside it, each lane of a warp takes the elements of a fragment that it holds.
+};
+
+constexpr bool is_grid(Binding binding) {
+    return binding >= Binding::GridX && binding <= Binding::GridZ;
+}
+constexpr bool is_thread(Binding binding) {
+    return binding >= Binding::ThreadX && binding <= Binding::ThreadZ;
+}
 
 /// Runs `variable` from `begin` up to but not including `end`.
 struct Loop {
@@ -56,7 +81,9 @@ struct Loop {
     Index begin, end;
     Block body;
     Binding binding = Binding::Serial;
-    int64_t lanes = 1;  ///< Of a Vector loop, a power of two. The last vector is masked if it is not full.
+    /// Of a Vector loop, a power of two; the last vector is masked if it is not full. Of a thread loop, the threads.
+    /// Of a Pipelined loop, the iterations that are under way at once.
+    int64_t lanes = 1;
 
     Index extent() const { return end - begin; }
 };
@@ -125,11 +152,19 @@ struct Kernel {
     std::vector<KernelBuffer> arguments;
     Block body;
     bool exact = false;  ///< Float arithmetic keeps its order and its roundings.
+    Device device = Device::Local;
 };
 
 /// "for", "map", "reduce", "if", "allocate", "let", "index", "store", "accumulate", "prefetch" or "barrier".
 std::string_view type_of(const Statement& statement);
 std::optional<std::string> element_type(const Kernel& kernel, ElementId id);
+
+/// A kernel for a GPU has rules that any step might break, so the Recorder tries each step on a copy first.
+inline bool needs_rehearsal(const Kernel& kernel) {
+    return kernel.device != Device::Local;
+}
+/// Why the kernel cannot run on a GPU as it is bound, or might race there. Defined in launch_rules.cpp.
+std::optional<std::string> broken_rule(const Kernel& kernel);
 
 /// Gives each statement whose id is 0 the next id above the highest, in the order of the text.
 void number_statements(Kernel& kernel);

@@ -26,6 +26,7 @@ public:
         Kernel kernel{lexer_.identifier()};
         lexer_.list("(", ")", [&] { kernel.arguments.push_back(argument()); });
         kernel.exact = lexer_.accept("exact");
+        if (lexer_.accept("on")) kernel.device = parse_word<Device>(lexer_, "a device", device_words);
         lexer_.expect("{");
         while (accept_keyword("dimension")) kernel.dimensions.push_back(lexer_.dimension());
         kernel.body = rest_of_block();
@@ -111,7 +112,7 @@ private:
         lexer_.expect("..");
         loop.end = lexer_.index();
         if (!lexer_.sees("{")) loop.binding = parse_word<Binding>(lexer_, "a binding or \"{\"", binding_words);
-        if (loop.binding == Binding::Vector) {
+        if (loop.binding == Binding::Vector || lexer_.sees("(")) {
             lexer_.expect("(");
             loop.lanes = lexer_.integer();
             lexer_.expect(")");

@@ -74,8 +74,9 @@ std::string argument_text(const KernelBuffer& argument) {
 std::string head(const Loop& loop) {
     const std::string text = fmt::format("{} {} in {}..{}", word_of(loop.kind, Words<3>{"for", "map", "reduce"}),
                                          loop.variable, loop.begin, loop.end);
-    if (loop.binding == Binding::Vector) return fmt::format("{} vector({})", text, loop.lanes);
-    return loop.binding == Binding::Serial ? text : text + " " + word_of(loop.binding, binding_words);
+    if (loop.binding == Binding::Serial) return text;
+    const std::string bound = text + " " + word_of(loop.binding, binding_words);
+    return loop.binding == Binding::Vector || loop.lanes != 1 ? fmt::format("{}({})", bound, loop.lanes) : bound;
 }
 
 std::string head(const If& branch) {
@@ -136,8 +137,9 @@ void print_block(Writer& out, const Block& block) {
 
 std::string kernel_text(const Kernel& kernel, std::string_view name) {
     Writer out;
-    out.open(
-        fmt::format("kernel {}({}){}", name, join_as(kernel.arguments, argument_text), kernel.exact ? " exact" : ""));
+    out.open(fmt::format("kernel {}({}){}{}", name, join_as(kernel.arguments, argument_text),
+                         kernel.exact ? " exact" : "",
+                         kernel.device == Device::Local ? "" : " on " + word_of(kernel.device, device_words)));
     for (const Dimension& dimension : kernel.dimensions) out.line("dimension " + text_of(dimension));
     print_block(out, kernel.body);
     out.close();

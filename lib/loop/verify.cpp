@@ -113,7 +113,7 @@ private:
         for (const Index& extent : buffer.shape) {
             check_layout(extent);
             if (extent.constant().value_or(0) < 0) fail("{} has the negative extent {}", buffer.name, extent);
-            if (buffer.space == MemorySpace::Private && !extent.constant())
+            if (buffer.space >= MemorySpace::Private && !extent.constant())
                 fail("{} is private, so its shape must be constant", buffer.name);
         }
         if (!buffer.strides.empty() && buffer.strides.size() != buffer.shape.size())
@@ -193,7 +193,8 @@ private:
         if (loop.binding == Binding::Vector && loop.kind == LoopKind::For)
             fail("only a map or a reduce can be a vector loop");
         const bool power_of_two = loop.lanes > 0 && std::has_single_bit(static_cast<uint64_t>(loop.lanes));
-        if (loop.binding == Binding::Vector ? !power_of_two : loop.lanes != 1)
+        const bool counts = is_thread(loop.binding) || loop.binding == Binding::Pipelined;
+        if (loop.binding == Binding::Vector ? !power_of_two : loop.lanes < 1 || loop.lanes > (counts ? 1024 : 1))
             fail("it cannot have {} lanes", loop.lanes);
         if (loop.binding == Binding::Unroll && !loop.extent().constant() && !ranges().upper_bound(loop.extent()))
             fail("it is unrolled, but its trip count {} has no constant bound", loop.extent());

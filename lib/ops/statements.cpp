@@ -14,7 +14,7 @@ std::vector<Axis> axes_over(const Shape& shape, const std::string& name) {
 
 Array::Array(KernelBuilder& kernel, const std::string& name, DType dtype, Shape shape)
     : kernel_(kernel), buffer_{kernel.fresh_name(name), dtype, std::move(shape)} {
-    if (product(buffer_.shape) == 1) buffer_.space = space_for(dtype, buffer_.shape);
+    if (product(buffer_.shape) == 1) buffer_.space = space_for(Device::Local, dtype, buffer_.shape);
     kernel.add({0, Allocate{buffer_}});
 }
 

@@ -1,19 +1,3 @@
-mln_library(passes
-    SOURCES
-        axis_roles.cpp
-        grouping.cpp
-        layout.cpp
-        passes.cpp
-        permutation.cpp
-        rewrite.cpp
-        transformations/common_subexpression.cpp
-        transformations/constant_folding.cpp
-        transformations/dead_code.cpp
-        transformations/fold_affine.cpp
-        transformations/group_with_reader.cpp
-        transformations/merge_reshapes.cpp
-        transformations/merge_transposes.cpp
-        transformations/remove_identity.cpp
-        transformations/sink_transpose.cpp
-        transformations/transpose_to_reshape.cpp
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+mln_library(passes SOURCES ${sources}
     PUBLIC mln_graph)

@@ -9,9 +9,10 @@ namespace Mln {
 struct GraphPass {
     std::string_view name;  ///< Kebab-case: it names dump files, and is what [passes] disable lists.
     void (*run)(Recorder<Graph>&);
+    bool required = false;  ///< It carries out the policy, so it cannot be disabled, and runs at -O0 too.
 };
 
-/// In running order. A name may recur. Every pass is optional.
+/// In running order. A name may recur.
 std::span<const GraphPass> graph_passes();
 
 const Registry<Graph>& graph_transformations();

@@ -1,5 +1,4 @@
-mln_library(runtime
-    SOURCES binding.cpp executor.cpp extents.cpp loaded_model.cpp npy.cpp session.cpp shared_library.cpp
-            tensor.cpp thread_pool.cpp
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+mln_library(runtime SOURCES ${sources}
     PUBLIC mln_artifact
     PRIVATE ${MLN_PTHREADPOOL} ${CMAKE_DL_LIBS})

@@ -1,3 +1,3 @@
-mln_library(schedule
-    SOURCES constant_plan.cpp contraction.cpp cpu_strategy.cpp memory_plan.cpp schedule.cpp seams.cpp tile_shape.cpp
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+mln_library(schedule SOURCES ${sources}
     PUBLIC mln_loop)

@@ -59,7 +59,8 @@ public:
     Refusal check(T transformation) const {
         for (const Element& target : arguments_of(transformation).write(T::name).subgraph)
             if (!element_type(ir_, target.id)) return refuse("there is no element #{}", target.id);
-        return transformation.check(ir_);
+        if (Refusal refusal = transformation.check(ir_)) return refusal;
+        return rehearse(transformation);
     }
 
     /// Applies the transformation, or leaves the IR as it was and says why.
@@ -86,6 +87,18 @@ public:
     }
 
 private:
+    /// An IR may have rules that hold for all transformations. No step may break one that held before it.
+    template <typename T>
+    Refusal rehearse(const T& transformation) const {
+        if constexpr (requires { needs_rehearsal(ir_); }) {
+            if (!needs_rehearsal(ir_)) return accepted;
+            IR copy = ir_;
+            transformation.apply(copy);
+            if (Refusal broken = broken_rule(copy); broken && !broken_rule(ir_)) return broken;
+        }
+        return accepted;
+    }
+
     template <typename T>
     auto commit(const T& transformation) {
         steps_.push_back(describe(transformation));

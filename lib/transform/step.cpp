@@ -1,5 +1,7 @@
 #include "transform/step.hpp"
 
+#include <algorithm>
+
 #include "support/lexer.hpp"
 #include "support/overloaded.hpp"
 
@@ -52,6 +54,8 @@ Step Arguments::write(std::string_view type) const {
                                            },
                                            field);
     }
+    for (const std::string& name : optional_)
+        if (std::get<int64_t>(step.parameters.at(name)) == 0) step.parameters.erase(name);
     return step;
 }
 
@@ -72,7 +76,8 @@ void Arguments::read(const Step& step) const {
             fail("parameter {} of {} has the wrong type: {}", quote(name), step.type, text_of(value));
     }
     for (const std::string& name : names)
-        if (!step.parameters.contains(name)) fail("{} needs the parameter {}", step.type, quote(name));
+        if (!step.parameters.contains(name) && std::ranges::count(optional_, name) == 0)
+            fail("{} needs the parameter {}", step.type, quote(name));
 }
 
 }  // namespace Mln

@@ -45,6 +45,12 @@ public:
         parameters_.emplace(std::move(name), &field);
     }
 
+    /// One that a step leaves out when it is 0.
+    void optional(std::string name, int64_t& field) {
+        optional_.push_back(name);
+        parameter(std::move(name), field);
+    }
+
     /// The fields as a step. Element types are left for the caller, who knows the IR.
     Step write(std::string_view type) const;
     /// Fills the fields. Throws Error for a missing, unknown or mistyped argument.
@@ -52,6 +58,7 @@ public:
 
 private:
     std::vector<ElementId*> targets_;
+    std::vector<std::string> optional_;
     std::map<std::string, std::variant<bool*, int64_t*, std::string*, std::vector<int64_t>*, Index*>> parameters_;
 };
 

@@ -47,7 +47,7 @@ std::optional<Stage> as_stage(const Site& site) {
 }
 
 /// The stage as it stands in the loop, with its allocation. Axes of which one element is needed disappear.
-Block restricted(const Stage& stage, std::span<const Stretch> region) {
+Block restricted(const Stage& stage, std::span<const Stretch> region, Device device) {
     Statement allocation = *stage.allocation;
     KernelBuffer& buffer = allocation.as<Allocate>()->buffer;
     Block block = *stage.body;
@@ -63,7 +63,7 @@ Block restricted(const Stage& stage, std::span<const Stretch> region) {
         values[variable] = region[axis].begin + subscripts.back();
         buffer.shape.push_back(region[axis].storage);
     }
-    buffer.space = space_for(buffer.dtype, buffer.shape);
+    buffer.space = space_for(device, buffer.dtype, buffer.shape);
     substitute(block, values);
     block.back().as<Store>()->target.indices = subscripts;
     for (size_t axis = region.size(); axis-- > 0;) {
@@ -120,7 +120,7 @@ void ComputeAt::apply(Kernel& kernel) const {
     const std::string buffer = producer.buffer().name;
     const std::vector<Stretch> region =
         region_of(kernel, producer.buffer(), occurrences(to.loop()->body, there, buffer), there);
-    Block moved = restricted(producer, region);
+    Block moved = restricted(producer, region, kernel.device);
 
     Block& body = position_of(kernel, loop).loop().body;
     rewrite_accesses(body, buffer, [&](Access& access) {

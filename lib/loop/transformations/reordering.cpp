@@ -95,7 +95,7 @@ ElementId LoopDistribute::apply(Kernel& kernel) const {
         const std::string old_name = buffer.name;
         if (later.contains(old_name) || names_in(staying).contains(old_name)) buffer.name = names.fresh(old_name);
         buffer.shape.insert(buffer.shape.begin(), *storage_extent(kernel, first.extent(), ranges));
-        buffer.space = space_for(buffer.dtype, buffer.shape);
+        buffer.space = space_for(kernel.device, buffer.dtype, buffer.shape);
         for (const std::span users : {std::span(first.body).subspan(i + 1), std::span(second.body)}) {
             rewrite_accesses(users, old_name, [&](Access& access) {
                 access.buffer = buffer.name;

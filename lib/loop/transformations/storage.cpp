@@ -112,7 +112,7 @@ LocalStorage::Copies LocalStorage::apply(Kernel& kernel) const {
         near.indices.push_back(Index::variable(axes.back().variable));
         far.indices[axis] = far.indices[axis] + near.indices.back();
     }
-    local.space = space_for(local.dtype, local.shape);
+    local.space = space_for(kernel.device, local.dtype, local.shape);
     const auto copy = [&](const Access& from, const Access& to) {
         return nest(LoopKind::Map, axes, {{0, Store{to, load(local.dtype, from)}}});
     };
