@@ -58,8 +58,8 @@ precompile() {
     [[ ! -f $1.pch ]] || return 0
     printf '#include <%s>\n' algorithm cmath deque filesystem functional map memory numeric optional set span string \
         unordered_map variant vector fmt/format.h "${@:3}" >"$1.hpp"
-    clang++-22 -std=c++20 "$2" -fPIC -DFMT_SHARED -fpch-instantiate-templates -Xclang -fno-pch-timestamp \
-        -x c++-header "$1.hpp" -o "$1.pch"
+    clang++-22 -std=c++20 "$2" -fPIC -DFMT_SHARED -DGTEST_HAS_PTHREAD=1 \
+        -fpch-instantiate-templates -Xclang -fno-pch-timestamp -x c++-header "$1.hpp" -o "$1.pch"
 }
 
 # configure OPTION... configures build/.
