@@ -1,6 +1,5 @@
 #include "artifact/artifact.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "artifact/metadata_json.hpp"
@@ -79,9 +78,7 @@ void write_artifact(const Path& path, const Metadata& metadata, std::string_view
     read_pieces(weights, [&](std::string_view piece) { hasher.add(piece); });
 
     // Tar allows no gaps, so blanks after the JSON are what moves the weights to a page boundary.
-    const auto finds = [](const Metadata::Entrypoint& entry) { return !entry.found.empty(); };
-    const int version = std::ranges::any_of(metadata.entrypoints, finds) ? 2 : 1;
-    std::string json = metadata_json({version, metadata, hash_of(code), hasher.digest()});
+    std::string json = metadata_json({oldest_format_for(metadata), metadata, hash_of(code), hasher.digest()});
     const size_t before_weights = 3 * Tar::block_bytes + json.size() + Tar::padded(code.size());
     json.insert(json.size() - 1, (page_bytes - before_weights % page_bytes) % page_bytes, ' ');
 

@@ -1,6 +1,7 @@
 // What a caller must know about compiled code. NAME.h and the artifact's metadata.json are both written from it.
 #pragma once
 
+#include "support/device.hpp"
 #include "support/ranges.hpp"
 
 namespace Mln {
@@ -13,7 +14,8 @@ struct Metadata {
         Shape shape;
         std::vector<double> scales;  ///< If it is quantised: real = scale * (code - zero_point).
         std::vector<int64_t> zero_points;
-        int64_t scale_axis = 0;  ///< Along which they run, if there are several.
+        int64_t scale_axis = 0;         ///< Along which they run, if there are several.
+        Device device = Device::Local;  ///< Whose memory the caller passes.
 
         bool operator==(const Port&) const = default;
     };
@@ -23,8 +25,28 @@ struct Metadata {
         std::string kernel;
         std::vector<std::string> origins;  ///< The model's own names for what it computes.
         Index float_operations;
+        Device device = Device::Local;
+        std::string fallback;  ///< Why it is on the CPU, if the policy asked for cuda.
 
         bool operator==(const Call&) const = default;
+    };
+
+    /// A copy between the host and the device, which the entrypoint makes itself.
+    struct Transfer {
+        std::string value;  ///< The model's name for what is copied.
+        Device to = Device::Cuda;
+        Index bytes;
+
+        bool operator==(const Transfer&) const = default;
+    };
+
+    /// What the device kernels were built for.
+    struct Gpu {
+        std::string architecture;  ///< As in "sm_80".
+        int64_t ordinal = 0;
+        bool simulated = false;  ///< Their image is host code for the simulator, and not PTX.
+
+        bool operator==(const Gpu&) const = default;
     };
 
     /// Something that the code tests the dimensions for. It is here so that a failure can be explained.
@@ -46,6 +68,9 @@ struct Metadata {
         std::vector<Check> checks;
         /// The dimensions in the outputs' shapes that depend on data. The last outputs are their values, as i64.
         std::vector<Dimension> found;
+        int64_t device_bytes = 0;  ///< The workspace on the GPU.
+        std::vector<Transfer> transfers;
+        bool waits = false;  ///< It may copy to the host, and so wait for the stream.
 
         bool operator==(const Entrypoint&) const = default;
     };
@@ -57,6 +82,7 @@ struct Metadata {
     std::vector<Dimension> dimensions;  ///< In the order of the entrypoints' `dimensions` argument.
     int64_t weight_bytes = 0;
     std::vector<Entrypoint> entrypoints;  ///< The first is the default.
+    std::optional<Gpu> gpu;               ///< If any kernel is on cuda. The state is then on the device.
 
     bool operator==(const Metadata&) const = default;
 };

@@ -1,5 +1,6 @@
 #include "artifact/metadata_json.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "support/hash.hpp"
@@ -17,6 +18,16 @@ static void to_json(Json& json, const Index& index) {
 
 static void from_json(const Json& json, Index& index) {
     index = json.is_string() ? parse_index(json.get<std::string>()) : Index(json.get<int64_t>());
+}
+
+static void to_json(Json& json, Device device) {
+    json = name_of(device);
+}
+
+static void from_json(const Json& json, Device& device) {
+    const auto& name = json.get_ref<const std::string&>();
+    device = name == name_of(Device::Cuda) ? Device::Cuda : Device::Local;
+    if (name != name_of(device)) fail("there is no device called {}", quote(name));
 }
 
 static void to_json(Json& json, const Dimension& dimension) {
@@ -39,12 +50,14 @@ static void to_json(Json& json, const Metadata::Port& port) {
     json = {{"name", port.name}, {"dtype", name_of(port.dtype)}, {"shape", port.shape}};
     if (!port.scales.empty())
         json.update({{"scales", port.scales}, {"zero_points", port.zero_points}, {"scale_axis", port.scale_axis}});
+    if (port.device != Device::Local) json["device"] = port.device;
 }
 
 static void from_json(const Json& json, Metadata::Port& port) {
     json.at("name").get_to(port.name);
     port.dtype = Lexer(json.at("dtype").get_ref<const std::string&>()).dtype();
     json.at("shape").get_to(port.shape);
+    port.device = json.value("device", Device::Local);
     if (!json.contains("scales")) return;
     json.at("scales").get_to(port.scales);
     json.at("zero_points").get_to(port.zero_points);
@@ -53,12 +66,36 @@ static void from_json(const Json& json, Metadata::Port& port) {
 
 static void to_json(Json& json, const Metadata::Call& call) {
     json = {{"kernel", call.kernel}, {"origins", call.origins}, {"float_operations", call.float_operations}};
+    if (call.device != Device::Local) json["device"] = call.device;
+    if (!call.fallback.empty()) json["fallback"] = call.fallback;
 }
 
 static void from_json(const Json& json, Metadata::Call& call) {
     json.at("kernel").get_to(call.kernel);
     json.at("origins").get_to(call.origins);
     json.at("float_operations").get_to(call.float_operations);
+    call.device = json.value("device", Device::Local);
+    call.fallback = json.value("fallback", "");
+}
+
+static void to_json(Json& json, const Metadata::Transfer& transfer) {
+    json = {{"value", transfer.value}, {"to", transfer.to}, {"bytes", transfer.bytes}};
+}
+
+static void from_json(const Json& json, Metadata::Transfer& transfer) {
+    json.at("value").get_to(transfer.value);
+    json.at("to").get_to(transfer.to);
+    json.at("bytes").get_to(transfer.bytes);
+}
+
+static void to_json(Json& json, const Metadata::Gpu& gpu) {
+    json = {{"architecture", gpu.architecture}, {"ordinal", gpu.ordinal}, {"simulated", gpu.simulated}};
+}
+
+static void from_json(const Json& json, Metadata::Gpu& gpu) {
+    json.at("architecture").get_to(gpu.architecture);
+    json.at("ordinal").get_to(gpu.ordinal);
+    json.at("simulated").get_to(gpu.simulated);
 }
 
 static void to_json(Json& json, const Metadata::Check& check) {
@@ -80,6 +117,9 @@ static void to_json(Json& json, const Metadata::Entrypoint& entry) {
             {"calls", entry.calls},
             {"checks", entry.checks}};
     if (!entry.found.empty()) json["found"] = entry.found;
+    if (entry.device_bytes != 0) json["device_bytes"] = entry.device_bytes;
+    if (!entry.transfers.empty()) json["transfers"] = entry.transfers;
+    if (entry.waits) json["waits"] = true;
 }
 
 static void from_json(const Json& json, Metadata::Entrypoint& entry) {
@@ -91,6 +131,9 @@ static void from_json(const Json& json, Metadata::Entrypoint& entry) {
     json.at("worker_bytes").get_to(entry.worker_bytes);
     json.at("calls").get_to(entry.calls);
     json.at("checks").get_to(entry.checks);
+    entry.device_bytes = json.value("device_bytes", int64_t{0});
+    if (json.contains("transfers")) json.at("transfers").get_to(entry.transfers);
+    entry.waits = json.value("waits", false);
     if (json.contains("found")) json.at("found").get_to(entry.found);
     for (Dimension& dimension : entry.found) dimension.found = true;
     if (entry.found.size() > entry.outputs.size()) fail("entrypoint {} lacks outputs for what it finds", entry.name);
@@ -104,6 +147,7 @@ static void to_json(Json& json, const Metadata& metadata) {
             {"dimensions", metadata.dimensions},
             {"weight_bytes", metadata.weight_bytes},
             {"entrypoints", metadata.entrypoints}};
+    if (metadata.gpu) json["gpu"] = *metadata.gpu;
 }
 
 static void from_json(const Json& json, Metadata& metadata) {
@@ -114,6 +158,7 @@ static void from_json(const Json& json, Metadata& metadata) {
     json.at("dimensions").get_to(metadata.dimensions);
     json.at("weight_bytes").get_to(metadata.weight_bytes);
     json.at("entrypoints").get_to(metadata.entrypoints);
+    if (json.contains("gpu")) json.at("gpu").get_to(metadata.gpu.emplace());
     if (metadata.entrypoints.empty()) fail("the model has no entrypoint");
 }
 
@@ -133,6 +178,12 @@ bool keep_if_shallow(int depth, Json::parse_event_t /*event*/, Json& /*value*/) 
 }
 
 }  // namespace
+
+int oldest_format_for(const Metadata& metadata) {
+    if (metadata.gpu) return 3;
+    const auto finds = [](const Metadata::Entrypoint& entry) { return !entry.found.empty(); };
+    return std::ranges::any_of(metadata.entrypoints, finds) ? 2 : 1;
+}
 
 std::string metadata_json(const MetadataFile& file) {
     const Json model = file.metadata;

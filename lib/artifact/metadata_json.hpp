@@ -5,8 +5,11 @@
 
 namespace Mln {
 
-/// Format 2 adds found dimensions. A model without any is written as format 1, which older runtimes read too.
-constexpr int artifact_format_version = 2;
+/// Format 2 adds found dimensions, and format 3 device kernels.
+constexpr int artifact_format_version = 3;
+
+/// The first format that can say it all, so that older runtimes read what they can run.
+int oldest_format_for(const Metadata& metadata);
 
 struct MetadataFile {
     int64_t format_version = artifact_format_version;
