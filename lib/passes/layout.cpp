@@ -88,7 +88,7 @@ private:
     /// The permutation that an operand could bring to its reader.
     const Permutation* arriving(Value operand, const Node& reader) const {
         const auto member = members_.find(operand.node);
-        if (member == members_.end() || check_same_policy(graph_.producer(operand), reader)) return nullptr;
+        if (member == members_.end() || check_layout_passes(graph_.producer(operand), reader)) return nullptr;
         return is_identity(member->second.permutation) ? nullptr : &member->second.permutation;
     }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "passes/gpu_choices.hpp"
 #include "passes/grouping.hpp"
 #include "passes/layout.hpp"
 #include "passes/rewrite.hpp"
@@ -90,15 +91,16 @@ std::span<const GraphPass> graph_passes() {
         GraphPass{"constant-folding", fold_constants},
         GraphPass{"common-subexpressions", merge_common_subexpressions},
         GraphPass{"dead-code", remove_dead_code},
+        GraphPass{"cpu-fallback", fall_back_to_cpu},
         GraphPass{"grouping", group_kernels},
     };
     return passes;
 }
 
 const Registry<Graph>& graph_transformations() {
-    static const auto registry =
-        Registry<Graph>::of<ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes,
-                            MergeReshapes, TransposeToReshape, SinkTranspose, FoldScale, FoldShift, GroupWithReader>();
+    static const auto registry = Registry<Graph>::of<ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity,
+                                                     MergeTransposes, MergeReshapes, TransposeToReshape, SinkTranspose,
+                                                     FoldScale, FoldShift, GroupWithReader, KeepOnHost>();
     return registry;
 }
 

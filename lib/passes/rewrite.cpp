@@ -12,6 +12,10 @@ bool is_fused(const Node& node) {
     return node.annotations.placement == Placement::Fused;
 }
 
+bool only_lays_out(const Node& node) {
+    return node.opcode == Opcode::Transpose || node.opcode == Opcode::Reshape;
+}
+
 bool is_plain(const TensorType& type) {
     return type.status == ShapeStatus::Valid && !type.quantparam && !type.sparsityparam;
 }
@@ -51,6 +55,10 @@ std::optional<NodeId> only_reader(const Graph& graph, NodeId id) {
     return *readers.begin();
 }
 
+std::optional<DType> narrow_dtype(const NodePolicy& policy) {
+    return policy.dtype == DType::Float16 || policy.dtype == DType::BFloat16 ? policy.dtype : std::nullopt;
+}
+
 Refusal check_opcode(const Node& node, std::initializer_list<Opcode> opcodes) {
     if (std::ranges::count(opcodes, node.opcode) != 0) return accepted;
     return refuse("{} is no {}", label(node), join_as(opcodes, [](Opcode each) { return name_of(each); }, " or "));
@@ -59,6 +67,12 @@ Refusal check_opcode(const Node& node, std::initializer_list<Opcode> opcodes) {
 Refusal check_same_policy(const Node& a, const Node& b) {
     if (a.annotations.policy == b.annotations.policy) return accepted;
     return refuse("{} and {} have different policies", label(a), label(b));
+}
+
+Refusal check_layout_passes(const Node& a, const Node& b) {
+    const NodePolicy &first = a.annotations.policy, &second = b.annotations.policy;
+    const bool is_border = first.device != second.device || narrow_dtype(first) != narrow_dtype(second);
+    return is_border && first.exact == second.exact ? accepted : check_same_policy(a, b);
 }
 
 Refusal check_ungrouped(const Graph& graph, const Node& node) {
@@ -78,7 +92,8 @@ Refusal check_rewritable(const Graph& graph, const Node& node) {
 Refusal check_mergeable(const Graph& graph, const Node& producer, const Node& reader) {
     if (Refusal refusal = check_rewritable(graph, producer)) return refusal;
     if (Refusal refusal = check_rewritable(graph, reader)) return refusal;
-    return check_same_policy(producer, reader);
+    const bool is_layout = only_lays_out(producer) || only_lays_out(reader);
+    return is_layout ? check_layout_passes(producer, reader) : check_same_policy(producer, reader);
 }
 
 Refusal check_foldable(const Graph& graph, const Node& node) {
@@ -117,6 +132,11 @@ Value Rewrite::add_like(Node model, std::vector<Value> operands, const Attribute
     return {id};
 }
 
+Value Rewrite::adopt(Node model, std::vector<Value> operands, const Attributes& changes) {
+    model.annotations.policy = replaced_.annotations.policy;
+    return add_like(std::move(model), std::move(operands), changes);
+}
+
 Value Rewrite::reshape(Value value, const Shape& shape) {
     return graph_.type(value).shape == shape ? value : add(Opcode::Reshape, {value}, {{"shape", shape}});
 }
@@ -131,6 +151,21 @@ NodeId Rewrite::finish(Value value) {
             remove_node(graph_, id);
     }
     return value.node;
+}
+
+NodeId insert_copy(Graph& graph, NodeId id, std::vector<Value> operands, const Attributes& changes) {
+    Node copy = graph.node(id);
+    copy.id = 0;
+    copy.operands = std::move(operands);
+    for (const auto& [name, value] : changes) copy.attributes[name] = value;
+    return graph.insert_before(id, std::move(copy));
+}
+
+NodeId replace_with_copy(Graph& graph, NodeId id, std::vector<Value> operands, const Attributes& changes) {
+    const NodeId copy = insert_copy(graph, id, std::move(operands), changes);
+    graph.replace_uses({id}, {copy});
+    graph.erase(id);
+    return copy;
 }
 
 void remove_node(Graph& graph, NodeId id) {

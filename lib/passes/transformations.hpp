@@ -123,4 +123,49 @@ struct GroupWithReader {
     void apply(Graph& graph) const;
 };
 
+struct KeepOnHost {
+    static constexpr std::string_view name = "KeepOnHost";
+    NodeId node = 0;
+
+    void declare(Arguments& arguments) { arguments.target(node); }
+    Refusal check(const Graph& graph) const;
+    void apply(Graph& graph) const;
+};
+
+struct UseOnlineAttention {
+    static constexpr std::string_view name = "UseOnlineAttention";
+    NodeId attention = 0;
+
+    void declare(Arguments& arguments) { arguments.target(attention); }
+    Refusal check(const Graph& graph) const;
+    NodeId apply(Graph& graph) const;
+};
+
+struct NarrowResult {
+    static constexpr std::string_view name = "NarrowResult";
+    NodeId node = 0;
+
+    void declare(Arguments& arguments) { arguments.target(node); }
+    Refusal check(const Graph& graph) const;
+    void apply(Graph& graph) const;
+};
+
+struct NarrowProducts {
+    static constexpr std::string_view name = "NarrowProducts";
+    NodeId contraction = 0;
+
+    void declare(Arguments& arguments) { arguments.target(contraction); }
+    Refusal check(const Graph& graph) const;
+    NodeId apply(Graph& graph) const;
+};
+
+struct NarrowWeights {
+    static constexpr std::string_view name = "NarrowWeights";
+    NodeId reader = 0;
+
+    void declare(Arguments& arguments) { arguments.target(reader); }
+    Refusal check(const Graph& graph) const;
+    void apply(Graph& graph) const;
+};
+
 }  // namespace Mln

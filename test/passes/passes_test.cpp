@@ -220,7 +220,11 @@ TEST(RandomGraphs, LayoutNeverAddsTransposes) {
 }
 
 TEST(RandomGraphs, StepsAreSafeInAnyOrder) {
-    const std::vector<std::string> types = graph_transformations().names();
+    std::vector<std::string> types = graph_transformations().names();
+    // These need policies, which the graphs here do not have.
+    std::erase_if(types, [](const std::string& type) {
+        return type == "KeepOnHost" || type == "UseOnlineAttention" || type.starts_with("Narrow");
+    });
     const std::set<std::string> binary{"CommonSubexpression", "SinkTranspose", "FoldScale", "FoldShift"};
     std::set<std::string> applied;
     for (unsigned seed = 0; seed < 100 && !HasFailure(); ++seed) {

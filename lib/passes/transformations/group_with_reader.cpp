@@ -16,7 +16,11 @@ Refusal GroupWithReader::check(const Graph& graph) const {
     const std::optional<NodeId> reader = only_reader(graph, producer);
     if (!reader) return refuse("{} does not have exactly one reader", label(node));
     if (!is_dataflow(graph, *reader)) return refuse("{} is not computed by a kernel", label(graph.node(*reader)));
-    return check_same_policy(node, graph.node(*reader));
+    const Node& joined = graph.node(*reader);
+    if (node.annotations.policy.device != joined.annotations.policy.device)
+        return refuse("{} and {} are on different devices", label(node), label(joined));
+    // A 16-bit dtype is about what is stored, and a fused value is not.
+    return check_layout_passes(node, joined);
 }
 
 void GroupWithReader::apply(Graph& graph) const {

@@ -20,7 +20,7 @@ NodeId MergeReshapes::apply(Graph& graph) const {
     const Node& outer = graph.node(second);
     const Node& inner = graph.producer(outer.operands[0]);
     Rewrite rewrite(graph, second);
-    const Value merged = rewrite.add_like(inner, inner.operands, {{"shape", shape_of(outer)}});
+    const Value merged = rewrite.adopt(inner, inner.operands, {{"shape", shape_of(outer)}});
     graph.add_origins(merged.node, outer.origins);
     return rewrite.finish(merged);
 }

@@ -19,7 +19,7 @@ NodeId MergeTransposes::apply(Graph& graph) const {
     const Node& inner = graph.producer(outer.operands[0]);
     const Permutation both = permute(permutation_of(inner), permutation_of(outer));
     Rewrite rewrite(graph, second);
-    const Value merged = rewrite.add_like(inner, inner.operands, {{"permutation", as_attribute(both)}});
+    const Value merged = rewrite.adopt(inner, inner.operands, {{"permutation", as_attribute(both)}});
     graph.add_origins(merged.node, outer.origins);
     return rewrite.finish(merged);
 }

@@ -84,7 +84,7 @@ NodeId SinkTranspose::apply(Graph& graph) const {
 
     const Permutation after = permutation_after(graph, passed, permutation);
     if (is_identity(after)) return rewrite.finish(result);
-    return rewrite.finish(rewrite.add_like(sunk, {result}, {{"permutation", as_attribute(after)}}));
+    return rewrite.finish(rewrite.adopt(sunk, {result}, {{"permutation", as_attribute(after)}}));
 }
 
 }  // namespace Mln
