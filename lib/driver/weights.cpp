@@ -7,6 +7,7 @@
 #include "driver/loaded_kernels.hpp"
 #include "graph/lower.hpp"
 #include "loop/text.hpp"
+#include "support/lexer.hpp"
 
 namespace Mln {
 namespace {
@@ -25,21 +26,32 @@ std::vector<int64_t> literal_bits(const Node& node) {
     return bits;
 }
 
-/// Runs a recipe's kernel once for each piece of its outermost axis.
-void write_constant(FileWriter& file, LoadedKernels& kernels, size_t kernel, const KernelBuffer& layout,
+/// Why the recipe of a constant fails.
+Diagnostic fault_of(const Graph& graph, Value constant, std::span<const NodeId> sources) {
+    const Node& node = graph.producer(constant);
+    if (node.opcode != Opcode::Cast || node.integer("storage") == 0)
+        return {"a constant of the model uses an index that is out of range"};
+    const auto name = [&](NodeId source) { return quote(graph.node(source).name); };
+    return {fmt::format("a weight of {} is too large for {}", quote(node.path), node.text("dtype")),
+            {},
+            {"it is made of " + join_as(sources, name), "give that path a policy with dtype = \"f32\""}};
+}
+
+/// Runs a recipe's kernel once for each piece of its outermost axis. Says whether that went well.
+bool write_constant(FileWriter& file, LoadedKernels& kernels, size_t kernel, const KernelBuffer& layout,
                     std::vector<void*> arguments) {
     const int64_t bytes = bytes_of(layout.dtype, layout.shape).evaluate({});
-    if (bytes == 0) return;
+    if (bytes == 0) return true;
     const int64_t rows = layout.shape.empty() ? 1 : layout.shape[0].evaluate({}), row_bytes = bytes / rows;
     const int64_t step = std::clamp<int64_t>(piece_bytes / row_bytes, 1, rows);
     std::string piece(step * row_bytes, '\0');
     arguments.push_back(piece.data());
     for (int64_t first = 0; first < rows; first += step) {
         const int64_t count = std::min(step, rows - first);
-        if (kernels.run(kernel, std::array{first, count}, arguments) != MLN_OK)
-            fail("a constant of the model uses an index that is out of range");
+        if (kernels.run(kernel, std::array{first, count}, arguments) != MLN_OK) return false;
         file.write(std::string_view(piece).substr(0, count * row_bytes));
     }
+    return true;
 }
 
 }  // namespace
@@ -74,7 +86,8 @@ void write_weights(const Path& path, const ConstantPlan& plan, const Graph& grap
             else
                 arguments.push_back(literals.emplace_back(literal_bits(node)).data());
         }
-        write_constant(file, kernels, jobs[i].kernel, plan.constants[i].layout, std::move(arguments));
+        if (!write_constant(file, kernels, jobs[i].kernel, plan.constants[i].layout, std::move(arguments)))
+            throw Error(fault_of(graph, parse_value(plan.constants[i].source), jobs[i].sources));
         file.align(MLN_ALIGNMENT);
     }
     file.close();

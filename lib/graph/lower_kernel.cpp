@@ -33,6 +33,16 @@ bool computes_in_halves(const Operator& definition, const Lowering& lowering) {
     return !only_moves && std::ranges::any_of(lowering.operands, is_half);
 }
 
+/// Whether the lowering is left to widen each factor as it multiplies, so that its stages stay narrow for tensor cores.
+bool takes_narrow_factors(const Node& node) {
+    return node.attributes.contains("wide_result") &&
+           (node.integer("wide_result") != 0 || node.annotations.policy.device != Device::Local);
+}
+
+bool is_storage_cast(const Node& node) {
+    return node.opcode == Opcode::Cast && node.integer("storage") != 0;
+}
+
 /// Composes the lowerings of a node and of those of its ancestors that belong with it. The others become arguments.
 class Composer {
 public:
@@ -78,6 +88,7 @@ public:
         std::vector<std::string> words;
         for (const NodeId id : lowered.members) {
             kernel.exact = kernel.exact || graph_.node(id).annotations.policy.exact;
+            if (is_storage_cast(graph_.node(id))) continue;
             const std::string word(name_of(graph_.node(id).opcode));
             if (std::ranges::count(words, word) == 0 && words.size() < most_opcodes_in_name) words.push_back(word);
         }
@@ -94,7 +105,8 @@ private:
         Node& node = widened_nodes_.emplace_back(narrow.node);
         for (TensorType& result : node.results) result.dtype = widened(result.dtype);
         Lowering lowering{node, narrow.operands, builder, narrow.operand_types};
-        for (LazyTensor& operand : lowering.operands) operand = converted(operand, widened(operand.dtype));
+        if (!takes_narrow_factors(node))
+            for (LazyTensor& operand : lowering.operands) operand = converted(operand, widened(operand.dtype));
         std::vector<LazyTensor> results = definition.lower(lowering);
         for (size_t i = 0; i < results.size(); ++i) results[i] = converted(results[i], narrow.node.results[i].dtype);
         return results;

@@ -1,5 +1,6 @@
 // Convolutions of images whose channels are last, and their transposes.
 #include "ops/families.hpp"
+#include "ops/wide_result.hpp"
 #include "ops/window.hpp"
 
 namespace Mln {
@@ -153,12 +154,16 @@ std::vector<AttributeSpec> sliding(size_t axes) {
     return {{"strides", Shape(axes, 1)},
             {"dilations", Shape(axes, 1)},
             {"padding", Shape(2 * axes)},
-            {"flat_extents", int64_t{0}}};
+            {"flat_extents", int64_t{0}},
+            wide_result_attribute()};
 }
 
 std::vector<AttributeSpec> spreading(size_t axes) {
-    return {
-        {"size", Shape{}, required}, {"strides", Shape(axes, 1)}, {"dilations", Shape(axes, 1)}, {"crop", Shape(axes)}};
+    return {{"size", Shape{}, required},
+            {"strides", Shape(axes, 1)},
+            {"dilations", Shape(axes, 1)},
+            {"crop", Shape(axes)},
+            wide_result_attribute()};
 }
 
 }  // namespace

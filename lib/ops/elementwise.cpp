@@ -97,6 +97,37 @@ Expr power(const Point& point) {
     return is_float(point.x().dtype) ? real_power(point) : integer_power(point);
 }
 
+/// A constant that overflows its storage would turn into NaN far from the cause, so its recipe fails instead.
+Expr converted(const Point& point) {
+    const DType dtype = point.node.results[0].dtype;
+    if (point.node.integer("storage") == 0 || !point.node.is_constant()) return cast(dtype, point.x());
+    const auto is_finite = [](const Expr& value) { return less(compute(Op::Abs, {value}), highest(value.dtype)); };
+    const Expr x = point.named(0), stored = point.kernel.let("stored", cast(dtype, x));
+    point.kernel.checked_index("overflows", both(is_finite(x), negation(is_finite(cast(x.dtype, stored)))), 1);
+    return stored;
+}
+
+DType cast_dtype(const Inference& inference) {
+    const DType from = inference.operands[0].dtype, to = dtype_attribute(inference.node);
+    if (inference.node.integer("storage") != 0 &&
+        !(is_float(from) && is_float(to) && bits_of(from) + bits_of(to) == 48))
+        fail("a storage cast is between f32 and a 16-bit float, not from {} to {}", name_of(from), name_of(to));
+    return to;
+}
+
+/// With `storage`, it is between a value and the 16 bits that it is kept in. Widening those is part of loading them.
+Operator cast_operator() {
+    Operator definition = elementwise(Opcode::Cast, {{"input"}}, cast_dtype, converted,
+                                      {{"dtype", "", required}, {"storage", int64_t{0}}});
+    definition.lower = [plain = definition.lower](Lowering& lowering) {
+        std::vector<LazyTensor> results = plain(lowering);
+        results[0].is_view =
+            lowering.node.integer("storage") != 0 && results[0].dtype == DType::Float32 && lowering.operands[0].is_view;
+        return results;
+    };
+    return definition;
+}
+
 }  // namespace
 
 Operator elementwise(Opcode opcode, std::vector<OperandSpec> operands, TypeRule dtype, const Formula& formula,
@@ -161,9 +192,7 @@ Family elementwise_operators() {
         elementwise(Opcode::Cos, one, floats, primitive(Op::Cos)),
         elementwise(Opcode::Atan2, two, floats, primitive(Op::Atan2)),
         elementwise(Opcode::ZerosLike, one, common_dtype, [](const Point& point) { return point.number(0); }),
-        elementwise(
-            Opcode::Cast, one, [](const Inference& inference) { return dtype_attribute(inference.node); },
-            [](const Point& point) { return cast(point.node.results[0].dtype, point.x()); }, {{"dtype", "", required}}),
+        cast_operator(),
     };
 }
 

@@ -4,6 +4,7 @@
 
 #include "ops/operators.hpp"
 #include "ops/shapes.hpp"
+#include "ops/wide_result.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
@@ -68,6 +69,7 @@ DType common_float_dtype(const Inference& inference) {
 
 DType accumulator_dtype(const Inference& inference) {
     const auto any = [&](const auto& has) { return std::ranges::any_of(inference.operands, has, &TensorType::dtype); };
+    if (has_wide_result(inference.node)) return wide_result_dtype(inference, 2);
     if (any(is_float)) return common_dtype(inference);
     if (any([](DType each) { return each == DType::Bool; })) fail("it needs numbers, not bool");
     const DType first = inference.operands.front().dtype;

@@ -1,5 +1,6 @@
 // Matrix products, and attention, which is two of them around a softmax.
 #include "ops/families.hpp"
+#include "ops/wide_result.hpp"
 
 namespace Mln {
 namespace {
@@ -91,14 +92,14 @@ Types infer_attention(Inference& inference) {
     if (inference.operands.size() > 3 && broadcast(inference, scores, inference.operands[3].shape) != scores)
         fail("its mask {} is larger than its scores {}", text_of(inference.operands[3].shape), text_of(scores));
     if (shape_attribute(inference, "causal").size() > 1) fail("causal takes one offset, or none");
-    return {{common_float_dtype(inference),
+    return {{has_wide_result(inference.node) ? wide_result_dtype(inference, 3) : common_float_dtype(inference),
              product_shape(inference, scores, false, ranked_at_least(inference, 2, 2), false)}};
 }
 
 /// What the softmax is taken of.
 LazyTensor scores_of(const Lowering& lowering, const LazyTensor& query, const LazyTensor& key) {
     const Node& node = lowering.node;
-    const DType dtype = query.dtype;
+    const DType dtype = lowering.type().dtype;
     const double given = node.real("scale"), cap = node.real("softcap");
     const Expr scale = given != 0
                            ? constant(dtype, given)
@@ -107,7 +108,7 @@ LazyTensor scores_of(const Lowering& lowering, const LazyTensor& query, const La
                           causal = node.extents("causal")](KernelBuilder& kernel, const Shape& at) {
         Expr score = dot(kernel, at) * scale;
         if (cap > 0) score = compute(Op::Tanh, {score / constant(dtype, cap)}) * constant(dtype, cap);
-        if (operands.size() > 3) score = score + operands[3].broadcast(kernel, at);
+        if (operands.size() > 3) score = score + cast(dtype, operands[3].broadcast(kernel, at));
         return causal.empty() ? score : guard({rows_of(at) + causal[0] - columns_of(at)}, score, lowest(dtype));
     };
     const Shape shape = replace_tail(lowering.type().shape, 1, {rows_of(key.shape)});
@@ -143,8 +144,8 @@ std::vector<LazyTensor> lower_attention(Lowering& lowering) {
     const Exponentials parts = lowering.node.integer("zero_masked_rows") != 0
                                    ? exponentials_or_zeros(builder, scores)
                                    : exponentials(builder, scores, scores.shape.size() - 1);
-    const auto element = [=, mix = product_of(query.dtype, {parts.values}, {value})](KernelBuilder& kernel,
-                                                                                     const Shape& at) {
+    const auto element = [=, mix = product_of(scores.dtype, {parts.values}, {value})](KernelBuilder& kernel,
+                                                                                      const Shape& at) {
         return mix(kernel, at) / parts.totals.broadcast(kernel, at);
     };
     return lowering.result(element, scores.axes);
@@ -157,13 +158,13 @@ Family matmul_operators() {
         {Opcode::FullyConnected,
          Category::Contraction,
          {{"input"}, {"weights"}, {"bias", optional_operand}},
-         {},
+         {wide_result_attribute()},
          infer_fully_connected,
          lower_fully_connected},
         {Opcode::BatchMatMul,
          Category::Contraction,
          {{"left"}, {"right"}},
-         {{"adjoint_left", int64_t{0}}, {"adjoint_right", int64_t{0}}},
+         {{"adjoint_left", int64_t{0}}, {"adjoint_right", int64_t{0}}, wide_result_attribute()},
          infer_batch_matmul,
          lower_batch_matmul},
         // A scale of 0 stands for 1 / sqrt(head size). A softcap above 0 makes a score s into cap * tanh(s / cap),
@@ -172,7 +173,12 @@ Family matmul_operators() {
         {Opcode::Attention,
          Category::Contraction,
          {{"query"}, {"key"}, {"value"}, {"mask", optional_operand}},
-         {{"scale", 0.0}, {"softcap", 0.0}, {"causal", Shape{}}, {"zero_masked_rows", int64_t{0}}},
+         {{"scale", 0.0},
+          {"softcap", 0.0},
+          {"causal", Shape{}},
+          {"zero_masked_rows", int64_t{0}},
+          {"online", int64_t{0}},
+          wide_result_attribute()},
          infer_attention,
          lower_attention},
     };

@@ -12,6 +12,8 @@ namespace {
 constexpr int64_t least_width = 32;
 /// So many plain steps take less time than a trip to the host and back.
 constexpr int64_t few_steps = 64;
+/// With fewer, a tile of queries is mostly empty, and the scores are few anyway.
+constexpr int64_t least_queries = 8;
 
 int64_t most(const Graph& graph, const Index& extent) {
     return graph.ranges().upper_bound(extent).value();
@@ -66,6 +68,15 @@ void fall_back_to_cpu(Recorder<Graph>& recorder) {
     const Graph& graph = recorder.ir();
     for (const NodeId id : graph.nodes())
         if (!recorder.check(KeepOnHost{id}) && is_serial(graph, graph.node(id))) recorder.apply(KeepOnHost{id});
+}
+
+void choose_online_attention(Recorder<Graph>& recorder) {
+    const Graph& graph = recorder.ir();
+    for (const NodeId id : graph.nodes()) {
+        const Node& node = graph.node(id);
+        if (node.opcode != Opcode::Attention || node.annotations.policy.device == Device::Local) continue;
+        if (most(graph, shape_of(node).end()[-2]) >= least_queries) recorder.try_apply(UseOnlineAttention{id});
+    }
 }
 
 }  // namespace Mln

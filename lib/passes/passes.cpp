@@ -6,6 +6,7 @@
 #include "passes/gpu_choices.hpp"
 #include "passes/grouping.hpp"
 #include "passes/layout.hpp"
+#include "passes/precision.hpp"
 #include "passes/rewrite.hpp"
 #include "passes/transformations.hpp"
 
@@ -93,14 +94,16 @@ std::span<const GraphPass> graph_passes() {
         GraphPass{"dead-code", remove_dead_code},
         GraphPass{"cpu-fallback", fall_back_to_cpu},
         GraphPass{"grouping", group_kernels},
+        GraphPass{"precision", narrow_storage, true},
     };
     return passes;
 }
 
 const Registry<Graph>& graph_transformations() {
-    static const auto registry = Registry<Graph>::of<ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity,
-                                                     MergeTransposes, MergeReshapes, TransposeToReshape, SinkTranspose,
-                                                     FoldScale, FoldShift, GroupWithReader, KeepOnHost>();
+    static const auto registry =
+        Registry<Graph>::of<ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes,
+                            MergeReshapes, TransposeToReshape, SinkTranspose, FoldScale, FoldShift, GroupWithReader,
+                            KeepOnHost, UseOnlineAttention, NarrowResult, NarrowProducts, NarrowWeights>();
     return registry;
 }
 

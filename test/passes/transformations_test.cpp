@@ -121,7 +121,7 @@ TEST(MergeTransposes, Refuses) {
     const std::string second = "%3 = TRANSPOSE(%2, permutation = [1, 0, 2]) ";
     expect_refusal(transposed + "%3 = NEG(%2)", step, "NEG %3 is no TRANSPOSE");
     expect_refusal(x + "%2 = NEG(%1) " + second, step, "NEG %2 is no TRANSPOSE");
-    expect_refusal(transposed + second + "policy(dtype = f16)", step, "different policies");
+    expect_refusal(transposed + second + "policy(exact)", step, "different policies");
     expect_refusal(transposed + "fused " + second, step, "already grouped");
     expect_refusal(transposed + second + ": f32[n, 5, 3] quant(scales = [0.5], zero_points = [0])", step, "quantized");
 }
@@ -207,7 +207,7 @@ TEST(SinkTranspose, Refuses) {
     expect_refusal(transposed + "%3 = L2_NORMALIZATION(%2)", step, "needs its axes in their order");
     expect_refusal(transposed + "%4 = CIRCLEINPUT(shape = [2, 1, 1, 1]) %3 = ADD(%2, %4)", step, "higher rank");
     expect_refusal(transposed + "policy(exact) %3 = SUM(%2, axes = [0, 2]) policy(exact)", step, "another order");
-    expect_refusal(transposed + "%3 = NEG(%2) policy(device = cuda)", step, "different policies");
+    expect_refusal(transposed + "%3 = NEG(%2) policy(exact)", step, "different policies");
     expect_refusal(transposed + "%3 = NEG(%2) fused %4 = NEG(%3)", step, "already grouped");
 }
 
