@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "support/diagnostic.hpp"
+#include "support/lexer.hpp"
 
 namespace Mln {
 namespace {
 
+using Runtime::Memory;
 using Runtime::Tensor;
 using Runtime::TensorView;
 
@@ -37,17 +39,26 @@ void explain_dimensions(const Metadata::Entrypoint& entry, const DimensionValues
          certain.empty() ? join(possible, "; or ") : certain.front());
 }
 
-/// Takes the values of the found dimensions off the end of the outputs, and cuts the others down to their shapes.
-void apply_found(const Metadata::Entrypoint& entry, DimensionValues dimensions, std::vector<Tensor>& outputs) {
-    for (size_t i = entry.found.size(); i-- > 0; outputs.pop_back())
-        dimensions[entry.found[i].name] = outputs.back().values<int64_t>().front();
-    for (size_t i = 0; i < outputs.size(); ++i) {
-        const Extents shape = extents_of(entry.outputs[i].shape, dimensions);
-        if (shape == outputs[i].shape()) continue;
-        Tensor actual(outputs[i].dtype(), shape);
-        std::ranges::copy(outputs[i].bytes().first(actual.bytes().size()), actual.bytes().begin());
-        outputs[i] = std::move(actual);
+/// The model's own outputs, without those that are the values of found dimensions.
+std::span<const Metadata::Port> results_of(const Metadata::Entrypoint& entry) {
+    return std::span(entry.outputs).first(entry.outputs.size() - entry.found.size());
+}
+
+Tensor cut_down(const Tensor& room, const Extents& shape) {
+    Tensor actual(room.dtype(), shape);
+    std::ranges::copy(room.bytes().first(actual.bytes().size()), actual.bytes().begin());
+    return actual;
+}
+
+std::vector<Runtime::Port> describe(std::span<const Metadata::Port> ports, std::span<const Extents> shapes) {
+    std::vector<Runtime::Port> described;
+    described.reserve(shapes.size());
+    for (const Extents& shape : shapes) {
+        const Metadata::Port& port = ports[described.size()];
+        described.push_back({port.name, port.dtype, shape, byte_count(port.dtype, shape),
+                             port.device == Device::Cuda ? Memory::Device : Memory::Host});
     }
+    return described;
 }
 
 }  // namespace
@@ -56,19 +67,45 @@ Executor::Executor(std::shared_ptr<const LoadedModel> model, size_t threads)
     : model_(std::move(model)),
       pool_(threads),
       context_(model_->context()),
-      state_(allocate(state_bytes(model_->metadata()))),
+      state_(allocate(model_->metadata().gpu ? 0 : state_bytes(model_->metadata()))),
       workspace_(allocate(0)) {
     pool_.attach(context_);
+    if (model_->metadata().gpu) {
+        device_ = std::make_unique<Cuda::DeviceSession>(model_->device(), state_bytes(model_->metadata()));
+        context_.driver = &device_->driver();
+    }
     reset();
 }
 
+void Executor::wait() {
+    if (device_) device_->queue().wait();
+}
+
 void Executor::reset() {
+    if (device_) device_->reset();
     std::ranges::fill(state_.bytes(), std::byte{0});
+}
+
+std::vector<std::byte> Executor::save_state() {
+    if (!device_) return {state_.bytes().begin(), state_.bytes().end()};
+    wait();
+    std::vector<std::byte> state(device_->state().bytes());
+    device_->state().download(state.data());
+    return state;
+}
+
+void Executor::restore_state(std::span<const std::byte> state) {
+    wait();
+    if (device_)
+        device_->state().upload(state.data());
+    else
+        std::ranges::copy(state, state_.bytes().begin());
 }
 
 void Executor::set_trace(mln_trace trace, void* user) {
     context_.trace = trace;
     context_.trace_user = user;
+    if (device_) device_->queue().set_timing(trace != nullptr);
 }
 
 void Executor::prepare(const LoadedModel::Entrypoint& entry, std::span<const TensorView> inputs) {
@@ -76,7 +113,7 @@ void Executor::prepare(const LoadedModel::Entrypoint& entry, std::span<const Ten
     Plan plan{.entry = &entry, .dimensions = bind_dimensions(dimensions, *entry.signature, inputs)};
     for (const TensorView& input : inputs) plan.input_shapes.push_back(input.shape);
     const std::map<std::string, Index> known(plan.dimensions.begin(), plan.dimensions.end());
-    for (const Metadata::Port& output : entry.signature->outputs) {
+    for (const Metadata::Port& output : results_of(*entry.signature)) {
         Shape room = output.shape;
         // The code's own checks say why an extent is negative.
         for (Index& extent : room) extent = max(bound_in_advance(extent.substitute(known), entry.signature->found), 0);
@@ -84,36 +121,130 @@ void Executor::prepare(const LoadedModel::Entrypoint& entry, std::span<const Ten
     }
     for (const Dimension& dimension : dimensions) plan.dimensions_in_order.push_back(plan.dimensions[dimension.name]);
 
+    if (device_) plan.device_bytes = entry.device_workspace_bytes(&context_, plan.dimensions_in_order.data());
     const size_t needed = entry.workspace_bytes(&context_, plan.dimensions_in_order.data());
     if (needed > workspace_.bytes().size()) workspace_ = allocate(needed);
     plan_ = std::move(plan);
 }
 
-std::vector<Tensor> Executor::run(std::span<const TensorView> inputs, std::string_view entrypoint) {
+const Metadata::Entrypoint& Executor::plan_for(std::span<const TensorView> inputs, std::string_view entrypoint) {
     const LoadedModel::Entrypoint& entry = model_->entrypoint(entrypoint);
     check_inputs(*entry.signature, inputs);
     if (plan_.entry != &entry || !std::ranges::equal(inputs, plan_.input_shapes, {}, &TensorView::shape))
         prepare(entry, inputs);
+    return *entry.signature;
+}
 
-    // An empty input may have no address, but the code refuses null.
-    input_addresses_.clear();
+const Metadata::Entrypoint& Executor::plan_for(std::span<const Runtime::Input> inputs, std::string_view entrypoint) {
+    views_.resize(inputs.size());
+    for (size_t position = 0; position < inputs.size(); ++position) {
+        const Runtime::Input& input = inputs[position];
+        views_[position].dtype = input.dtype;
+        views_[position].shape = input.shape;
+        views_[position].bytes = {static_cast<const std::byte*>(input.data), byte_count(input.dtype, input.shape)};
+    }
+    return plan_for(views_, entrypoint);
+}
+
+Runtime::Signature Executor::signature(std::span<const Runtime::Input> inputs, std::string_view entrypoint) {
+    const Metadata::Entrypoint& entry = plan_for(inputs, entrypoint);
+    return {describe(entry.inputs, plan_.input_shapes), describe(entry.outputs, plan_.output_shapes)};
+}
+
+std::vector<Tensor> Executor::run(std::span<const TensorView> inputs, std::string_view entrypoint) {
+    const Metadata::Entrypoint& entry = plan_for(inputs, entrypoint);
+    arguments_.clear();
     for (const TensorView& input : inputs)
-        input_addresses_.push_back(input.bytes.empty() ? workspace_.bytes().data() : input.bytes.data());
-
+        arguments_.push_back({const_cast<std::byte*>(input.bytes.data()), input.bytes.size(), Device::Local,
+                              entry.inputs[arguments_.size()].device});
     std::vector<Tensor> outputs;
     outputs.reserve(plan_.output_shapes.size());
-    output_addresses_.clear();
-    for (size_t position = 0; position < plan_.output_shapes.size(); ++position) {
-        outputs.emplace_back(entry.signature->outputs[position].dtype, plan_.output_shapes[position]);
-        output_addresses_.push_back(outputs.back().bytes().data());
+    for (const Metadata::Port& port : results_of(entry)) {
+        const std::span room = outputs.emplace_back(port.dtype, plan_.output_shapes[outputs.size()]).bytes();
+        arguments_.push_back({room.data(), room.size(), Device::Local, port.device});
     }
 
-    const int status = entry.run(&context_, plan_.dimensions_in_order.data(), input_addresses_.data(),
-                                 output_addresses_.data(), state_.bytes().data(), workspace_.bytes().data());
-    if (status == MLN_BAD_DIMENSION) explain_dimensions(*entry.signature, plan_.dimensions);
-    model_->check(status);
-    if (!entry.signature->found.empty()) apply_found(*entry.signature, plan_.dimensions, outputs);
+    const std::span<const Extents> shapes = call(std::nullopt);
+    wait();
+    for (size_t position = 0; position < outputs.size(); ++position)
+        if (shapes[position] != outputs[position].shape())
+            outputs[position] = cut_down(outputs[position], shapes[position]);
     return outputs;
+}
+
+Cuda::Argument Executor::argument_for(std::string_view role, const Metadata::Port& port, Runtime::Output array) const {
+    const bool on_device = array.memory == Memory::Device;
+    if (on_device && !device_)
+        fail("{} {} is on a device, but {} was built for the CPU alone", role, quote(port.name),
+             model_->metadata().name);
+    if (!array.data && array.bytes > 0) fail("{} {} is null", role, quote(port.name));
+    const size_t alignment = on_device ? MLN_DEVICE_ALIGNMENT : std::max(bits_of(port.dtype) / 8, 1);
+    if (Cuda::address_of(array.data) % alignment != 0)
+        fail("{} {} is misaligned: its address must be a multiple of {}", role, quote(port.name), alignment);
+    return {array.data, array.bytes, on_device ? Device::Cuda : Device::Local, port.device};
+}
+
+std::span<const Extents> Executor::enqueue(std::span<const Runtime::Input> inputs,
+                                           std::span<const Runtime::Output> outputs, std::optional<Cuda::Stream> stream,
+                                           std::string_view entrypoint) {
+    const Metadata::Entrypoint& entry = plan_for(inputs, entrypoint);
+    if (outputs.size() != plan_.output_shapes.size())
+        fail("wrong number of outputs: the model gives {}, but got room for {}", plan_.output_shapes.size(),
+             outputs.size());
+    arguments_.clear();
+    for (size_t position = 0; position < inputs.size(); ++position)
+        arguments_.push_back(argument_for(
+            "input", entry.inputs[position],
+            {const_cast<void*>(inputs[position].data), views_[position].bytes.size(), inputs[position].memory}));
+    for (size_t position = 0; position < outputs.size(); ++position) {
+        const Metadata::Port& port = entry.outputs[position];
+        const Runtime::Output& room = outputs[position];
+        const size_t bytes = byte_count(port.dtype, plan_.output_shapes[position]);
+        if (room.bytes < bytes)
+            fail("output {} has too little room: it has {} bytes, but {} takes {}", quote(port.name), room.bytes,
+                 type_text(port.dtype, plan_.output_shapes[position]), bytes);
+        arguments_.push_back(argument_for("output", port, {room.data, bytes, room.memory}));
+    }
+    return call(stream);
+}
+
+std::span<const Extents> Executor::call(std::optional<Cuda::Stream> stream) {
+    const Metadata::Entrypoint& entry = *plan_.entry->signature;
+    const size_t results = plan_.output_shapes.size();
+    found_values_.resize(entry.found.size());
+    for (size_t i = 0; i < found_values_.size(); ++i)
+        arguments_.push_back({&found_values_[i], sizeof(int64_t), Device::Local, entry.outputs[results + i].device});
+
+    const int status = device_ ? call_on_device(stream) : call_on_host();
+    if (status == MLN_BAD_DIMENSION) explain_dimensions(entry, plan_.dimensions);
+    model_->check(status);
+    if (entry.found.empty()) return plan_.output_shapes;
+
+    DimensionValues dimensions = plan_.dimensions;
+    for (size_t i = 0; i < found_values_.size(); ++i) dimensions[entry.found[i].name] = found_values_[i];
+    found_shapes_.clear();
+    for (const Metadata::Port& port : results_of(entry)) found_shapes_.push_back(extents_of(port.shape, dimensions));
+    return found_shapes_;
+}
+
+int Executor::call_on_host() {
+    // An empty array may have no address, but the code refuses null.
+    addresses_.clear();
+    for (const Cuda::Argument& argument : arguments_)
+        addresses_.push_back(argument.bytes == 0 ? workspace_.bytes().data() : argument.data);
+    return plan_.entry->run(&context_, plan_.dimensions_in_order.data(), addresses_.data(),
+                            addresses_.data() + plan_.input_shapes.size(), state_.bytes().data(),
+                            workspace_.bytes().data());
+}
+
+int Executor::call_on_device(std::optional<Cuda::Stream> stream) {
+    const std::span<const Cuda::Argument> arguments = arguments_;
+    const size_t input_count = plan_.input_shapes.size();
+    return device_->call({arguments.first(input_count), arguments.subspan(input_count), plan_.device_bytes, stream},
+                         [this](const void* const* inputs, void* const* outputs) {
+                             return plan_.entry->run(&context_, plan_.dimensions_in_order.data(), inputs, outputs,
+                                                     device_->state().data(), workspace_.bytes().data());
+                         });
 }
 
 }  // namespace Mln

@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include "runtime/cuda/device_model.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
@@ -53,10 +54,25 @@ LoadedModel::LoadedModel(const Path& path) : artifact_(path), library_(load_code
         const std::string symbol = metadata().name + "_" + entry.name;
         entrypoints_.push_back({&entry, library_.function<mln_entry_function>(symbol),
                                 library_.function<mln_workspace_function>(symbol + "_workspace_bytes")});
+        if (metadata().gpu)
+            entrypoints_.back().device_workspace_bytes =
+                library_.function<mln_workspace_function>(symbol + "_device_workspace_bytes");
     }
     context_.size = sizeof context_;
     context_.weights = artifact_.weights().data();
     check(library_.function<mln_init_function>(metadata().name + "_init")(&context_));
+}
+
+LoadedModel::~LoadedModel() = default;
+
+const Cuda::DeviceModel& LoadedModel::device() const {
+    if (!metadata().gpu) fail("{} has no device: it was built for the CPU alone", metadata().name);
+    const std::scoped_lock lock(device_mutex_);
+    if (!device_) {
+        const auto* code = static_cast<const mln_device_code*>(library_.symbol(metadata().name + "_device_code"));
+        device_ = std::make_unique<const Cuda::DeviceModel>(*metadata().gpu, *code, artifact_.weights());
+    }
+    return *device_;
 }
 
 const LoadedModel::Entrypoint& LoadedModel::entrypoint(std::string_view name) const {

@@ -3,10 +3,16 @@
 
 #include <mln/c/abi.h>
 
+#include <mutex>
+
 #include "artifact/artifact.hpp"
 #include "runtime/shared_library.hpp"
 
 namespace Mln {
+
+namespace Cuda {
+class DeviceModel;
+}
 
 class LoadedModel {
 public:
@@ -14,12 +20,14 @@ public:
         const Metadata::Entrypoint* signature;
         mln_entry_function run;
         mln_workspace_function workspace_bytes;
+        mln_workspace_function device_workspace_bytes;  ///< Null if the model has no device kernels.
     };
 
     /// Throws Error if the file is at fault, or if its code is not for this machine.
     explicit LoadedModel(const Path& path);
     LoadedModel(const LoadedModel&) = delete;
     LoadedModel& operator=(const LoadedModel&) = delete;
+    ~LoadedModel();
 
     const Artifact& artifact() const { return artifact_; }
     const Metadata& metadata() const { return artifact_.metadata(); }
@@ -27,6 +35,9 @@ public:
     const mln_context& context() const { return context_; }
     /// An empty name means the first.
     const Entrypoint& entrypoint(std::string_view name) const;
+    /// The kernels and weights on the GPU. The first call puts them there, so loading a model needs no driver.
+    /// Throws Error if the model has no device kernels, or if this machine cannot run them.
+    const Cuda::DeviceModel& device() const;
 
     /// Throws the Error that a status from this model's code stands for, unless it is MLN_OK.
     void check(int status) const;
@@ -36,6 +47,8 @@ private:
     SharedLibrary library_;
     mln_context context_{};
     std::vector<Entrypoint> entrypoints_;
+    mutable std::mutex device_mutex_;
+    mutable std::unique_ptr<const Cuda::DeviceModel> device_;
 };
 
 }  // namespace Mln

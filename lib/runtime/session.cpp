@@ -21,6 +21,20 @@ std::vector<Tensor> Session::run(const std::vector<TensorView>& inputs, std::str
     return executor_->run(inputs, entrypoint);
 }
 
+Signature Session::signature(const std::vector<Input>& inputs, std::string_view entrypoint) {
+    return executor_->signature(inputs, entrypoint);
+}
+
+std::span<const std::vector<int64_t>> Session::enqueue(const std::vector<Input>& inputs,
+                                                       const std::vector<Output>& outputs, Stream stream,
+                                                       std::string_view entrypoint) {
+    return executor_->enqueue(inputs, outputs, static_cast<Cuda::Stream>(stream), entrypoint);
+}
+
+void Session::wait() {
+    executor_->wait();
+}
+
 void Session::reset() {
     executor_->reset();
 }

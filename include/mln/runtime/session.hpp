@@ -1,6 +1,7 @@
 // Loading a .mln file and running it. Failures throw a std::runtime_error whose what() says what is wrong.
 #pragma once
 
+#include <mln/runtime/device.hpp>
 #include <mln/runtime/tensor.hpp>
 
 #include <filesystem>
@@ -23,6 +24,7 @@ public:
     void check_weights() const;
 
 private:
+    friend class DeviceTensor;
     friend class Session;
     std::shared_ptr<const LoadedModel> loaded_;
 };
@@ -34,6 +36,7 @@ struct SessionOptions {
 /// One user of a model, with its own threads, workspace and state. It takes one call at a time.
 class Session {
 public:
+    /// If the model has device kernels, its first session loads them and the weights onto the GPU.
     explicit Session(const Model& model, const SessionOptions& options = {});
     Session(Session&&) noexcept;
     Session& operator=(Session&&) noexcept;
@@ -42,6 +45,18 @@ public:
     /// Inputs and outputs are in the model's order. Open dimensions follow from the inputs' shapes.
     /// An empty `entrypoint` means the model's first.
     std::vector<Tensor> run(const std::vector<TensorView>& inputs, std::string_view entrypoint = {});
+
+    /// The outputs' types and shapes for inputs of these, and where each port lives. The inputs need no data.
+    Signature signature(const std::vector<Input>& inputs, std::string_view entrypoint = {});
+
+    /// Puts a call on the stream, after the session's earlier calls on any stream. It waits for the GPU only where
+    /// something must be copied to or from the host. Device arrays are in use until the stream has done the work; host
+    /// arrays only until this returns. Gives the outputs' actual shapes, which last until the session is next used.
+    std::span<const std::vector<int64_t>> enqueue(const std::vector<Input>& inputs, const std::vector<Output>& outputs,
+                                                  Stream stream = nullptr, std::string_view entrypoint = {});
+
+    /// Returns when the GPU has finished the session's calls, and throws if one of them failed there.
+    void wait();
 
     /// Sets the state to zeros, as in a new session.
     void reset();

@@ -79,7 +79,7 @@ std::vector<Sample> seeded_samples(const Graph& graph, const LoadedModel& plain,
         const DimensionValues dimensions = attempt == 0   ? sizes.largest()
                                            : attempt == 1 ? sizes.smallest()
                                                           : sizes.between(random);
-        const std::vector<std::byte> state(executor.state().begin(), executor.state().end());
+        const std::vector<std::byte> state = executor.save_state();
         for (const IntegerRanges& integers : ranges) {
             try {
                 Sample sample{name_of_sample(samples.size() + 1, dimensions), entry.name,
@@ -90,7 +90,7 @@ std::vector<Sample> seeded_samples(const Graph& graph, const LoadedModel& plain,
             } catch (const Error& error) {
                 refusals.push_back(error.diagnostics().front().message);
                 // The other build will not see this call, which may have changed the state before it failed.
-                std::ranges::copy(state, executor.state().begin());
+                executor.restore_state(state);
             }
         }
     }
