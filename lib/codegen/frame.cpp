@@ -2,6 +2,8 @@
 
 #include <mln/c/abi.h>
 
+#include <algorithm>
+
 namespace Mln {
 
 using llvm::Value;
@@ -18,29 +20,49 @@ bool Frame::is_at_least(int64_t least, const Index& value) {
     return proof->second;
 }
 
+llvm::IntegerType* Frame::type_for(std::initializer_list<Index> values) {
+    const auto fits = [&](const Index& value) {
+        return ranges.proves_at_most(value, INT32_MAX) && is_at_least(INT32_MIN, value);
+    };
+    return narrows_indices && std::ranges::all_of(values, fits) ? builder.getInt32Ty() : builder.getInt64Ty();
+}
+
 Value* Frame::atom(const Atom& value) {
     if (value.kind == Atom::Kind::Variable) return values.at(value.text);
-    Value *left = index(value.left), *right = index(value.right);
+    llvm::IntegerType* type = type_for({value.left, value.right});
+    Value *left = polynomial(value.left, type), *right = polynomial(value.right, type);
     if (value.kind == Atom::Kind::Min) return builder.CreateSelect(builder.CreateICmpSLT(left, right), left, right);
     if (value.kind == Atom::Kind::Max) return builder.CreateSelect(builder.CreateICmpSGT(left, right), left, right);
     if (!is_at_least(1, value.right))
-        right = builder.CreateBinaryIntrinsic(llvm::Intrinsic::smax, right, builder.getInt64(1));
+        right = builder.CreateBinaryIntrinsic(llvm::Intrinsic::smax, right, llvm::ConstantInt::get(type, 1));
     // For a negative a, a / b rounded down is ~(~a / b).
-    Value* sign = is_at_least(0, value.left) ? nullptr : builder.CreateAShr(left, 63);
+    Value* sign = is_at_least(0, value.left) ? nullptr : builder.CreateAShr(left, type->getBitWidth() - 1);
     Value* quotient = sign ? builder.CreateXor(builder.CreateUDiv(builder.CreateXor(left, sign), right), sign)
                            : builder.CreateUDiv(left, right);
     return value.kind == Atom::Kind::Quotient ? quotient : builder.CreateSub(left, builder.CreateMul(quotient, right));
 }
 
-Value* Frame::index(const Index& value) {
+// In 32 bits a term may wrap around, and the sum is still right.
+Value* Frame::polynomial(const Index& value, llvm::IntegerType* type) {
+    const bool never_wraps = type == builder.getInt64Ty();
+    const auto typed = [&](Value* number) { return builder.CreateSExtOrTrunc(number, type); };
     Value* sum = nullptr;
     for (const Index::Term& term : value.terms()) {
-        Value* product = term.coefficient == 1 && !term.factors.empty() ? nullptr : builder.getInt64(term.coefficient);
-        for (const AtomRef& factor : term.factors)
-            product = product ? builder.CreateNSWMul(atom(*factor), product) : atom(*factor);
-        sum = sum ? builder.CreateNSWAdd(sum, product) : product;
+        Value* product =
+            term.coefficient == 1 && !term.factors.empty() ? nullptr : typed(builder.getInt64(term.coefficient));
+        for (const AtomRef& factor : term.factors) {
+            Value* next = typed(atom(*factor));
+            product = product ? builder.CreateMul(next, product, "", false, never_wraps) : next;
+        }
+        sum = sum ? builder.CreateAdd(sum, product, "", false, never_wraps) : product;
     }
-    return sum ? sum : builder.getInt64(0);
+    return sum ? sum : llvm::ConstantInt::get(type, 0);
+}
+
+Value* Frame::index(const Index& value) {
+    const bool is_plain = value.constant() || (value.atom() && value.atom()->kind == Atom::Kind::Variable);
+    return builder.CreateSExt(polynomial(value, is_plain ? builder.getInt64Ty() : type_for({value})),
+                              builder.getInt64Ty());
 }
 
 Value* Frame::address(llvm::Type* element, Value* base, const Index& offset) {
@@ -112,14 +134,23 @@ void Frame::loop(const std::string& name, Value* begin, Value* end, int64_t step
         llvm::BasicBlock *before = builder.GetInsertBlock(), *top = new_block(name + ".loop");
         builder.CreateBr(top);
         builder.SetInsertPoint(top);
-        llvm::PHINode* counter = builder.CreatePHI(builder.getInt64Ty(), 2, name);
+        llvm::PHINode* counter = builder.CreatePHI(begin->getType(), 2, name);
         body(counter);
-        Value* next = builder.CreateNSWAdd(counter, builder.getInt64(step));
+        Value* next = builder.CreateNSWAdd(counter, llvm::ConstantInt::get(begin->getType(), step));
         counter->addIncoming(begin, before);
         counter->addIncoming(next, builder.GetInsertBlock());
         llvm::BasicBlock* after = new_block(name + ".done");
         builder.CreateCondBr(builder.CreateICmpSLT(next, end), top, after);
         builder.SetInsertPoint(after);
+    });
+}
+
+void Frame::loop(const std::string& name, const Index& begin, const Index& end, int64_t step, const Emit& body) {
+    llvm::IntegerType* type = type_for({begin, end, end + step});
+    Value* first = polynomial(begin, type);
+    loop(name, first, polynomial(end, type), step, [&](Value* counter) {
+        values[name] = builder.CreateSExt(counter, builder.getInt64Ty());
+        body();
     });
 }
 

@@ -17,6 +17,8 @@ public:
     Ranges ranges;
     /// Variables and buffers by name. The emitter's own entries start with a dot.
     std::map<std::string, llvm::Value*> values;
+    /// Works out an index in 32 bits where the ranges prove that it fits. A GPU's registers have no more.
+    bool narrows_indices = false;
 
     llvm::Function* function() const { return builder.GetInsertBlock()->getParent(); }
     llvm::Module& module() const { return *function()->getParent(); }
@@ -39,9 +41,14 @@ public:
     /// Runs the body for begin, begin + step, ... while that is below end.
     void loop(const std::string& name, llvm::Value* begin, llvm::Value* end, int64_t step,
               const std::function<void(llvm::Value*)>& body);
+    /// The same, with the counter as the value called `name`.
+    void loop(const std::string& name, const Index& begin, const Index& end, int64_t step, const Emit& body);
     llvm::BasicBlock* new_block(const std::string& name);
 
 private:
+    /// The integer type that holds all of these.
+    llvm::IntegerType* type_for(std::initializer_list<Index> values);
+    llvm::Value* polynomial(const Index& value, llvm::IntegerType* type);
     llvm::Value* atom(const Atom& value);
     bool is_at_least(int64_t least, const Index& value);
 

@@ -1,5 +1,7 @@
 #include "codegen/scalar_ops.hpp"
 
+#include <llvm/IR/Module.h>
+
 #include "codegen/math.hpp"
 #include "support/diagnostic.hpp"
 
@@ -10,6 +12,19 @@ using llvm::Value;
 
 bool is_half(DType dtype) {
     return is_float(dtype) && bits_of(dtype) == 16;
+}
+
+/// Every GPU has instructions between f32 and the 16-bit floats. Null for other casts, and for a CPU.
+Value* convert_on_gpu(Builder& b, DType from, DType to, Value* value) {
+    if (!b.GetInsertBlock()->getModule()->getTargetTriple().isNVPTX()) return nullptr;
+    const auto as = [&](llvm::Type* element) { return value->getType()->getWithNewType(element); };
+    if (from == DType::Float16 && to == DType::Float32)
+        return b.CreateFPExt(b.CreateBitCast(value, as(b.getHalfTy())), as(b.getFloatTy()));
+    if (from != DType::Float32 || !is_half(to)) return nullptr;
+    // Without flags, so that a rounding cannot be contracted away.
+    Value* narrow = b.Insert(llvm::CastInst::Create(llvm::Instruction::FPTrunc, value,
+                                                    as(to == DType::Float16 ? b.getHalfTy() : b.getBFloatTy())));
+    return b.CreateBitCast(narrow, as(b.getInt16Ty()));
 }
 
 /// `beats` is false if either is NaN, which leaves x. So only a NaN in y needs a test, and a constant y needs none.
@@ -129,6 +144,7 @@ Value* emit_constant(Builder& builder, DType dtype, Scalar value) {
 
 Value* emit_cast(Builder& builder, DType from, DType to, Value* value) {
     if (from == to) return value;
+    if (Value* converted = convert_on_gpu(builder, from, to, value)) return converted;
     if (is_half(from)) return emit_cast(builder, DType::Float32, to, emit_widened({builder, value}, from).value());
     if (is_half(to)) {
         const DType exact = from == DType::Float32 || bits_of(from) <= 16 ? DType::Float32 : DType::Float64;

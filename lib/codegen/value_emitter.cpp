@@ -52,9 +52,10 @@ Value* ValueEmitter::all_hold(std::span<const Index> conditions) {
 }
 
 ValueEmitter::Place ValueEmitter::place_of(const Access& access) {
+    if (observer) observer(access);
     const KernelBuffer& buffer = *buffers.at(access.buffer);
     Place place{Place::Kind::One, memory_type(builder_, buffer.dtype), frame_.values.at(access.buffer),
-                frame_.ranges.simplify(address_of(buffer, access.indices)), false};
+                frame_.ranges.simplify(Mln::address_of(buffer, access.indices)), false};
     if (!lanes || !place.offset.uses(lanes->variable)) return place;
     place.kind = place.offset.slope(lanes->variable) == 1 ? Place::Kind::Row : Place::Kind::Scattered;
     const Index first = in_lane(place.offset, 0);
@@ -67,13 +68,20 @@ Value* ValueEmitter::address(const Place& place, unsigned lane) {
     return frame_.address(place.element, place.base, in_lane(place.offset, lane));
 }
 
+llvm::Align ValueEmitter::row_alignment(const Place& place) const {
+    const auto size = static_cast<int64_t>(alignment_of(place.element).value());
+    for (int64_t bytes = base_alignment; bytes > size; bytes /= 2)
+        if (frame_.ranges.simplify(in_lane(place.offset, 0) % (bytes / size)) == 0) return llvm::Align(bytes);
+    return llvm::Align(size);
+}
+
 Value* ValueEmitter::load_vector(const Place& place) {
     llvm::Type* type = llvm::FixedVectorType::get(place.element, lanes->count);
     const llvm::Align alignment = alignment_of(place.element);
     Value* zero = llvm::Constant::getNullValue(type);
     if (place.kind == Place::Kind::Row) {
         if (!lanes->mask || place.whole_vector_is_private)
-            return builder_.CreateAlignedLoad(type, address(place, 0), alignment);
+            return builder_.CreateAlignedLoad(type, address(place, 0), row_alignment(place));
         return builder_.CreateMaskedLoad(type, address(place, 0), alignment, lanes->mask, zero);
     }
     if (!lanes->mask)
@@ -106,7 +114,7 @@ void ValueEmitter::store(const Access& access, Value* value) {
         builder_.CreateMaskedStore(value, address(place, 0), alignment, lanes->mask);
     } else {
         if (lanes->mask) value = builder_.CreateSelect(lanes->mask, value, load_vector(place));
-        builder_.CreateAlignedStore(value, address(place, 0), alignment);
+        builder_.CreateAlignedStore(value, address(place, 0), row_alignment(place));
     }
 }
 

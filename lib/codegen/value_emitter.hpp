@@ -21,6 +21,10 @@ public:
 
     std::map<std::string, const KernelBuffer*> buffers;
     std::optional<Lanes> lanes;
+    /// The bytes that every buffer is known to start at a multiple of, beyond its element's size.
+    int64_t base_alignment = 1;
+    /// Is told of each access before it is made.
+    std::function<void(const Access&)> observer;
 
     llvm::Value* emit(const Expr& expr);
     llvm::Value* index(const Index& value);
@@ -30,6 +34,9 @@ public:
     void store(const Access& access, llvm::Value* value);
     std::vector<llvm::Value*> combine(const Combiner& combiner, std::span<llvm::Value* const> accumulators,
                                       std::span<llvm::Value* const> values);
+
+    /// Of the element or, if there are lanes, of the first lane's.
+    llvm::Value* address_of(const Access& access) { return address(place_of(access), 0); }
 
     /// As a vector, if there are lanes.
     llvm::Value* widen(llvm::Value* value);
@@ -51,6 +58,7 @@ private:
     Index in_lane(const Index& value, unsigned lane) const;
     llvm::Value* address(const Place& place, unsigned lane);
     llvm::Value* each_lane(const std::function<llvm::Value*(unsigned)>& scalar);
+    llvm::Align row_alignment(const Place& place) const;
     llvm::Value* load_vector(const Place& place);
     bool varies(const Expr& expr) const;
     llvm::Value* guarded(const Expr& expr);

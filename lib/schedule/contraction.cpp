@@ -20,26 +20,6 @@ bool follows(const Schedule& s, const Access& access, ElementId loop) {
     return std::ranges::any_of(access.indices, [&](const Index& index) { return index.uses(s.loop(loop).variable); });
 }
 
-/// The loops over a tile's rows and columns, in one of the three nests that clear, update and finish it.
-struct TileLoops {
-    ElementId row, column;
-};
-
-struct RegisterTile {
-    TileLoops clear, update, finish;
-};
-
-/// Turns the scalar accumulator into a block, and moves the reduction around the loops over that block.
-RegisterTile hoist_reduction(Schedule& s, const Contraction& c, ElementId row) {
-    RegisterTile tile{{row, c.column}};
-    tile.update.column = s.distribute(c.column, c.reduction.front());
-    tile.finish.column = s.distribute(tile.update.column, c.epilogue);
-    tile.update.row = s.distribute(row, tile.update.column);
-    tile.finish.row = s.distribute(tile.update.row, tile.finish.column);
-    s.reorder(chain({c.reduction, {tile.update.row, tile.update.column}}));
-    return tile;
-}
-
 /// Gives the reduction's loops that remain loops.
 Loops unroll_reduction(Schedule& s, Loops loops) {
     int64_t steps = 1;
@@ -177,7 +157,6 @@ std::optional<Contraction> match_contraction(const Schedule& s, ElementId stage)
     const auto reduce = std::ranges::find_if(body, is_loop);
     if (std::ranges::count_if(body, is_loop) != 1 || reduce + 1 == body.end()) return std::nullopt;
     c.reduction = s.nest(reduce->id, LoopKind::Reduce);
-    c.epilogue = (reduce + 1)->id;
     if (c.reduction.empty() || !s.allows(LoopDistribute{c.column, reduce->id})) return std::nullopt;
     const auto is_empty = [&](ElementId loop) { return s.most(loop) < 1; };
     if (std::ranges::any_of(chain({maps, {c.column}, c.reduction}), is_empty)) return std::nullopt;
@@ -227,7 +206,7 @@ Loops schedule_contraction(Schedule& s, const Contraction& c, const CpuTraits& c
     s.reorder(chain({grid.outer, {grid.rows, row, c.column}}));
     if (!reuse) copy_right(s, c, chain({{grid.rows, row, c.column}}).front(), lanes);
 
-    const RegisterTile tile = hoist_reduction(s, c, row);
+    const RegisterTile tile = hoist_reduction(s, {row, c.column}, c.reduction);
     const Loops steps = unroll_reduction(s, c.reduction);
     for (const std::string& buffer : c.packed_right)
         if (s.attempt(PackConstant{c.step, buffer})) prefetch_next_panel(s, buffer, grid, steps);

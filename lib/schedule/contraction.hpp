@@ -12,7 +12,7 @@ struct Contraction {
     Loops rows;  ///< The maps that `right` does not depend on, so that each element of it serves them all.
     ElementId column = no_loop;
     Loops reduction;
-    ElementId step = 0, epilogue = 0;
+    ElementId step = 0;
     DType dtype = DType::Float32;
 
     std::vector<std::string> left;

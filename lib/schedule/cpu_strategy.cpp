@@ -20,13 +20,6 @@ constexpr int64_t fused_rows = 24;
 /// A reduction or a long formula in this many vectors at once does not wait for its own results.
 constexpr int64_t interleaved_vectors = 4;
 
-Loops loops_in(const Block& block) {
-    Loops loops;
-    for (const Statement& statement : block)
-        if (statement.as<Loop>()) loops.push_back(statement.id);
-    return loops;
-}
-
 /// As many as the widest type that the loop touches allows.
 int64_t lanes_for(const Schedule& s, ElementId loop, const CpuTraits& cpu) {
     int64_t lanes = cpu.lanes(DType::Float32);
@@ -139,13 +132,6 @@ void parallelize(Schedule& s, Loops maps, double least_work = least_parallel_wor
     for (const ElementId loop : maps) s.apply(OMPTransform{loop});
 }
 
-/// The buffer that a stage fills.
-std::string target_of(const Schedule& s, ElementId stage) {
-    for (const Occurrence& access : s.accesses(stage))
-        if (access.use != Use::Read) return access.access->buffer;
-    return {};
-}
-
 /// Whether a reduction moves the subscript too, as it does that of a window, which overlaps its neighbours.
 bool slides(const Occurrence& read, const Index& subscript) {
     return std::ranges::any_of(read.scope.loops, [&](const Statement* each) {
@@ -219,17 +205,6 @@ bool is_pipeline(const Schedule& s) {
     std::set<std::string> filled;
     return std::ranges::all_of(loops_in(s.kernel().body),
                                [&](ElementId stage) { return filled.insert(target_of(s, stage)).second; });
-}
-
-/// The loops that no other loop of the block holds.
-Loops outermost_loops(const Block& block) {
-    Loops loops;
-    for (const Statement& statement : block) {
-        if (statement.as<Loop>()) loops.push_back(statement.id);
-        if (const auto* branch = statement.as<If>())
-            loops = chain({loops, outermost_loops(branch->then_block), outermost_loops(branch->else_block)});
-    }
-    return loops;
 }
 
 /// Recurrences, scans and searches: what runs in order stays as it is, and each stage within is scheduled by itself.

@@ -33,6 +33,23 @@ Loops chain(std::initializer_list<Loops> lists) {
     return all;
 }
 
+Loops loops_in(const Block& block) {
+    Loops loops;
+    for (const Statement& statement : block)
+        if (statement.as<Loop>()) loops.push_back(statement.id);
+    return loops;
+}
+
+Loops outermost_loops(const Block& block) {
+    Loops loops;
+    for (const Statement& statement : block) {
+        if (statement.as<Loop>()) loops.push_back(statement.id);
+        if (const auto* branch = statement.as<If>())
+            loops = chain({loops, outermost_loops(branch->then_block), outermost_loops(branch->else_block)});
+    }
+    return loops;
+}
+
 int64_t Schedule::most(ElementId id) const {
     return id == no_loop ? 1 : most_iterations(loop(id), locate(kernel(), id).scope.ranges);
 }
@@ -91,6 +108,24 @@ ElementId Schedule::distribute(ElementId id, ElementId child) {
 
 void Schedule::unroll(ElementId id) {
     if (id != no_loop) apply(UnrollTransform{id});
+}
+
+std::string target_of(const Schedule& s, ElementId stage) {
+    for (const Occurrence& access : s.accesses(stage))
+        if (access.use != Use::Read) return access.access->buffer;
+    return {};
+}
+
+RegisterTile hoist_reduction(Schedule& s, TileLoops loops, const Loops& reduction) {
+    const Site start = locate(s.kernel(), reduction.front());
+    const ElementId epilogue = (*start.block)[start.position + 1].id;
+    RegisterTile tile{loops};
+    tile.update.column = s.distribute(loops.column, reduction.front());
+    tile.finish.column = s.distribute(tile.update.column, epilogue);
+    tile.update.row = s.distribute(loops.row, tile.update.column);
+    tile.finish.row = s.distribute(tile.update.row, tile.finish.column);
+    s.reorder(chain({reduction, {tile.update.row, tile.update.column}}));
+    return tile;
 }
 
 }  // namespace Mln

@@ -14,6 +14,11 @@ using Loops = std::vector<ElementId>;
 /// The lists one after another, without no_loop.
 Loops chain(std::initializer_list<Loops> lists);
 
+/// The loops among a block's own statements.
+Loops loops_in(const Block& block);
+/// Those, and the ones in its branches.
+Loops outermost_loops(const Block& block);
+
 /// References that it hands out last until the next step.
 class Schedule {
 public:
@@ -63,5 +68,20 @@ public:
 private:
     Recorder<Kernel>& recorder_;
 };
+
+/// The buffer that a stage fills.
+std::string target_of(const Schedule& s, ElementId stage);
+
+/// The loops over a tile's rows and columns, in one of the three nests that clear, update and finish it.
+struct TileLoops {
+    ElementId row, column;
+};
+
+struct RegisterTile {
+    TileLoops clear, update, finish;
+};
+
+/// Turns the scalar accumulator into a block, and moves the reduction around the loops over that block.
+RegisterTile hoist_reduction(Schedule& s, TileLoops loops, const Loops& reduction);
 
 }  // namespace Mln

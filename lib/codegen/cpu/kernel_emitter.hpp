@@ -12,6 +12,11 @@ namespace Mln {
 /// when it fails.
 inline constexpr std::array kernel_preamble{".context", ".status", ".scratch", ".worker_scratch"};
 
+/// The names of all its parameters.
+std::vector<std::string> kernel_parameters(const Kernel& kernel);
+/// That function, without a body.
+llvm::Function* declare_kernel(llvm::Module& module, const Kernel& kernel, const Target& target);
+
 llvm::Function* emit_kernel(llvm::Module& module, const Kernel& kernel, const Target& target);
 
 }  // namespace Mln

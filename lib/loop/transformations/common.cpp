@@ -1,5 +1,7 @@
 #include "loop/transformations/common.hpp"
 
+#include "loop/gpu_transformations.hpp"
+
 namespace Mln {
 namespace {
 
@@ -12,7 +14,10 @@ const Registry<Kernel>& loop_transformations() {
     static const auto registry =
         Registry<Kernel>::of<LoopTiling, LoopSplit, LoopPeeling, MapCollapse, LoopInterchange, LoopDistribute,
                              ComputeAt, LocalStorage, PackConstant, SoftwarePrefetch, UnrollTransform,
-                             VectorizeTransform, OMPTransform>();
+                             VectorizeTransform, OMPTransform, ComputeInline, OffloadTransform,
+                             CUDAParallelizeNestedMap, GPUOffloadNestedLoop, GPULoopReordering, GPUConditionPropagation,
+                             GPUConditionPropagationScope, TileVectorizer, SoftwarePipelining, TensorCoreTiling,
+                             RedundantZeroInitElimination, StreamK>();
     return registry;
 }
 

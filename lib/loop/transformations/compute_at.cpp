@@ -1,8 +1,7 @@
-// allocate t[n]; map i in 0..n { t[i] = f(i) }; map j { ... t[4 * j + 0..3] ... }
-//   =>   map j { allocate t[4]; map i in 0..4 { t[i] = f(4 * j + i) }; ... t[0..3] ... }
+// Transformations that compute a stage nearer to where it is read.
 #include <algorithm>
 
-#include "loop/transformations/common.hpp"
+#include "loop/transformations/gpu_common.hpp"
 
 namespace Mln {
 namespace {
@@ -75,7 +74,23 @@ Block restricted(const Stage& stage, std::span<const Stretch> region, Device dev
     return block;
 }
 
+/// Puts the stage's value in place of each load of its buffer.
+void inline_into(Expr& expr, const Store& definition) {
+    for (Expr& operand : expr.operands) inline_into(operand, definition);
+    if (expr.op != Op::Load || expr.access.buffer != definition.target.buffer) return;
+    std::map<std::string, Index> values;
+    for (size_t axis = 0; axis < expr.access.indices.size(); ++axis)
+        for (const std::string& variable : definition.target.indices[axis].variables())
+            values[variable] = expr.access.indices[axis];
+    Block copy{{0, definition}};
+    substitute(copy, values);
+    expr = copy.front().as<Store>()->value;
+}
+
 }  // namespace
+
+// allocate t[n]; map i in 0..n { t[i] = f(i) }; map j { ... t[4 * j + 0..3] ... }
+//   =>   map j { allocate t[4]; map i in 0..4 { t[i] = f(4 * j + i) }; ... t[0..3] ... }
 
 Refusal ComputeAt::check(const Kernel& kernel) const {
     const Site from = locate(kernel, stage), to = locate(kernel, loop);
@@ -135,6 +150,34 @@ void ComputeAt::apply(Kernel& kernel) const {
                   [&](const Statement& each) { return each.id == stage || each.id == allocation; });
     const Position first{position_of(kernel, loop).loop().body, 0};
     first.insert(0, std::move(moved));
+    tidy(kernel);
+}
+
+// allocate t[n]; map i in 0..n { t[i] = f(i) }; ... t[j + 1] ...   =>   ... f(j + 1) ...
+
+Refusal ComputeInline::check(const Kernel& kernel) const {
+    const Site site = locate(kernel, stage);
+    const std::optional<Stage> producer = as_stage(site);
+    if (!producer || producer->body->size() != 1)
+        return refuse("#{} is not a plain nest of maps around one store to a temporary", stage);
+    const std::string& buffer = producer->buffer().name;
+    if (names_in({producer->allocation + 1, &site.statement()}).contains(buffer))
+        return refuse("{} is also used before the stage", buffer);
+    const std::set<std::string> changed = buffers_written(std::span(*site.block).subspan(site.position + 1));
+    for (const std::string& source : buffers_touched(site.alone()))
+        if (changed.contains(source)) return refuse("{} is written after the stage", source);
+    return accepted;
+}
+
+void ComputeInline::apply(Kernel& kernel) const {
+    const Stage producer = *as_stage(locate(kernel, stage));
+    const Store definition = *producer.body->front().as<Store>();
+    const ElementId allocation = producer.allocation->id;
+    const Position position = position_of(kernel, stage);
+    walk_mutable(std::span(position.block).subspan(position.index + 1), [&](Statement& statement) {
+        for (Expr* value : values_of(statement)) inline_into(*value, definition);
+    });
+    std::erase_if(position.block, [&](const Statement& each) { return each.id == stage || each.id == allocation; });
     tidy(kernel);
 }
 

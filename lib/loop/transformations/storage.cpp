@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "loop/transformations/common.hpp"
+#include "loop/transformations/gpu_common.hpp"
 
 namespace Mln {
 namespace {
@@ -72,6 +72,7 @@ Refusal LocalStorage::check(const Kernel& kernel) const {
     const Site site = locate(kernel, loop);
     if (Refusal refusal = require_loop(site.statement())) return refusal;
     if (Refusal refusal = require_buffer(site, buffer)) return refusal;
+    if (kernel.device == Device::Cuda && stages_in_shared(site, buffer)) return check_staging(site, *this);
     std::vector<int64_t> axes(site.scope.buffers.at(buffer)->shape.size());
     std::iota(axes.begin(), axes.end(), 0);
     if (!std::ranges::is_permutation(layout, axes))
@@ -94,6 +95,7 @@ Refusal LocalStorage::check(const Kernel& kernel) const {
 
 LocalStorage::Copies LocalStorage::apply(Kernel& kernel) const {
     const Site site = locate(kernel, loop);
+    if (kernel.device == Device::Cuda && stages_in_shared(site, buffer)) return {stage_in_shared(kernel, *this), 0};
     const KernelBuffer source = *site.scope.buffers.at(buffer);
     const std::vector<Stretch> region =
         region_of(kernel, source, occurrences(site.alone(), site.scope, buffer), site.scope);

@@ -1,0 +1,23 @@
+// The GPU strategy for all that is not a tiled product: a thread or a warp for each result.
+#pragma once
+
+#include "schedule/schedule.hpp"
+
+namespace Mln {
+
+/// One map for as many of these as can be joined, from the outermost on.
+ElementId join_maps(Schedule& s, Loops maps);
+
+/// Gives each iteration of the nested maps a thread.
+void map_to_threads(Schedule& s, const Loops& maps);
+
+/// The same for maps with no loop inside, but a thread takes 16 bytes at once where memory allows.
+void map_elementwise(Schedule& s, Loops maps);
+
+/// For maps with reductions inside. Where those are long, the threads of a warp or of a block share each iteration.
+void map_reductions(Schedule& s, const Loops& maps);
+
+/// Deals a loop, with those of its kind that are perfectly nested in it, out along x. Says whether it could.
+bool spread_along_x(Schedule& s, ElementId loop, int64_t threads);
+
+}  // namespace Mln
