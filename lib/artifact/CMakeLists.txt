@@ -1,8 +1,10 @@
-# Every NAME.h repeats abi.h, so its text is compiled in.
-set(abi_path ${PROJECT_SOURCE_DIR}/include/mln/c/abi.h)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${abi_path})
-file(READ ${abi_path} abi_text)
-file(CONFIGURE OUTPUT abi_text.inc CONTENT "R\"abi(@abi_text@)abi\"\n" @ONLY)
+# NAME.h repeats these headers, so their text is compiled in.
+foreach(header abi driver)
+    set(path ${PROJECT_SOURCE_DIR}/include/mln/c/${header}.h)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+    file(READ ${path} text)
+    file(CONFIGURE OUTPUT ${header}_text.inc CONTENT "R\"abi(@text@)abi\"\n" @ONLY)
+endforeach()
 
 mln_library(artifact
     SOURCES artifact.cpp c_header.cpp metadata.cpp metadata_json.cpp tar.cpp

@@ -12,6 +12,10 @@ constexpr std::string_view abi_text =
 #include "abi_text.inc"
     ;
 
+constexpr std::string_view driver_text =
+#include "driver_text.inc"
+    ;
+
 constexpr std::string_view extent_functions = R"(#ifndef MLN_C_EXTENTS
 #define MLN_C_EXTENTS
 /* Arithmetic on extents. Divisors are positive, and division rounds down. */
@@ -29,6 +33,18 @@ constexpr std::string_view rules = R"(
    State       Zero it before the first call, and keep it between calls. The workspace keeps nothing.
    Reentrancy  The code allocates nothing, starts no thread and has no mutable global. Calls may run at the same time,
                even with one context, if each has its own outputs, state and workspace and parallel_for allows it.)";
+
+constexpr std::string_view device_rules = R"(
+   Device      The state, and each input and output that is marked so below, is a pointer to device memory; such inputs
+               and outputs start at a multiple of MLN_DEVICE_ALIGNMENT. The `workspace` argument is the host's.
+               context->driver points to an mln_driver. Calls that run at the same time need one each, with its own
+               workspace. After an error, work may still be on the stream.)";
+
+constexpr std::string_view waiting =
+    "It may wait for the stream, to copy values or the outcome of index checks to the host. Outputs on the host\n"
+    "   are whole when it returns, and those on the device when the stream has finished.";
+constexpr std::string_view not_waiting =
+    "It never waits for the stream. Outputs on the device are whole when the stream has finished.";
 
 /// Escapes whatever could end a comment, nest one, form a trigraph, or is not printable ASCII.
 std::string comment_text(std::string_view text) {
@@ -73,12 +89,16 @@ public:
     std::string write() {
         line("/* The model {}, compiled by mlnc {}. Link with {}.o.", metadata_.name,
              comment_text(metadata_.compiler_version), metadata_.name);
-        line("\n   Target      {} ({}){} */", comment_text(metadata_.triple), comment_text(join(metadata_.cpus)),
-             rules);
+        line("\n   Target      {} ({}){}{}{} */", comment_text(metadata_.triple), comment_text(join(metadata_.cpus)),
+             metadata_.gpu ? " and " + comment_text(text_of(*metadata_.gpu)) : "", rules,
+             metadata_.gpu ? device_rules : "");
         line("#ifndef MLN_MODEL_{0}_H\n#define MLN_MODEL_{0}_H\n", metadata_.name);
-        line("{}\n{}", abi_text, extent_functions);
+        line("{}", abi_text);
+        if (metadata_.gpu) line("{}", driver_text);
+        line("{}", extent_functions);
         line("#ifdef __cplusplus\nextern \"C\" {{\n#endif\n");
         write_model();
+        if (metadata_.gpu) write_device_code(*metadata_.gpu);
         for (const Metadata::Entrypoint& entry : metadata_.entrypoints) write_entrypoint(entry);
         line("\n#ifdef __cplusplus\n}}\n#endif\n\n#endif");
         return std::move(text_);
@@ -96,7 +116,7 @@ private:
     }
 
     /// Defines stem + suffix for each constant. The stem gets a number if any of those names is taken.
-    void define(const std::string& wanted, std::initializer_list<Constant> constants) {
+    void define(const std::string& wanted, const std::vector<Constant>& constants) {
         std::string stem = wanted;
         const auto name = [&](const Constant& constant) { return stem + std::string(constant.suffix); };
         const auto taken = [&](const Constant& constant) { return macros_.contains(name(constant)); };
@@ -122,6 +142,21 @@ private:
         }
     }
 
+    void write_device_code(const Metadata::Gpu& gpu) {
+        line("\n/* {} */", gpu.simulated ? "The image is host code for mlnc's simulator. No GPU can load it."
+                                         : "Load its image and copy its weights to the device, once.");
+        line("extern const mln_device_code {}_device_code;", metadata_.name);
+        define(prefix_ + "_DEVICE", {{"_ORDINAL", gpu.ordinal}, {"_WEIGHT_BYTES", gpu.weight_bytes}});
+    }
+
+    void write_device_workspace(const std::string& function, const Metadata::Entrypoint& entry) {
+        line("\n/* {} */", entry.waits ? waiting : not_waiting);
+        define(upper_case(function), {{"_WAITS", entry.waits}});
+        line("\n/* The driver table's workspace for these dimensions. */");
+        line("size_t {}_device_workspace_bytes(const mln_context* context, const int64_t* dimensions);", function);
+        define(upper_case(function), {{"_DEVICE_WORKSPACE_BYTES", entry.device_bytes}});
+    }
+
     void write_entrypoint(const Metadata::Entrypoint& entry) {
         const std::string function = metadata_.name + "_" + entry.name;
         const std::string stem = upper_case(function);
@@ -136,6 +171,7 @@ private:
                       {"_STATE_BYTES", entry.state_bytes}});
         line("#define {}_WORKSPACE_BYTES(workers) ((size_t){} + (size_t)(workers) * {})", stem, entry.shared_bytes,
              entry.worker_bytes);
+        if (metadata_.gpu) write_device_workspace(function, entry);
         if (!entry.found.empty())
             line(
                 "\n/* The data decides {}. Give each output room for the most that it can be. The model writes it\n"
@@ -145,6 +181,11 @@ private:
         dimensions.insert(dimensions.end(), entry.found.begin(), entry.found.end());
         write_ports(function, "input", entry.inputs, dimensions);
         write_ports(function, "output", entry.outputs, dimensions);
+    }
+
+    std::string_view side_of(const Metadata::Port& port) const {
+        if (!metadata_.gpu) return "";
+        return port.device == Device::Cuda ? ", on the device" : ", on the host";
     }
 
     void write_scales(const Metadata::Port& port) {
@@ -163,12 +204,14 @@ private:
             const Index bytes = bytes_of(port.dtype, port.shape);
             const std::optional<int64_t> most_bytes = ranges.upper_bound(bytes);
             if (!most_bytes) fail("{} {} has no largest size: it is {}", role, quote(port.name), type_text(port));
-            line("\n/* {}s[{}]: {} */", role, position, comment_text(quote(port.name) + ", " + type_text(port)));
+            line("\n/* {}s[{}]: {}{} */", role, position, comment_text(quote(port.name) + ", " + type_text(port)),
+                 side_of(port));
             write_scales(port);
             cases += fmt::format("        case {}: return (size_t)({});\n", position,
                                  expression(bound_in_advance(bytes, dimensions)));
-            define(upper_case(fmt::format("{}_{}", function, role)) + macro_words(port.name),
-                   {{"", position++}, {"_BYTES", *most_bytes}});
+            std::vector<Constant> constants{{"", position++}, {"_BYTES", *most_bytes}};
+            if (metadata_.gpu) constants.push_back({"_ON_DEVICE", port.device == Device::Cuda});
+            define(upper_case(fmt::format("{}_{}", function, role)) + macro_words(port.name), constants);
         }
         line("\n/* The size of an {} at these dimensions, which must be in range. */", role);
         line("static inline size_t {0}_{1}_bytes(size_t {1}, const int64_t* dimensions) {{", function, role);

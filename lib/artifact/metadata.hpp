@@ -44,7 +44,8 @@ struct Metadata {
     struct Gpu {
         std::string architecture;  ///< As in "sm_80".
         int64_t ordinal = 0;
-        bool simulated = false;  ///< Their image is host code for the simulator, and not PTX.
+        bool simulated = false;    ///< Their image is host code for the simulator, and not PTX.
+        int64_t weight_bytes = 0;  ///< The part of the weights that is copied to the device.
 
         bool operator==(const Gpu&) const = default;
     };
@@ -89,5 +90,7 @@ struct Metadata {
 
 /// As in "f32 [batch, 3, 224, 224]".
 std::string type_text(const Metadata::Port& port);
+/// As in "cuda:0 (sm_80)" and "cuda-sim (sm_80)".
+std::string text_of(const Metadata::Gpu& gpu);
 
 }  // namespace Mln

@@ -89,13 +89,17 @@ static void from_json(const Json& json, Metadata::Transfer& transfer) {
 }
 
 static void to_json(Json& json, const Metadata::Gpu& gpu) {
-    json = {{"architecture", gpu.architecture}, {"ordinal", gpu.ordinal}, {"simulated", gpu.simulated}};
+    json = {{"architecture", gpu.architecture},
+            {"ordinal", gpu.ordinal},
+            {"simulated", gpu.simulated},
+            {"weight_bytes", gpu.weight_bytes}};
 }
 
 static void from_json(const Json& json, Metadata::Gpu& gpu) {
     json.at("architecture").get_to(gpu.architecture);
     json.at("ordinal").get_to(gpu.ordinal);
     json.at("simulated").get_to(gpu.simulated);
+    json.at("weight_bytes").get_to(gpu.weight_bytes);
 }
 
 static void to_json(Json& json, const Metadata::Check& check) {

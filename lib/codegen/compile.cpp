@@ -14,12 +14,14 @@ Code compile(const Program& program, const std::string& name, const Target& targ
     llvm::LLVMContext context;
     llvm::Module module(name, context);
     machine.adopt(module);
-    emit_program(module, program, name, target);
+    DeviceCode device = emit_program(module, program, name, target);
     machine.run_passes(module, clean_up_passes);
 
     Code code{machine.object(module)};
     if (options.assembly) code.assembly = machine.assembly(module);
     if (options.llvm_ir) llvm::raw_string_ostream(code.llvm_ir) << module;
+    code.ptx = std::move(device.ptx);
+    code.device_llvm_ir = std::move(device.llvm_ir);
     return code;
 }
 

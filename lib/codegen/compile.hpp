@@ -14,7 +14,7 @@ struct CodeOptions {
 struct Code {
     std::string object;  ///< Relocatable ELF, without the weights.
     std::string llvm_ir, assembly;
-    std::string ptx;  ///< Empty if no kernel is on cuda.
+    std::string ptx, device_llvm_ir;  ///< Empty if no kernel is on cuda.
 };
 
 /// Takes a program in which every buffer has its place. Exported symbols start with `name`.

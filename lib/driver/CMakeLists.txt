@@ -1,6 +1,7 @@
 mln_library(driver
-    SOURCES arrays.cpp build.cpp inputs.cpp inspect.cpp jobs.cpp loaded_kernels.cpp opt.cpp outputs.cpp pipeline.cpp weights.cpp
+    SOURCES arrays.cpp build.cpp describe.cpp inputs.cpp inspect.cpp jobs.cpp loaded_kernels.cpp opt.cpp outputs.cpp
+        pipeline.cpp weights.cpp
         verify/comparison.cpp verify/diagnosis.cpp verify/outcome.cpp verify/samples.cpp verify/seeded.cpp verify/sizes.cpp
         verify/trials.cpp verify/verify.cpp
     PUBLIC mln_codegen mln_frontend mln_passes mln_report mln_runtime Threads::Threads)
-set_source_files_properties(outputs.cpp PROPERTIES COMPILE_DEFINITIONS MLN_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(describe.cpp PROPERTIES COMPILE_DEFINITIONS MLN_VERSION="${PROJECT_VERSION}")

@@ -10,6 +10,18 @@
 namespace Mln {
 namespace {
 
+void require_choice(std::string_view flag, const std::optional<std::string>& value,
+                    const std::vector<std::string>& choices) {
+    if (!value || std::ranges::count(choices, *value) > 0) return;
+    std::vector<std::string> notes = suggest(*value, choices);
+    notes.push_back("the choices are " + join(choices));
+    throw Error(Diagnostic{fmt::format("{} {} is not supported", flag, *value), {}, notes});
+}
+
+bool names_gpu(const std::optional<std::string>& device) {
+    return device == "cuda" || device == "cuda-sim";
+}
+
 void apply_flags(Plan& plan, const BuildOptions& options) {
     for (const std::string& flag : options.dimensions) set_dimension(plan, flag);
     for (const std::string& flag : options.shapes) set_shape(plan, flag);
@@ -21,25 +33,37 @@ void apply_flags(Plan& plan, const BuildOptions& options) {
                                    {"try --name " + make_identifier(*options.name)}});
         plan.name = *options.name;
     }
-    if (options.dtype.value_or("f32") != "f32")
-        fail("--dtype {} is not supported by this release, which computes in f32", *options.dtype);
-    if (options.device.value_or("local") != "local" && options.device != "cpu")
-        fail("--device {} is not supported by this release, whose only device is local", *options.device);
+    require_choice("--dtype", options.dtype, {"f32", "f16", "bf16"});
+    require_choice("--device", options.device, {"local", "cpu", "cuda", "cuda-sim"});
     for (PolicyRule& rule : plan.policies) {
-        if (options.dtype) rule.policy.dtype.reset();
-        if (options.device) rule.policy.device.reset(), rule.policy.ordinal.reset();
+        Policy& policy = rule.policy;
+        if (options.dtype) policy.dtype.reset();
+        if (options.device) policy.device = {names_gpu(options.device) ? Device::Cuda : Device::Local, {}};
+        if (options.device || options.simulate) policy.simulated = false;
     }
 }
 
+/// A flag reaches the nodes that no rule covers too.
+void apply_flags(Graph& graph, const BuildOptions& options) {
+    edit_policies(graph, [&](NodePolicy& policy) {
+        if (options.dtype && options.dtype != "f32") policy.dtype = parse_dtype(*options.dtype);
+        if (names_gpu(options.device)) policy.device = Device::Cuda;
+    });
+}
+
 /// Points a fault at the line of the manifest that caused it.
-Target located(const Location& location, const std::optional<std::string>& triple, std::span<const std::string> cpus) {
+auto located(const Location& location, const auto& find) {
     try {
-        return target_from_flags(triple, cpus);
+        return find();
     } catch (const Error& error) {
         Diagnostic diagnostic = error.diagnostics().front();
         diagnostic.location = location;
         throw Error(std::move(diagnostic));
     }
+}
+
+Target located(const Location& location, const std::optional<std::string>& triple, std::span<const std::string> cpus) {
+    return located(location, [&] { return target_from_flags(triple, cpus); });
 }
 
 Target choose_target(const TargetPlan& plan, const BuildOptions& options) {
@@ -57,6 +81,16 @@ Target choose_target(const TargetPlan& plan, const BuildOptions& options) {
     return located(plan.cpus.back().location, triple, cpus);
 }
 
+void choose_gpu(const Plan& plan, const BuildOptions& options, PipelineOptions& pipeline) {
+    if (options.cuda)
+        pipeline.target.gpu = find_gpu(*options.cuda);
+    else if (const auto& name = plan.target.cuda)
+        pipeline.target.gpu = located(name->location, [&] { return find_gpu(name->value); });
+    const GpuChoice choice = gpu_of(plan.policies);
+    pipeline.target.simulated = choice.simulated || options.simulate || options.device == "cuda-sim";
+    pipeline.ordinal = choice.ordinal;
+}
+
 std::set<std::string> disabled_passes(const Plan& plan, const BuildOptions& options) {
     const std::vector<std::string> all = optional_passes();
     std::set<std::string> disabled;
@@ -64,6 +98,10 @@ std::set<std::string> disabled_passes(const Plan& plan, const BuildOptions& opti
     for (const Located<std::string>& pass : plan.disabled_passes) {
         disabled.insert(pass.value);
         if (std::ranges::count(all, pass.value) > 0) continue;
+        if (std::ranges::count(graph_passes(), pass.value, &GraphPass::name) > 0)
+            throw Error(Diagnostic{fmt::format("the pass {} cannot be disabled", quote(pass.value)),
+                                   pass.location,
+                                   {"it carries out the policy, so change that instead"}});
         std::vector<std::string> notes = suggest(pass.value, all);
         notes.push_back("the passes are " + join(all));
         throw Error(Diagnostic{"there is no pass called " + quote(pass.value), pass.location, notes});
@@ -92,11 +130,16 @@ Subject load_subject(const BuildOptions& options) {
     apply_flags(plan, options);
 
     PipelineOptions pipeline{choose_target(plan.target, options), disabled_passes(plan, options)};
+    choose_gpu(plan, options, pipeline);
     pipeline.jobs = options.jobs > 0 ? options.jobs : available_cpus();
     if (options.replay) pipeline.replay = parse_record(read_file(*options.replay), options.replay->string());
 
     Model model = load_model(plan);
     for (const Diagnostic& warning : model.warnings) options.warn(warning);
+    apply_flags(model.graph, options);
+    if (options.simulate && !asks_for_gpu(model.graph))
+        options.warn(
+            {"--simulate has no effect, as nothing is on cuda", {}, {"--device cuda-sim puts everything there"}});
     return {std::move(model),
             std::move(pipeline),
             {plan.name, options.output.value_or(plan.folder() / "build"), options.emit}};

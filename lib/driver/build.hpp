@@ -16,6 +16,8 @@ struct BuildOptions {
     std::optional<Path> dump_passes, replay;
     int jobs = 0;  ///< 0 is one for each CPU.
     bool optimize = true;
+    std::optional<std::string> cuda;
+    bool simulate = false;  ///< Whatever is on cuda is built for cuda-sim.
     std::function<void(const Diagnostic&)> warn = [](const Diagnostic&) {};
 };
 

@@ -34,6 +34,7 @@ Inspection inspect_artifact(const Metadata& metadata) {
     Summary& summary = inspection.summary;
     summary.format = fmt::format("Artifact {}, from mlnc {}, for {} ({})", metadata.name, metadata.compiler_version,
                                  metadata.triple, join(metadata.cpus));
+    if (metadata.gpu) summary.format += " and " + text_of(*metadata.gpu);
     for (const Metadata::Entrypoint& entry : metadata.entrypoints) {
         const auto outputs = std::span(entry.outputs).first(entry.outputs.size() - entry.found.size());
         summary.signatures.push_back({entry.name, declare(entry.inputs), declare(outputs)});

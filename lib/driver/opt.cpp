@@ -25,8 +25,12 @@ void take_steps(Recorder<IR>& recorder, const Registry<IR>& registry, const OptO
 
 Kernel scheduled(Kernel kernel, const OptOptions& options) {
     Recorder<Kernel> recorder(std::move(kernel));
+    if (!options.schedule) return recorder.ir();
     try {
-        if (options.schedule) schedule_for_cpu(recorder, target_from_flags(options.triple, options.cpus).traits);
+        if (recorder.ir().device == Device::Cuda)
+            schedule_for_gpu(recorder, options.cuda ? find_gpu(*options.cuda) : GpuTraits{});
+        else
+            schedule_for_cpu(recorder, target_from_flags(options.triple, options.cpus).traits);
     } catch (const UnexpectedRefusal& refusal) {
         throw Error(Diagnostic{fmt::format("kernel {} cannot be scheduled: {}", recorder.ir().name, refusal.what()),
                                {},
@@ -43,8 +47,10 @@ std::string opt_program(Program program, const OptOptions& options) {
 const GraphPass& graph_pass(const std::string& name) {
     const auto pass = std::ranges::find(graph_passes(), name, &GraphPass::name);
     if (pass != graph_passes().end()) return *pass;
-    std::vector<std::string> names = optional_passes();
-    names.back() = lower_pass;
+    std::vector<std::string> names;
+    for (const GraphPass& each : graph_passes())
+        if (std::ranges::count(names, each.name) == 0) names.emplace_back(each.name);
+    names.emplace_back(lower_pass);
     std::vector<std::string> notes = suggest(name, names);
     notes.push_back("the passes are " + join(names) + ", which must come last");
     throw Error(Diagnostic{fmt::format("{} is not a graph pass", quote(name)), {}, notes});

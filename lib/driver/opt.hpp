@@ -15,7 +15,7 @@ struct OptOptions {
     std::vector<std::string> passes;  ///< Graph passes, and "lower", which makes a program of a graph.
     bool schedule = false;
     std::vector<std::string> cpus;
-    std::optional<std::string> triple;
+    std::optional<std::string> triple, cuda;
 };
 
 /// Gives the text of the result.

@@ -17,6 +17,7 @@ struct OutputOptions {
 struct BuildResult {
     std::vector<Path> files;
     std::string report;
+    std::string placement;  ///< What runs where, if the policy asks for a GPU.
 };
 
 /// The files appear only once all of them are whole.

@@ -8,8 +8,10 @@
 #include "graph/verify.hpp"
 #include "loop/text.hpp"
 #include "loop/verify.hpp"
+#include "passes/transformations.hpp"
 #include "report/cost.hpp"
 #include "schedule/memory_plan.hpp"
+#include "schedule/placement.hpp"
 
 namespace Mln {
 namespace {
@@ -33,6 +35,10 @@ void require_same_subject(const Record& recorded, const Record& now) {
                                {},
                                {fmt::format("add --target {} --cpu {}", recorded.triple, cpus)}});
     }
+    if (recorded.cuda != now.cuda && !recorded.cuda.empty() && !now.cuda.empty())
+        throw Error(Diagnostic{fmt::format("the record is for {}, but this build is for {}", recorded.cuda, now.cuda),
+                               {},
+                               {"add --cuda " + recorded.cuda}});
     if (recorded.graph_hash != now.graph_hash)
         throw Error(Diagnostic{
             "the record is of another graph",
@@ -40,8 +46,19 @@ void require_same_subject(const Record& recorded, const Record& now) {
             {"the model, its dimensions and its policies must be as they were; only the weights' values may differ"}});
 }
 
-Graph transform_graph(Graph graph, const PipelineOptions& options, Record& record, Dumps& dumps) {
+using Fallbacks = std::map<std::string, std::string>;
+
+/// Later steps may replace the node, but its origins live on.
+void note_fallback(const Step& step, const Graph& graph, Fallbacks& fallbacks) {
+    if (step.type != KeepOnHost::name) return;
+    const Node& node = graph.node(step.subgraph.front().id);
+    for (const std::string& origin : node.origins)
+        fallbacks.try_emplace(origin, fmt::format("{} is sequential", name_of(node.opcode)));
+}
+
+Graph transform_graph(Graph graph, const PipelineOptions& options, Record& record, Fallbacks& fallbacks, Dumps& dumps) {
     Recorder<Graph> recorder(std::move(graph));
+    recorder.observe([&](const Step& step, const Graph& after) { note_fallback(step, after, fallbacks); });
     const auto finished = [&](std::string_view pass) {
         dumps.after_pass(pass, [&] { return text_of(recorder.ir()); });
         check(recorder.ir(), pass);
@@ -51,7 +68,7 @@ Graph transform_graph(Graph graph, const PipelineOptions& options, Record& recor
         finished("replay");
     }
     for (const GraphPass& pass : options.optimizer.passes) {
-        if (options.replay || options.disabled.contains(std::string(pass.name))) continue;
+        if (options.replay || (!pass.required && options.disabled.contains(std::string(pass.name)))) continue;
         pass.run(recorder);
         finished(pass.name);
     }
@@ -71,6 +88,17 @@ void take_recorded_steps(const Record& replay, std::vector<KernelRecord>& kernel
     }
 }
 
+void choose_steps(Recorder<Kernel>& recorder, const PipelineOptions& options) {
+    const bool optimizes = !options.disabled.contains(schedule_pass);
+    if (recorder.ir().device == Device::Local) {
+        if (optimizes) options.optimizer.schedule(recorder, options.target.traits);
+    } else if (optimizes) {
+        options.optimizer.schedule_on_gpu(recorder, options.target.gpu);
+    } else {
+        offload_plainly(recorder);
+    }
+}
+
 void schedule_kernels(Program& program, const PipelineOptions& options, Record& record, const Dumps& dumps) {
     for (const Kernel& kernel : program.kernels) record.kernels.push_back({structural_hash(kernel), kernel.name});
     if (options.replay) take_recorded_steps(*options.replay, record.kernels);
@@ -80,8 +108,8 @@ void schedule_kernels(Program& program, const PipelineOptions& options, Record& 
         if (options.replay)
             Replayer(*options.optimizer.loop_registry)
                 .replay(recorder, record.kernels[i].steps, "kernel " + recorder.ir().name);
-        else if (!options.disabled.contains(schedule_pass))
-            options.optimizer.schedule(recorder, options.target.traits);
+        else
+            choose_steps(recorder, options);
         record.kernels[i].steps = recorder.steps();
         program.kernels[i] = recorder.ir();
     });
@@ -92,17 +120,24 @@ void schedule_kernels(Program& program, const PipelineOptions& options, Record& 
 std::vector<std::string> optional_passes() {
     std::vector<std::string> names;
     for (const GraphPass& pass : graph_passes())
-        if (std::ranges::count(names, pass.name) == 0) names.emplace_back(pass.name);
+        if (!pass.required && std::ranges::count(names, pass.name) == 0) names.emplace_back(pass.name);
     names.emplace_back(schedule_pass);
     return names;
 }
 
+bool asks_for_gpu(const Graph& graph) {
+    return std::ranges::any_of(graph.nodes(),
+                               [&](NodeId id) { return graph.node(id).annotations.policy.device == Device::Cuda; });
+}
+
 Compilation run_pipeline(Graph graph, const PipelineOptions& options, Dumps& dumps) {
     Record record{options.target.triple, {options.target.cpu}, structural_hash(graph)};
+    if (asks_for_gpu(graph)) record.cuda = options.target.gpu.name();
     if (options.replay) require_same_subject(*options.replay, record);
     dumps.after_pass("load", [&] { return text_of(graph); });
 
-    graph = transform_graph(std::move(graph), options, record, dumps);
+    Fallbacks fallbacks;
+    graph = transform_graph(std::move(graph), options, record, fallbacks, dumps);
 
     Program program = lower(graph);
     const auto finished = [&](std::string_view pass) {
@@ -110,6 +145,10 @@ Compilation run_pipeline(Graph graph, const PipelineOptions& options, Dumps& dum
         check(program, pass);
     };
     finished("lower");
+    if (uses_gpu(program)) {
+        place_buffers(program);
+        finished("placement");
+    }
     std::map<std::string, Index> operations;
     for (const Kernel& kernel : program.kernels) operations[kernel.name] = float_operations(kernel);
 
@@ -120,7 +159,8 @@ Compilation run_pipeline(Graph graph, const PipelineOptions& options, Dumps& dum
     plan_memory(program);
     finished("memory-plan");
 
-    return {std::move(graph), std::move(program), std::move(constants), std::move(record), std::move(operations)};
+    return {std::move(graph),  std::move(program),    std::move(constants),
+            std::move(record), std::move(operations), std::move(fallbacks)};
 }
 
 }  // namespace Mln

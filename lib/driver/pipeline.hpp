@@ -19,6 +19,7 @@ struct Optimizer {
     const Registry<Graph>* graph_registry = &graph_transformations();
     void (*schedule)(Recorder<Kernel>&, const CpuTraits&) = schedule_for_cpu;
     const Registry<Kernel>* loop_registry = &loop_transformations();
+    void (*schedule_on_gpu)(Recorder<Kernel>&, const GpuTraits&) = schedule_for_gpu;
 };
 
 struct PipelineOptions {
@@ -29,6 +30,7 @@ struct PipelineOptions {
     std::optional<Record> replay;
     size_t jobs = 1;
     Optimizer optimizer;
+    int64_t ordinal = 0;  ///< Of the GPU that the model asks for.
 };
 
 struct Compilation {
@@ -37,10 +39,15 @@ struct Compilation {
     ConstantPlan constants;
     Record record;
     std::map<std::string, Index> float_operations;  ///< By kernel.
+    /// Why operators are on the CPU though the policy asks for cuda, by their origins.
+    std::map<std::string, std::string> fallbacks;
 };
 
 /// The passes that may be disabled, each once, in running order.
 std::vector<std::string> optional_passes();
+
+/// Whether the policy of any node names cuda.
+bool asks_for_gpu(const Graph& graph);
 
 Compilation run_pipeline(Graph graph, const PipelineOptions& options, Dumps& dumps);
 

@@ -1,5 +1,7 @@
 #include "frontend/model.hpp"
 
+#include <algorithm>
+
 #include "frontend/import/boundary.hpp"
 #include "frontend/import/model_file.hpp"
 #include "frontend/package/package.hpp"
@@ -11,19 +13,19 @@ namespace {
 
 void check_supported(std::span<const PolicyRule> rules) {
     std::vector<Diagnostic> faults;
-    const auto require = [&](std::string_view field, std::string_view value, std::string_view supported,
+    const auto require = [&](std::string_view field, std::string_view value, const std::vector<std::string>& supported,
                              const Location& location) {
-        if (value == supported) return;
+        if (std::ranges::count(supported, value) > 0) return;
         faults.push_back({fmt::format("this release of mlnc does not support {} = {}", field, quote(value)),
                           location,
-                          {fmt::format("use {} = {}, or leave it out", field, quote(supported))}});
+                          {fmt::format("use {} = {}, or leave it out", field, join_as(supported, quote, " or "))}});
     };
     for (const auto& [path, policy] : rules) {
-        if (policy.dtype) require("dtype", name_of(policy.dtype->value), "f32", policy.dtype->location);
-        if (policy.device) require("device", name_of(policy.device->value), "local", policy.device->location);
+        if (policy.dtype)
+            require("dtype", name_of(policy.dtype->value), {"f32", "f16", "bf16"}, policy.dtype->location);
         if (!policy.schemes) continue;
         for (const Scheme& scheme : policy.schemes->value)
-            require("format", scheme.format.value, "f32", scheme.format.location);
+            require("format", scheme.format.value, {"f32"}, scheme.format.location);
     }
     if (!faults.empty()) throw Error(std::move(faults));
 }
@@ -86,6 +88,14 @@ Model load_model(const Plan& plan) {
     Model model = plan.graph.model ? import_model(plan, *plan.graph.model) : trace_package(plan);
     annotate_policies(model.graph, plan.policies);
     return model;
+}
+
+void edit_policies(Graph& graph, const std::function<void(NodePolicy&)>& edit) {
+    for (const NodeId id : graph.nodes()) {
+        Annotations annotations = graph.node(id).annotations;
+        edit(annotations.policy);
+        graph.annotate(id, annotations);
+    }
 }
 
 }  // namespace Mln

@@ -18,4 +18,7 @@ struct Model {
 /// Throws Error if the package, the policies or the weights are at fault.
 Model load_model(const Plan& plan);
 
+/// Changes the policy of every node. It is for a graph that has taken no step yet.
+void edit_policies(Graph& graph, const std::function<void(NodePolicy&)>& edit);
+
 }  // namespace Mln

@@ -147,7 +147,9 @@ LoweredKernel lower_kernel(const Graph& graph, NodeId root) {
     Composer composer(graph, graph.dimensions(),
                       [](const Node& node) { return node.annotations.placement == Placement::Fused; });
     for (const LazyTensor& result : composer.lower(graph.node(root))) composer.builder.output("result", result);
-    return composer.finish();
+    LoweredKernel lowered = composer.finish();
+    lowered.kernel.device = graph.node(root).annotations.policy.device;
+    return lowered;
 }
 
 Recipe lower_constant(const Graph& graph, Value value, const KernelBuffer& layout, const StoredType& stored) {

@@ -1,4 +1,6 @@
 // Verifies host programs.
+#include <algorithm>
+
 #include "loop/syntax.hpp"
 #include "loop/verify.hpp"
 
@@ -40,7 +42,8 @@ public:
             add_name(extents_, "size", size.name);
             for (Point& corner : corners_) corner[size.name] = size.value.evaluate(corner);
         }
-        for (const Index& bytes : {function_.shared_bytes, function_.worker_bytes, function_.state_bytes})
+        for (const Index& bytes :
+             {function_.shared_bytes, function_.worker_bytes, function_.state_bytes, function_.device_bytes})
             check_index(bytes);
         Host::walk(function_.body, [&](const Host::Statement& statement) {
             if (const auto* check = std::get_if<Host::Check>(&statement.node)) assume(*check);
@@ -87,6 +90,7 @@ private:
             const Entry& source = find(buffer.source);
             if (exceeds(0, place) || exceeds(place + bytes(buffer), bytes(*source.buffer)))
                 fail("the view {} does not fit in {}", buffer.name, buffer.source);
+            check_device(buffer.source, buffer.device);
             entry.storage = source.storage;
         }
         if (!buffers_.emplace(buffer.name, entry).second) fail("buffer {} is declared twice", buffer.name);
@@ -104,9 +108,17 @@ private:
             fail("it writes to {}, which is read-only", name);
     }
 
+    /// Until it is placed, a function has all its buffers on the host, wherever its kernels are.
+    void check_device(const std::string& name, Device wanted) const {
+        const Device device = find(name).buffer->device;
+        if (is_placed_ && device != wanted)
+            fail("{} is on {}, but is needed on {}", name, name_of(device), name_of(wanted));
+    }
+
     void check_scalar(const std::string& name, DType dtype) const {
         const Host::Buffer& buffer = *find(name).buffer;
         if (buffer.dtype != dtype || differ(product(buffer.shape), 1)) fail("{} must be one {}", name, name_of(dtype));
+        check_device(name, Device::Local);
     }
 
     bool suits(const Entry& entry, const KernelBuffer& argument) const {
@@ -142,6 +154,8 @@ private:
                               fail("it takes {} argument(s), but has {}", arguments.size(), call.arguments.size());
                           for (size_t i = 0; i < arguments.size(); ++i) check_argument(call.arguments[i], arguments[i]);
                           if (!call.scratch.empty()) check_writable(call.scratch);
+                          for (const std::string& name : call.arguments) check_device(name, found->second->device);
+                          if (!call.scratch.empty()) check_device(call.scratch, found->second->device);
                       });
     }
 
@@ -164,6 +178,7 @@ private:
     const Program& program_;
     const Kernels& kernels_;
     const Host::Function& function_;
+    bool is_placed_ = std::ranges::count(function_.buffers, Device::Cuda, &Host::Buffer::device) > 0;
     std::vector<Point> corners_;
     std::set<std::string> extents_;
     std::map<std::string, Entry> buffers_;

@@ -207,10 +207,9 @@ private:
     }
 
     void read_target(const Entry& table) {
-        read_table(table,
-                   {{"triple", [&](const Entry& entry) { plan_.target.triple = read_located(entry); }},
-                    {"cpus", list_of(plan_.target.cpus, read_located)}},
-                   {{"cuda", "remove it: code is generated for CPUs"}});
+        read_table(table, {{"triple", [&](const Entry& entry) { plan_.target.triple = read_located(entry); }},
+                           {"cpus", list_of(plan_.target.cpus, read_located)},
+                           {"cuda", [&](const Entry& entry) { plan_.target.cuda = read_located(entry); }}});
     }
 
     void read_passes(const Entry& table) {

@@ -54,6 +54,7 @@ struct StatePlan {
 struct TargetPlan {
     std::optional<Located<std::string>> triple;
     std::vector<Located<std::string>> cpus;
+    std::optional<Located<std::string>> cuda;  ///< Without it, sm_80.
 };
 
 struct Plan {

@@ -90,6 +90,15 @@ std::vector<std::string> notes_on(const Segments& pattern, const std::set<Segmen
     return notes;
 }
 
+/// Keeps the first value, and throws Error for a later one that differs.
+template <typename T>
+void agree(std::optional<Located<T>>& first, const Located<T>& next, const char* fault, const char* advice) {
+    if (!first) first = next;
+    if (first->value == next.value) return;
+    throw Error(
+        Diagnostic{fault, next.location, {fmt::format("the other is on line {}", first->location.line), advice}});
+}
+
 }  // namespace
 
 std::vector<std::string> segments_of(std::string_view path) {
@@ -119,6 +128,22 @@ Policy resolve_policy(std::span<const PolicyRule> rules, std::string_view path) 
         override_with(policy.schemes, rule->policy.schemes);
     }
     return policy;
+}
+
+GpuChoice gpu_of(std::span<const PolicyRule> rules) {
+    std::optional<Located<int>> ordinal;
+    std::optional<Located<bool>> simulated;
+    for (const PolicyRule& rule : rules) {
+        const Policy resolved = resolve_policy(rules, rule.path.value);
+        if (!resolved.device || resolved.device->value != Device::Cuda) continue;
+        if (rule.policy.device)
+            agree(simulated, {rule.policy.simulated, rule.policy.device->location},
+                  R"(one policy has device = "cuda" and another "cuda-sim")",
+                  R"(write "cuda" in both; --simulate then builds for the simulator)");
+        if (resolved.ordinal)
+            agree(ordinal, *resolved.ordinal, "two policies have different ordinals", "a model runs on one GPU");
+    }
+    return {ordinal ? ordinal->value : 0, simulated && simulated->value};
 }
 
 void check_policy_paths(std::span<const PolicyRule> rules, std::span<const std::string> paths) {

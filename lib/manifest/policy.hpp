@@ -27,6 +27,7 @@ struct Policy {
     std::optional<Located<Device>> device;
     std::optional<Located<int>> ordinal;
     std::optional<Located<std::vector<Scheme>>> schemes;
+    bool simulated = false;  ///< The device is "cuda-sim". That holds for a whole model: see gpu_of.
 };
 
 /// `[policies."model.layers.*.mlp"]`. It covers its path and everything below; `*` stands for one segment.
@@ -41,6 +42,15 @@ std::vector<std::string> segments_of(std::string_view path);
 /// Each field comes from the most specific rule that covers `path` and sets it. A longer pattern is more specific;
 /// between equally long ones, the first segment where only one has a `*` decides for the other.
 Policy resolve_policy(std::span<const PolicyRule> rules, std::string_view path);
+
+/// A model has one GPU.
+struct GpuChoice {
+    int ordinal = 0;
+    bool simulated = false;
+};
+
+/// That of the rules whose device is cuda. Throws Error if they disagree.
+GpuChoice gpu_of(std::span<const PolicyRule> rules);
 
 /// Throws one Error for all the rules that cover none of `paths`, each with near paths.
 /// `paths` are those of the model's modules and weights, as in "model.fc.weight"; their parents need not be listed.

@@ -30,8 +30,9 @@ Located<DType> read_dtype(const Entry& entry) {
 
 void read_backend(const Entry& table, Policy& policy) {
     const auto device = [&](const Entry& entry) {
-        const bool cuda = entry.choice({"local", "cpu", "cuda"}, respell) == "cuda";
-        policy.device = {cuda ? Device::Cuda : Device::Local, entry.location};
+        const std::string name = entry.choice({"local", "cpu", "cuda", "cuda-sim"}, respell);
+        policy.device = {name.starts_with("cuda") ? Device::Cuda : Device::Local, entry.location};
+        policy.simulated = name == "cuda-sim";
     };
     const auto ordinal = [&](const Entry& entry) {
         policy.ordinal = {static_cast<int>(entry.integer(0, INT32_MAX)), entry.location};

@@ -1,1 +1,4 @@
-mln_library(report SOURCES cost.cpp dumps.cpp report.cpp PUBLIC mln_artifact mln_loop PRIVATE nlohmann_json::nlohmann_json)
+mln_library(report
+    SOURCES cost.cpp dumps.cpp placement_summary.cpp report.cpp
+    PUBLIC mln_artifact mln_loop
+    PRIVATE nlohmann_json::nlohmann_json)

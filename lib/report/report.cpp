@@ -14,32 +14,56 @@ Json json_of(const Index& index) {
     return index.constant() ? Json(*index.constant()) : Json(index.text());
 }
 
-Json json_of(const std::vector<Metadata::Port>& ports) {
+Json json_of(const std::vector<Metadata::Port>& ports, bool with_devices) {
     Json list = Json::array();
     for (const Metadata::Port& port : ports) {
         Json shape = Json::array();
         for (const Index& extent : port.shape) shape.push_back(json_of(extent));
         list.push_back({{"name", port.name}, {"dtype", name_of(port.dtype)}, {"shape", shape}});
+        if (with_devices) list.back()["device"] = name_of(port.device);
     }
     return list;
 }
 
-Json json_of(const Metadata::Entrypoint& entrypoint) {
+Json json_of(const std::vector<Metadata::Transfer>& transfers) {
+    Json list = Json::array();
+    for (const Metadata::Transfer& transfer : transfers)
+        list.push_back({{"value", transfer.value},
+                        {"direction", transfer.to == Device::Cuda ? "host_to_device" : "device_to_host"},
+                        {"bytes", json_of(transfer.bytes)}});
+    return list;
+}
+
+Json json_of(const Metadata::Entrypoint& entrypoint, bool with_devices) {
     Json calls = Json::array();
     Index total;
     for (const Metadata::Call& call : entrypoint.calls) {
         calls.push_back(
             {{"kernel", call.kernel}, {"origins", call.origins}, {"float_operations", json_of(call.float_operations)}});
+        if (with_devices) calls.back()["device"] = name_of(call.device);
+        if (!call.fallback.empty()) calls.back()["fallback"] = call.fallback;
         total = total + call.float_operations;
     }
-    return {{"name", entrypoint.name},
-            {"inputs", json_of(entrypoint.inputs)},
-            {"outputs", json_of(entrypoint.outputs)},
-            {"state_bytes", entrypoint.state_bytes},
-            {"workspace_bytes", entrypoint.shared_bytes},
-            {"workspace_bytes_per_worker", entrypoint.worker_bytes},
-            {"float_operations", json_of(total)},
-            {"calls", calls}};
+    Json json{{"name", entrypoint.name},
+              {"inputs", json_of(entrypoint.inputs, with_devices)},
+              {"outputs", json_of(entrypoint.outputs, with_devices)},
+              {"state_bytes", entrypoint.state_bytes},
+              {"workspace_bytes", entrypoint.shared_bytes},
+              {"workspace_bytes_per_worker", entrypoint.worker_bytes},
+              {"float_operations", json_of(total)},
+              {"calls", calls}};
+    if (with_devices)
+        json.update({{"device_workspace_bytes", entrypoint.device_bytes},
+                     {"waits", entrypoint.waits},
+                     {"transfers", json_of(entrypoint.transfers)}});
+    return json;
+}
+
+Json target_of(const Metadata& metadata) {
+    Json json{{"triple", metadata.triple}, {"cpus", metadata.cpus}};
+    if (const auto& gpu = metadata.gpu)
+        json.update({{"cuda", gpu->architecture}, {"ordinal", gpu->ordinal}, {"simulated", gpu->simulated}});
+    return json;
 }
 
 /// How often each transformation was applied.
@@ -56,13 +80,14 @@ std::string report_json(const Metadata& metadata, const Record& record) {
     for (const Dimension& each : metadata.dimensions)
         dimensions.push_back(
             {{"name", each.name}, {"min", each.min}, {"max", each.max}, {"multiple_of", each.multiple_of}});
-    for (const Metadata::Entrypoint& entrypoint : metadata.entrypoints) entrypoints.push_back(json_of(entrypoint));
+    for (const Metadata::Entrypoint& entrypoint : metadata.entrypoints)
+        entrypoints.push_back(json_of(entrypoint, metadata.gpu.has_value()));
     for (const KernelRecord& kernel : record.kernels)
         kernels.push_back({{"name", kernel.name}, {"hash", kernel.hash}, {"steps", counts_of(kernel.steps)}});
     const Json report{{"format_version", format_version},
                       {"name", metadata.name},
                       {"compiler_version", metadata.compiler_version},
-                      {"target", {{"triple", metadata.triple}, {"cpus", metadata.cpus}}},
+                      {"target", target_of(metadata)},
                       {"dimensions", dimensions},
                       {"weight_bytes", metadata.weight_bytes},
                       {"entrypoints", entrypoints},

@@ -18,9 +18,10 @@ std::string key_of(const std::string& source, const KernelBuffer& layout) {
     return source + text_of(layout.shape) + join_as(layout.packing->indices, text);
 }
 
+/// Adds one device's constants to the plan.
 class Planner {
 public:
-    explicit Planner(const Program& program) {
+    Planner(const Program& program, Device device, ConstantPlan& plan) : device_(device), plan_(plan) {
         for (const Kernel& kernel : program.kernels) kernels_[kernel.name] = &kernel;
     }
 
@@ -33,31 +34,31 @@ public:
             for (const std::string& name : Host::buffers_of(statement)) {
                 Host::Buffer* buffer = &buffers.at(name);
                 while (buffer->storage == Host::Storage::View) buffer = &buffers.at(buffer->source);
-                if (buffer->storage == Host::Storage::Constant && !buffer->place)
-                    buffer->place = place(buffer->source, {"", buffer->dtype, buffer->shape});
+                if (is_unplaced(*buffer)) buffer->place = place(buffer->source, {"", buffer->dtype, buffer->shape});
             }
         });
         // A constant that is only ever read packed, or never, is not stored as it is.
         std::set<std::string> dropped;
         for (Host::Buffer& buffer : function.buffers) {
             buffer = buffers.at(buffer.name);
-            const bool unplaced = buffer.storage == Host::Storage::Constant && !buffer.place;
-            if (unplaced || (buffer.storage == Host::Storage::View && dropped.contains(buffer.source)))
+            if (is_unplaced(buffer) || (buffer.storage == Host::Storage::View && dropped.contains(buffer.source)))
                 dropped.insert(buffer.name);
         }
         std::erase_if(function.buffers, [&](const Host::Buffer& buffer) { return dropped.contains(buffer.name); });
         function.buffers.insert(function.buffers.end(), packed.begin(), packed.end());
     }
 
-    ConstantPlan plan;
-
 private:
+    bool is_unplaced(const Host::Buffer& buffer) const {
+        return buffer.storage == Host::Storage::Constant && buffer.device == device_ && !buffer.place;
+    }
+
     void pack_arguments(Host::Call& call, std::map<std::string, Host::Buffer>& buffers,
                         std::vector<Host::Buffer>& packed) {
         const Kernel& kernel = *kernels_.at(call.kernel);
         for (size_t i = 0; i < kernel.arguments.size(); ++i) {
             const KernelBuffer& layout = kernel.arguments[i];
-            if (!layout.packing) continue;
+            if (!layout.packing || kernel.device != device_) continue;
             Host::Buffer buffer = buffers.at(call.arguments[i]);
             buffer.name = call.arguments[i] = fmt::format("{}_packed{}", buffer.name, packed.size());
             buffer.shape = layout.shape;
@@ -67,14 +68,16 @@ private:
     }
 
     int64_t place(const std::string& source, const KernelBuffer& layout) {
-        const auto [entry, is_new] = offsets_.try_emplace(key_of(source, layout), plan.bytes);
+        const auto [entry, is_new] = offsets_.try_emplace(key_of(source, layout), plan_.bytes);
         if (is_new) {
-            plan.constants.push_back({source, layout, plan.bytes});
-            plan.bytes += aligned_bytes(layout.dtype, layout.shape).evaluate({});
+            plan_.constants.push_back({source, layout, plan_.bytes});
+            plan_.bytes += aligned_bytes(layout.dtype, layout.shape).evaluate({});
         }
         return entry->second;
     }
 
+    Device device_;
+    ConstantPlan& plan_;
     std::map<std::string, const Kernel*> kernels_;
     std::map<std::string, int64_t> offsets_;
 };
@@ -82,9 +85,21 @@ private:
 }  // namespace
 
 ConstantPlan plan_constants(Program& program) {
-    Planner planner(program);
-    for (Host::Function& function : program.functions) planner.place_all(function);
-    return std::move(planner.plan);
+    ConstantPlan plan;
+    for (const Device device : {Device::Cuda, Device::Local}) {
+        Planner planner(program, device, plan);
+        for (Host::Function& function : program.functions) planner.place_all(function);
+    }
+    return plan;
+}
+
+int64_t device_constant_bytes(const Program& program) {
+    int64_t end = 0;
+    for (const Host::Function& function : program.functions)
+        for (const Host::Buffer& buffer : function.buffers)
+            if (buffer.storage == Host::Storage::Constant && buffer.device == Device::Cuda)
+                end = std::max(end, (buffer.place.value() + aligned_bytes(buffer.dtype, buffer.shape)).evaluate({}));
+    return end;
 }
 
 }  // namespace Mln

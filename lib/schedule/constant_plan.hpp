@@ -12,11 +12,15 @@ struct PlacedConstant {
 };
 
 struct ConstantPlan {
-    std::vector<PlacedConstant> constants;  ///< In the order of their offsets, which is that of their first use.
+    std::vector<PlacedConstant> constants;  ///< In the order of their offsets: by device, then by first use.
     int64_t bytes = 0;
 };
 
-/// Takes a program whose kernels are scheduled. A value that is needed twice in one layout is stored once.
+/// Takes a program whose kernels are scheduled. A value that is needed twice in one layout is stored once for
+/// each device. The GPU's constants come first, so that a place counts the same in the GPU's copy of them.
 ConstantPlan plan_constants(Program& program);
+
+/// Where the GPU's constants end, in a program whose constants have their places.
+int64_t device_constant_bytes(const Program& program);
 
 }  // namespace Mln

@@ -1,10 +1,13 @@
 #include "schedule/memory_plan.hpp"
 
+#include <mln/c/abi.h>
+
 #include <algorithm>
 #include <unordered_map>
 
 #include "loop/edit.hpp"
 #include "loop/scratch.hpp"
+#include "schedule/placement.hpp"
 
 namespace Mln {
 namespace {
@@ -70,24 +73,30 @@ void find_neighbours(std::vector<Tenant>& tenants) {
     }
 }
 
+struct KernelScratch {
+    Scratch scratch;
+    Device device;
+};
+
 /// Gives each call of a kernel with temporaries a buffer for them.
-void add_scratch(Host::Function& function, const std::map<std::string, Scratch>& scratches,
+void add_scratch(Host::Function& function, const std::map<std::string, KernelScratch>& scratches,
                  std::span<const Dimension> dimensions) {
     const Ranges ranges(dimensions);
     int count = 0;
     Host::walk_mutable(function.body, [&](Host::Statement& statement) {
         auto* call = std::get_if<Host::Call>(&statement.node);
         if (!call) return;
-        const Scratch& scratch = scratches.at(call->kernel);
+        const auto& [scratch, device] = scratches.at(call->kernel);
         function.worker_bytes =
             ranges.simplify(max(function.worker_bytes, bound_in_advance(scratch.worker_bytes, dimensions)));
         if (scratch.shared_bytes == 0 || !call->scratch.empty()) return;
         call->scratch = fmt::format("scratch{}", ++count);
-        function.buffers.push_back({call->scratch, DType::UInt8, {scratch.shared_bytes}});
+        function.buffers.push_back(
+            {.name = call->scratch, .dtype = DType::UInt8, .shape = {scratch.shared_bytes}, .device = device});
     });
 }
 
-std::vector<Tenant> tenants_of(Host::Function& function, std::span<const Dimension> dimensions) {
+std::vector<Tenant> tenants_of(Host::Function& function, Device device, std::span<const Dimension> dimensions) {
     const Ranges ranges(dimensions);
     std::vector<Tenant> tenants;
     tenants.reserve(function.buffers.size());  // So that they stay where `owners` points.
@@ -95,7 +104,7 @@ std::vector<Tenant> tenants_of(Host::Function& function, std::span<const Dimensi
     for (Host::Buffer& buffer : function.buffers) {
         if (buffer.storage == Host::Storage::View && owners.contains(buffer.source))
             owners[buffer.name] = owners[buffer.source];
-        if (buffer.storage != Host::Storage::Workspace) continue;
+        if (buffer.storage != Host::Storage::Workspace || buffer.device != device) continue;
         // An extent may be negative in an arm that is not taken, or before its check. That must not move the others.
         const Index needed = bound_in_advance(aligned_bytes(buffer.dtype, buffer.shape), dimensions);
         const Index bytes = ranges.simplify(max(needed, 0));
@@ -125,19 +134,24 @@ void pack(std::vector<Tenant>& tenants) {
 /// Keeps the order that packing found, and lets each buffer rest on those below it at their actual sizes.
 class Settler {
 public:
-    Settler(Host::Function& function, const Program& program)
-        : function_(function), ranges_(program.dimensions), names_(Kernel{.dimensions = program.dimensions}) {
+    /// The bytes below `floor` stay free.
+    Settler(Host::Function& function, const Program& program, int64_t floor)
+        : function_(function),
+          floor_(floor),
+          ranges_(program.dimensions),
+          names_(Kernel{.dimensions = program.dimensions}) {
         for (const Dimension& each : program.dimensions) largest_[each.name] = each.max;
     }
 
-    void settle(std::vector<Tenant>& tenants) {
+    /// Gives the size of the workspace.
+    Index settle(std::vector<Tenant>& tenants) {
         std::vector<const Tenant*> all;
         for (const Tenant* tenant : sorted(tenants, std::mem_fn(&Tenant::offset))) {
             tenant->buffer->place = top_of(tenant->neighbours);
             ends_[tenant] = end_at(*tenant->buffer->place + tenant->bytes);
             all.push_back(tenant);
         }
-        function_.shared_bytes = top_of(all);
+        return top_of(all);
     }
 
 private:
@@ -172,7 +186,7 @@ private:
             std::erase_if(contenders, [&](const End* other) { return at_most(*other, end->second); });
             contenders.push_back(&end->second);
         }
-        if (contenders.size() < 2) return contenders.empty() ? 0 : contenders.front()->value;
+        if (contenders.size() < 2) return contenders.empty() ? floor_ : contenders.front()->value;
         Index value = contenders.back()->value;
         for (const End* contender : contenders) value = max(value, contender->value);
         const auto [named, is_new] = sizes_.try_emplace(value.text());
@@ -190,6 +204,7 @@ private:
     }
 
     Host::Function& function_;
+    int64_t floor_;
     Ranges ranges_;
     std::map<std::string, int64_t> largest_;
     NameSupply names_;
@@ -197,17 +212,22 @@ private:
     std::map<std::string, std::string> sizes_;  ///< Names, by the text of their values.
 };
 
+Index plan_workspace(Host::Function& function, Device device, const Program& program) {
+    std::vector<Tenant> tenants = tenants_of(function, device, program.dimensions);
+    find_neighbours(tenants);
+    pack(tenants);
+    return Settler(function, program, device == Device::Cuda ? MLN_ALIGNMENT : 0).settle(tenants);
+}
+
 }  // namespace
 
 void plan_memory(Program& program) {
-    std::map<std::string, Scratch> scratches;
-    for (const Kernel& kernel : program.kernels) scratches[kernel.name] = scratch_of(kernel);
+    std::map<std::string, KernelScratch> scratches;
+    for (const Kernel& kernel : program.kernels) scratches[kernel.name] = {scratch_of(kernel), kernel.device};
     for (Host::Function& function : program.functions) {
         add_scratch(function, scratches, program.dimensions);
-        std::vector<Tenant> tenants = tenants_of(function, program.dimensions);
-        find_neighbours(tenants);
-        pack(tenants);
-        Settler(function, program).settle(tenants);
+        function.shared_bytes = plan_workspace(function, Device::Local, program);
+        if (uses_gpu(program)) function.device_bytes = plan_workspace(function, Device::Cuda, program);
     }
 }
 

@@ -6,7 +6,7 @@
 namespace Mln {
 
 /// Takes a program whose kernels are scheduled. Places follow the actual dimensions, so a small call needs little
-/// memory.
+/// memory. The host and the GPU have a workspace each, and the GPU's starts with its status word.
 void plan_memory(Program& program);
 
 /// The most that an index over dimensions and the function's sizes can be.

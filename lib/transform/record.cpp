@@ -160,8 +160,7 @@ void check_version(const Place& place) {
         place.fail(fmt::format("is {}, which is newer than the version {} that this mlnc reads", version,
                                Record::format_version),
                    {"use the mlnc that wrote the record, or build without it to make a new one"});
-    if (version != Record::format_version)
-        place.fail(fmt::format("must be {}, not {}", Record::format_version, version));
+    if (version < 1) place.fail(fmt::format("must be 1 or 2, not {}", version));
 }
 
 Location locate(std::string_view text, size_t offset, const std::string& file) {
@@ -191,12 +190,13 @@ Json parse_json(std::string_view text, const std::string& file) {
 std::string to_json(const Record& record) {
     return fmt::format(R"({{
   "format_version": {},
-  "target": {{"triple": {}, "cpus": [{}]}},
+  "target": {{"triple": {}, "cpus": [{}]{}}},
   "graph": {{"hash": {}, "steps": {}}},
   "kernels": {}
 }}
 )",
-                       Record::format_version, string_json(record.triple), join_as(record.cpus, string_json),
+                       record.cuda.empty() ? 1 : 2, string_json(record.triple), join_as(record.cpus, string_json),
+                       record.cuda.empty() ? "" : ", \"cuda\": " + string_json(record.cuda),
                        string_json(record.graph_hash), lines_json(record.graph_steps, step_json, "  "),
                        lines_json(record.kernels, kernel_json, "  "));
 }
@@ -211,10 +211,14 @@ Record parse_record(std::string_view json, const std::string& file) {
     check_version(root["format_version"]);
     root.allow_only({"format_version", "target", "graph", "kernels"});
     const Place target = root["target"], graph = root["graph"];
-    target.allow_only({"triple", "cpus"});
+    target.allow_only({"triple", "cpus", "cuda"});
     graph.allow_only({"hash", "steps"});
-    return {target["triple"].string(), target["cpus"].list(std::mem_fn(&Place::string)), graph["hash"].string(),
-            graph["steps"].list(read_step), root["kernels"].list(read_kernel)};
+    return {target["triple"].string(),
+            target["cpus"].list(std::mem_fn(&Place::string)),
+            graph["hash"].string(),
+            graph["steps"].list(read_step),
+            root["kernels"].list(read_kernel),
+            target.has("cuda") ? target["cuda"].string() : ""};
 }
 
 std::vector<Step> parse_steps(std::string_view json, const std::string& file) {

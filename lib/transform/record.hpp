@@ -14,13 +14,15 @@ struct KernelRecord {
 };
 
 struct Record {
-    static constexpr int format_version = 1;
+    /// Format 2 adds `cuda`. A record without it is written as format 1.
+    static constexpr int format_version = 2;
 
     std::string triple;
     std::vector<std::string> cpus;
     std::string graph_hash;  ///< Of the graph's structure before its first step, not of weight values.
     std::vector<Step> graph_steps;
     std::vector<KernelRecord> kernels;
+    std::string cuda;  ///< The architecture, as in "sm_80", if the policy asks for a GPU.
 
     bool operator==(const Record&) const = default;
 };

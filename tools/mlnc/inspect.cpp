@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "frontend/import/input_shapes.hpp"
+#include "report/placement_summary.hpp"
 #include "support/lexer.hpp"
 #include "terminal.hpp"
 
@@ -57,17 +58,39 @@ std::string section(const std::string& heading, const std::vector<Row>& rows) {
     return "\n" + printable_line(heading) + "\n" + as_columns(rows);
 }
 
+/// Those of an entrypoint's inputs and then its outputs, if it is of an artifact with device kernels.
+std::vector<Device> devices_of(const Inspection& inspection, size_t position) {
+    std::vector<Device> devices;
+    if (!inspection.artifact || !inspection.artifact->gpu) return devices;
+    const Metadata::Entrypoint& entry = inspection.artifact->entrypoints[position];
+    for (const auto* ports : {&entry.inputs, &entry.outputs})
+        for (const Metadata::Port& port : *ports) devices.push_back(port.device);
+    devices.resize(devices.size() - entry.found.size());
+    return devices;
+}
+
 std::string entrypoint_text(const Inspection& inspection, size_t position) {
     const Summary::Signature& signature = inspection.summary.signatures[position];
     std::vector<Row> rows;
     rows.reserve(signature.inputs.size() + signature.outputs.size());
     for (const DeclaredTensor& input : signature.inputs) rows.push_back(row_of("input", input));
     for (const DeclaredTensor& output : signature.outputs) rows.push_back(row_of("output", output));
+    for (auto row = rows.begin(); const Device device : devices_of(inspection, position)) {
+        row->insert(row->end() - 1, fmt::format("on {}", name_of(device)));
+        ++row;
+    }
     std::string text = section("Entrypoint " + signature.name, rows);
     if (!inspection.artifact) return text;
     const Metadata::Entrypoint& entry = inspection.artifact->entrypoints[position];
-    return text + fmt::format("  state {}, workspace {} and {} for each thread\n", bytes_text(entry.state_bytes),
-                              bytes_text(entry.shared_bytes), bytes_text(entry.worker_bytes));
+    text += fmt::format("  state {}, workspace {} and {} for each thread\n", bytes_text(entry.state_bytes),
+                        bytes_text(entry.shared_bytes), bytes_text(entry.worker_bytes));
+    if (!inspection.artifact->gpu) return text;
+    return text + fmt::format("  on cuda: the state, and a workspace of {}\n", bytes_text(entry.device_bytes));
+}
+
+std::string placement_text(const Inspection& inspection) {
+    const std::string summary = inspection.artifact ? placement_summary(*inspection.artifact) : "";
+    return summary.empty() ? "" : "\nPlacement\n" + printable(summary);
 }
 
 std::string dimensions_text(std::span<const Dimension> dimensions) {
@@ -193,6 +216,12 @@ Json entrypoint_json(const Inspection& inspection, size_t position) {
     json.update({{"state_bytes", entry.state_bytes},
                  {"workspace_bytes", entry.shared_bytes},
                  {"workspace_bytes_per_worker", entry.worker_bytes}});
+    if (!inspection.artifact->gpu) return json;
+    json["device_workspace_bytes"] = entry.device_bytes;
+    const std::vector<Device> devices = devices_of(inspection, position);
+    auto device = devices.begin();
+    for (const char* role : {"inputs", "outputs"})
+        for (Json& port : json[role]) port["device"] = name_of(*device++);
     return json;
 }
 
@@ -201,7 +230,7 @@ Json entrypoint_json(const Inspection& inspection, size_t position) {
 std::string as_text(const Inspection& inspection, bool everything) {
     std::string text = printable_line(inspection.summary.format) + "\n";
     for (size_t i = 0; i < inspection.summary.signatures.size(); ++i) text += entrypoint_text(inspection, i);
-    return text + dimensions_text(inspection.dimensions) + operators_text(inspection) +
+    return text + dimensions_text(inspection.dimensions) + placement_text(inspection) + operators_text(inspection) +
            paths_text(inspection, everything) + weights_text(inspection, everything);
 }
 
@@ -221,6 +250,10 @@ std::string as_json(const Inspection& inspection) {
               {"weights", list_of(summary.weights)}};
     if (inspection.artifact)
         json["target"] = {{"triple", inspection.artifact->triple}, {"cpus", inspection.artifact->cpus}};
+    if (inspection.artifact && inspection.artifact->gpu) {
+        const Metadata::Gpu& gpu = *inspection.artifact->gpu;
+        json["target"].update({{"cuda", gpu.architecture}, {"ordinal", gpu.ordinal}, {"simulated", gpu.simulated}});
+    }
     return json.dump(2, ' ', true, Json::error_handler_t::replace);
 }
 

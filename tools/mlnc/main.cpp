@@ -57,9 +57,11 @@ CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<st
     return command.add_option(flag, values, description)->allow_extra_args(false)->type_name(form);
 }
 
-void add_target_options(CLI::App& command, std::optional<std::string>& triple, std::vector<std::string>& cpus) {
+void add_target_options(CLI::App& command, std::optional<std::string>& triple, std::vector<std::string>& cpus,
+                        std::optional<std::string>& cuda) {
     command.add_option("--target", triple, "The machine to compile for; default: this one")->type_name("TRIPLE");
     add_list(command, "--cpu", cpus, "NAME", "The CPU to compile for; default: this one")->delimiter(',');
+    command.add_option("--cuda", cuda, "The oldest GPU architecture to run on; default: sm_80")->type_name("sm_NN");
 }
 
 /// The flags that `build` and `verify` share.
@@ -73,9 +75,11 @@ void add_build_options(CLI::App& command, BuildOptions& options) {
     add_list(command, "--dim", options.dimensions, "NAME=N|NAME=MIN..MAX", "Fix or bound a dimension");
     add_list(command, "--value", options.values, "INPUT=VALUE", "Freeze a model file's input");
     command.add_option("--name", options.name, "The name of the files and symbols")->type_name("NAME");
-    command.add_option("--device", options.device, "Where the model runs")->type_name("DEVICE");
-    add_target_options(command, options.triple, options.cpus);
-    command.add_option("--dtype", options.dtype, "The type to compute in")->type_name("TYPE");
+    command.add_option("--device", options.device, "Where the whole model runs: local, cuda or cuda-sim")
+        ->type_name("DEVICE");
+    command.add_flag("--simulate", options.simulate, "Build for cuda-sim whatever the manifest puts on cuda");
+    add_target_options(command, options.triple, options.cpus, options.cuda);
+    command.add_option("--dtype", options.dtype, "The type to compute in: f32, f16 or bf16")->type_name("TYPE");
     add_list(command, "--emit", options.emit, "KIND[,KIND]", "Also write LLVM IR, assembly or a shared object")
         ->delimiter(',')
         ->check(CLI::IsMember({"ll", "asm", "so"}));
@@ -101,6 +105,7 @@ void add_build(CLI::App& program) {
     const CLI::Option* json = command.add_flag("--json")->description("Print the report instead of the files' names");
     command.callback([=] {
         const BuildResult result = build(*options);
+        if (!result.placement.empty() && !*json) tell(result.placement.substr(0, result.placement.size() - 1));
         print(*json ? result.report : join_as(result.files, [](const Path& file) { return file.string(); }, "\n"));
     });
 }
@@ -175,8 +180,8 @@ void add_opt(CLI::App& program) {
     CLI::Option* input = command.add_option("input", options->input, "A file of text IR")->type_name("FILE");
     command.add_option("--steps", options->steps, "Take the steps in a JSON array")->type_name("FILE");
     add_list(command, "--passes", options->passes, "NAME[,NAME]", "Run these passes")->delimiter(',');
-    command.add_flag("--schedule", options->schedule, "Apply the CPU strategy");
-    add_target_options(command, options->triple, options->cpus);
+    command.add_flag("--schedule", options->schedule, "Apply the strategy for each kernel's device");
+    add_target_options(command, options->triple, options->cpus, options->cuda);
     CLI::Option* list =
         command.add_flag("--list")->description("Print the names of the transformations")->excludes(input);
     const CLI::Option* schema =

@@ -69,7 +69,7 @@ Difference compare(const Tensor& got, const Tensor& expected, const Tolerance& t
                 fmt::format("it is {}, not {}", type_text(got.dtype(), got.shape()),
                             type_text(expected.dtype(), expected.shape()))};
 
-    const double noise = noise_of(got.dtype());
+    const double noise = is_float(got.dtype()) ? std::max(noise_of(got.dtype()), noise_of(tolerance.computed_in)) : 0;
     const double relative = is_float(got.dtype()) ? tolerance.relative.value_or(noise) : 0;
     const double absolute = tolerance.absolute ? *tolerance.absolute : noise * largest_finite(expected);
     Difference difference{count};

@@ -11,6 +11,7 @@ namespace Mln {
 /// What is left out follows from the type. For integers only `absolute` counts, and it is 0 unless given.
 struct Tolerance {
     std::optional<double> relative, absolute;
+    DType computed_in = DType::Float64;  ///< A float is no more precise than this, whatever its own type.
 };
 
 struct Difference {

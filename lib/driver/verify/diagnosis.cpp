@@ -107,10 +107,10 @@ private:
 
 /// The first that is off by more than rounding, or else the first that is off at all.
 std::optional<Diagnosis::Tensor> first_changed_tensor(const Trials& trials, const Record& record, size_t step,
-                                                      std::span<const Sample> samples) {
+                                                      std::span<const Sample> samples, DType computed_in) {
     const Compilation before = trials.replay(prefix_of(record, step));
     const Probe probe(trials, before, trials.replay(prefix_of(record, step + 1)), samples);
-    std::optional<Diagnosis::Tensor> tensor = probe.first_beyond({});
+    std::optional<Diagnosis::Tensor> tensor = probe.first_beyond({.computed_in = computed_in});
     return tensor ? tensor : probe.first_beyond({0, 0});
 }
 
@@ -130,7 +130,7 @@ Diagnosis diagnose(const Trials& trials, const Record& record, std::span<const S
     Diagnosis diagnosis = step_at(record, good);
     diagnosis.builds = builds;
     try {
-        diagnosis.tensor = first_changed_tensor(trials, record, good, samples);
+        diagnosis.tensor = first_changed_tensor(trials, record, good, samples, criteria.tolerance.computed_in);
     } catch (const Error&) {
         diagnosis.tensor.reset();  // Not every value can be an output, and the step is worth naming without one.
     }

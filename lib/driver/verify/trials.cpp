@@ -28,6 +28,17 @@ Compilation Trials::replay(Graph graph, Record record) const {
     return run_pipeline(std::move(graph), options, none);
 }
 
+Compilation Trials::reference() const {
+    Graph graph = model_.graph;
+    edit_policies(graph, [](NodePolicy& policy) { policy.device = Device::Local; });
+    PipelineOptions options = pipeline_;
+    options.replay.reset();
+    for (const GraphPass& pass : options.optimizer.passes) options.disabled.emplace(pass.name);
+    for (const std::string& pass : optional_passes()) options.disabled.insert(pass);
+    Dumps none;
+    return run_pipeline(std::move(graph), options, none);
+}
+
 /// More outputs leave the kernels as they are, so their steps still apply. They would have hindered the graph's steps.
 Compilation Trials::exposing(const Compilation& compilation, std::span<const Value> values) const {
     Graph graph = compilation.graph;

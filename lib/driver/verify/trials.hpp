@@ -21,6 +21,8 @@ public:
         : model_(model), pipeline_(pipeline), threads_(threads) {}
 
     Compilation replay(const Record& record) const { return replay(model_.graph, record); }
+    /// The -O0 build, with every kernel on the CPU.
+    Compilation reference() const;
     /// The same compilation, but with these values of each entrypoint's region as further outputs.
     Compilation exposing(const Compilation& compilation, std::span<const Value> values) const;
     Loaded load(const Compilation& compilation) const;

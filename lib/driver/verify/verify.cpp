@@ -24,9 +24,10 @@ public:
             seeded ? 0 : std::ranges::count_if(samples, [](const Sample& each) { return !each.expected.empty(); });
         if (!seeded && given < samples.size()) complete(samples);
 
-        Verdict verdict{given == 0                ? "the -O0 build"
+        const std::string reference = record_.cuda.empty() ? "the -O0 build" : "the -O0 build for the CPU";
+        Verdict verdict{given == 0                ? reference
                         : given == samples.size() ? "the given outputs"
-                                                  : "the given outputs and the -O0 build"};
+                                                  : "the given outputs and " + reference};
         for (const Sample& sample : samples) verdict.samples.push_back(sample.name);
         verdict.criteria = options_.criteria;
         verdict.agreement = judge(trials_, build_, samples, options_.criteria);
@@ -36,8 +37,7 @@ public:
             fail("--top1 needs the first output to be compared, and to have more than one class");
         if (verdict.agreement.passed || options_.skip_diagnosis) return verdict;
 
-        verdict.plain_build_fails =
-            count_steps(record_) == 0 || (given > 0 && !judge(trials_, plain(), samples, options_.criteria).passed);
+        verdict.plain_build_fails = count_steps(record_) == 0 || !passes_without_steps(samples);
         if (!verdict.plain_build_fails) verdict.diagnosis = diagnose(trials_, record_, samples, options_.criteria);
         return verdict;
     }
@@ -45,8 +45,13 @@ public:
 private:
     /// It is slow, so it is made only if it is needed.
     const Loaded& plain() {
-        if (!plain_) plain_ = trials_.load(trials_.replay(prefix_of(record_, 0)));
+        if (!plain_) plain_ = trials_.load(trials_.reference());
         return plain_;
+    }
+
+    /// Unlike the reference, this build is on the policy's devices.
+    bool passes_without_steps(std::span<const Sample> samples) const {
+        return judge(trials_, trials_.load(trials_.replay(prefix_of(record_, 0))), samples, options_.criteria).passed;
     }
 
     std::vector<Sample> seed() {
@@ -100,6 +105,17 @@ private:
     Loaded build_, plain_;
 };
 
+/// Of the types that the policy lowers floats to.
+DType coarsest_type(const Graph& graph) {
+    DType coarsest = DType::Float64;
+    for (const NodeId id : graph.nodes()) {
+        const std::optional<DType> dtype = graph.node(id).annotations.policy.dtype;
+        if (dtype == DType::BFloat16) return *dtype;
+        if (dtype == DType::Float16) coarsest = *dtype;
+    }
+    return coarsest;
+}
+
 void require_runnable(const Target& target) {
     const Target host = find_target();
     if (target.architecture == host.architecture) return;
@@ -112,13 +128,15 @@ void require_runnable(const Target& target) {
 
 Verdict verify_compilation(const Model& model, const PipelineOptions& pipeline, const Compilation& compilation,
                            const VerifyOptions& options) {
-    return Verifier(model, pipeline, compilation, options).verify();
+    VerifyOptions adapted = options;
+    adapted.criteria.tolerance.computed_in = coarsest_type(model.graph);
+    return Verifier(model, pipeline, compilation, adapted).verify();
 }
 
 Verdict verify_build(const BuildOptions& build, const VerifyOptions& options) {
-    if (!build.optimize && options.expected.empty() && !options.samples)
-        fail("the -O0 build would be compared with itself; leave out -O0, or give outputs with -e or --samples");
     const Subject subject = load_subject(build);
+    if (!build.optimize && options.expected.empty() && !options.samples && !asks_for_gpu(subject.model.graph))
+        fail("the -O0 build would be compared with itself; leave out -O0, or give outputs with -e or --samples");
     require_runnable(subject.pipeline.target);
     Dumps dumps(build.dump_passes);
     const Compilation compilation = run_pipeline(subject.model.graph, subject.pipeline, dumps);

@@ -1,0 +1,250 @@
+#include "codegen/cpu/entrypoint_emitter.hpp"
+
+#include <llvm/IR/Module.h>
+#include <mln/c/abi.h>
+
+#include "codegen/cpu/init_emitter.hpp"
+#include "codegen/cpu/kernel_emitter.hpp"
+#include "codegen/cuda/driver_calls.hpp"
+#include "schedule/constant_plan.hpp"
+#include "schedule/placement.hpp"
+
+namespace Mln {
+namespace {
+
+using llvm::Value;
+
+enum Parameter : unsigned { Context, Dimensions, Inputs, Outputs, State, Workspace, Count };
+
+Value* is_outside(Builder& builder, Value* value, const Dimension& dimension) {
+    Value* outside = builder.CreateICmpUGT(builder.CreateSub(value, builder.getInt64(dimension.min)),
+                                           builder.getInt64(dimension.max - dimension.min));
+    if (dimension.multiple_of == 1) return outside;
+    return builder.CreateOr(
+        outside, builder.CreateIsNotNull(builder.CreateURem(value, builder.getInt64(dimension.multiple_of))));
+}
+
+/// Reads the dimensions and works out the sizes. `reject` is told of each condition under which they are not valid.
+void read_dimensions(Frame& frame, const Program& program, const Host::Function& function,
+                     const std::function<void(Value*)>& reject) {
+    Builder& builder = frame.builder;
+    Value* array = frame.function()->getArg(Dimensions);
+    size_t offset = 0;
+    for (const Dimension& dimension : program.dimensions) {
+        if (dimension.found) continue;
+        if (offset == 0) reject(builder.CreateIsNull(array));
+        Value* value = frame.values[dimension.name] = frame.field(builder.getInt64Ty(), array, offset);
+        offset += sizeof(int64_t);
+        reject(is_outside(builder, value, dimension));
+    }
+    for (const Host::Size& size : function.sizes) frame.values[size.name] = frame.index(size.value);
+}
+
+class EntrypointEmitter {
+public:
+    EntrypointEmitter(llvm::Function* declared, const Program& program, const Host::Function& function,
+                      const EmittedKernels& kernels)
+        : program_(program), function_(function), kernels_(kernels), frame_(declared, Ranges(program.dimensions)) {}
+
+    void emit() {
+        Value* context = frame_.values[".context"] = parameter(Context);
+        return_if(frame_, builder_.CreateIsNull(context), MLN_BAD_CONTEXT);
+        return_if(frame_,
+                  builder_.CreateIsNull(frame_.field(builder_.getInt64Ty(), context, offsetof(mln_context, variant))),
+                  MLN_BAD_CONTEXT);
+        read_dimensions(frame_, program_, function_,
+                        [&](Value* condition) { return_if(frame_, condition, MLN_BAD_DIMENSION); });
+
+        weights_ = frame_.field(builder_.getPtrTy(), context, offsetof(mln_context, weights));
+        require_memory(weights_, 1, MLN_ALIGNMENT);
+        require_memory(parameter(State), function_.state_bytes, MLN_ALIGNMENT);
+        require_memory(parameter(Workspace), function_.shared_bytes + function_.worker_bytes, MLN_ALIGNMENT);
+        frame_.values[".worker_scratch"] =
+            frame_.address(builder_.getInt8Ty(), parameter(Workspace), function_.shared_bytes);
+        builder_.CreateStore(builder_.getInt32(MLN_OK),
+                             frame_.values[".status"] = frame_.stack(builder_.getInt32Ty(), 1, "status"));
+        for (const Host::Buffer& buffer : function_.buffers) {
+            buffers_[buffer.name] = &buffer;
+            if (buffer.storage == Host::Storage::Input) take_from_caller(parameter(Inputs), buffer);
+            if (buffer.storage == Host::Storage::Output) take_from_caller(parameter(Outputs), buffer);
+        }
+        if (uses_gpu(program_)) start_on_device();
+
+        emit(function_.body);
+        if (driver_) driver_->check_status();
+        trace();
+        builder_.CreateRet(builder_.getInt32(MLN_OK));
+    }
+
+private:
+    Value* parameter(Parameter which) const { return frame_.function()->getArg(which); }
+
+    /// Any pointer will do for no bytes.
+    void require_memory(Value* pointer, const Index& bytes, int64_t alignment) {
+        Value* misaligned = builder_.CreateIsNotNull(
+            builder_.CreateAnd(builder_.CreatePtrToInt(pointer, builder_.getInt64Ty()), alignment - 1));
+        Value* bad = builder_.CreateOr(builder_.CreateIsNull(pointer), misaligned);
+        return_if(frame_, builder_.CreateAnd(bad, builder_.CreateIsNotNull(frame_.index(bytes))), MLN_BAD_POINTER);
+    }
+
+    void take_from_caller(Value* array, const Host::Buffer& buffer) {
+        require_memory(array, 1, 1);
+        Value* pointer = callers_[buffer.name] =
+            frame_.field(builder_.getPtrTy(), array, buffer.place->evaluate({}) * sizeof(void*));
+        require_memory(pointer, bound_in_advance(bytes_of(buffer.dtype, buffer.shape), program_.dimensions),
+                       buffer.device == Device::Cuda ? MLN_DEVICE_ALIGNMENT : 1);
+    }
+
+    void start_on_device() {
+        driver_.emplace(frame_);
+        require_memory(driver_->weights(), device_constant_bytes(program_), MLN_ALIGNMENT);
+        require_memory(driver_->workspace(), function_.device_bytes, MLN_ALIGNMENT);
+        bool needs_status = false;
+        Host::walk(function_.body, [&](const Host::Statement& statement) {
+            const auto* call = std::get_if<Host::Call>(&statement.node);
+            if (!call) return;
+            const EmittedKernel& callee = kernels_.at(call->kernel);
+            needs_status |= callee.kernel->device == Device::Cuda && callee.checks_indices;
+        });
+        if (needs_status) driver_->clear_status();
+    }
+
+    Value* workspace_on(Device device) { return device == Device::Cuda ? driver_->workspace() : parameter(Workspace); }
+
+    /// What a buffer's place counts from.
+    Value* base_of(const Host::Buffer& buffer) {
+        switch (buffer.storage) {
+            case Host::Storage::View: return pointer_to(buffer.source);
+            case Host::Storage::Constant: return buffer.device == Device::Cuda ? driver_->weights() : weights_;
+            case Host::Storage::State: return parameter(State);
+            default: return workspace_on(buffer.device);
+        }
+    }
+
+    Value* pointer_to(const std::string& name) {
+        const Host::Buffer& buffer = *buffers_.at(name);
+        if (callers_.contains(name)) return callers_.at(name);
+        return frame_.address(builder_.getInt8Ty(), base_of(buffer), buffer.place.value());
+    }
+
+    Value* is_true(const std::string& buffer) {
+        return builder_.CreateIsNotNull(builder_.CreateLoad(builder_.getInt8Ty(), pointer_to(buffer)));
+    }
+
+    void trace() {
+        llvm::Type* pointer = builder_.getPtrTy();
+        Value* callback = frame_.field(pointer, parameter(Context), offsetof(mln_context, trace));
+        frame_.branch(builder_.CreateIsNotNull(callback), [&] {
+            builder_.CreateCall(llvm::FunctionType::get(builder_.getVoidTy(), {pointer, builder_.getInt64Ty()}, false),
+                                callback,
+                                {frame_.field(pointer, parameter(Context), offsetof(mln_context, trace_user)),
+                                 builder_.getInt64(calls_)});
+        });
+    }
+
+    void emit(const Host::Block& block) {
+        for (const Host::Statement& statement : block)
+            std::visit([&](const auto& node) { emit(node); }, statement.node);
+    }
+
+    void emit(const Host::Call& call) {
+        trace();
+        ++calls_;
+        const EmittedKernel& callee = kernels_.at(call.kernel);
+        const Device device = callee.kernel->device;
+        frame_.values[".scratch"] = call.scratch.empty() ? workspace_on(device) : pointer_to(call.scratch);
+        std::vector<Value*> arguments;
+        arguments.reserve(callee.function->arg_size());
+        for (const char* name : kernel_preamble) arguments.push_back(frame_.values.at(name));
+        for (const std::string& name : call.arguments) arguments.push_back(pointer_to(name));
+        for (const Dimension& dimension : callee.kernel->dimensions)
+            arguments.push_back(frame_.values.at(dimension.name));
+        builder_.CreateCall(callee.function, arguments);
+        if (device == Device::Cuda && callee.checks_indices) driver_->doubt_status();
+        if (device == Device::Local && !callee.checks_indices) return;
+        Value* status = builder_.CreateLoad(builder_.getInt32Ty(), frame_.values.at(".status"));
+        frame_.leave_if(builder_.CreateIsNotNull(status), [&] { builder_.CreateRet(status); });
+    }
+
+    void emit(const Host::Copy& copy) {
+        const Host::Buffer &from = *buffers_.at(copy.from), &to = *buffers_.at(copy.to);
+        Value *source = pointer_to(copy.from), *target = pointer_to(copy.to);
+        Value* bytes = frame_.index(bytes_of(from.dtype, from.shape));
+        if (from.device == Device::Local && to.device == Device::Local) {
+            builder_.CreateMemMove(target, {}, source, {}, bytes);
+            return;
+        }
+        // What follows from a bad index must neither steer the host nor outlive the call.
+        if (to.device == Device::Local || to.storage == Host::Storage::State) driver_->check_status();
+        const mln_copy_kind from_device = to.device == Device::Local ? MLN_DEVICE_TO_HOST : MLN_DEVICE_TO_DEVICE;
+        driver_->copy(target, source, bytes, from.device == Device::Local ? MLN_HOST_TO_DEVICE : from_device);
+    }
+
+    void emit(const Host::Branch& branch) {
+        frame_.branch(is_true(branch.condition), [&] { emit(branch.then_block); }, [&] { emit(branch.else_block); });
+    }
+
+    void emit(const Host::While& loop) {
+        llvm::BasicBlock *test = frame_.new_block("while"), *body = frame_.new_block("do"),
+                         *after = frame_.new_block("done");
+        builder_.CreateBr(test);
+        builder_.SetInsertPoint(test);
+        emit(loop.test);
+        builder_.CreateCondBr(is_true(loop.condition), body, after);
+        builder_.SetInsertPoint(body);
+        emit(loop.body);
+        builder_.CreateBr(test);
+        builder_.SetInsertPoint(after);
+    }
+
+    void emit(const Host::Check& check) {
+        return_if(frame_, builder_.CreateIsNotNull(frame_.index(check.value)), MLN_BAD_DIMENSION);
+    }
+
+    void emit(const Host::ReadExtent& read) {
+        Value* value = frame_.values[read.dimension] =
+            builder_.CreateLoad(builder_.getInt64Ty(), pointer_to(read.buffer));
+        const Dimension& dimension = *std::ranges::find(program_.dimensions, read.dimension, &Dimension::name);
+        return_if(frame_, is_outside(builder_, value, dimension), MLN_BAD_INDEX);
+    }
+
+    const Program& program_;
+    const Host::Function& function_;
+    const EmittedKernels& kernels_;
+    Frame frame_;
+    Builder& builder_ = frame_.builder;
+    Value* weights_ = nullptr;
+    std::optional<DriverCalls> driver_;
+    std::map<std::string, const Host::Buffer*> buffers_;
+    std::map<std::string, Value*> callers_;
+    int64_t calls_ = 0;
+};
+
+}  // namespace
+
+llvm::Function* declare_entrypoint(llvm::Module& module, const std::string& symbol) {
+    return declare_exported(module, symbol, llvm::Type::getInt32Ty(module.getContext()), Count);
+}
+
+void emit_entrypoint(llvm::Function* declared, const Program& program, const Host::Function& function,
+                     const EmittedKernels& kernels) {
+    EntrypointEmitter(declared, program, function, kernels).emit();
+}
+
+void emit_size_function(llvm::Module& module, const std::string& symbol, const Program& program,
+                        const Host::Function& function, Device device) {
+    llvm::Function* declared = declare_exported(module, symbol, llvm::Type::getInt64Ty(module.getContext()), 2);
+    Frame frame(declared, Ranges(program.dimensions));
+    Builder& builder = frame.builder;
+    const auto reject = [&](Value* condition) {
+        frame.leave_if(condition, [&] { builder.CreateRet(builder.getInt64(0)); });
+    };
+    reject(builder.CreateIsNull(declared->getArg(Context)));
+    read_dimensions(frame, program, function, reject);
+    frame.values[".workers"] =
+        frame.field(builder.getInt64Ty(), declared->getArg(Context), offsetof(mln_context, workers));
+    const Index host_bytes = function.shared_bytes + function.worker_bytes * max(Index::variable(".workers"), 1);
+    builder.CreateRet(frame.index(device == Device::Cuda ? function.device_bytes : host_bytes));
+}
+
+}  // namespace Mln
