@@ -53,7 +53,7 @@ void note_fallback(const Step& step, const Graph& graph, Fallbacks& fallbacks) {
     if (step.type != KeepOnHost::name) return;
     const Node& node = graph.node(step.subgraph.front().id);
     for (const std::string& origin : node.origins)
-        fallbacks.try_emplace(origin, fmt::format("{} is sequential", name_of(node.opcode)));
+        fallbacks.try_emplace(origin, fmt::format("{} works one step after another", name_of(node.opcode)));
 }
 
 Graph transform_graph(Graph graph, const PipelineOptions& options, Record& record, Fallbacks& fallbacks, Dumps& dumps) {

@@ -178,7 +178,8 @@ private:
     const Program& program_;
     const Kernels& kernels_;
     const Host::Function& function_;
-    bool is_placed_ = std::ranges::count(function_.buffers, Device::Cuda, &Host::Buffer::device) > 0;
+    bool is_placed_ = std::ranges::count(program_.kernels, Device::Cuda, &Kernel::device) > 0 &&
+                      std::ranges::count(function_.buffers, Device::Cuda, &Host::Buffer::device) > 0;
     std::vector<Point> corners_;
     std::set<std::string> extents_;
     std::map<std::string, Entry> buffers_;

@@ -123,10 +123,24 @@ TEST_F(ArtifactFile, ChecksWeightsOnlyOnRequest) {
     EXPECT_THAT(message_of([&] { artifact.check_weights(); }), HasSubstr("the checksum of weights.bin differs"));
 }
 
+TEST_F(ArtifactFile, OnlyAModelWithDeviceKernelsIsFormat3) {
+    EXPECT_THAT(read_file(path), testing::Not(HasSubstr("device")));
+    metadata.gpu = Metadata::Gpu{"sm_90", 1, true, 64};
+    Metadata::Entrypoint& entry = metadata.entrypoints.front();
+    entry.inputs.front().device = Device::Cuda;
+    entry.calls = {{"there", {}, 1, Device::Cuda}, {"here", {}, 1, Device::Local, "it is serial"}};
+    entry.transfers = {{"x", Device::Local, 4 * Index::variable("batch")}};
+    entry.device_bytes = 128;
+    entry.waits = true;
+    write("some code", "some weights");
+    EXPECT_THAT(read_file(path), HasSubstr("\"format_version\": 3"));
+    EXPECT_EQ(Artifact(path).metadata(), metadata);
+}
+
 TEST_F(ArtifactFile, SaysThatAFormatIsNewer) {
-    replace("\"format_version\": 1", "\"format_version\": 3");
+    replace("\"format_version\": 1", "\"format_version\": 4");
     replace("checksums", "signature");
-    EXPECT_THAT(error_of_opening(), HasSubstr("has a newer format, version 3"));
+    EXPECT_THAT(error_of_opening(), HasSubstr("has a newer format, version 4"));
 }
 
 TEST(Tar, HoldsSizesBeyondOctal) {

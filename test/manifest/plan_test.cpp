@@ -280,8 +280,8 @@ TEST_F(Manifest, NamesWhatThisReleaseLacks) {
     for (const char* text :
          {"uses = []", "namespace = 'a'", "[build.graph.extra]", "[build.native.tokenizer]", "[build.orchestration]",
           "[dependencies]", "[packages.llama]", "[package.variables]", "[[hooks]]", "[output]", "[budget]",
-          "[calibration]", "[target]\ncuda = 'sm_80'", "[passes]\ntuned = 'a'", "[toolchain.cpp.native]",
-          "[toolchain.cpp.graph]\nlinker = 'ld'", "[[policies.model.schemes]]\nformat = 'a'\nlifetime = 'session'",
+          "[calibration]", "[passes]\ntuned = 'a'", "[toolchain.cpp.native]", "[toolchain.cpp.graph]\nlinker = 'ld'",
+          "[[policies.model.schemes]]\nformat = 'a'\nlifetime = 'session'",
           "[[policies.model.schemes]]\nformat = 'a'\nvolatile = true"})
         EXPECT_THAT(error_in(least + text).what(), HasSubstr("is not supported by this release")) << text;
 }

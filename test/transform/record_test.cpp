@@ -23,8 +23,12 @@ Record sample() {
         "Every",
         {{0, "for"}, {UINT32_MAX, "map"}},
         {{"flag", true}, {"least", INT64_MIN}, {"sizes", std::vector<int64_t>{1, -2}}, {"text", "é\"\\\n"}}};
-    return {
-        "x86_64-linux-gnu", {"x86-64-v3", "znver5"}, "0123", {every}, {{"45", "model.fc", {tiling}}, {"67", "", {}}}};
+    return {"x86_64-linux-gnu",
+            {"x86-64-v3", "znver5"},
+            "0123",
+            {every},
+            {{"45", "model.fc", {tiling}}, {"67", "", {}}},
+            "sm_80"};
 }
 
 bool schema_allows(const Json& document) {
@@ -115,8 +119,8 @@ TEST(Record, FaultsNameFileAndPlace) {
 }
 
 TEST(Record, NewerFormatIsItsOwnError) {
-    EXPECT_THAT(message_of([] { parse_record(R"({"format_version": 2, "novelty": 1})", "r.json"); }),
-                HasSubstr("is 2, which is newer than the version 1"));
+    EXPECT_THAT(message_of([] { parse_record(R"({"format_version": 3, "novelty": 1})", "r.json"); }),
+                HasSubstr("is 3, which is newer than the version 2"));
 }
 
 TEST(RecordSchema, IsTheAuthoredFile) {

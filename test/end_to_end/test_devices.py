@@ -1,0 +1,215 @@
+"""Building for CUDA from the command line, and what the object asks of its caller's driver table."""
+
+import ctypes
+import json
+import subprocess
+
+import numpy as np
+import onnx
+import pytest
+from command import assert_close, build, mlnc, random, refusal, run
+
+BAD_CONTEXT, BAD_INDEX, BAD_POINTER, DEVICE_ERROR = 1, 4, 5, 6
+TO_HOST = 1
+
+DENSE = "(float[4, 8] x) => (float[4, 8] y) { [first] a = Exp(x) [second] b = Softmax(a) [third] y = Tanh(b) }"
+LOOKUP = "(float[7, 4] table, int64[3] rows) => (float[3, 4] y) { y = Gather(table, rows) }"
+SCAN = "(float[99] x) => (float[99] y) <int64 zero = {0}> { [first] a = Exp(x) [scan] y = CumSum(a, zero) }"
+
+
+def model(folder, graph=DENSE):
+    text = '<ir_version: 8, opset_import: ["" : 17]> net ' + graph
+    onnx.save(onnx.parser.parse_model(text), folder / "net.onnx")
+    return folder / "net.onnx"
+
+
+def manifest(folder, *lines):
+    model(folder)
+    start = ['package.name = "net"', 'build.graph.model = "net.onnx"']
+    (folder / "synps.toml").write_text("\n".join([*start, *lines]))
+    return folder / "synps.toml"
+
+
+def backend(path, **keys):
+    return "\n".join(f'policies."{path}".backend.{key} = {json.dumps(value)}' for key, value in keys.items())
+
+
+def written(artifact, suffix):
+    return json.loads(artifact.with_suffix(suffix).read_text())
+
+
+def test_a_mixed_manifest_is_simulated_and_reported(tmp_path):
+    x = random(4, 8)
+    expected = run(build(model(tmp_path)), [x])
+    plan = manifest(
+        tmp_path,
+        'target.cuda = "sm_90"',
+        backend("model", device="cuda", ordinal=1),
+        backend("model.second", device="local"),
+    )
+    summary = mlnc("build", plan, "--simulate", "--name", "model", "--dump-passes", tmp_path / "dumps").stderr
+    artifact = tmp_path / "build/model.mln"
+    assert_close(run(artifact, [x]), expected)
+    assert "2 of 3 calls on cuda-sim (sm_90)" in summary
+    assert '"first" is copied to the host: 128 bytes' in summary
+    assert summary in mlnc("inspect", artifact).stdout
+    assert "on cuda" in next((tmp_path / "dumps").glob("*-placement.ir")).read_text()
+
+    report = written(artifact, ".report.json")
+    entry = report["entrypoints"][0]
+    assert (report["target"]["cuda"], report["target"]["ordinal"]) == ("sm_90", 1)
+    assert [call["device"] for call in entry["calls"]] == ["cuda", "local", "cuda"]
+    assert entry["transfers"] == [
+        {"value": "first", "direction": "device_to_host", "bytes": 128},
+        {"value": "second", "direction": "host_to_device", "bytes": 128},
+    ]
+    assert json.loads(mlnc("inspect", artifact, "--json").stdout)["entrypoints"][0]["inputs"][0]["device"] == "cuda"
+
+
+def test_the_summary_says_what_fell_back(tmp_path):
+    summary = mlnc("build", model(tmp_path, SCAN), "--device", "cuda", "-o", tmp_path).stderr
+    assert '"scan" falls back to the CPU: CUMSUM' in summary
+
+
+def test_the_device_flag_overrides_the_manifest(tmp_path):
+    artifact = build(manifest(tmp_path, backend("model", device="cuda")), "--device", "local")
+    assert not artifact.with_suffix(".ptx").exists()
+    assert "device" not in artifact.with_suffix(".report.json").read_text()
+    assert written(artifact, ".record.json")["format_version"] == 1
+    assert "has no effect" in mlnc("build", model(tmp_path), "--simulate", "-o", tmp_path).stderr
+
+
+@pytest.mark.parametrize(
+    ("lines", "flags", "words"),
+    [
+        ([], ["--device", "cuda-sym"], ["--device cuda-sym is not supported", 'did you mean "cuda-sim"']),
+        ([], ["--dtype", "i8"], ["--dtype i8 is not supported", "f32, f16, bf16"]),
+        ([], ["--cuda", "sm_70"], ['"sm_70" is not supported']),
+        (['target.cuda = "80"'], [], ["synps.toml:3:", "sm_75, sm_80"]),
+        (['passes.disable = ["precision"]'], [], ["synps.toml:3:", "cannot be disabled"]),
+        (
+            [backend("model", device="cuda"), backend("model.first", device="cuda-sim")],
+            [],
+            ["synps.toml:4:", "on line 3", "--simulate"],
+        ),
+        (
+            [backend("model", device="cuda", ordinal=0), backend("model.first", ordinal=1)],
+            [],
+            ["synps.toml:5:", "different ordinals", "on line 4"],
+        ),
+    ],
+)
+def test_refusals(tmp_path, lines, flags, words):
+    message = refusal(manifest(tmp_path, *lines), *flags)
+    assert [word for word in words if word not in message] == [], message
+
+
+def test_a_simulated_record_replays_for_cuda_but_not_for_another_architecture(tmp_path):
+    net, record = model(tmp_path), tmp_path / "record.json"
+    build(net, "--device", "cuda-sim").with_suffix(".record.json").rename(record)
+    direct = build(net, "--device", "cuda").read_bytes()
+    replayed = build(net, "--device", "cuda", "--replay", record, "--emit", "ll")
+    assert replayed.read_bytes() == direct
+    assert ".target sm_80" in replayed.with_suffix(".ptx").read_text()
+    assert "nvptx64" in replayed.with_suffix(".device.ll").read_text()
+    assert "add --cuda sm_80" in refusal(net, "--device", "cuda", "--cuda", "sm_90", "--replay", record)
+
+
+@pytest.mark.parametrize("flags", [[], ["-O0"], ["--dtype", "f16"]])
+def test_verify_compares_with_the_cpu(tmp_path, flags):
+    assert "the -O0 build for the CPU" in mlnc("verify", model(tmp_path), "--device", "cuda-sim", *flags).stdout
+
+
+def test_opt_schedules_for_the_kernels_device(tmp_path):
+    (tmp_path / "k.ir").write_text(
+        "kernel k(x: f32[9999], output y: f32[9999]) on cuda { map i in 0..9999 { y[i] = x[i] } }"
+    )
+    assert "grid_x" in mlnc("opt", tmp_path / "k.ir", "--schedule", "--cuda", "sm_90").stdout
+
+
+@pytest.mark.parametrize("compiler", [["cc", "-std=c99", "-xc"], ["c++", "-std=c++11", "-xc++"]])
+def test_the_header_agrees_with_the_object(tmp_path, compiler):
+    folder = build(manifest(tmp_path, backend("model.first", device="cuda"))).parent
+    (tmp_path / "main.c").write_text("""
+        #include <string.h>
+        #include "model.h"
+        int main(void) {
+            static mln_context context;
+            const mln_device_code* code = &model_device_code;
+            const char* ptx = (const char*)code->image;
+            return !(MODEL_FORWARD_INPUT_X_ON_DEVICE && !MODEL_FORWARD_OUTPUT_Y_ON_DEVICE && MODEL_FORWARD_WAITS &&
+                     model_forward_device_workspace_bytes(&context, NULL) == MODEL_FORWARD_DEVICE_WORKSPACE_BYTES &&
+                     code->weight_bytes == MODEL_DEVICE_WEIGHT_BYTES && strlen(ptx) == code->image_bytes &&
+                     code->kernel_count == 1 && strstr(ptx, code->kernels[0].name));
+        }""")
+    flags = ["-pedantic", "-Wall", "-Wextra", "-Werror", f"-I{folder}", "-o", tmp_path / "main"]
+    subprocess.run([*compiler, *flags, tmp_path / "main.c", "-xnone", folder / "model.o"], check=True)
+    subprocess.run([tmp_path / "main"], check=True)
+    imports = subprocess.check_output(["nm", "-uj", folder / "model.o"], text=True).split()
+    assert set(imports) <= {"memcpy", "memmove", "memset"}
+
+
+class Caller:
+    """Calls the object with a driver table that runs nothing and notes what it is asked for."""
+
+    def __init__(self, path):
+        word = ctypes.c_size_t
+        self.library = ctypes.CDLL(build(path, "--device", "cuda", "--emit", "so").with_suffix(".so"))
+        self.asked, self.failing, self.status_word = [], None, 0
+        self.functions = [
+            ctypes.CFUNCTYPE(ctypes.c_int, *[word] * 4)(lambda *_: self.note("launch")),
+            ctypes.CFUNCTYPE(ctypes.c_int, *[word] * 4, ctypes.c_int)(self.copy),
+            ctypes.CFUNCTYPE(ctypes.c_int, *[word] * 3)(lambda *_: self.note("clear")),
+        ]
+        addresses = [ctypes.cast(function, ctypes.c_void_p).value for function in self.functions]
+        # Device addresses lead nowhere, so the host must never follow one.
+        self.table = np.array([56, 0, *addresses, 0x100, 0x200], np.uint64)
+        self.context = np.array([80, 0, 0, 0, 0, 0, self.table.ctypes.data, 0, 0, 0], np.uint64)
+        self.inputs, self.outputs = np.array([0x310, 0x410], np.uint64), np.array([0x510], np.uint64)
+        assert self.library.model_init(self.context.ctypes) == 0
+
+    def note(self, name):
+        self.asked.append(name)
+        return int(name == self.failing)
+
+    def copy(self, _self, target, source, size, kind):
+        assert (source, size, kind) == (0x200, 4, TO_HOST)
+        ctypes.c_int32.from_address(target).value = self.status_word
+        return self.note("copy")
+
+    def __call__(self):
+        self.asked = []
+        return self.library.model_forward(
+            self.context.ctypes, None, self.inputs.ctypes, self.outputs.ctypes, None, None
+        )
+
+
+def test_a_model_without_indices_only_launches(tmp_path):
+    call = Caller(model(tmp_path))
+    assert call() == 0
+    assert set(call.asked) == {"launch"}
+
+
+def test_the_status_word_and_the_drivers_failures_are_returned(tmp_path):
+    call = Caller(model(tmp_path, LOOKUP))
+    assert (call(), call.asked) == (0, ["clear", "launch", "copy"])
+    call.status_word = BAD_INDEX
+    assert call() == BAD_INDEX
+    for call.failing in ["clear", "launch", "copy"]:
+        assert (call(), call.asked[-1]) == (DEVICE_ERROR, call.failing)
+
+
+def test_a_bad_table_or_pointer_is_refused_before_any_work(tmp_path):
+    call = Caller(model(tmp_path, LOOKUP))
+    for array, position, value, status in [
+        (call.context, 6, 0, BAD_CONTEXT),
+        (call.table, 0, 48, BAD_CONTEXT),
+        (call.table, 3, 0, BAD_CONTEXT),
+        (call.table, 6, 0, BAD_POINTER),
+        (call.table, 6, 0x210, BAD_POINTER),
+        (call.inputs, 1, 0x408, BAD_POINTER),
+        (call.outputs, 0, 0x504, BAD_POINTER),
+    ]:
+        good, array[position] = array[position], value
+        assert (call(), call.asked) == (status, [])
+        array[position] = good
