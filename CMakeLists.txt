@@ -45,6 +45,7 @@ foreach(layer ${MLN_LAYERS})
     add_subdirectory(lib/${layer})
 endforeach()
 add_subdirectory(tools/mlnc)
+add_subdirectory(tools/mln-run)
 
 if(MLN_TESTS)
     enable_testing()

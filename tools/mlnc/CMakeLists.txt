@@ -1,4 +1,9 @@
-add_executable(mlnc bench.cpp inspect.cpp main.cpp profile.cpp run.cpp terminal.cpp verify.cpp)
-target_compile_definitions(mlnc PRIVATE MLN_VERSION="${PROJECT_VERSION}")
+# What mln-run has too.
+add_library(mln_command_line STATIC bench.cpp command_line.cpp profile.cpp run.cpp terminal.cpp)
+target_compile_definitions(mln_command_line PRIVATE MLN_VERSION="${PROJECT_VERSION}")
+target_include_directories(mln_command_line INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(mln_command_line PRIVATE mln_inputs CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog)
+
+add_executable(mlnc inspect.cpp main.cpp verify.cpp)
 target_link_libraries(mlnc PRIVATE
-    mln_driver mln_runtime mln_transform CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog)
+    mln_command_line mln_driver mln_runtime mln_transform CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 
-#include "commands.hpp"
+#include "calls.hpp"
 #include "driver/inputs.hpp"
 #include "profile.hpp"
 #include "support/diagnostic.hpp"
@@ -15,12 +16,19 @@ namespace {
 using Runtime::Tensor;
 using Runtime::TensorView;
 
+struct DeviceMeasurement {
+    std::string name;
+    bool simulated;
+    double milliseconds;  ///< For one of many calls that follow each other without a wait.
+};
+
 struct Measurement {
     std::string name;
     size_t threads;
     DimensionValues dimensions;
     std::vector<double> milliseconds;  ///< Of each run, sorted.
     std::optional<std::vector<CallProfile>> profile;
+    std::optional<DeviceMeasurement> device;
 
     double median() const {
         return (milliseconds[(milliseconds.size() - 1) / 2] + milliseconds[milliseconds.size() / 2]) / 2;
@@ -43,18 +51,68 @@ std::vector<Tensor> acceptable_inputs(Executor& executor, const Metadata::Entryp
     }
 }
 
+/// A call whose inputs and outputs already are where the model's code has them.
+class ResidentCall {
+public:
+    ResidentCall(Executor& executor, const Metadata::Entrypoint& entry, std::span<const TensorView> inputs)
+        : executor_(executor), entry_(entry) {
+        for (const TensorView& input : inputs)
+            inputs_.push_back({input.dtype, input.shape, input.bytes.data(), Runtime::Memory::Host});
+        const Runtime::Signature signature = executor.signature(inputs_, entry.name);
+        for (size_t position = 0; position < inputs_.size(); ++position) {
+            if (signature.inputs[position].memory == Runtime::Memory::Host) continue;
+            const Cuda::Allocation& copy = allocate(signature.inputs[position]);
+            copy.upload(inputs_[position].data);
+            inputs_[position].data = copy.data();
+            inputs_[position].memory = Runtime::Memory::Device;
+        }
+        for (const Runtime::Port& port : signature.outputs) {
+            void* room = port.memory == Runtime::Memory::Host
+                             ? on_host_.emplace_back(port.dtype, port.shape).bytes().data()
+                             : allocate(port).data();
+            outputs_.push_back({room, port.bytes, port.memory});
+        }
+    }
+
+    void enqueue() const { executor_.enqueue(inputs_, outputs_, std::nullopt, entry_.name); }
+
+private:
+    const Cuda::Allocation& allocate(const Runtime::Port& port) {
+        return on_device_.emplace_back(executor_.device()->model().context(), port.bytes, "an input or output");
+    }
+
+    Executor& executor_;
+    const Metadata::Entrypoint& entry_;
+    std::vector<Cuda::Allocation> on_device_;
+    std::vector<Tensor> on_host_;
+    std::vector<Runtime::Input> inputs_;
+    std::vector<Runtime::Output> outputs_;
+};
+
 /// Each run starts from zeroed state, so that all do the same work.
-std::vector<double> time_runs(Executor& executor, const Metadata::Entrypoint& entry, std::span<const TensorView> inputs,
-                              int runs) {
+std::vector<double> time_runs(Executor& executor, const std::function<void()>& call, int runs) {
     std::vector<double> milliseconds(runs);
     for (double& time : milliseconds) {
         executor.reset();
+        executor.wait();
         const auto start = std::chrono::steady_clock::now();
-        executor.run(inputs, entry.name);
+        call();
+        executor.wait();
         time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
     }
     std::ranges::sort(milliseconds);
     return milliseconds;
+}
+
+DeviceMeasurement time_on_device(Executor& executor, const std::function<void()>& call, int runs) {
+    const double milliseconds = executor.device()->queue().milliseconds_of([&] {
+        for (int run = 0; run < runs; ++run) {
+            executor.reset();
+            call();
+        }
+    });
+    const Cuda::Context& gpu = *executor.device()->model().context();
+    return {gpu.name(), gpu.api().simulated, milliseconds / runs};
 }
 
 std::string as_json(const Measurement& measurement) {
@@ -66,6 +124,11 @@ std::string as_json(const Measurement& measurement) {
               {"runs", measurement.milliseconds.size()},
               {"threads", measurement.threads},
               {"dimensions", measurement.dimensions}};
+    if (measurement.device) {
+        json["device"] = measurement.device->name;
+        json["simulated"] = measurement.device->simulated;
+        json["device_ms"] = measurement.device->milliseconds;
+    }
     if (measurement.profile) {
         Json& rows = json["profile"] = Json::array();
         for (const CallProfile& row : *measurement.profile)
@@ -104,6 +167,11 @@ std::string as_text(const Measurement& measurement) {
                     measurement.milliseconds.front(), measurement.milliseconds.size(), measurement.threads);
     for (const auto& [name, value] : measurement.dimensions) text += fmt::format(" {}={}", name, value);
     text += ")\n";
+    if (const std::optional<DeviceMeasurement>& device = measurement.device) {
+        text +=
+            fmt::format("on {}: {:.4f} ms a call, back to back\n", printable_line(device->name), device->milliseconds);
+        if (device->simulated) text += "these times are the simulator's, and say nothing about a GPU\n";
+    }
     return measurement.profile ? text + "\n" + as_table(*measurement.profile) : text;
 }
 
@@ -119,9 +187,19 @@ std::string bench(const BenchOptions& options) {
             : read_inputs(entry, options.call.inputs);
     const std::vector<TensorView> inputs = views_of(tensors);
 
-    time_runs(executor, entry, inputs, options.warmup);
+    std::optional<ResidentCall> resident;
+    if (executor.device()) resident.emplace(executor, entry, inputs);
+    const auto call = [&] {
+        if (resident)
+            resident->enqueue();
+        else
+            executor.run(inputs, entry.name);
+    };
+
+    time_runs(executor, call, options.warmup);
     Measurement measurement{model->metadata().name, executor.threads()};
-    measurement.milliseconds = time_runs(executor, entry, inputs, options.runs);
+    measurement.milliseconds = time_runs(executor, call, options.runs);
+    if (resident) measurement.device = time_on_device(executor, call, options.runs);
     measurement.dimensions = executor.dimensions();
     if (options.profile) measurement.profile = profile_calls(executor, entry, inputs, options.runs);
     return options.call.json ? as_json(measurement) : as_text(measurement);

@@ -1,38 +1,10 @@
 // The commands that present a result. Each returns the text for standard output.
 #pragma once
 
-#include <vector>
-
 #include "driver/inspect.hpp"
 #include "driver/verify/verify.hpp"
 
 namespace Mln {
-
-/// What `run` and `bench` share.
-struct CallOptions {
-    Path artifact;
-    std::vector<std::string> inputs;  ///< FILE or NAME=FILE.
-    std::string entrypoint;           ///< Empty means the first.
-    size_t threads = 0;               ///< 0 means every CPU that the process may use.
-    bool json = false;
-};
-
-struct RunOptions {
-    CallOptions call;
-    Path output = ".";
-    bool check_weights = false;
-};
-
-struct BenchOptions {
-    CallOptions call;
-    std::vector<std::string> dimensions;  ///< NAME=N, for seeded inputs.
-    int runs = 30;
-    int warmup = 3;
-    bool profile = false;
-};
-
-std::string run(const RunOptions& options);
-std::string bench(const BenchOptions& options);
 
 /// Long lists are cut short unless `everything` is set.
 std::string as_text(const Inspection& inspection, bool everything);

@@ -6,16 +6,19 @@ namespace Mln {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+using Milliseconds = std::chrono::duration<double, std::milli>;
 
-/// While it lives, it charges the time between two trace events to the call that the first announced.
+/// While it lives, it charges the time between two trace events to the call that the first announced. A call on
+/// the GPU is charged what the GPU's own clock gives for it.
 class Stopwatch {
 public:
     struct Total {
-        std::chrono::duration<double, std::milli> time{};
+        Milliseconds time{};
         double passes = 0;
     };
 
-    Stopwatch(Executor& executor, size_t calls) : executor_(executor), totals_(calls), current_(calls) {
+    Stopwatch(Executor& executor, std::span<const Metadata::Call> calls)
+        : executor_(executor), calls_(calls), totals_(calls.size()), current_(calls.size()) {
         executor_.set_trace([](void* self, size_t call) { static_cast<Stopwatch*>(self)->lap(call); }, this);
     }
     Stopwatch(const Stopwatch&) = delete;
@@ -26,9 +29,10 @@ public:
 
 private:
     void lap(size_t next) {
+        const Milliseconds on_device(executor_.device() ? executor_.device()->lap() : 0);
         const Clock::time_point now = Clock::now();
         if (current_ < totals_.size()) {
-            totals_[current_].time += now - start_;
+            totals_[current_].time += calls_[current_].device == Device::Cuda ? on_device : Milliseconds(now - start_);
             ++totals_[current_].passes;
         }
         current_ = next;
@@ -36,6 +40,7 @@ private:
     }
 
     Executor& executor_;
+    std::span<const Metadata::Call> calls_;
     std::vector<Total> totals_;
     size_t current_;
     Clock::time_point start_;
@@ -45,7 +50,7 @@ private:
 
 std::vector<CallProfile> profile_calls(Executor& executor, const Metadata::Entrypoint& entry,
                                        std::span<const Runtime::TensorView> inputs, int runs) {
-    Stopwatch stopwatch(executor, entry.calls.size());
+    Stopwatch stopwatch(executor, entry.calls);
     for (int run = 0; run < runs; ++run) {
         executor.reset();
         executor.run(inputs, entry.name);

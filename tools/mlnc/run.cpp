@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "commands.hpp"
+#include "calls.hpp"
 #include "driver/inputs.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/npy.hpp"

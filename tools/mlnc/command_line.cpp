@@ -1,0 +1,146 @@
+#include "command_line.hpp"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <CLI/CLI.hpp>
+
+#include <cstring>
+#include <iostream>
+
+#include "calls.hpp"
+#include "runtime/thread_pool.hpp"
+#include "support/diagnostic.hpp"
+#include "support/lexer.hpp"
+#include "terminal.hpp"
+
+namespace Mln {
+namespace {
+
+enum ExitStatus { Done = 0, InputAtFault = 1, Usage = 2, InternalError = 70 };
+
+constexpr int most_runs = 10'000'000;
+
+void add_call_options(CLI::App& command, CallOptions& options) {
+    command.add_option("artifact", options.artifact, "What `mlnc build` wrote")->required()->type_name("X.mln");
+    add_list(command, "-i,--input", options.inputs, "[NAME=]FILE", "A .npy file, by name or in the model's order");
+    command.add_option("--entrypoint", options.entrypoint, "Default: the model's first")->type_name("NAME");
+    command.add_option("--threads", options.threads, "Default: one for each CPU")->check(thread_counts());
+    command.add_flag("--json", options.json, "Print the result as JSON");
+}
+
+/// The first word that the command does not take, and what it may stand for.
+Diagnostic explain_stray_word(const CLI::App& command, const std::string& word) {
+    std::vector<std::string> names;
+    if (word.starts_with('-')) {
+        for (const CLI::Option* option : command.get_options())
+            for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+        const std::string flag = word.substr(0, word.find('='));
+        return {"there is no flag " + flag, {}, suggest(flag, names)};
+    }
+    if (command.get_parent())
+        return {fmt::format("the word {} belongs to no flag", quote(word)),
+                {},
+                {"each value needs a flag of its own, and quotes if it has blanks"}};
+    for (const CLI::App* each : command.get_subcommands({})) names.push_back(each->get_name());
+    Diagnostic fault{"there is no command " + quote(word), {}, suggest(word, names)};
+    if (fault.notes.empty()) fault.notes.push_back("the commands are " + join(names));
+    return fault;
+}
+
+Diagnostic explain_usage(const CLI::App& program, const CLI::ParseError& error) {
+    const std::vector<CLI::App*> chosen = program.get_subcommands();
+    const CLI::App& command = chosen.empty() || !program.remaining().empty() ? program : *chosen.front();
+    std::vector<std::string> stray = command.remaining();
+    std::erase(stray, "--");
+    Diagnostic fault = dynamic_cast<const CLI::ExtrasError*>(&error) && !stray.empty()
+                           ? explain_stray_word(command, stray.front())
+                           : Diagnostic{error.what()};
+    fault.notes.push_back(
+        fmt::format("see `{} {}--help`", program.get_name(), command.get_parent() ? command.get_name() + " " : ""));
+    return fault;
+}
+
+ExitStatus obey_command_line(const Tool& tool, int count, char** words) {
+    CLI::App program(tool.description, tool.name);
+    program.set_version_flag("--version", tool.name + " " MLN_VERSION);
+    program.require_subcommand(0, 1);
+    for (const auto add : tool.commands) add(program);
+    try {
+        program.parse(count, words);
+    } catch (const CLI::Success& request) {
+        program.exit(request);
+        return Done;
+    } catch (const CLI::ParseError& error) {
+        tell(render(explain_usage(program, error)));
+        return Usage;
+    }
+    if (!program.get_subcommands().empty()) return Done;
+    tell(program.help());
+    return Usage;
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+    std::cout << text << (text.empty() || text.ends_with('\n') ? "" : "\n") << std::flush;
+    if (!std::cout) fail("cannot write to standard output: {}", std::strerror(errno));
+}
+
+void tell(std::string_view text) {
+    static spdlog::logger messages = [] {
+        spdlog::logger plain("mlnc", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+        plain.set_pattern("%v");
+        return plain;
+    }();
+    messages.error("{}", printable(text));
+}
+
+CLI::Range thread_counts() {
+    return {1, static_cast<int>(ThreadPool::most_workers)};
+}
+
+CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& values,
+                      const std::string& form, const std::string& description) {
+    return command.add_option(flag, values, description)->allow_extra_args(false)->type_name(form);
+}
+
+void add_run(CLI::App& program) {
+    const auto options = std::make_shared<RunOptions>();
+    CLI::App& command = *program.add_subcommand("run", "Run an artifact and write output_0.npy, output_1.npy, ...");
+    add_call_options(command, options->call);
+    command.add_option("-o,--output", options->output, "Default: this folder")->type_name("DIR");
+    command.add_flag("--check-weights", options->check_weights, "Check the weights' checksum first");
+    command.callback([=] { print(run(*options)); });
+}
+
+void add_bench(CLI::App& program) {
+    const auto options = std::make_shared<BenchOptions>();
+    CLI::App& command = *program.add_subcommand("bench", "Time an artifact, on seeded inputs if none are given");
+    add_call_options(command, options->call);
+    add_list(command, "--dim", options->dimensions, "NAME=N", "A dimension of seeded inputs; default: its smallest")
+        ->excludes("--input");
+    command.add_option("--runs", options->runs, "Timed runs")->capture_default_str()->check(CLI::Range(1, most_runs));
+    command.add_option("--warmup", options->warmup, "Untimed runs before those")
+        ->capture_default_str()
+        ->check(CLI::Range(0, most_runs));
+    command.add_flag("--profile", options->profile, "Also print time, share and GFLOP/s for each kernel call");
+    command.callback([=] { print(bench(*options)); });
+}
+
+int run_tool(const Tool& tool, int count, char** words) {
+    try {
+        return obey_command_line(tool, count, words);
+    } catch (const Error& error) {
+        tell(error.what());
+    } catch (const std::filesystem::filesystem_error& error) {
+        tell(fmt::format("error: {}", error.what()));
+    } catch (const std::bad_alloc&) {
+        tell("error: out of memory");
+    } catch (const std::exception& error) {
+        tell(fmt::format("internal error: {}\n  note: this is a bug in mlnc", error.what()));
+        return InternalError;
+    }
+    return InputAtFault;
+}
+
+}  // namespace Mln

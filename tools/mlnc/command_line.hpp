@@ -1,0 +1,37 @@
+// What mlnc and mln-run share of a command line: the commands that run an artifact, the output streams and exit status.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace CLI {
+class App;
+class Option;
+class Range;
+}  // namespace CLI
+
+namespace Mln {
+
+/// Writes a result to standard output, ending in one newline.
+void print(std::string_view text);
+/// Writes a message to standard error. It may quote any file.
+void tell(std::string_view text);
+
+CLI::Range thread_counts();
+/// A flag that may be repeated. Each takes one word, so that it never swallows the positional argument.
+CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& values,
+                      const std::string& form, const std::string& description);
+
+void add_run(CLI::App& program);
+void add_bench(CLI::App& program);
+
+struct Tool {
+    std::string name, description;
+    std::vector<void (*)(CLI::App&)> commands;
+};
+
+/// The whole of `main`.
+int run_tool(const Tool& tool, int count, char** words);
+
+}  // namespace Mln
