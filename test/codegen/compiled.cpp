@@ -46,24 +46,6 @@ private:
     uint8_t *open_, *data_;
 };
 
-uint64_t bits_of(DType dtype, const Scalar& value) {
-    if (!is_float(dtype)) return std::get<int64_t>(value);
-    const double real = std::get<double>(value);
-    if (dtype == DType::Float64) return std::bit_cast<uint64_t>(real);
-    if (dtype == DType::Float32) return std::bit_cast<uint32_t>(static_cast<float>(real));
-    if (std::isnan(real)) return 0x7FFF;
-    const auto is_below = [&](int bits) { return value_of_half(dtype, bits) < std::abs(real); };
-    return *std::ranges::partition_point(std::views::iota(0, 0x8000), is_below) | (std::signbit(real) ? 0x8000 : 0);
-}
-
-Scalar scalar_of(DType dtype, uint64_t bits) {
-    if (dtype == DType::Float64) return std::bit_cast<double>(bits);
-    if (dtype == DType::Float32) return std::bit_cast<float>(static_cast<uint32_t>(bits));
-    if (is_float(dtype)) return value_of_half(dtype, bits);
-    // A bool that is neither 0 nor 1 has to show.
-    return convert(static_cast<int64_t>(bits), dtype == DType::Bool ? DType::UInt8 : dtype);
-}
-
 Data run(LoadedKernels& loaded, size_t position, const Kernel& kernel, const Sizes& sizes, Data data, Edge edge) {
     const auto width = [&](size_t i) -> size_t { return bits_of(kernel.arguments[i].dtype) / 8; };
     std::deque<FencedMemory> memories;
@@ -91,6 +73,24 @@ Data run(LoadedKernels& loaded, size_t position, const Kernel& kernel, const Siz
 }
 
 }  // namespace
+
+uint64_t bits_of(DType dtype, const Scalar& value) {
+    if (!is_float(dtype)) return std::get<int64_t>(value);
+    const double real = std::get<double>(value);
+    if (dtype == DType::Float64) return std::bit_cast<uint64_t>(real);
+    if (dtype == DType::Float32) return std::bit_cast<uint32_t>(static_cast<float>(real));
+    if (std::isnan(real)) return 0x7FFF;
+    const auto is_below = [&](int bits) { return value_of_half(dtype, bits) < std::abs(real); };
+    return *std::ranges::partition_point(std::views::iota(0, 0x8000), is_below) | (std::signbit(real) ? 0x8000 : 0);
+}
+
+Scalar scalar_of(DType dtype, uint64_t bits) {
+    if (dtype == DType::Float64) return std::bit_cast<double>(bits);
+    if (dtype == DType::Float32) return std::bit_cast<float>(static_cast<uint32_t>(bits));
+    if (is_float(dtype)) return value_of_half(dtype, bits);
+    // A bool that is neither 0 nor 1 has to show.
+    return convert(static_cast<int64_t>(bits), dtype == DType::Bool ? DType::UInt8 : dtype);
+}
 
 std::vector<Target> runnable_targets() {
     const Target native = find_target();

@@ -12,6 +12,10 @@ std::vector<Target> runnable_targets();
 /// What the bits of an f16 or a bf16 mean.
 double value_of_half(DType dtype, uint16_t bits);
 
+/// A value as memory holds it, and back.
+uint64_t bits_of(DType dtype, const Scalar& value);
+Scalar scalar_of(DType dtype, uint64_t bits);
+
 struct Case {
     Kernel kernel;
     /// If empty, the kernel gets random arguments at awkward sizes. Otherwise it has no dimensions.

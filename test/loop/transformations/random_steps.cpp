@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <random>
 
+#include "loop/gpu_transformations.hpp"
 #include "loop/text.hpp"
 #include "loop/walk.hpp"
 #include "support/lexer.hpp"
@@ -58,6 +59,12 @@ constexpr std::array kernels{
     })",
 };
 
+Kernel kernel_for(unsigned seed, Device device) {
+    Kernel kernel = parse_kernel(kernels.at(seed % kernels.size()));
+    kernel.device = device;
+    return kernel;
+}
+
 class Chooser {
 public:
     Chooser(Recorder<Kernel>& recorder, unsigned seed) : recorder_(recorder), random_(seed) {}
@@ -73,7 +80,8 @@ public:
         const Block& body = site.loop()->body;
         const ElementId child = body.empty() ? 0 : body[below(body.size())].id;
         const auto& [name, buffer] = *std::next(site.scope.buffers.begin(), below(site.scope.buffers.size()));
-        switch (below(13)) {
+        if (kernel.device == Device::Cuda && below(2) == 0) return try_for_gpu(site, name);
+        switch (below(14)) {
             case 0: return seldom(LoopTiling{loop, 2 + below(5)});
             case 1: return seldom(LoopSplit{loop, any_index(site.scope)});
             case 2: return attempt(LoopPeeling{loop, any_loop(body)});
@@ -86,11 +94,28 @@ public:
             case 9: return seldom(SoftwarePrefetch{loop, name, any_index(site.scope)}, 12);
             case 10: return seldom(UnrollTransform{loop}, 8);
             case 11: return seldom(VectorizeTransform{loop, 2 << below(4)});
+            case 12: return seldom(ComputeInline{loop});
             default: return seldom(OMPTransform{loop}, 8);
         }
     }
 
 private:
+    void try_for_gpu(const Site& site, const std::string& buffer) {
+        const ElementId loop = site.statement().id;
+        const int64_t axis = below(3);
+        switch (below(10)) {
+            case 0: return attempt(OffloadTransform{loop, 1 + 2 * below(2)});
+            case 1: return attempt(CUDAParallelizeNestedMap{loop, 1 + below(2)});
+            case 2: return attempt(GPUOffloadNestedLoop{loop, std::string("thread_") + "xyz"[axis], axis == 0 ? 32 : 2});
+            case 3: return seldom(GPUConditionPropagation{loop, 2 + below(3)});
+            case 4: return attempt(GPUConditionPropagationScope{loop});
+            case 5: return attempt(TileVectorizer{loop});
+            case 6: return attempt(SoftwarePipelining{loop, 2 + below(2)});
+            case 7: return attempt(StreamK{loop, any_loop(site.loop()->body), 2 + below(5)});
+            default: return attempt(LocalStorage{loop, buffer, any_layout(staging_axes(recorder_.ir(), loop, buffer).size())});
+        }
+    }
+
     void attempt(const auto& transformation) { recorder_.try_apply(transformation); }
 
     /// For those that nearly always apply, and would crowd out the others.
@@ -134,8 +159,8 @@ private:
 
 }  // namespace
 
-RandomSchedule::RandomSchedule(unsigned seed)
-    : original(parse_kernel(kernels.at(seed % kernels.size()))),
+RandomSchedule::RandomSchedule(unsigned seed, Device device)
+    : original(kernel_for(seed, device)),
       recorder(original),
       story(fmt::format("seed {}:", seed)) {
     Chooser chooser(recorder, seed);

@@ -7,7 +7,7 @@ namespace Mln {
 
 /// One of a handful of kernels, after a dozen or so random steps. The same seed gives the same.
 struct RandomSchedule {
-    explicit RandomSchedule(unsigned seed);
+    explicit RandomSchedule(unsigned seed, Device device = Device::Local);
 
     Kernel original;
     Recorder<Kernel> recorder;
