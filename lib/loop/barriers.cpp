@@ -53,8 +53,8 @@ public:
         Summary all;
         for (const Statement& statement : block) {
             const Summary next = summarize(statement, scope);
-            if (const Touch* touch = conflict(all.last, next.first)) {
-                gaps_.push_back({statement.id, false, touch->buffer});
+            if (const auto buffer = conflict(all.last, next.first)) {
+                gaps_.push_back({statement.id, false, *buffer});
                 all = {all.first, {}, true};
             }
             if (!all.waits) append(all.first, next.first);
@@ -78,11 +78,12 @@ private:
         return (axes_ & ~spread) == 0 || (a.by_leader && b.by_leader && a.teams == teams_ && b.teams == teams_);
     }
 
-    const Touch* conflict(const Touches& earlier, const Touches& later) const {
+    /// Gives the buffer.
+    std::optional<std::string> conflict(const Touches& earlier, const Touches& later) const {
         for (const Touch& a : earlier)
             for (const Touch& b : later)
-                if (a.buffer == b.buffer && (a.writes || b.writes) && !in_one_thread(a, b)) return &a;
-        return nullptr;
+                if (a.buffer == b.buffer && (a.writes || b.writes) && !in_one_thread(a, b)) return a.buffer;
+        return std::nullopt;
     }
 
     Summary summarize(const Statement& statement, const Scope& scope) {
@@ -112,9 +113,9 @@ private:
         if (axes != 0) teams_.push_back({statement.id, axes, loop.binding == Binding::Cooperative});
         Summary body = summarize(loop.body, scope.inside(statement));
         const int64_t at_once = is_thread(loop.binding) ? loop.lanes : 1;
-        if (const Touch* touch = conflict(carried(loop, body.last), body.first);
-            touch && !is_grid(loop.binding) && !scope.ranges.proves_at_most(loop.extent(), at_once)) {
-            gaps_.push_back({statement.id, true, touch->buffer});
+        if (const auto buffer = conflict(carried(loop, body.last), body.first);
+            buffer && !is_grid(loop.binding) && !scope.ranges.proves_at_most(loop.extent(), at_once)) {
+            gaps_.push_back({statement.id, true, *buffer});
             body = {body.first, {}, true};
         }
         if (axes != 0) teams_.pop_back();
