@@ -60,8 +60,8 @@ const std::vector<Sizes> ragged{{{"m", 8}, {"n", 8}}, {{"m", 40}, {"n", 56}}};
 TEST(GpuProduct, TensorCoresTakeOperandsEitherWayRound) {
     for (const bool left : {false, true}) {
         for (const bool right : {false, true}) {
-            const std::string code =
-                expect_right_when_scheduled(Matmul{.depth = 136, .left_across = left, .right_across = right}.text(), ragged);
+            const std::string code = expect_right_when_scheduled(
+                Matmul{.depth = 136, .left_across = left, .right_across = right}.text(), ragged);
             EXPECT_THAT(code, AllOf(HasSubstr("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32"),
                                     HasSubstr("cp.async.cg.shared.global"), Not(HasSubstr("ld.global.nc.b16"))));
             EXPECT_EQ(code.find(".trans") != std::string::npos, left || right);
@@ -70,14 +70,16 @@ TEST(GpuProduct, TensorCoresTakeOperandsEitherWayRound) {
 }
 
 TEST(GpuProduct, LargeTilesHaveRaggedEdges) {
-    EXPECT_THAT(expect_right_when_scheduled(Matmul{.most = 16384, .depth = 120}.text(), {{{"m", 131}, {"n", 9}}, {{"m", 9}, {"n", 261}}}),
+    EXPECT_THAT(expect_right_when_scheduled(Matmul{.most = 16384, .depth = 120}.text(),
+                                            {{{"m", 131}, {"n", 9}}, {{"m", 9}, {"n", 261}}}),
                 HasSubstr("f32[64, 64] fragment"));
     EXPECT_THAT(expect_right_when_scheduled(Matmul{"f32", 16384, 40}.text(), {{{"m", 131}, {"n", 67}}}),
                 HasSubstr("f32[8, 4] private"));
 }
 
 TEST(GpuProduct, DepthsThatAreNotAlignedAreCopiedInNarrowerPieces) {
-    for (const int64_t depth : {7, 34, 67, 100}) expect_right_when_scheduled(Matmul{.depth = depth}.text(), {{{"m", 33}, {"n", 17}}});
+    for (const int64_t depth : {7, 34, 67, 100})
+        expect_right_when_scheduled(Matmul{.depth = depth}.text(), {{{"m", 33}, {"n", 17}}});
 }
 
 TEST(GpuProduct, EachArchitectureGetsTheInstructionsThatItHas) {
@@ -96,14 +98,16 @@ TEST(GpuProduct, OtherTypesAreTiledForThreads) {
 
 TEST(GpuProduct, ConstantsArePackedForWideCopies) {
     for (const char* dtype : {"f16", "f32"})
-        EXPECT_THAT(expect_right_when_scheduled(Matmul{.dtype = dtype, .most = 37, .constant = true}.text(), {{{"m", 19}, {"n", 8}}}),
+        EXPECT_THAT(expect_right_when_scheduled(Matmul{.dtype = dtype, .most = 37, .constant = true}.text(),
+                                                {{{"m", 19}, {"n", 8}}}),
                     HasSubstr("packed"));
 }
 
 TEST(GpuProduct, FewDeepTilesAreStreamed) {
     for (const char* dtype : {"f16", "f32"})
-        EXPECT_THAT(expect_right_when_scheduled(Matmul{dtype, 48, 2120}.text(), {{{"m", 8}, {"n", 8}}, {{"m", 9}, {"n", 35}}}),
-                    HasSubstr("allocate partial"));
+        EXPECT_THAT(
+            expect_right_when_scheduled(Matmul{dtype, 48, 2120}.text(), {{{"m", 8}, {"n", 8}}, {{"m", 9}, {"n", 35}}}),
+            HasSubstr("allocate partial"));
 }
 
 TEST(GpuProduct, ConvolutionsPadWhileTheyGather) {
@@ -123,7 +127,8 @@ TEST(GpuProduct, ConvolutionsPadWhileTheyGather) {
               }} }} }}
               y[n, i, j, c] = sum[]
             }} }} }} }}
-          }})", channels));
+          }})",
+                                                                         channels));
         EXPECT_THAT(code, AllOf(HasSubstr("mma.sync"), Not(HasSubstr("allocate padded")), Not(HasSubstr("_launch1"))));
     }
 }
@@ -132,13 +137,16 @@ TEST(GpuReductions, AMatvecReadsSixteenBytesAtOnce) {
     EXPECT_THAT(expect_right_when_scheduled(R"(kernel matvec(x: f16[4096], w: f16[n, 4096], output y: f32[n]) on cuda {
           dimension n in 1..4096
           map j in 0..n { allocate s: f32[] private  s[] = 1.0  reduce k in 0..4096 { s[] += f32(x[k]) * f32(w[j, k]) }  y[j] = s[] }
-        })", {{{"n", 7}}}),
-                AllOf(ContainsRegex(R"(ld\.global\.nc\.v[24]\.b(32|64))"), HasSubstr("shfl.sync.bfly"), Not(HasSubstr("nc.b16"))));
+        })",
+                                            {{{"n", 7}}}),
+                AllOf(ContainsRegex(R"(ld\.global\.nc\.v[24]\.b(32|64))"), HasSubstr("shfl.sync.bfly"),
+                      Not(HasSubstr("nc.b16"))));
 }
 
 TEST(GpuReductions, ThreadsCombineAnyTypeAlongAnyAxis) {
     for (const char* binding : {"thread_x(32)", "thread_x(96)", "thread_y(3)"})
-        expect_right_as_written(fmt::format(R"(kernel k(x: f64[n, 77], output y: f64[n], output z: i64[n], output b: i8[n]) on cuda {{
+        expect_right_as_written(
+            fmt::format(R"(kernel k(x: f64[n, 77], output y: f64[n], output z: i64[n], output b: i8[n]) on cuda {{
           dimension n in 0..7
           map i in 0..n grid_x {{
             allocate best: f64[] private  allocate at: i64[] private  allocate count: i8[] private
@@ -150,7 +158,8 @@ TEST(GpuReductions, ThreadsCombineAnyTypeAlongAnyAxis) {
             }}
             y[i] = best[]  z[i] = at[]  b[i] = count[]
           }}
-        }})", binding));
+        }})",
+                        binding));
 }
 
 TEST(GpuLaunches, StepsRunOnTheHostAndValuesCrossBetweenLaunches) {
@@ -190,15 +199,17 @@ TEST(GpuFaults, AnAccessOutOfBoundsFailsInTheSimulator) {
 }
 
 TEST(GpuFaults, ABarrierThatThreadsMayMissDoesNotCompile) {
-    EXPECT_THAT(message_of([] { expect_right_as_written("kernel k() on cuda { map i in 0..5 thread_x(32) { barrier } }"); }),
-                HasSubstr("loop i keeps some threads from barrier #2"));
+    EXPECT_THAT(
+        message_of([] { expect_right_as_written("kernel k() on cuda { map i in 0..5 thread_x(32) { barrier } }"); }),
+        HasSubstr("loop i keeps some threads from barrier #2"));
 }
 
 TEST(RandomGpuSteps, RunAsTheyAreEvaluated) {
     for (const unsigned seed : test_seeds(60)) {
         const RandomSchedule schedule(seed, Device::Cuda);
         SCOPED_TRACE(schedule.story);
-        EXPECT_NO_THROW(expect_simulated_as_evaluated(schedule.original, schedule.recorder.ir())) << text_of(schedule.recorder.ir());
+        EXPECT_NO_THROW(expect_simulated_as_evaluated(schedule.original, schedule.recorder.ir()))
+            << text_of(schedule.recorder.ir());
     }
 }
 

@@ -39,7 +39,8 @@ public:
 
     /// Filled with NaNs.
     std::byte* allocate(size_t bytes) {
-        std::byte* data = memories_.emplace_back(DType::UInt8, std::vector{static_cast<int64_t>(bytes) + 1}).bytes().data();
+        std::byte* data =
+            memories_.emplace_back(DType::UInt8, std::vector{static_cast<int64_t>(bytes) + 1}).bytes().data();
         std::memset(data, 0xFF, bytes);
         allocations_[reinterpret_cast<uintptr_t>(data)] = bytes;
         return data;
@@ -64,8 +65,11 @@ private:
         auto& device = *static_cast<TestDevice*>(self);
         const mln_device_kernel& kernel = device.code_.kernels[number];
         try {
-            device.module_.launch({kernel.name, {grid[0], grid[1], grid[2]}, std::to_array(kernel.block),
-                                   kernel.shared_bytes, {arguments, kernel.argument_count}},
+            device.module_.launch({kernel.name,
+                                   {grid[0], grid[1], grid[2]},
+                                   std::to_array(kernel.block),
+                                   kernel.shared_bytes,
+                                   {arguments, kernel.argument_count}},
                                   device.allocations_);
         } catch (const Error& error) {
             device.fault = error.what();
@@ -98,8 +102,8 @@ Data simulate(const SharedLibrary& library, const Kernel& kernel, const Sizes& s
 
     mln_context context{sizeof context};
     EXPECT_EQ(library.function<mln_init_function>("test_init")(&context), MLN_OK);
-    const mln_driver driver =
-        device.table(library.function<mln_workspace_function>("test_main_device_workspace_bytes")(&context, dimensions.data()));
+    const mln_driver driver = device.table(
+        library.function<mln_workspace_function>("test_main_device_workspace_bytes")(&context, dimensions.data()));
     context.driver = &driver;
     const int status = library.function<mln_entry_function>("test_main")(&context, dimensions.data(), pointers.data(),
                                                                          nullptr, nullptr, nullptr);
@@ -128,7 +132,8 @@ std::string expect_simulated_as_evaluated(const Kernel& original, const Kernel& 
     for (const Sizes& each : sizes) {
         const Data actual = simulate(library, scheduled, each);
         const Data expected = evaluated(original, each, random_arguments(original, each));
-        EXPECT_EQ(first_difference(original, expected, actual, reordering_tolerance), "") << testing::PrintToString(each);
+        EXPECT_EQ(first_difference(original, expected, actual, reordering_tolerance), "")
+            << testing::PrintToString(each);
     }
     return code.ptx;
 }

@@ -26,7 +26,8 @@ TEST(OffloadTransform, GivesBlocksAndThreads) {
 }
 
 TEST(OffloadTransform, BringsValuesAlong) {
-    Trial trial = gpu("allocate s: f32[] private  s[] = x[0]  let v = s[] + 1.0  let u = v * v  map i in 0..n { y[i] = u }");
+    Trial trial =
+        gpu("allocate s: f32[] private  s[] = x[0]  let v = s[] + 1.0  let u = v * v  map i in 0..n { y[i] = u }");
     trial.apply(OffloadTransform{5});
     trial.expect(R"(#1 allocate s: f32[]  #2 s[] = x[0]
       #5 map i in 0..n grid_x { #3 let v = s[] + 1.0  #4 let u = v * v  #6 y[i] = u })");
@@ -36,8 +37,10 @@ TEST(OffloadTransform, Refusals) {
     EXPECT_EQ(Trial(copy).refusal(OffloadTransform{1}), "kernel k is not on cuda");
     EXPECT_EQ(gpu("for i in 0..n {}").refusal(OffloadTransform{1}), "loop i is not a map");
     EXPECT_EQ(gpu(copy).refusal(OffloadTransform{1, 2048}), "a block has from 1 to 1024 threads");
-    EXPECT_THAT(gpu("map i in 0..n grid_x { map j in 0..2 {} }").refusal(OffloadTransform{2}), HasSubstr("already a launch"));
-    EXPECT_EQ(gpu("let v = y[0]  map i in 0..n { y[i] = v }").refusal(OffloadTransform{2}), "v would have to outlast its launch");
+    EXPECT_THAT(gpu("map i in 0..n grid_x { map j in 0..2 {} }").refusal(OffloadTransform{2}),
+                HasSubstr("already a launch"));
+    EXPECT_EQ(gpu("let v = y[0]  map i in 0..n { y[i] = v }").refusal(OffloadTransform{2}),
+              "v would have to outlast its launch");
     EXPECT_THAT(gpu("map i in 0..n { allocate t: f32[n] }").refusal(OffloadTransform{1}), HasSubstr("a t of its own"));
 }
 
@@ -82,7 +85,8 @@ TEST(GPUOffloadNestedLoop, Refusals) {
     EXPECT_THAT(gpu("reduce k in 0..n { y[0] += x[k] }").refusal(GPUOffloadNestedLoop{1, "thread_x", 32}),
                 HasSubstr("only into a fixed private element"));
     Trial nested = gpu("map i in 0..n thread_y(4) {" + sums + "}");
-    EXPECT_EQ(nested.refusal(GPUOffloadNestedLoop{4, "thread_y", 4}), "loop i already has the threads of loop k");
+    EXPECT_EQ(gpu("map i in 0..4 thread_y(4) { map k in 0..4 {} }").refusal(GPUOffloadNestedLoop{2, "thread_y", 4}),
+              "loop i already has the threads of loop k");
     EXPECT_EQ(nested.refusal(GPUOffloadNestedLoop{4, "thread_x", 64}), "loop i keeps some threads from loop k");
     EXPECT_EQ(nested.refusal(GPUOffloadNestedLoop{4, "thread_x", 512}), "a block cannot have 512 x 4 x 1 threads");
     EXPECT_THAT(gpu("map a in 0..2 thread_x(2) {} map b in 0..2 {}").refusal(GPUOffloadNestedLoop{2, "thread_x", 4}),
@@ -92,15 +96,17 @@ TEST(GPUOffloadNestedLoop, Refusals) {
 TEST(GPULoopReordering, LiftsMapsAboveSteps) {
     Trial trial = gpu("map b in 0..1 grid_x { for t in 1..n { map j in 0..10 { z[t, j] = z[t - 1, j] + m[t, j] } } }");
     trial.apply(GPULoopReordering{1});
-    trial.expect("#1 map b in 0..1 grid_x { #3 map j in 0..10 { #2 for t in 1..n { #4 z[t, j] = z[t - 1, j] + m[t, j] } } }");
+    trial.expect(
+        "#1 map b in 0..1 grid_x { #3 map j in 0..10 { #2 for t in 1..n { #4 z[t, j] = z[t - 1, j] + m[t, j] } } }");
 }
 
 TEST(GPULoopReordering, Refusals) {
     EXPECT_EQ(gpu(copy).refusal(GPULoopReordering{1}), "loop i is not bound to the grid");
     for (const std::string column : {"j + 1", "j - 1"})
-        EXPECT_THAT(gpu("map b in 0..1 grid_x { for t in 1..n { map j in 1..9 { z[t, j] = z[t - 1, " + column + "] } } }")
-                        .refusal(GPULoopReordering{1}),
-                    HasSubstr("can rise"));
+        EXPECT_THAT(
+            gpu("map b in 0..1 grid_x { for t in 1..n { map j in 1..9 { z[t, j] = z[t - 1, " + column + "] } } }")
+                .refusal(GPULoopReordering{1}),
+            HasSubstr("can rise"));
 }
 
 TEST(GPUConditionPropagation, MovesTheTestToLoadsAndStores) {
@@ -112,7 +118,8 @@ TEST(GPUConditionPropagation, MovesTheTestToLoadsAndStores) {
 }
 
 TEST(GPUConditionPropagation, AddsOnlyIdentitiesToAReduction) {
-    Trial trial = gpu("reduce k in 0..7 { y[0] += m[0, k] * w[0, k]  z[0, 0] += m[0, k] * x[0]  z[0, 1] max= m[0, k] }");
+    Trial trial =
+        gpu("reduce k in 0..7 { y[0] += m[0, k] * w[0, k]  z[0, 0] += m[0, k] * x[0]  z[0, 1] max= m[0, k] }");
     trial.apply(GPUConditionPropagation{1, 4});
     trial.expect(R"(#1 reduce k in 0..8 {
       #2 y[0] += when(6 >= k) { m[0, k] } else { 0.0 } * when(6 >= k) { w[0, k] } else { 0.0 }
@@ -121,7 +128,8 @@ TEST(GPUConditionPropagation, AddsOnlyIdentitiesToAReduction) {
 }
 
 TEST(GPUConditionPropagation, BringsEveryThreadToABarrier) {
-    const std::string body = "map i in 0..n thread_x(8) { y[i] = x[i]  barrier  index r = ids[i] in 0..3  z[i, r] = 1.0 }";
+    const std::string body =
+        "map i in 0..n thread_x(8) { y[i] = x[i]  barrier  index r = ids[i] in 0..3  z[i, r] = 1.0 }";
     for (const bool sweeps : {false, true}) {
         Trial trial = gpu(body);
         EXPECT_EQ(launch_obstacle(trial.kernel()), "loop i keeps some threads from barrier #3");
@@ -136,7 +144,8 @@ TEST(GPUConditionPropagation, Refusals) {
     EXPECT_THAT(gpu(copy).refusal(GPUConditionPropagation{1}), HasSubstr("needs threads, or a multiple"));
     EXPECT_EQ(gpu("for i in 0..n {}").refusal(GPUConditionPropagation{1, 2}), "loop i has to run in order");
     EXPECT_THAT(gpu("map i in 0..n grid_x {}").refusal(GPUConditionPropagation{1, 2}), HasSubstr("not to threads"));
-    EXPECT_THAT(gpu("map i in 0..2 * n {}").refusal(GPUConditionPropagation{1, 2}), HasSubstr("already runs a multiple"));
+    EXPECT_THAT(gpu("map i in 0..2 * n {}").refusal(GPUConditionPropagation{1, 2}),
+                HasSubstr("already runs a multiple"));
     EXPECT_THAT(gpu(copy).refusal(GPUConditionPropagationScope{1}), HasSubstr("leaves threads idle"));
 }
 
@@ -173,13 +182,15 @@ TEST(SharedStorage, Refusals) {
     EXPECT_EQ(gpu("map j in 0..2 thread_x(2) { reduce k in 0..1 { z[0, j] += y[k] }  if j >= 5 { y[0] = 1.0 } }")
                   .refusal(LocalStorage{2, "y", {0}}),
               "the threads around loop k write y");
-    EXPECT_THAT(gpu("map j in 0..n thread_x(2) { reduce k in 0..4 { y[j] += m[0, k] } }").refusal(LocalStorage{2, "m", {0}}),
-                HasSubstr("loop j keeps some threads from"));
+    EXPECT_THAT(
+        gpu("map j in 0..n thread_x(2) { reduce k in 0..4 { y[j] += m[0, k] } }").refusal(LocalStorage{2, "m", {0}}),
+        HasSubstr("loop j keeps some threads from"));
 }
 
 TEST(TileVectorizer, LeavesCopiesWhoseGuardsOrAddressesCutPieces) {
     const auto widened = [](const std::string& value) {
-        return gpu("allocate t: f32[4] shared  map e in 0..4 cooperative { t[e] = " + value + " }").refusal(TileVectorizer{2});
+        return gpu("allocate t: f32[4] shared  map e in 0..4 cooperative { t[e] = " + value + " }")
+            .refusal(TileVectorizer{2});
     };
     EXPECT_EQ(widened("when(1 >= e) { m[0, e] } else { 0.0 }"), "accepted");
     for (const char* value : {"when(2 >= e) { m[0, e] } else { 0.0 }", "m[0, e + 1]", "m[0, 2 * e]", "-m[0, e]"})
@@ -188,7 +199,8 @@ TEST(TileVectorizer, LeavesCopiesWhoseGuardsOrAddressesCutPieces) {
 
 TEST(SoftwarePipelining, Refusals) {
     const auto pipelined = [](const std::string& end, const std::string& rest, int64_t stages = 2) {
-        return gpu("for p in 0.." + end + " { allocate t: f32[1] shared  map e in 0..1 cooperative { t[e] = y[e] }" + rest + "}")
+        return gpu("for p in 0.." + end + " { allocate t: f32[1] shared  map e in 0..1 cooperative { t[e] = y[e] }" +
+                   rest + "}")
             .refusal(SoftwarePipelining{1, stages});
     };
     const std::string work = "barrier  z[0, 0] = t[0]  barrier";
@@ -213,7 +225,8 @@ struct Product {
           map i in 0..16 {{ map j in 0..16 {{ sum[i, j] = 0.0 }} }}
           reduce k in 0..{5} {{ map i in 0..16 {{ map j in 0..16 {{ sum[i, j] += f32({2}) * f32(a[k, j]) }} }} }}
           map i in 0..16 {{ map j in 0..16 {{ {3} }} }}
-        }})", dtype, space, left, finish, flags, depth));
+        }})",
+                                        dtype, space, left, finish, flags, depth));
     }
     std::string refusal() const { return Trial(kernel()).refusal(TensorCoreTiling{9}); }
 };
@@ -236,7 +249,8 @@ TEST(TensorCoreTiling, Refusals) {
     EXPECT_THAT(Product{.depth = 8}.refusal(), HasSubstr("a constant multiple of 16"));
     EXPECT_THAT(Product{.flags = "exact"}.refusal(), HasSubstr("is exact"));
     EXPECT_THAT(Product{.finish = "c[i, j] = sum[0, j]"}.refusal(), HasSubstr("outside plain loops over its rows"));
-    EXPECT_THAT(Product{.finish = "c[i, j] = sum[i, 15 - j]"}.refusal(), HasSubstr("the fragment sum is used other than"));
+    EXPECT_THAT(Product{.finish = "c[i, j] = sum[i, 15 - j]"}.refusal(),
+                HasSubstr("the fragment sum is used other than"));
     EXPECT_THAT(gpu(copy).refusal(TensorCoreTiling{1}), HasSubstr("not a reduction around two maps"));
 }
 
@@ -253,10 +267,12 @@ TEST(RedundantZeroInitElimination, Refusals) {
     const auto removed = [](const std::string& fill, const std::string& next) {
         return gpu(fill + next).refusal(RedundantZeroInitElimination{1});
     };
-    const std::string fill = "map a in 0..n { y[a] = 0.0 }", tile = "{ allocate t: f32[] private  t[] = y[i]  y[i] = t[] + 1.0 }";
+    const std::string fill = "map a in 0..n { y[a] = 0.0 }",
+                      tile = "{ allocate t: f32[] private  t[] = y[i]  y[i] = t[] + 1.0 }";
     EXPECT_EQ(removed(fill, "map i in 0..n" + tile), "accepted");
     EXPECT_THAT(removed("map a in 0..n { y[a] = 1.0 }", "map i in 0..n" + tile), HasSubstr("only stores zeros"));
-    EXPECT_THAT(removed("map a in 0..n - 1 { y[a] = 0.0 }", "map i in 0..n" + tile), HasSubstr("does not fill the whole"));
+    EXPECT_THAT(removed("map a in 0..n - 1 { y[a] = 0.0 }", "map i in 0..n" + tile),
+                HasSubstr("does not fill the whole"));
     EXPECT_THAT(removed(fill, ""), HasSubstr("comes directly after"));
     EXPECT_THAT(removed(fill, "map i in 0..n { y[i] += x[i] }"), HasSubstr("than load a tile and store it"));
     EXPECT_THAT(removed(fill, "for r in 0..2 { map i in 0..n" + tile + "}"), HasSubstr("which is not a map"));
@@ -265,7 +281,9 @@ TEST(RedundantZeroInitElimination, Refusals) {
 
 TEST(StreamK, SharesThePanelsOfAllTilesEvenly) {
     for (const int64_t blocks : {2, 7, 300}) {
-        Trial trial = gpu("map i in 0..n grid_x { allocate s: f32[] private  s[] = x[i]  reduce k in 0..10 { s[] += m[i, k] }  y[i] = s[] * s[] }");
+        Trial trial =
+            gpu("map i in 0..n grid_x { allocate s: f32[] private  s[] = x[i]  reduce k in 0..10 { s[] += m[i, k] }  "
+                "y[i] = s[] * s[] }");
         trial.apply(OffloadTransform{trial.apply(StreamK{1, 4, blocks})});
         EXPECT_EQ(launches_of(trial.kernel()).front().grid[0], blocks);
     }
@@ -274,20 +292,23 @@ TEST(StreamK, SharesThePanelsOfAllTilesEvenly) {
 TEST(StreamK, Refusals) {
     const std::string tiles = "map i in 0..n grid_x {" + sums + "}";
     const auto streamed = [](const std::string& rest) {
-        return gpu("map i in 0..n grid_x { allocate s: f32[] private  s[] = 0.0 " + rest + "}").refusal(StreamK{1, 4, 4});
+        return gpu("map i in 0..n grid_x { allocate s: f32[] private  s[] = 0.0 " + rest + "}")
+            .refusal(StreamK{1, 4, 4});
     };
     EXPECT_THAT(gpu(tiles).refusal(StreamK{1, 4, 1}), HasSubstr("from 2 to"));
     EXPECT_THAT(gpu(tiles, "exact").refusal(StreamK{1, 4, 4}), HasSubstr("is exact"));
     EXPECT_EQ(gpu("map i in 0..n {" + sums + "}").refusal(StreamK{1, 4, 4}), "loop i is not a launch");
     EXPECT_THAT(gpu("map i in 1..n grid_x {" + sums + "}").refusal(StreamK{1, 4, 4}), HasSubstr("not a plain map"));
-    EXPECT_THAT(gpu("map i in 0..n grid_x { reduce k in 0..2 {} y[i] = 1.0 }").refusal(StreamK{1, 2, 4}), HasSubstr("directly follow"));
+    EXPECT_THAT(gpu("map i in 0..n grid_x { reduce k in 0..2 {} y[i] = 1.0 }").refusal(StreamK{1, 2, 4}),
+                HasSubstr("directly follow"));
     EXPECT_EQ(streamed("reduce k in 0..n { s[] += x[k] }"), "loop k does not run from 0 to a constant");
     EXPECT_EQ(streamed("reduce k in 0..10 { s[] += m[i, k]  z[i, k] = 1.0 }"), "loop k does more than reduce into s");
     EXPECT_EQ(streamed("reduce k in 0..10 { s[] += z[i, k] }  z[i, 0] = s[]"), "the epilogue writes z");
 }
 
 TEST(ComputeInline, ComputesElementsWhereTheyAreRead) {
-    Trial trial("allocate t: f32[n]  map a in 0..n { t[a] = x[a] + 1.0 }  map i in 0..n { y[i] = t[i] * t[n - 1 - i] }");
+    Trial trial(
+        "allocate t: f32[n]  map a in 0..n { t[a] = x[a] + 1.0 }  map i in 0..n { y[i] = t[i] * t[n - 1 - i] }");
     trial.apply(ComputeInline{2});
     trial.expect("#4 map i in 0..n { #5 y[i] = (x[i] + 1.0) * (x[n - i - 1] + 1.0) }");
 }
@@ -295,16 +316,19 @@ TEST(ComputeInline, ComputesElementsWhereTheyAreRead) {
 TEST(ComputeInline, Refusals) {
     const std::string buffer = "allocate t: f32[n] ", stage = "map a in 0..n { t[a] = y[a] }";
     EXPECT_THAT(Trial(copy).refusal(ComputeInline{1}), HasSubstr("not a plain nest"));
-    EXPECT_EQ(Trial(buffer + stage + "y[0] = 1.0  z[0, 0] = t[0]").refusal(ComputeInline{2}), "y is written after the stage");
+    EXPECT_EQ(Trial(buffer + stage + "y[0] = 1.0  z[0, 0] = t[0]").refusal(ComputeInline{2}),
+              "y is written after the stage");
     EXPECT_EQ(Trial(buffer + "t[0] = 1.0" + stage).refusal(ComputeInline{3}), "t is also used before the stage");
 }
 
 TEST(LaunchRules, HoldForTheOtherStepsToo) {
     EXPECT_EQ(gpu(copy).refusal(OMPTransform{1}), "loop i is bound to a CPU's threads");
-    EXPECT_THAT(gpu("allocate t: f32[n]  map a in 0..n { t[a] = x[a] }  map i in 0..n grid_x { reduce k in 0..n { y[i] += t[k] } }")
+    EXPECT_THAT(gpu("allocate t: f32[n]  map a in 0..n { t[a] = x[a] }  map i in 0..n grid_x { reduce k in 0..n { y[i] "
+                    "+= t[k] } }")
                     .refusal(ComputeAt{2, 4}),
                 HasSubstr("a t of its own"));
-    EXPECT_EQ(broken_rule(gpu("map a in 0..n thread_x(4) { y[a] = x[a] }  z[0, 0] = y[0]").kernel()), "threads would race for y at #3");
+    EXPECT_EQ(broken_rule(gpu("map a in 0..n thread_x(4) { y[a] = x[a] }  z[0, 0] = y[0]").kernel()),
+              "threads would race for y at #3");
 }
 
 }  // namespace

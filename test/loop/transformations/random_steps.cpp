@@ -106,13 +106,16 @@ private:
         switch (below(10)) {
             case 0: return attempt(OffloadTransform{loop, 1 + 2 * below(2)});
             case 1: return attempt(CUDAParallelizeNestedMap{loop, 1 + below(2)});
-            case 2: return attempt(GPUOffloadNestedLoop{loop, std::string("thread_") + "xyz"[axis], axis == 0 ? 32 : 2});
+            case 2:
+                return attempt(GPUOffloadNestedLoop{loop, std::string("thread_") + "xyz"[axis], axis == 0 ? 32 : 2});
             case 3: return seldom(GPUConditionPropagation{loop, 2 + below(3)});
             case 4: return attempt(GPUConditionPropagationScope{loop});
             case 5: return attempt(TileVectorizer{loop});
             case 6: return attempt(SoftwarePipelining{loop, 2 + below(2)});
             case 7: return attempt(StreamK{loop, any_loop(site.loop()->body), 2 + below(5)});
-            default: return attempt(LocalStorage{loop, buffer, any_layout(staging_axes(recorder_.ir(), loop, buffer).size())});
+            default:
+                return attempt(
+                    LocalStorage{loop, buffer, any_layout(staging_axes(recorder_.ir(), loop, buffer).size())});
         }
     }
 
@@ -160,9 +163,7 @@ private:
 }  // namespace
 
 RandomSchedule::RandomSchedule(unsigned seed, Device device)
-    : original(kernel_for(seed, device)),
-      recorder(original),
-      story(fmt::format("seed {}:", seed)) {
+    : original(kernel_for(seed, device)), recorder(original), story(fmt::format("seed {}:", seed)) {
     Chooser chooser(recorder, seed);
     const int64_t wanted = 3 + chooser.below(10);
     for (int tries = 0; tries < 400 && std::ssize(recorder.steps()) < wanted; ++tries) chooser.try_one();
