@@ -72,9 +72,8 @@ void initialize(const Api& api) {
 
 /// These are the faults of a running kernel.
 bool ends_context(Result result) {
-    constexpr auto first_hardware_fault = static_cast<Result>(714);
     return result == Result::IllegalAddress || result == Result::LaunchTimeout ||
-           (result >= first_hardware_fault && result <= Result::LaunchFailed);
+           (result >= Result::HardwareStackError && result <= Result::LaunchFailed);
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ enum class Result : unsigned {
     NotReady = 600,
     IllegalAddress = 700,
     LaunchTimeout = 702,
+    HardwareStackError = 714,
     LaunchFailed = 719,
     CaptureUnsupported = 900,
     CaptureInvalidated = 901,
