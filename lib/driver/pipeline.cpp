@@ -88,6 +88,13 @@ void take_recorded_steps(const Record& replay, std::vector<KernelRecord>& kernel
     }
 }
 
+void replay_steps(Recorder<Kernel>& recorder, const std::vector<Step>& steps, const PipelineOptions& options) {
+    if (steps.empty() && options.offloads_the_rest && recorder.ir().device == Device::Cuda)
+        offload_plainly(recorder);
+    else
+        Replayer(*options.optimizer.loop_registry).replay(recorder, steps, "kernel " + recorder.ir().name);
+}
+
 void choose_steps(Recorder<Kernel>& recorder, const PipelineOptions& options) {
     const bool optimizes = !options.disabled.contains(schedule_pass);
     if (recorder.ir().device == Device::Local) {
@@ -106,8 +113,7 @@ void schedule_kernels(Program& program, const PipelineOptions& options, Record& 
         Recorder<Kernel> recorder(program.kernels[i]);
         dumps.follow(recorder);
         if (options.replay)
-            Replayer(*options.optimizer.loop_registry)
-                .replay(recorder, record.kernels[i].steps, "kernel " + recorder.ir().name);
+            replay_steps(recorder, record.kernels[i].steps, options);
         else
             choose_steps(recorder, options);
         record.kernels[i].steps = recorder.steps();

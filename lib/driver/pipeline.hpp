@@ -31,6 +31,8 @@ struct PipelineOptions {
     size_t jobs = 1;
     Optimizer optimizer;
     int64_t ordinal = 0;  ///< Of the GPU that the model asks for.
+    /// A GPU kernel for which `replay` has no steps is as with -O0, and not left to one thread. Bisecting wants that.
+    bool offloads_the_rest = false;
 };
 
 struct Compilation {

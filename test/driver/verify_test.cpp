@@ -215,6 +215,21 @@ TEST(Verify, FindsAWrongLoopTransformation) {
     EXPECT_LE(diagnosis.builds, 7);
 }
 
+TEST(Verify, FindsAWrongTransformationOnTheGpu) {
+    Model model = model_of(encoder);
+    edit_policies(model.graph, [](NodePolicy& policy) { policy.device = Device::Cuda; });
+    PipelineOptions pipeline{.target = find_target(), .optimizer = wrong_in_loops};
+    pipeline.target.simulated = true;
+    pipeline.optimizer.schedule_on_gpu = [](Recorder<Kernel>& recorder, const GpuTraits& /*gpu*/) {
+        if (recorder.ir().name.starts_with("fully_connected")) spoil_products<ShortenSum>(recorder, {});
+    };
+    Dumps none;
+    const Verdict verdict =
+        verify_compilation(model, pipeline, run_pipeline(model.graph, pipeline, none), {.count = 1, .threads = 1});
+    EXPECT_EQ(verdict.reference, "the -O0 build for the CPU");
+    EXPECT_EQ(verdict.diagnosis.value().step.type, "ShortenSum");
+}
+
 TEST(Verify, FindsATransformationThatMakesTheCodeCrash) {
     const Verdict verdict = verdict_on(encoder, crashing, {.threads = 2});
     EXPECT_THAT(verdict.agreement.refusal.value(), HasSubstr("in sample 1 (batch = 9), the code crashes"));

@@ -5,21 +5,25 @@ import json
 import subprocess
 
 import numpy as np
-import onnx
 import pytest
 from command import assert_close, build, mlnc, random, refusal, run
+
+onnx = pytest.importorskip("onnx", reason="these tests need ONNX, which `tools/check --hub` installs")
 
 BAD_CONTEXT, BAD_INDEX, BAD_POINTER, DEVICE_ERROR = 1, 4, 5, 6
 TO_HOST = 1
 
 DENSE = "(float[4, 8] x) => (float[4, 8] y) { [first] a = Exp(x) [second] b = Softmax(a) [third] y = Tanh(b) }"
-LOOKUP = "(float[7, 4] table, int64[3] rows) => (float[3, 4] y) { y = Gather(table, rows) }"
+LOOKUP = "(float[7, 4] table, int64[3] rows) => (float[3, 4] y) { [lookup] y = Gather(table, rows) }"
 SCAN = "(float[99] x) => (float[99] y) <int64 zero = {0}> { [first] a = Exp(x) [scan] y = CumSum(a, zero) }"
 
 
 def model(folder, graph=DENSE):
-    text = '<ir_version: 8, opset_import: ["" : 17]> net ' + graph
-    onnx.save(onnx.parser.parse_model(text), folder / "net.onnx")
+    """Each node's label becomes its module."""
+    net = onnx.parser.parse_model('<ir_version: 8, opset_import: ["" : 17]> net ' + graph)
+    for node in net.graph.node:
+        node.name = f"/{node.name}/{node.op_type}"
+    onnx.save(net, folder / "net.onnx")
     return folder / "net.onnx"
 
 
@@ -51,7 +55,7 @@ def test_a_mixed_manifest_is_simulated_and_reported(tmp_path):
     artifact = tmp_path / "build/model.mln"
     assert_close(run(artifact, [x]), expected)
     assert "2 of 3 calls on cuda-sim (sm_90)" in summary
-    assert '"first" is copied to the host: 128 bytes' in summary
+    assert '"/first/Exp" is copied to the host: 128 bytes' in summary
     assert summary in mlnc("inspect", artifact).stdout
     assert "on cuda" in next((tmp_path / "dumps").glob("*-placement.ir")).read_text()
 
@@ -60,15 +64,15 @@ def test_a_mixed_manifest_is_simulated_and_reported(tmp_path):
     assert (report["target"]["cuda"], report["target"]["ordinal"]) == ("sm_90", 1)
     assert [call["device"] for call in entry["calls"]] == ["cuda", "local", "cuda"]
     assert entry["transfers"] == [
-        {"value": "first", "direction": "device_to_host", "bytes": 128},
-        {"value": "second", "direction": "host_to_device", "bytes": 128},
+        {"value": "/first/Exp", "direction": "device_to_host", "bytes": 128},
+        {"value": "/second/Softmax", "direction": "host_to_device", "bytes": 128},
     ]
     assert json.loads(mlnc("inspect", artifact, "--json").stdout)["entrypoints"][0]["inputs"][0]["device"] == "cuda"
 
 
 def test_the_summary_says_what_fell_back(tmp_path):
     summary = mlnc("build", model(tmp_path, SCAN), "--device", "cuda", "-o", tmp_path).stderr
-    assert '"scan" falls back to the CPU: CUMSUM' in summary
+    assert '"/scan/CumSum" falls back to the CPU: CUMSUM' in summary
 
 
 def test_the_device_flag_overrides_the_manifest(tmp_path):

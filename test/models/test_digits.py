@@ -1,7 +1,10 @@
 """manifests/digits, built once, on images that it was not trained on and from the quickstart's C program."""
 
+import os
 import subprocess
+from pathlib import Path
 
+import command
 import numpy as np
 import pytest
 
@@ -9,6 +12,7 @@ import dataset
 from bench import mlnc
 
 FOLDER = mlnc.MANIFESTS / "digits"
+STRICT_C = ["cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 PICTURE = "........\n" * 8
 
 
@@ -21,8 +25,8 @@ def artifact(build):
 def classify(artifact):
     """Runs classify.c, linked with nothing but the object, on a file of pictures."""
     folder = artifact.parent
-    flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", f"-I{folder}"]
-    subprocess.run(["cc", *flags, FOLDER / "classify.c", folder / "digits.o", "-o", folder / "classify"], check=True)
+    sources = [FOLDER / "classify.c", folder / "digits.o"]
+    subprocess.run([*STRICT_C, f"-I{folder}", *sources, "-o", folder / "classify"], check=True)
     return lambda samples: subprocess.run([folder / "classify", samples], capture_output=True, text=True, check=False)
 
 
@@ -45,6 +49,19 @@ def test_c_program_classifies_the_samples(classify):
     assert result.returncode == 0, result.stderr
     answers = [word for word in result.stdout.split() if word.isdigit()]
     assert answers == list("0123456789")
+
+
+def test_cuda_program_classifies_the_samples_on_the_simulator(tmp_path):
+    headers = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include"
+    if not (headers / "cuda.h").exists():
+        pytest.skip("this needs the CUDA toolkit's cuda.h; set CUDA_HOME")
+    mock = Path(mlnc.PROGRAM).resolve().parents[1] / "mock"
+    command.mlnc("build", FOLDER, "--device", "cuda-sim", "-o", tmp_path)
+    sources = [FOLDER / "classify_cuda.c", tmp_path / "digits.o", mock / "libcuda.so.1"]
+    flags = [f"-I{tmp_path}", "-isystem", headers, f"-Wl,-rpath,{mock}"]
+    subprocess.run([*STRICT_C, *flags, *sources, "-o", tmp_path / "classify"], check=True)
+    printed = subprocess.check_output([tmp_path / "classify", FOLDER / "samples.txt"], text=True)
+    assert [word for word in printed.split() if word.isdigit()] == list("0123456789")
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ Record prefix_of(Record record, size_t steps) {
 Compilation Trials::replay(Graph graph, Record record) const {
     PipelineOptions options = pipeline_;
     options.replay = std::move(record);
+    options.offloads_the_rest = true;
     Dumps none;
     return run_pipeline(std::move(graph), options, none);
 }
