@@ -1,5 +1,6 @@
 // Matrix products, and attention, which is two of them around a softmax.
 #include "ops/families.hpp"
+#include "ops/online_attention.hpp"
 #include "ops/wide_result.hpp"
 
 namespace Mln {
@@ -92,25 +93,34 @@ Types infer_attention(Inference& inference) {
     if (inference.operands.size() > 3 && broadcast(inference, scores, inference.operands[3].shape) != scores)
         fail("its mask {} is larger than its scores {}", text_of(inference.operands[3].shape), text_of(scores));
     if (shape_attribute(inference, "causal").size() > 1) fail("causal takes one offset, or none");
+    for (const TensorType& operand : std::span(inference.operands).first(inference.node.integer("online") != 0 ? 3 : 0))
+        if (!operand.shape.empty() && operand.shape.back().constant().value_or(0) < 1)
+            fail("online, it needs heads of a constant size above 0, not {}", operand.shape.back());
     return {{has_wide_result(inference.node) ? wide_result_dtype(inference, 3) : common_float_dtype(inference),
              product_shape(inference, scores, false, ranked_at_least(inference, 2, 2), false)}};
 }
 
-/// What the softmax is taken of.
-LazyTensor scores_of(const Lowering& lowering, const LazyTensor& query, const LazyTensor& key) {
+ScoreRule score_rule(const Lowering& lowering) {
     const Node& node = lowering.node;
     const DType dtype = lowering.type().dtype;
     const double given = node.real("scale"), cap = node.real("softcap");
-    const Expr scale = given != 0
-                           ? constant(dtype, given)
-                           : constant(dtype, 1.0) / compute(Op::Sqrt, {cast(dtype, index_value(query.shape.back()))});
-    const auto element = [=, dot = product_of(dtype, {query}, {key, true}), operands = lowering.operands,
-                          causal = node.extents("causal")](KernelBuilder& kernel, const Shape& at) {
-        Expr score = dot(kernel, at) * scale;
+    const Index& head = lowering.operands[0].shape.back();
+    const Expr scale = given != 0 ? constant(dtype, given)
+                                  : constant(dtype, 1.0) / compute(Op::Sqrt, {cast(dtype, index_value(head))});
+    return [=, operands = lowering.operands, causal = node.extents("causal")](KernelBuilder& kernel,
+                                                                              const Expr& product, const Shape& at) {
+        Expr score = product * scale;
         if (cap > 0) score = compute(Op::Tanh, {score / constant(dtype, cap)}) * constant(dtype, cap);
         if (operands.size() > 3) score = score + cast(dtype, operands[3].broadcast(kernel, at));
         return causal.empty() ? score : guard({rows_of(at) + causal[0] - columns_of(at)}, score, lowest(dtype));
     };
+}
+
+/// What the softmax is taken of.
+LazyTensor scores_of(const Lowering& lowering, const LazyTensor& query, const LazyTensor& key) {
+    const DType dtype = lowering.type().dtype;
+    const auto element = [dot = product_of(dtype, {query}, {key, true}), score = score_rule(lowering)](
+                             KernelBuilder& kernel, const Shape& at) { return score(kernel, dot(kernel, at), at); };
     const Shape shape = replace_tail(lowering.type().shape, 1, {rows_of(key.shape)});
     return {dtype, shape, element, false, matrix_axes(shape.size())};
 }
@@ -136,6 +146,7 @@ Exponentials exponentials_or_zeros(KernelBuilder& builder, const LazyTensor& sco
 }
 
 std::vector<LazyTensor> lower_attention(Lowering& lowering) {
+    if (lowering.node.integer("online") != 0) return lower_online_attention(lowering, score_rule(lowering));
     KernelBuilder& builder = lowering.kernel;
     const std::vector<LazyTensor>& operands = lowering.operands;
     const LazyTensor query = builder.view("queries", operands[0]), key = builder.view("keys", operands[1]);
@@ -169,7 +180,7 @@ Family matmul_operators() {
          lower_batch_matmul},
         // A scale of 0 stands for 1 / sqrt(head size). A softcap above 0 makes a score s into cap * tanh(s / cap),
         // before the mask is added. With causal = [n], query i sees the keys up to i + n. A query that sees no key
-        // gives NaN, or 0 with zero_masked_rows.
+        // gives NaN, or 0 with zero_masked_rows. `online` chooses a lowering that never holds all scores.
         {Opcode::Attention,
          Category::Contraction,
          {{"query"}, {"key"}, {"value"}, {"mask", optional_operand}},

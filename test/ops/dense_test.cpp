@@ -57,6 +57,33 @@ TEST(Attention, AQueryThatSeesNothing) {
     EXPECT_TRUE(close(result("ATTENTION", {q, k, v, mask}, "zero_masked_rows = 1"), {{3, 1}, {0, 3, nan}}));
 }
 
+TEST(Attention, OnlineAgreesWithThePlainLowering) {
+    const Array q = floats({2, 1, 35, 5}, "q"), k = floats({37, 5}, "k"), v = floats({1, 1, 37, 3}, "v");
+    // Row 1 sees nothing, row 2 nothing in the first block, and row 3 has only scores that are nearly -inf.
+    const Array noise = floats({35, 37}),
+                mask = tabulate({35, 37}, [&](const Extents& p) {
+                    return p[0] == 1 || (p[0] == 2 && p[1] < 34) ? -inf : p[0] == 3 ? -3.4e38 : at(noise, p);
+                });
+    for (const std::string options :
+         {"scale = 3.0, softcap = 1.5", "causal = [1], zero_masked_rows = 1", "causal = [-33]"})
+        EXPECT_TRUE(close(result("ATTENTION", {q, k, v, mask}, options + ", online = 1"),
+                          result("ATTENTION", {q, k, v, mask}, options)))
+            << options;
+    EXPECT_THAT(refusal("ATTENTION", {q, k, floats({37, 0})}, "online = 1"), HasSubstr("constant size above 0"));
+}
+
+TEST(WideResult, SumsOfHalvesAreNotRounded) {
+    const Array x{{1, 2}, {60000, 1}, DType::Float16}, w{{1, 2}, {100, 1}, DType::Float16};
+    const Array wide = result("FULLY_CONNECTED", {x, w, row({0.5})}, "wide_result = 1");
+    EXPECT_EQ(wide.dtype, DType::Float32);
+    EXPECT_THAT(wide.values, ElementsAre(6000001.5));
+    for (const std::vector<Array>& operands : {std::vector{x, typed(w, DType::BFloat16)},
+                                               {typed(x, DType::Float32), typed(w, DType::Float32)},
+                                               {x, w, row({1}, DType::Float16)}})
+        EXPECT_THAT(refusal("FULLY_CONNECTED", operands, "wide_result = 1"), HasSubstr("all f16 or all bf16"));
+    EXPECT_THAT(refusal("CAST", {x}, R"(dtype = "f64", storage = 1)"), HasSubstr("between f32 and a 16-bit float"));
+}
+
 TEST(Norms, LogSoftmax) {
     const Array x = floats({3, 7, 2});
     const Array expected = tabulate(x.shape, [&](const Extents& p) {

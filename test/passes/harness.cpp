@@ -91,7 +91,7 @@ void run_pass(Recorder<Graph>& recorder, std::string_view name) {
     pass->run(recorder);
 }
 
-void expect_sound(const Graph& before, const Recorder<Graph>& recorder) {
+void expect_sound(const Graph& before, const Recorder<Graph>& recorder, double tolerance) {
     SCOPED_TRACE(text_of(before) + "became\n" + text_of(recorder.ir()));
     Recorder<Graph> replayed(before);
     replayed.observe([](const Step&, const Graph& graph) { verify(graph); });
@@ -106,15 +106,16 @@ void expect_sound(const Graph& before, const Recorder<Graph>& recorder) {
     for (const double each : expected)
         if (std::isfinite(each)) largest = std::max(largest, std::abs(each));
     EXPECT_THAT(outputs_of(recorder.ir()),
-                testing::Pointwise(testing::NanSensitiveDoubleNear(1e-5 * largest), expected));
+                testing::Pointwise(testing::NanSensitiveDoubleNear(tolerance * largest), expected));
 }
 
-void expect_steps(std::string_view before, const std::vector<Request>& requests, std::string_view after) {
+void expect_steps(std::string_view before, const std::vector<Request>& requests, std::string_view after,
+                  double tolerance) {
     const Graph graph = graph_of(before);
     Recorder<Graph> recorder(graph);
     for (const Request& request : requests) ASSERT_EQ(try_step(recorder, request), accepted) << request.type;
     EXPECT_EQ(text_of(recorder.ir()), text_of(graph_of(after)));
-    expect_sound(graph, recorder);
+    expect_sound(graph, recorder, tolerance);
 }
 
 void expect_refusal(std::string_view nodes, const Request& request, const std::string& reason) {

@@ -20,10 +20,12 @@ Refusal try_step(Recorder<Graph>& recorder, const Request& request);
 void run_pass(Recorder<Graph>& recorder, std::string_view name);
 
 /// Expects that the graph verifies and still computes what `before` does, and that the steps round-trip and replay.
-void expect_sound(const Graph& before, const Recorder<Graph>& recorder);
+/// `tolerance` is a share of the largest output.
+void expect_sound(const Graph& before, const Recorder<Graph>& recorder, double tolerance = 1e-5);
 
 /// Expects sound steps that give `after`, in which types may be left out.
-void expect_steps(std::string_view before, const std::vector<Request>& requests, std::string_view after);
+void expect_steps(std::string_view before, const std::vector<Request>& requests, std::string_view after,
+                  double tolerance = 1e-5);
 /// Expects a refusal with `reason` in it, and the graph as it was.
 void expect_refusal(std::string_view nodes, const Request& request, const std::string& reason);
 

@@ -219,6 +219,24 @@ TEST(RandomGraphs, LayoutNeverAddsTransposes) {
     }
 }
 
+TEST(RandomGraphs, KeepTheirMeaningAcrossDtypesAndDevices) {
+    const std::array policies{NodePolicy{DType::Float16}, NodePolicy{DType::Float16, Device::Cuda}, NodePolicy{}};
+    for (unsigned seed = 0; seed < 40 && !HasFailure(); ++seed) {
+        std::mt19937 random(seed);
+        Graph graph = random_graph(random);
+        for (const NodeId id : graph.nodes()) graph.annotate(id, {policies.at(random() % 4 % policies.size())});
+        Recorder<Graph> recorder(graph);
+        for (const GraphPass& pass : graph_passes()) pass.run(recorder);
+        for (const NodeId id : recorder.ir().nodes()) {
+            const Annotations& own = recorder.ir().node(id).annotations;
+            if (own.placement != Placement::Fused) continue;
+            EXPECT_EQ(recorder.ir().node(*recorder.ir().readers(id).begin()).annotations.policy.device,
+                      own.policy.device);
+        }
+        expect_sound(graph, recorder, 1e-2);
+    }
+}
+
 TEST(RandomGraphs, StepsAreSafeInAnyOrder) {
     std::vector<std::string> types = graph_transformations().names();
     // These need policies, which the graphs here do not have.

@@ -1,0 +1,179 @@
+// A tile of queries goes through the keys a block at a time. Each query keeps the highest score so far, and a total
+// and a mix of values that are both relative to it, so they are rescaled whenever it rises.
+#include "ops/online_attention.hpp"
+
+#include "ops/statements.hpp"
+
+namespace Mln {
+namespace {
+
+constexpr int64_t tile_queries = 32;
+/// A block has as many keys as make a row of its probabilities this long.
+constexpr int64_t block_bytes = 128;
+/// Heads are padded with zeros to whole steps of a tensor core.
+constexpr int64_t head_multiple = 16;
+
+/// A temporary of one tile of queries.
+class Tile {
+public:
+    Tile(KernelBuilder& kernel, const std::string& name, DType dtype, Shape shape)
+        : kernel_(kernel),
+          buffer_{kernel.fresh_name(name), dtype, std::move(shape), Role::Temporary, MemorySpace::Private} {
+        kernel.add({0, Allocate{buffer_}});
+    }
+
+    Expr get(const Shape& at) const { return load(buffer_.dtype, {buffer_.name, at}); }
+    void set(const Shape& at, Expr value) const { kernel_.add({0, Store{{buffer_.name, at}, std::move(value)}}); }
+    void assign(const std::function<Expr(const Shape&)>& value) const {
+        each_apart(kernel_, buffer_.shape, [&](const Shape& at) { set(at, value(at)); });
+    }
+
+private:
+    KernelBuilder& kernel_;
+    KernelBuffer buffer_;
+};
+
+struct Problem {
+    const Node& node;
+    LazyTensor query, key, value;
+    const ScoreRule& score;
+    DType dtype;  ///< Of the arithmetic.
+
+    const Index& queries() const { return query.shape.end()[-2]; }
+    const Index& keys() const { return key.shape.end()[-2]; }
+    int64_t block_keys() const { return block_bytes * 8 / bits_of(value.dtype); }
+    Expr number(double real) const { return constant(dtype, real); }
+};
+
+Index padded_head(const LazyTensor& operand) {
+    return round_up(operand.shape.back(), head_multiple);
+}
+
+/// Writes the work on one tile of queries.
+class QueryTile {
+public:
+    QueryTile(KernelBuilder& kernel, const Problem& problem, Shape batch, Index first)
+        : kernel_(kernel),
+          problem_(problem),
+          batch_(std::move(batch)),
+          first_(std::move(first)),
+          queries_(kernel, "query_tile", problem.query.dtype, {tile_queries, padded_head(problem.query)}),
+          peak_(kernel, "peak", problem.dtype, {tile_queries}),
+          total_(kernel, "total", problem.dtype, {tile_queries}),
+          mix_(kernel, "mix", problem.dtype, {tile_queries, padded_head(problem.value)}) {}
+
+    void attend(const Array& result) const {
+        queries_.assign([&](const Shape& at) { return element(problem_.query, first_ + at[0], at[1]); });
+        peak_.assign([&](const Shape&) { return lowest(problem_.dtype); });
+        total_.assign([&](const Shape&) { return problem_.number(0); });
+        mix_.assign([&](const Shape&) { return problem_.number(0); });
+        in_order(kernel_, "block", ceil_div(visible_keys(), problem_.block_keys()),
+                 [&](const Index& block) { add_block(block * problem_.block_keys()); });
+        each_apart(kernel_, {min(problem_.queries() - first_, tile_queries), result.shape().back()},
+                   [&](const Shape& at) {
+                       result.set(joined(batch_, {first_ + at[0], at[1]}), mix_.get(at) / divisor(at[0]));
+                   });
+    }
+
+private:
+    /// An element of an operand as it is stored, or 0 beyond its matrix.
+    Expr element(const LazyTensor& operand, const Index& row, const Index& column) const {
+        const auto stored = [&] { return operand.broadcast(kernel_, joined(batch_, {row, column})); };
+        return kernel_.inside({row, column}, from(operand.shape, operand.shape.size() - 2), stored,
+                              constant(operand.dtype, 0.0));
+    }
+
+    Expr widened(const Expr& value) const { return cast(problem_.dtype, value); }
+
+    Index visible_keys() const {
+        const Shape& causal = problem_.node.extents("causal");
+        return causal.empty() ? problem_.keys() : max(min(problem_.keys(), first_ + tile_queries + causal[0]), 0);
+    }
+
+    Expr score(const Index& row, const Index& key) const {
+        const Expr product = fold(kernel_, Op::Add, problem_.dtype, padded_head(problem_.query), [&](const Index& k) {
+            return widened(queries_.get({row, k})) * widened(element(problem_.key, key, k));
+        });
+        const Shape at{first_ + row, key};
+        return kernel_.inside(
+            at, {problem_.queries(), problem_.keys()},
+            [&] { return problem_.score(kernel_, product, joined(batch_, at)); }, lowest(problem_.dtype));
+    }
+
+    void add_block(const Index& first_key) const {
+        const int64_t keys = problem_.block_keys();
+        // The threads that share a row all read its old peak, so the new one has to go elsewhere.
+        const Tile earlier_peak(kernel_, "earlier_peak", problem_.dtype, {tile_queries});
+        earlier_peak.assign([&](const Shape& row) { return peak_.get(row); });
+        const Tile scores(kernel_, "score", problem_.dtype, {tile_queries, keys});
+        scores.assign([&](const Shape& at) { return score(at[0], first_key + at[1]); });
+
+        const Tile shares(kernel_, "share", problem_.value.dtype, {tile_queries, keys});
+        const Tile decay(kernel_, "decay", problem_.dtype, {tile_queries});
+        each_apart(kernel_, {tile_queries}, [&](const Shape& row) {
+            const Expr base = raise_peak(row[0], earlier_peak, scores);
+            // The total is of the rounded shares, so that they still add up to 1.
+            const Expr added = fold(kernel_, Op::Add, problem_.dtype, keys, [&](const Index& key) {
+                const Expr exponential = compute(Op::Exp, {scores.get({row[0], key}) - base});
+                const Expr share = kernel_.let("part", cast(problem_.value.dtype, exponential));
+                shares.set({row[0], key}, share);
+                return widened(share);
+            });
+            const Expr factor = kernel_.let("factor", compute(Op::Exp, {earlier_peak.get(row) - base}));
+            decay.set(row, factor);
+            total_.set(row, total_.get(row) * factor + added);
+        });
+
+        mix_.assign([&](const Shape& at) {
+            const Expr added = fold(kernel_, Op::Add, problem_.dtype, keys, [&](const Index& key) {
+                return widened(shares.get({at[0], key})) * widened(element(problem_.value, first_key + key, at[1]));
+            });
+            return mix_.get(at) * decay.get({at[0]}) + added;
+        });
+    }
+
+    /// Gives what to subtract from the row's scores. While all are -inf that is 0, as their difference would be NaN.
+    Expr raise_peak(const Index& row, const Tile& earlier_peak, const Tile& scores) const {
+        const Expr best = fold(kernel_, Op::Max, problem_.dtype, problem_.block_keys(),
+                               [&](const Index& key) { return scores.get({row, key}); });
+        const Expr highest = kernel_.let("highest", maximum(earlier_peak.get({row}), best));
+        peak_.set({row}, highest);
+        return kernel_.let("base", select(equal(highest, lowest(problem_.dtype)), problem_.number(0), highest));
+    }
+
+    Expr divisor(const Index& row) const {
+        Expr total = total_.get({row});
+        if (problem_.node.integer("zero_masked_rows") == 0) return total;
+        return select(equal(total, problem_.number(0)), problem_.number(1), total);
+    }
+
+    KernelBuilder& kernel_;
+    const Problem& problem_;
+    Shape batch_;
+    Index first_;
+    Tile queries_, peak_, total_, mix_;
+};
+
+}  // namespace
+
+std::vector<LazyTensor> lower_online_attention(Lowering& lowering, const ScoreRule& score) {
+    KernelBuilder& kernel = lowering.kernel;
+    const std::vector<LazyTensor>& operands = lowering.operands;
+    const Problem problem{lowering.node,
+                          kernel.view("queries", operands[0]),
+                          kernel.view("keys", operands[1]),
+                          kernel.view("values", operands[2]),
+                          score,
+                          lowering.type().dtype};
+    const Array result(kernel, "attended", problem.dtype, lowering.type().shape);
+    each_apart(kernel, replace_tail(result.shape(), 2), [&](const Shape& batch) {
+        // Even a single tile gets a loop, which is what a launch is made of.
+        const std::string tile = kernel.fresh_name("tile");
+        Block body = kernel.collect(
+            [&] { QueryTile(kernel, problem, batch, Index::variable(tile) * tile_queries).attend(result); });
+        kernel.add({0, Loop{LoopKind::Map, tile, 0, ceil_div(problem.queries(), tile_queries), std::move(body)}});
+    });
+    return {result.view()};
+}
+
+}  // namespace Mln
