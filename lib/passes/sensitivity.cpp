@@ -134,12 +134,14 @@ std::span<const Value> delicate_operands(const Node& node) {
         case Opcode::Dequantize:
         case Opcode::Quantize: return operands.subspan(1);
         case Opcode::Attention: return operands.subspan(3);
+        // Comparing a value with itself only tests for NaN.
+        case Opcode::Equal:
+        case Opcode::NotEqual: return operands[0] == operands[1] ? operands.first(0) : operands;
         case Opcode::ArgMax:
         case Opcode::ArgMin:
         case Opcode::Bitcast:
         case Opcode::Ceil:
         case Opcode::Cos:
-        case Opcode::Equal:
         case Opcode::Floor:
         case Opcode::FloorDiv:
         case Opcode::FloorMod:
@@ -147,7 +149,6 @@ std::span<const Value> delicate_operands(const Node& node) {
         case Opcode::LogSoftmax:
         case Opcode::NonMaxSuppressionV4:
         case Opcode::NonMaxSuppressionV5:
-        case Opcode::NotEqual:
         case Opcode::Range:
         case Opcode::Remainder:
         case Opcode::Round:

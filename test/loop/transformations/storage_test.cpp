@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "loop/text.hpp"
+#include "loop/transformations/inline_consumer.hpp"
 #include "loop/transformations/trial.hpp"
 
 namespace Mln {
@@ -194,6 +195,32 @@ TEST(PackConstant, Refusals) {
     EXPECT_EQ(refusal("map j in 1..10 { z[0, j] = w[j, 0] }"), irregular);
     EXPECT_EQ(refusal("map j in 0..10 { z[0, j] = w[j, n % 7] }"), irregular);
     EXPECT_EQ(refusal("reduce k in 0..5000 { y[0] += w[0, k % 7] }"), "w would grow more than 64 times");
+}
+
+TEST(InlineConsumer, FollowsTheStoreOfEachElement) {
+    Trial trial(R"(allocate t: f32[10, n]
+                   map a in 0..5 { map b in 0..2 { map c in 0..n { t[2 * a + b, c] = m[c, a] } } }
+                   map i in 0..n { map j in 0..10 { z[i, j] = t[j, i] * t[j, i] + x[i] } })");
+    trial.apply(InlineConsumer{6, "t"});
+    trial.expect(R"(#2 map a in 0..5 { #3 map b in 0..2 { #4 map c in 0..n {
+                    #9 allocate t: f32[] private  #5 t[] = m[c, a]  #8 z[c, 2 * a + b] = t[] * t[] + x[c] } } })");
+}
+
+TEST(InlineConsumer, Refusals) {
+    const auto refusal = [](const std::string& text, ElementId consumer = 4, const std::string& buffer = "t") {
+        return Trial(text).refusal(InlineConsumer{consumer, buffer});
+    };
+    const std::string copy = "map i in 0..n { y[i] = t[i] } ", start = "allocate t: f32[n] ";
+    EXPECT_EQ(refusal(stage + copy, 5), "store #5 is not a loop");
+    EXPECT_THAT(refusal("map i in 0..n { y[i] = x[i] }", 1), HasSubstr("not a stage after another"));
+    EXPECT_THAT(refusal(stage + copy, 4, "x"), HasSubstr("x is not a temporary"));
+    EXPECT_THAT(refusal(start + "for a in 0..n { t[a] = 1.0 }" + copy), HasSubstr("once and in plain maps"));
+    EXPECT_THAT(refusal(stage + copy + "y[0] = t[0]"), HasSubstr("another stage uses t"));
+    for (const char* other : {"map i in 0..n { y[i] = t[i] + t[0] }", "map i in 1..n { y[i] = t[i] }",
+                              "map j in 0..10 { map i in 0..n { z[i, j] = t[i] } }"})
+        EXPECT_THAT(refusal(stage + other), HasSubstr("does not read one element")) << other;
+    EXPECT_EQ(refusal(stage + "map i in 0..n { let a = t[i]  y[i] = a }"), "both stages declare a");
+    EXPECT_THAT(refusal(start + "map a in 0..n { t[a] = y[0] }" + copy), HasSubstr("on each other through y"));
 }
 
 TEST(SoftwarePrefetch, StartsEachIteration) {
