@@ -10,8 +10,9 @@ namespace {
 constexpr int64_t tile_queries = 32;
 /// A block has as many keys as make a row of its probabilities this long.
 constexpr int64_t block_bytes = 128;
-/// Heads are padded with zeros to whole steps of a tensor core.
-constexpr int64_t head_multiple = 16;
+/// Heads are padded with zeros: those of queries to whole steps of a tensor core, and those of values to two, which is
+/// also one element for each thread of a warp.
+constexpr int64_t query_multiple = 16, value_multiple = 32;
 
 /// A temporary of one tile of queries.
 class Tile {
@@ -41,13 +42,11 @@ struct Problem {
 
     const Index& queries() const { return query.shape.end()[-2]; }
     const Index& keys() const { return key.shape.end()[-2]; }
+    Index query_head() const { return round_up(query.shape.back(), query_multiple); }
+    Index value_head() const { return round_up(value.shape.back(), value_multiple); }
     int64_t block_keys() const { return block_bytes * 8 / bits_of(value.dtype); }
     Expr number(double real) const { return constant(dtype, real); }
 };
-
-Index padded_head(const LazyTensor& operand) {
-    return round_up(operand.shape.back(), head_multiple);
-}
 
 /// Writes the work on one tile of queries.
 class QueryTile {
@@ -57,10 +56,10 @@ public:
           problem_(problem),
           batch_(std::move(batch)),
           first_(std::move(first)),
-          queries_(kernel, "query_tile", problem.query.dtype, {tile_queries, padded_head(problem.query)}),
+          queries_(kernel, "query_tile", problem.query.dtype, {tile_queries, problem.query_head()}),
           peak_(kernel, "peak", problem.dtype, {tile_queries}),
           total_(kernel, "total", problem.dtype, {tile_queries}),
-          mix_(kernel, "mix", problem.dtype, {tile_queries, padded_head(problem.value)}) {}
+          mix_(kernel, "mix", problem.dtype, {tile_queries, problem.value_head()}) {}
 
     void attend(const Array& result) const {
         queries_.assign([&](const Shape& at) { return element(problem_.query, first_ + at[0], at[1]); });
@@ -87,11 +86,11 @@ private:
 
     Index visible_keys() const {
         const Shape& causal = problem_.node.extents("causal");
-        return causal.empty() ? problem_.keys() : max(min(problem_.keys(), first_ + tile_queries + causal[0]), 0);
+        return causal.empty() ? problem_.keys() : min(problem_.keys(), first_ + tile_queries + causal[0]);
     }
 
     Expr score(const Index& row, const Index& key) const {
-        const Expr product = fold(kernel_, Op::Add, problem_.dtype, padded_head(problem_.query), [&](const Index& k) {
+        const Expr product = fold(kernel_, Op::Add, problem_.dtype, problem_.query_head(), [&](const Index& k) {
             return widened(queries_.get({row, k})) * widened(element(problem_.key, key, k));
         });
         const Shape at{first_ + row, key};

@@ -93,6 +93,7 @@ std::span<const GraphPass> graph_passes() {
         GraphPass{"common-subexpressions", merge_common_subexpressions},
         GraphPass{"dead-code", remove_dead_code},
         GraphPass{"cpu-fallback", fall_back_to_cpu},
+        GraphPass{"online-attention", choose_online_attention},
         GraphPass{"grouping", group_kernels},
         GraphPass{"precision", narrow_storage, true},
     };

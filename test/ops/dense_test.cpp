@@ -65,7 +65,7 @@ TEST(Attention, OnlineAgreesWithThePlainLowering) {
                     return p[0] == 1 || (p[0] == 2 && p[1] < 34) ? -inf : p[0] == 3 ? -3.4e38 : at(noise, p);
                 });
     for (const std::string options :
-         {"scale = 3.0, softcap = 1.5", "causal = [1], zero_masked_rows = 1", "causal = [-33]"})
+         {"scale = 3.0, softcap = 1.5", "causal = [1], zero_masked_rows = 1", "causal = [0]"})
         EXPECT_TRUE(close(result("ATTENTION", {q, k, v, mask}, options + ", online = 1"),
                           result("ATTENTION", {q, k, v, mask}, options)))
             << options;

@@ -205,11 +205,11 @@ const std::string residual_block = R"(
     %1 = CIRCLEINPUT(shape = [1, 5, 4, 3]) %2 = WEIGHT(key = "w", shape = [3, 3, 3, 3]) %3 = WEIGHT(key = "c", shape = [3])
     %4 = CONV_2D(%1, %2, %3, padding = [1, 1, 1, 1]) %5 = MUL(%4, %3) %6 = RELU(%5)
     %7 = CONV_2D(%6, %2, padding = [1, 1, 1, 1]) %8 = ADD(%7, %6)
-    %9 = RESHAPE(%8, shape = [4, 15]) %10 = SOFTMAX(%9) %11 = BATCH_MATMUL(%10, %10, adjoint_right = 1)
+    %9 = RESHAPE(%8, shape = [4, 15]) %10 = L2_NORMALIZATION(%9) %11 = BATCH_MATMUL(%10, %10, adjoint_right = 1)
     %12 = CIRCLEOUTPUT(%11))";
 
 TEST(Precision, AddsNoKernelsAndMultipliesPlainLoads) {
-    EXPECT_THAT(signatures_in_f16(residual_block), ElementsAre("f32 f16 f32 f16", "f16 f16 f32", "f32 f16", "f16 f32"));
+    EXPECT_THAT(signatures_in_f16(residual_block), ElementsAre("f32 f16 f32 f16", "f16 f16 f16", "f16 f16", "f16 f32"));
     const std::string text = text_of(lower(after_passes(graph_with(in_f16, residual_block)).ir()));
     EXPECT_THAT(text, HasSubstr("allocate padded: f16["));
     EXPECT_THAT(text, HasSubstr("+= f32(padded[0, ky + y, kx + x, kc]) * f32(filter[c, ky, kx, kc])"));
@@ -274,11 +274,12 @@ TEST(Precision, AWeightThatOverflowsFailsItsRecipe) {
             graph_with(in_f16, "%1 = CIRCLEINPUT(shape = [2]) %2 = CIRCLECONST(shape = [1, 2], reals = [" + weight +
                                    ", 1.0]) %3 = FULLY_CONNECTED(%1, %2) %4 = CIRCLEOUTPUT(%3)");
         Recorder<Graph> recorder(graph);
-        recorder.apply(NarrowProducts{3});
-        return Interpreter(recorder.ir()).run({{{2}, {1, 1}}})[0].values;
+        const NodeId layer = recorder.apply(NarrowProducts{3});
+        const Value narrow = recorder.ir().node(layer).operands[1];
+        return std::get<double>(evaluate_node(recorder.ir(), narrow.node).front());
     };
-    EXPECT_THAT(run("65504.0"), ElementsAre(65505));
-    EXPECT_THAT(run("inf"), ElementsAre(std::numeric_limits<double>::infinity()));
+    EXPECT_EQ(run("65519.0"), 65504);
+    EXPECT_EQ(run("inf"), std::numeric_limits<double>::infinity());
     EXPECT_THROW(run("65520.0"), Error);
 }
 
