@@ -4,6 +4,7 @@
 
 #include "loop/gpu_transformations.hpp"
 #include "schedule/contraction.hpp"
+#include "schedule/gpu_attention.hpp"
 #include "schedule/gpu_mapping.hpp"
 #include "schedule/gpu_product.hpp"
 
@@ -128,8 +129,10 @@ void offload_loops(Schedule& s, const Loops& loops) {
 void schedule_for_gpu(Recorder<Kernel>& recorder, const GpuTraits& gpu) {
     Schedule s(recorder);
     inline_stages(s);
-    const Loops rows = fuse_rows(s);
+    const ElementId attention = schedule_attention(s, gpu);
+    const Loops rows = attention == no_loop ? fuse_rows(s) : Loops{};
     Loops stages = outermost_loops(s.kernel().body);
+    std::erase(stages, attention);
     if (!rows.empty()) {
         std::erase(stages, rows.front());
         map_reductions(s, rows);

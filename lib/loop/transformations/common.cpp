@@ -1,6 +1,7 @@
 #include "loop/transformations/common.hpp"
 
 #include "loop/gpu_transformations.hpp"
+#include "loop/transformations/inline_consumer.hpp"
 
 namespace Mln {
 namespace {
@@ -14,7 +15,7 @@ const Registry<Kernel>& loop_transformations() {
     static const auto registry =
         Registry<Kernel>::of<LoopTiling, LoopSplit, LoopPeeling, MapCollapse, LoopInterchange, LoopDistribute,
                              ComputeAt, LocalStorage, PackConstant, SoftwarePrefetch, UnrollTransform,
-                             VectorizeTransform, OMPTransform, ComputeInline, OffloadTransform,
+                             VectorizeTransform, OMPTransform, ComputeInline, InlineConsumer, OffloadTransform,
                              CUDAParallelizeNestedMap, GPUOffloadNestedLoop, GPULoopReordering, GPUConditionPropagation,
                              GPUConditionPropagationScope, TileVectorizer, SoftwarePipelining, TensorCoreTiling,
                              RedundantZeroInitElimination, StreamK>();
