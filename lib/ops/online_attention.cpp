@@ -14,6 +14,13 @@ constexpr int64_t block_bytes = 128;
 /// also one element for each thread of a warp.
 constexpr int64_t query_multiple = 16, value_multiple = 32;
 
+/// Even a single tile or block gets its loop, so that a strategy finds one form at all sizes.
+void always_loop(KernelBuilder& kernel, LoopKind kind, const Axis& axis,
+                 const std::function<void(const Index&)>& body) {
+    const std::string variable = kernel.fresh_name(axis.variable);
+    kernel.add({0, Loop{kind, variable, 0, axis.extent, kernel.collect([&] { body(Index::variable(variable)); })}});
+}
+
 /// A temporary of one tile of queries.
 class Tile {
 public:
@@ -66,8 +73,8 @@ public:
         peak_.assign([&](const Shape&) { return lowest(problem_.dtype); });
         total_.assign([&](const Shape&) { return problem_.number(0); });
         mix_.assign([&](const Shape&) { return problem_.number(0); });
-        in_order(kernel_, "block", ceil_div(visible_keys(), problem_.block_keys()),
-                 [&](const Index& block) { add_block(block * problem_.block_keys()); });
+        always_loop(kernel_, LoopKind::For, {"block", ceil_div(visible_keys(), problem_.block_keys())},
+                    [&](const Index& block) { add_block(block * problem_.block_keys()); });
         each_apart(kernel_, {min(problem_.queries() - first_, tile_queries), result.shape().back()},
                    [&](const Shape& at) {
                        result.set(joined(batch_, {first_ + at[0], at[1]}), mix_.get(at) / divisor(at[0]));
@@ -166,11 +173,8 @@ std::vector<LazyTensor> lower_online_attention(Lowering& lowering, const ScoreRu
                           lowering.type().dtype};
     const Array result(kernel, "attended", problem.dtype, lowering.type().shape);
     each_apart(kernel, replace_tail(result.shape(), 2), [&](const Shape& batch) {
-        // Even a single tile gets a loop, which is what a launch is made of.
-        const std::string tile = kernel.fresh_name("tile");
-        Block body = kernel.collect(
-            [&] { QueryTile(kernel, problem, batch, Index::variable(tile) * tile_queries).attend(result); });
-        kernel.add({0, Loop{LoopKind::Map, tile, 0, ceil_div(problem.queries(), tile_queries), std::move(body)}});
+        always_loop(kernel, LoopKind::Map, {"tile", ceil_div(problem.queries(), tile_queries)},
+                    [&](const Index& tile) { QueryTile(kernel, problem, batch, tile * tile_queries).attend(result); });
     });
     return {result.view()};
 }

@@ -99,7 +99,9 @@ ElementId schedule_attention(Schedule& s, const GpuTraits& gpu) {
         const Product &scores = attention->scores, &mix = attention->mix;
         const bool on_tensor_cores = suits_tensor_cores(s, scores, gpu) && suits_tensor_cores(s, mix, gpu);
         const int64_t head = std::max(s.most(scores.reduction.front()), s.most(mix.columns.front()));
-        const bool in_panels = head > largest_small_head && gpu.shared_bytes() < bytes_for_large_heads;
+        // Without tensor cores a panel is written out, and the loads of a deep one would not fit the registers.
+        const bool in_panels =
+            !on_tensor_cores || (head > largest_small_head && gpu.shared_bytes() < bytes_for_large_heads);
         // These come first, as they move the products' left operands to shared memory.
         for (const ElementId nest : attention->plain) spread_rows(s, nest, on_tensor_cores);
         for (const Product& product : {scores, mix}) multiply(s, product, on_tensor_cores, in_panels, gpu);

@@ -199,7 +199,7 @@ void schedule_block_product(Schedule& s, const Product& p, const BlockTile& tile
     Operand right = describe(s, p, p.right, p.columns.front(), tile.on_tensor_cores);
     left.parts = s.tile(left.own, tile.rows / tile.row_parts);
     // Threads whose columns lay side by side, each along the depth, would all read the same banks.
-    const bool interleaves = !tile.on_tensor_cores && right.depth_last;
+    const bool interleaves = !tile.on_tensor_cores && (right.depth_last || tile.columns == tile.column_parts);
     right.parts = interleaves ? s.apply(LoopTiling{right.own, tile.column_parts})
                               : s.tile(right.own, tile.columns / tile.column_parts);
     const Loops right_side = chain({{right.parts, right.own}});

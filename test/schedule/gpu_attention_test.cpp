@@ -10,13 +10,13 @@ namespace Mln::Test {
 namespace {
 
 /// With a fused mask, output transpose and epilogue.
-Kernel attention(const std::string& dtype, int64_t head, const std::string& queries) {
+Kernel attention(const std::string& dtype, int64_t head, const std::string& length) {
     const Graph graph = parse(fmt::format(R"(dimension n in 1..512 entrypoint main {{
-        %1 = CIRCLEINPUT(dtype = "{0}", shape = [1, 2, {2}, {1}]) %2 = CIRCLEINPUT(dtype = "{0}", shape = [2, n, {1}])
-        %3 = CIRCLEINPUT(shape = [n])
+        %1 = CIRCLEINPUT(dtype = "{0}", shape = [1, 2, {2}, {1}]) %2 = CIRCLEINPUT(dtype = "{0}", shape = [2, {2}, {1}])
+        %3 = CIRCLEINPUT(shape = [{2}])
         %4 = ATTENTION(%1, %2, %2, %3, causal = [1], online = 1, wide_result = {3}) fused
         %5 = TRANSPOSE(%4, permutation = [0, 2, 1, 3]) fused %6 = CAST(%5, dtype = "{0}") %7 = CIRCLEOUTPUT(%6) }})",
-                                          dtype, head, queries, dtype == "f32" ? 0 : 1));
+                                          dtype, head, length, dtype == "f32" ? 0 : 1));
     Kernel kernel = lower(graph).kernels.at(0);
     kernel.device = Device::Cuda;
     return kernel;
@@ -46,7 +46,6 @@ TEST(GpuAttention, IsOneLaunchOfFourWarpsThatFitsSharedMemory) {
         const GpuTraits gpu{each.architecture};
         const Kernel kernel = scheduled(attention(each.dtype, each.head, "n"), gpu);
         SCOPED_TRACE(text_of(kernel));
-        if (getenv("SHOW")) puts(text_of(kernel).c_str());
         EXPECT_EQ(broken_rule(kernel), accepted);
         const std::vector<Launch> launches = launches_of(kernel);
         ASSERT_EQ(launches.size(), 1);
@@ -59,15 +58,16 @@ TEST(GpuAttention, IsOneLaunchOfFourWarpsThatFitsSharedMemory) {
 TEST(GpuAttention, KeepsTheMeaningAtRaggedEnds) {
     for (const std::string dtype : {"f16", "f32"}) {
         const Kernel plain = attention(dtype, 5, "9");
-        const Sizes sizes{{"n", 11}};
         std::vector<Elements> expected;
         for (const KernelBuffer& argument : plain.arguments) {
-            const Array array = random_array(argument.name, extents_of(argument.shape, sizes), argument.dtype);
+            const Array array = random_array(argument.name, extents_of(argument.shape), argument.dtype);
             expected.emplace_back(array.values.begin(), array.values.end());
         }
         std::vector<Elements> actual = expected;
-        evaluate(plain, sizes, expected);
-        evaluate(scheduled(plain, {}), sizes, actual);
+        const Kernel kernel = scheduled(plain, {});
+        EXPECT_EQ(launches_of(kernel).size(), 1);
+        evaluate(plain, {}, expected);
+        evaluate(kernel, {}, actual);
         EXPECT_EQ(actual.back(), expected.back()) << dtype;
     }
 }

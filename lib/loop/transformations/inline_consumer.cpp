@@ -39,18 +39,13 @@ bool reads_each_once(const Statement& consumer, const Access& read, const Shape&
 
 /// A name that the body declares, and that the producer has too.
 std::optional<std::string> clashing_name(const Block& body, std::span<const Statement> producer) {
-    const auto declared_in = [](std::span<const Statement> block) {
-        std::set<std::string> names;
-        walk(block, [&](const Statement& each) {
-            if (const auto* loop = each.as<Loop>()) names.insert(loop->variable);
-            if (const std::string* name = declared_name(each)) names.insert(*name);
-        });
-        return names;
-    };
-    const std::set<std::string> taken = declared_in(producer);
-    for (const std::string& name : declared_in(body))
-        if (taken.contains(name)) return name;
-    return std::nullopt;
+    const std::set<std::string> taken = names_in(producer);
+    std::optional<std::string> clash;
+    walk(body, [&](const Statement& each) {
+        const std::string* name = each.as<Loop>() ? &each.as<Loop>()->variable : declared_name(each);
+        if (name && taken.contains(*name)) clash = *name;
+    });
+    return clash;
 }
 
 /// A buffer other than `passed` that one of the two writes and the other touches.
