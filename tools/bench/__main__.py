@@ -10,14 +10,9 @@ import torch
 
 from bench import machine, mlnc, onnx_runtime
 from bench.compare import Contest
+from bench.options import count
 from bench.reference import MODELS, ResNet18
 from bench.report import Report, as_json, as_markdown
-
-
-def count(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text} is less than 1")
-    return int(text)
 
 
 def parse_options() -> argparse.Namespace:

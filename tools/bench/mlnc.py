@@ -16,6 +16,9 @@ from bench.timer import WARM_UP_RUNS, Timer
 
 ROOT = Path(__file__).resolve().parents[2]
 MANIFESTS = ROOT / "manifests"
+CASES = ROOT.parent / "shared/cases"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mlnc-tools"
+ONNX_SUITE = CACHE / "onnx-suite-1.21.0"  # as cases; test/frontend/test_cases.py writes them
 PROGRAM = os.environ.get("MLNC") or ROOT / "build/bin/mlnc"
 
 

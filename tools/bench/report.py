@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 
 from bench.mlnc import BuildCost
+from bench.table import markdown_table
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def as_markdown(report: Report) -> str:
         f"{report.cpu}; {versions}.",
         f"f32, batch 1, median of {report.rounds} alternating rounds of {report.runs} runs.",
         "",
-        *_table([_columns(comparison) for comparison in report.comparisons]),
+        *markdown_table([_columns(comparison) for comparison in report.comparisons]),
         "",
         "The ratio is the median of the rounds' ratios; above 1, mlnc is faster. Pairs of figures are mlnc / ONNX",
         "Runtime. GFLOP/s counts the plain algorithm's operations, so a cheaper algorithm can pass the peak. Errors",
@@ -71,9 +72,3 @@ def _columns(comparison: Comparison) -> dict[str, str]:
         "Share of peak": f"{ours.share_of_peak:.0%} / {theirs.share_of_peak:.0%}",
         "Error": f"{ours.error:.0e} / {theirs.error:.0e}",
     }
-
-
-def _table(rows: list[dict[str, str]]) -> list[str]:
-    headings = list(rows[0])
-    lines = [headings, ["---"] * len(headings), *(list(row.values()) for row in rows)]
-    return [f"| {' | '.join(cells)} |" for cells in lines]
