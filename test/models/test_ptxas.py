@@ -1,0 +1,79 @@
+"""NVIDIA's assembler must accept the PTX of every model, and keep the heavy kernels' values in registers."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sysconfig
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+from command import mlnc
+
+from bench.mlnc import CASES, MANIFESTS
+
+PTXAS = shutil.which("ptxas") or shutil.which("ptxas", path=Path(sysconfig.get_path("purelib"), "nvidia/cu13/bin"))
+ARCHITECTURES = ["sm_80", "sm_90"]
+HEAVY = re.compile("matmul|fully_connected|conv|attention")  # An entry's name starts with its kernel's.
+PROPERTIES = re.compile(
+    r"Function properties for (\S+)\s+(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes spill loads"
+)
+
+pytestmark = pytest.mark.skipif(not PTXAS, reason="ptxas is not on PATH; `tools/check --hub` installs it")
+
+
+def local_bytes(subject, architecture, *flags):
+    """Builds and assembles. For each entry, gives the bytes of its stack frame, spill stores and spill loads."""
+    with TemporaryDirectory() as folder:
+        mlnc("build", subject, "-o", folder, "--name", "model", "--device", "cuda", "--cuda", architecture, *flags)
+        ptx = Path(folder, "model.ptx")
+        command = [PTXAS, "--verbose", "--gpu-name", architecture, ptx, "--output-file", ptx.with_suffix(".cubin")]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stderr
+        entries = set(re.findall(r"\.entry (\w+)", ptx.read_text()))
+    found = {name: list(map(int, sizes)) for name, *sizes in PROPERTIES.findall(done.stdout + done.stderr)}
+    assert entries <= found.keys()
+    return {name: found[name] for name in entries}
+
+
+def check(subject, builds):
+    """Each build is an architecture and flags. They run side by side."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = list(pool.map(lambda build: local_bytes(subject, *build), builds))
+    for build, entries in zip(builds, results, strict=True):
+        heavy = {name: sizes for name, sizes in entries.items() if HEAVY.search(name)}
+        assert heavy, f"no product or convolution is among {sorted(entries)}"
+        assert not {name: sizes for name, sizes in heavy.items() if any(sizes)}, build
+
+
+def published_models():
+    for rules_file in sorted(CASES.glob("models/*/case.json")):
+        rules, case = json.loads(rules_file.read_text()), rules_file.parent
+        if "refused" not in rules:
+            yield pytest.param(next(case.glob("model.*")), rules["args"], id=case.name)
+
+
+@pytest.mark.parametrize(("model", "flags"), list(published_models()))
+def test_published_model(model, flags):
+    check(model, [(architecture, *flags) for architecture in ARCHITECTURES])
+
+
+@pytest.fixture(params=sorted(path.parent.name for path in MANIFESTS.glob("*/synps.toml")))
+def manifest(request):
+    folder = MANIFESTS / request.param
+    if repository := tomllib.loads((folder / "synps.toml").read_text())["weights"].get("hub"):
+        hub = pytest.importorskip("huggingface_hub", reason="`tools/check --hub` installs what fetches the weights")
+        try:
+            hub.hf_hub_download(repository, "model.safetensors")
+        except (hub.errors.HfHubHTTPError, hub.errors.LocalEntryNotFoundError) as error:
+            pytest.skip(f"the Hugging Face hub does not give {repository}: {error}")
+    return folder
+
+
+def test_manifest(manifest):
+    builds = [(architecture, "--dtype", dtype) for architecture in ARCHITECTURES for dtype in ("f32", "f16")]
+    check(manifest, [*builds, ("sm_75", "--dtype", "f16"), ("sm_75", "--dtype", "f32")])
