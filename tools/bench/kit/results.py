@@ -67,11 +67,12 @@ def as_json(report: Report) -> str:
 def as_markdown(report: Report) -> str:
     """The most telling part comes last, where a terminal leaves it in view."""
     versions = ", ".join(f"{name} {version}" for name, version in report.versions.items())
-    where = report.gpu or f"NO GPU WAS USED: built for {report.device}, with PyTorch on the CPU. No time is a GPU's"
+    where = report.gpu or f"NO GPU WAS USED: built for {report.device}, with PyTorch on the CPU"
     lines = [*_failures(report.results), f"{where}. {versions}. The run took {report.seconds:.0f} s.", ""]
     lines += markdown_table(_counts(report.results))
     if rows := [_columns(each, each.timing) for each in report.results if each.timing]:
-        lines += ["", f"The median of {report.rounds} alternating rounds of {report.runs} runs, on: {where}.", ""]
+        place = f"on {report.gpu}" if report.gpu else "on the CPU. These are not GPU timings"
+        lines += ["", f"The median of {report.rounds} alternating rounds of {report.runs} runs {place}.", ""]
         lines += markdown_table(rows)
         lines += [
             "",
