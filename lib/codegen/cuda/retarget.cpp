@@ -89,6 +89,9 @@ llvm::Function& move_to_host_function(llvm::Function& kernel, const Target& targ
     auto* function =
         llvm::Function::Create(type, llvm::Function::InternalLinkage, "kernel." + kernel.getName(), kernel.getParent());
     function->addFnAttr(llvm::Attribute::NoUnwind);
+    // The checks take most of a kernel's time, so better code would not repay the time to generate it.
+    function->addFnAttr(llvm::Attribute::OptimizeNone);
+    function->addFnAttr(llvm::Attribute::NoInline);
     function->addFnAttr("target-cpu", baseline_cpu(target.architecture));
     function->addFnAttr("target-features",
                         join_as(target.features, [](const std::string& each) { return "+" + each; }, ","));

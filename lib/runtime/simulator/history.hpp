@@ -25,16 +25,12 @@ public:
     /// Calls `visitor(Uses&)` for the records of just these bytes.
     template <typename Visitor>
     void visit(size_t offset, size_t size, Visitor visitor) {
-        while (size > 0) {
-            Page& page = pages_[offset / page_bytes];
-            const size_t start = offset % page_bytes, count = std::min(size, page_bytes - start);
-            if (((start | count) & page.mask) != 0) [[unlikely]]
-                page.refine(start | count);
-            Uses* uses = &page.records[start >> page.shift];
-            for (const Uses* end = uses + (count >> page.shift); uses != end; ++uses) visitor(*uses);
-            offset += count;
-            size -= count;
+        // Nearly every access is of whole records in one page.
+        if (const size_t start = offset % page_bytes; size > 0 && size <= page_bytes - start) [[likely]] {
+            if (Page& page = pages_[offset / page_bytes]; page.has_boundary(start | size)) [[likely]]
+                return page.visit(start, size, visitor);
         }
+        refine_and_visit(offset, size, visitor);
     }
 
 private:
@@ -45,9 +41,31 @@ private:
         uint32_t shift = 0;
         uint32_t mask = ~0U;  ///< The bits of an offset that fall inside a record.
 
+        bool has_boundary(size_t offset) const { return (offset & mask) == 0; }
+
+        template <typename Visitor>
+        void visit(size_t start, size_t size, Visitor visitor) {
+            Uses* uses = &records[start >> shift];
+            const Uses* const end = uses + (size >> shift);
+            do visitor(*uses);
+            while (++uses != end);
+        }
+
         /// Splits the records until one starts at every multiple of `boundary`.
         void refine(size_t boundary);
     };
+
+    template <typename Visitor>
+    [[gnu::noinline]] void refine_and_visit(size_t offset, size_t size, Visitor visitor) {
+        while (size > 0) {
+            Page& page = pages_[offset / page_bytes];
+            const size_t start = offset % page_bytes, count = std::min(size, page_bytes - start);
+            if (!page.has_boundary(start | count)) page.refine(start | count);
+            page.visit(start, count, visitor);
+            offset += count;
+            size -= count;
+        }
+    }
 
     std::vector<Page> pages_;
 };

@@ -118,7 +118,7 @@ void* Memory::atomic_global(uint64_t address, uint64_t size, uint64_t alignment)
     return host_pointer(address);
 }
 
-inline void* Memory::read_shared_as(Stamp reader, const Access& access, uint64_t alignment) {
+[[gnu::always_inline]] inline void* Memory::read_shared_as(Stamp reader, const Access& access, uint64_t alignment) {
     const uint64_t offset = shared_offset(access, alignment);
     shared_history_.visit(offset, access.size, [&](Uses& uses) {
         if (races(uses.write, reader)) fail_race(access, uses.write, "wrote");
