@@ -14,13 +14,18 @@ bool is_half(DType dtype) {
     return is_float(dtype) && bits_of(dtype) == 16;
 }
 
-/// Every GPU has instructions between f32 and the 16-bit floats. Null for other casts, and for a CPU.
-Value* convert_on_gpu(Builder& b, DType from, DType to, Value* value) {
-    if (!b.GetInsertBlock()->getModule()->getTargetTriple().isNVPTX()) return nullptr;
+/// Every GPU has instructions between f32 and the 16-bit floats. A CPU's only widen here, which is what the inner loop
+/// of a product does; narrowing by hand gives NaN the same bits on all machines. Null where there is none.
+Value* convert_natively(Builder& b, DType from, DType to, Value* value) {
+    const llvm::Function& function = *b.GetInsertBlock()->getParent();
+    const bool on_gpu = function.getParent()->getTargetTriple().isNVPTX();
+    const auto has_f16c = [&] {
+        return function.getFnAttribute("target-features").getValueAsString().contains("+f16c");
+    };
     const auto as = [&](llvm::Type* element) { return value->getType()->getWithNewType(element); };
-    if (from == DType::Float16 && to == DType::Float32)
+    if (from == DType::Float16 && to == DType::Float32 && (on_gpu || has_f16c()))
         return b.CreateFPExt(b.CreateBitCast(value, as(b.getHalfTy())), as(b.getFloatTy()));
-    if (from != DType::Float32 || !is_half(to)) return nullptr;
+    if (!on_gpu || from != DType::Float32 || !is_half(to)) return nullptr;
     // Without flags, so that a rounding cannot be contracted away.
     Value* narrow = b.Insert(llvm::CastInst::Create(llvm::Instruction::FPTrunc, value,
                                                     as(to == DType::Float16 ? b.getHalfTy() : b.getBFloatTy())));
@@ -144,7 +149,7 @@ Value* emit_constant(Builder& builder, DType dtype, Scalar value) {
 
 Value* emit_cast(Builder& builder, DType from, DType to, Value* value) {
     if (from == to) return value;
-    if (Value* converted = convert_on_gpu(builder, from, to, value)) return converted;
+    if (Value* converted = convert_natively(builder, from, to, value)) return converted;
     if (is_half(from)) return emit_cast(builder, DType::Float32, to, emit_widened({builder, value}, from).value());
     if (is_half(to)) {
         const DType exact = from == DType::Float32 || bits_of(from) <= 16 ? DType::Float32 : DType::Float64;

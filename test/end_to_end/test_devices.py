@@ -18,9 +18,9 @@ LOOKUP = "(float[7, 4] table, int64[3] rows) => (float[3, 4] y) { [lookup] y = G
 SCAN = "(float[99] x) => (float[99] y) <int64 zero = {0}> { [first] a = Exp(x) [scan] y = CumSum(a, zero) }"
 
 
-def model(folder, graph=DENSE):
+def model(folder, graph=DENSE, opset=17):
     """Each node's label becomes its module."""
-    net = onnx.parser.parse_model('<ir_version: 8, opset_import: ["" : 17]> net ' + graph)
+    net = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : {opset}]> net {graph}')
     for node in net.graph.node:
         node.name = f"/{node.name}/{node.op_type}"
     onnx.save(net, folder / "net.onnx")
@@ -73,6 +73,28 @@ def test_a_mixed_manifest_is_simulated_and_reported(tmp_path):
 def test_the_summary_says_what_fell_back(tmp_path):
     summary = mlnc("build", model(tmp_path, SCAN), "--device", "cuda", "-o", tmp_path).stderr
     assert '"/scan/CumSum" falls back to the CPU: CUMSUM' in summary
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("f32", 1e-5), ("f16", 2e-3)])
+def test_attention_is_one_launch_that_agrees_with_the_cpu(tmp_path, dtype, tolerance):
+    graph = """(float[1, 2, 37, 24] q, float[1, 2, 71, 24] k, float[1, 2, 71, 24] v, float[37, 71] mask)
+               => (float[1, 37, 2, 24] y) { a = Attention(q, k, v, mask) y = Transpose<perm = [0, 2, 1, 3]>(a) }"""
+    inputs = [random(1, 2, 37, 24), random(1, 2, 71, 24), random(1, 2, 71, 24)[:, ::-1].copy(), random(37, 71)]
+    inputs[3][1] = inputs[3][2, :66] = -np.inf
+    [expected] = run(build(model(tmp_path, graph, opset=23)), inputs)
+    artifact = build(tmp_path / "net.onnx", "--device", "cuda-sim", "--dtype", dtype)
+    np.testing.assert_allclose(run(artifact, inputs)[0], expected, atol=tolerance * np.abs(expected).max())
+    ptx = artifact.with_suffix(".ptx").read_text()
+    assert ptx.count(".entry") == 1
+    assert ("mma.sync" in ptx) == (dtype == "f16")
+
+
+def test_a_weight_that_does_not_fit_f16_is_named(tmp_path):
+    graph = "(float[3, 2] x) => (float[3, 2] y) <float[2, 2] w = {1, 2, 3, 70000}> { [dense] y = MatMul(x, w) }"
+    message = refusal("build", model(tmp_path, graph), "--dtype", "f16", "-o", tmp_path)
+    assert 'a weight of "model.dense' in message
+    assert "too large for f16" in message
+    build(tmp_path / "net.onnx", "--dtype", "bf16")
 
 
 def test_the_device_flag_overrides_the_manifest(tmp_path):

@@ -42,6 +42,8 @@ llvm::Function* declare_entry(llvm::Module& module, const std::string& name, con
     function->addFnAttr(llvm::Attribute::NoUnwind);
     function->addFnAttr(llvm::Attribute::Convergent);
     function->addFnAttr("nvvm.reqntid", fmt::format("{},{},{}", launch.block[0], launch.block[1], launch.block[2]));
+    // Otherwise ptxas spills a register or two to fit one more block, for which shared memory may have no room.
+    if (shared_memory_of(launch).bytes > 0) function->addFnAttr("nvvm.minctasm", "1");
     for (llvm::Argument& parameter : function->args()) {
         if (!parameter.getType()->isPointerTy()) continue;
         parameter.addAttr(llvm::Attribute::getWithAlignment(context, llvm::Align(widest_access_bytes)));
