@@ -79,11 +79,11 @@ def test_the_summary_says_what_fell_back(tmp_path):
 def test_attention_is_one_launch_that_agrees_with_the_cpu(tmp_path, dtype, tolerance):
     graph = """(float[1, 2, 37, 24] q, float[1, 2, 71, 24] k, float[1, 2, 71, 24] v, float[37, 71] mask)
                => (float[1, 37, 2, 24] y) { a = Attention(q, k, v, mask) y = Transpose<perm = [0, 2, 1, 3]>(a) }"""
-    inputs = [random(1, 2, 37, 24), random(1, 2, 71, 24), random(1, 2, 71, 24)[:, ::-1].copy(), random(37, 71)]
+    inputs = [random(1, 2, 37, 24), random(1, 2, 71, 24), random(1, 2, 71, 24, seed=1), random(37, 71)]
     inputs[3][1] = inputs[3][2, :66] = -np.inf
-    [expected] = run(build(model(tmp_path, graph, opset=23)), inputs)
+    expected = run(build(model(tmp_path, graph, opset=23)), inputs)
     artifact = build(tmp_path / "net.onnx", "--device", "cuda-sim", "--dtype", dtype)
-    np.testing.assert_allclose(run(artifact, inputs)[0], expected, atol=tolerance * np.abs(expected).max())
+    assert_close(run(artifact, inputs), expected, tolerance)
     ptx = artifact.with_suffix(".ptx").read_text()
     assert ptx.count(".entry") == 1
     assert ("mma.sync" in ptx) == (dtype == "f16")
@@ -91,7 +91,7 @@ def test_attention_is_one_launch_that_agrees_with_the_cpu(tmp_path, dtype, toler
 
 def test_a_weight_that_does_not_fit_f16_is_named(tmp_path):
     graph = "(float[3, 2] x) => (float[3, 2] y) <float[2, 2] w = {1, 2, 3, 70000}> { [dense] y = MatMul(x, w) }"
-    message = refusal("build", model(tmp_path, graph), "--dtype", "f16", "-o", tmp_path)
+    message = refusal(model(tmp_path, graph), "--dtype", "f16")
     assert 'a weight of "model.dense' in message
     assert "too large for f16" in message
     build(tmp_path / "net.onnx", "--dtype", "bf16")
