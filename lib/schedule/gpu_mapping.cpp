@@ -123,7 +123,7 @@ void map_reductions(Schedule& s, const Loops& maps) {
         !reduction.empty() && s.allows(GPUOffloadNestedLoop{reduction.front(), "thread_x", warp_size});
     if (may_share && s.most(reduction.back()) >= least_shared_row && reads_in_a_row(s, reduction.back()))
         return share_rows(s, maps, length);
-    if (may_share && length >= least_shared_column && iterations(s, maps) * threads_on_column <= enough_threads) {
+    if (may_share && length >= least_shared_column && iterations(s, maps) < enough_threads / 2) {
         const bool has_columns = iterations(s, maps) >= warp_size / 2 && loops_in(s.loop(maps.back()).body).size() == 1;
         return has_columns ? share_columns(s, maps, reduction) : share_rows(s, maps, length);
     }

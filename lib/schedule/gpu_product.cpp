@@ -217,6 +217,7 @@ void schedule_block_product(Schedule& s, const Product& p, const BlockTile& tile
     stage(s, right, depth, columns);
     if (!tile.on_tensor_cores || !s.attempt(TensorCoreTiling{depth})) {
         s.attempt(UnrollTransform{depth});
+        if (!interleaves) s.attempt(VectorizeTransform{registers.finish.column, s.most(registers.finish.column)});
         for (const TileLoops& loops : {registers.clear, registers.update, registers.finish})
             for (const ElementId loop : {loops.row, loops.column}) s.attempt(UnrollTransform{loop});
     }

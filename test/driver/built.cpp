@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "driver/outputs.hpp"
+#include "frontend/model.hpp"
 
 namespace Mln::Test {
 namespace {
@@ -59,6 +60,16 @@ PipelineOptions optimised() {
 PipelineOptions plain() {
     const std::vector<std::string> passes = optional_passes();
     return {find_target(), {passes.begin(), passes.end()}};
+}
+
+PipelineOptions simulated(PipelineOptions options) {
+    options.target.simulated = true;
+    return options;
+}
+
+Graph on_cuda(Graph graph) {
+    edit_policies(graph, [](NodePolicy& policy) { policy.device = Device::Cuda; });
+    return graph;
 }
 
 Compilation compile_graph(const Graph& graph, const PipelineOptions& options) {

@@ -13,6 +13,10 @@ PipelineOptions optimised();
 /// As with -O0.
 PipelineOptions plain();
 
+/// The same options for cuda-sim, and the graph with every node on cuda.
+PipelineOptions simulated(PipelineOptions options = optimised());
+Graph on_cuda(Graph graph);
+
 Compilation compile_graph(const Graph& graph, const PipelineOptions& options = optimised());
 
 /// The weights are those that the Interpreter uses.

@@ -11,11 +11,6 @@ namespace {
 
 using testing::HasSubstr;
 
-PipelineOptions simulated(PipelineOptions options = optimised()) {
-    options.target.simulated = true;
-    return options;
-}
-
 /// Seed 0 puts every node on the GPU, and any other about half of them.
 Graph scattered(Graph graph, uint32_t seed) {
     std::mt19937 random(seed);

@@ -114,6 +114,23 @@ protected:
         }
     }
 
+    /// With all its steps, and with each kernel's cut at a place of its own.
+    void expect_gpu_agrees() const {
+        PipelineOptions options = simulated();
+        for (const bool is_cut : {false, true}) {
+            SCOPED_TRACE(is_cut ? "on cuda, with prefixes" : "on cuda");
+            const Compilation compilation = compile_graph(on_cuda(graph), options);
+            Runtime::Session session(build_model(compilation, options), {.threads = 1});
+            for (const Call& call : calls)
+                if (!is_cut || work_of(call) <= most_evaluated || reference.program.functions[0].state_bytes != 0)
+                    expect_outputs(call, run(session, call.inputs, name_of(call)));
+            options.replay = compilation.record;
+            size_t fifths = 0;
+            for (KernelRecord& kernel : options.replay->kernels)
+                kernel.steps.resize(kernel.steps.size() * (fifths++ % 5) / 5);
+        }
+    }
+
     const Graph graph = parse(read_file(GetParam()));
     const Compilation reference = compile_graph(graph, plain());
     std::vector<Call> calls;
@@ -123,6 +140,7 @@ protected:
 TEST_P(Graphs, AllBuildsAgree) {
     expect_evaluator_agrees();
     expect_prefixes_agree(expect_same_values(optimised()));
+    expect_gpu_agrees();
 
     // The schedules of other CPUs, in this machine's instructions.
     for (const Target& other :

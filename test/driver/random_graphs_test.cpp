@@ -1,4 +1,4 @@
-// The optimised build of a random model must give exactly what its -O0 build gives.
+// The optimised build of a random model, for the CPU or for cuda-sim, must give exactly what its -O0 build gives.
 #include <random>
 
 #include "driver/built.hpp"
@@ -29,11 +29,12 @@ void expect_builds_agree(unsigned seed, std::set<std::string>& taken) {
     const Model model = random_model(seed);
     SCOPED_TRACE(fmt::format("seed {}:\n{}", seed, text_of(model.graph)));
     const auto session_for = [&](const PipelineOptions& options) {
-        const Compilation compilation = compile_graph(model.graph, options);
+        const Compilation compilation =
+            compile_graph(options.target.simulated ? on_cuda(model.graph) : model.graph, options);
         for (const Step& step : compilation.record.graph_steps) taken.insert(step.type);
         return Runtime::Session(build_model(compilation, model.checkpoint, options), {.threads = 1});
     };
-    Runtime::Session reference = session_for(plain()), product = session_for(optimised());
+    Runtime::Session reference = session_for(plain()), product = session_for(seed % 4 == 3 ? simulated() : optimised());
     std::mt19937 random(seed);
     for (const int64_t n : {0, 1, 2, 5}) {
         const std::vector<Array> inputs = whole_inputs(model.graph, {{"n", n}}, n == 1 || n == 2, random);
