@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,6 +21,8 @@ import onnx  # noqa: E402
 from bench import pack_kit  # noqa: E402
 from bench.kit import subjects  # noqa: E402
 from bench.kit.cases import difference  # noqa: E402
+from bench.kit.contest import Contest  # noqa: E402
+from bench.kit.results import Report, Result, as_markdown  # noqa: E402
 
 PIECES = ["cases/*", "kernels/matmul-131x77x93-*", "kernels/attention-3x*-f16", "benchmarks/*"]
 
@@ -85,6 +89,29 @@ def test_does_not_time_an_artifact_with_one_wrong_row_of_weights(kit, tmp_path):
     done, results = run_kit(damaged, tmp_path, "--only", f"benchmarks/{name}")
     assert (done.returncode, results[name]["timing"]) == (1, None)
     assert results[name]["message"].startswith("mlnc is off by")
+
+
+@pytest.mark.parametrize(
+    ("subject", "target", "row"),
+    [
+        (subjects.matmul(4, 4, 4), 1.5, "| 1.50 |  | 1.5x: met |"),
+        (subjects.matmul(4, 4, 4), 1.6, "| 1.50 |  | 1.6x: MISSED |"),
+        (subjects.matvec(500, 6000), 0.7, "| 1.50 | 3 of 4 GB/s, 75% | 70% of copy: met |"),
+        (subjects.matvec(500, 6000), 0.8, "| 1.50 | 3 of 4 GB/s, 75% | 80% of copy: MISSED |"),
+    ],
+)
+def test_holds_times_against_targets(subject, target, row, tmp_path, monkeypatch):
+    """mlnc is said to take 2 ms, and PyTorch and the copy 3 ms."""
+    monkeypatch.setattr(Contest, "_median_ms", lambda *_: 3.0)
+    program = SimpleNamespace(median_ms=lambda *_: 2.0)
+    timing = Contest(replace(subject, target=target), program, tmp_path, "cpu").time(rounds=3, warm_up=1, runs=1)
+    result = Result("benchmarks", subject.name, True, "passed", error=0, timing=timing)
+    assert row in as_markdown(Report("a GPU", "cuda", {}, 3, 1, 1, results=[result]))
+
+
+@pytest.mark.parametrize(("group", "succeeded"), [("onnx-suite", True), ("edges", False), ("benchmarks", False)])
+def test_only_operator_tests_may_go_unreached(group, succeeded):
+    assert Report(None, "local", {}, 1, 1, 1, results=[Result(group, "late", False)]).succeeded() == succeeded
 
 
 def test_refuses_a_kit_that_is_too_large(tmp_path):
