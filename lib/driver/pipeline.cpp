@@ -69,8 +69,9 @@ Graph transform_graph(Graph graph, const PipelineOptions& options, Record& recor
     }
     for (const GraphPass& pass : options.optimizer.passes) {
         if (options.replay || (!pass.required && options.disabled.contains(std::string(pass.name)))) continue;
+        const size_t steps_before = recorder.steps().size();
         pass.run(recorder);
-        finished(pass.name);
+        if (!pass.seldom || recorder.steps().size() > steps_before) finished(pass.name);
     }
     record.graph_steps = recorder.steps();
     return recorder.ir();

@@ -92,10 +92,10 @@ std::span<const GraphPass> graph_passes() {
         GraphPass{"constant-folding", fold_constants},
         GraphPass{"common-subexpressions", merge_common_subexpressions},
         GraphPass{"dead-code", remove_dead_code},
-        GraphPass{"cpu-fallback", fall_back_to_cpu},
-        GraphPass{"online-attention", choose_online_attention},
+        GraphPass{.name = "cpu-fallback", .run = fall_back_to_cpu, .seldom = true},
+        GraphPass{.name = "online-attention", .run = choose_online_attention, .seldom = true},
         GraphPass{"grouping", group_kernels},
-        GraphPass{"precision", narrow_storage, true},
+        GraphPass{.name = "precision", .run = narrow_storage, .required = true, .seldom = true},
     };
     return passes;
 }

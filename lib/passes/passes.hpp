@@ -10,6 +10,7 @@ struct GraphPass {
     std::string_view name;  ///< Kebab-case: it names dump files, and is what [passes] disable lists.
     void (*run)(Recorder<Graph>&);
     bool required = false;  ///< It carries out the policy, so it cannot be disabled, and runs at -O0 too.
+    bool seldom = false;    ///< Only some policies give it work, so it has a dump only if it takes a step.
 };
 
 /// In running order. A name may recur.

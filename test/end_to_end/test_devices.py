@@ -146,6 +146,12 @@ def test_verify_compares_with_the_cpu(tmp_path, flags):
     assert "the -O0 build for the CPU" in mlnc("verify", model(tmp_path), "--device", "cuda-sim", *flags).stdout
 
 
+def test_verify_does_not_take_a_missing_gpu_for_a_mismatch(tmp_path):
+    done = mlnc("verify", manifest(tmp_path, backend("model", device="cuda", ordinal=999)), status=1)
+    assert done.stdout == ""
+    assert "verifies without a GPU" in done.stderr
+
+
 def test_opt_schedules_for_the_kernels_device(tmp_path):
     (tmp_path / "k.ir").write_text(
         "kernel k(x: f32[9999], output y: f32[9999]) on cuda { map i in 0..9999 { y[i] = x[i] } }"

@@ -97,7 +97,9 @@ Outcome run_apart(const Trials& trials, const Loaded& build, std::span<const Sam
     // A process whose own parent ignores SIGCHLD learns no status.
     if (!cause && outcome.outputs.size() < samples.size()) cause = "the code crashes";
     // Code that writes out of bounds may crash only after the last call, when memory is freed.
-    if (cause)
+    if (cause && samples.empty())
+        outcome.failure = cause;
+    else if (cause)
         outcome.failure =
             fmt::format("in {}, {}", samples[std::min(outcome.outputs.size(), samples.size() - 1)].name, *cause);
     return outcome;

@@ -10,7 +10,7 @@ struct Outcome {
     std::optional<std::string> failure;                 ///< Why that one did.
 };
 
-/// State starts as zeros.
+/// State starts as zeros. With no samples, it only tells whether the build can start.
 Outcome run_apart(const Trials& trials, const Loaded& build, std::span<const Sample> samples);
 
 }  // namespace Mln

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "driver/verify/outcome.hpp"
 #include "driver/verify/seeded.hpp"
 
 namespace Mln {
@@ -18,6 +19,7 @@ public:
           build_(trials_.load(compilation)) {}
 
     Verdict verify() {
+        if (build_->metadata().gpu) require_gpu();
         const bool seeded = !options_.samples && options_.inputs.empty() && options_.expected.empty();
         std::vector<Sample> samples = seeded ? seed() : read();
         const size_t given =
@@ -43,6 +45,12 @@ public:
     }
 
 private:
+    /// A missing GPU is no mismatch. This process must not look for itself, as CUDA does not survive a fork.
+    void require_gpu() const {
+        if (const std::optional<std::string> failure = run_apart(trials_, build_, {}).failure)
+            throw Error(Diagnostic{*failure, {}, {"--device cuda-sim or --simulate verifies without a GPU"}});
+    }
+
     /// It is slow, so it is made only if it is needed.
     const Loaded& plain() {
         if (!plain_) plain_ = trials_.load(trials_.reference());
