@@ -69,11 +69,11 @@ configure() {
         -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld "$@"
 }
 
-# build_mlnc [TARGET...] builds only build/bin/mlnc and these. A build/ that is already configured keeps its options.
+# build_mlnc PROGRAM... builds only these of build/bin. A build/ that is already configured keeps its options.
 build_mlnc() {
     install_build_packages
     [[ -f $root/build/build.ninja ]] || configure -DMLN_TESTS=OFF
-    cmake --build "$root/build" --parallel "$(nproc)" --target mlnc "$@"
+    cmake --build "$root/build" --parallel "$(nproc)" --target "$@"
 }
 
 # Configures build/ with the tests, and with warnings as errors.
