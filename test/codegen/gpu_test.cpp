@@ -174,6 +174,19 @@ TEST(GpuLaunches, StepsRunOnTheHostAndValuesCrossBetweenLaunches) {
                 HasSubstr("_launch2"));
 }
 
+// The simulator cannot show this: fusing is left to the back end and to ptxas, which keeps only what says .rn apart.
+TEST(GpuArithmetic, AProductIsFusedOnlyIntoItsOnlyReader) {
+    const auto code_of = [](const char* marks, const char* value) {
+        return expect_right_when_scheduled(
+            fmt::format("kernel k(x: u8[3], output y: f32[3]) {} {{ map i in 0..3 {{ y[i] = {} }} }}", marks, value));
+    };
+    const auto is_kept_apart = AllOf(HasSubstr("mul.rn."), Not(HasSubstr("fma")));
+    EXPECT_THAT(code_of("on cuda", "f32(x[i]) * 0.1 + 3.0"), HasSubstr("fma.rn.f32"));
+    EXPECT_THAT(code_of("on cuda", "round(f32(x[i]) * 0.1)"), is_kept_apart);
+    EXPECT_THAT(code_of("on cuda", "f32(f16(x[i]) * f16(x[i]) + 3.0:f16)"), is_kept_apart);
+    EXPECT_THAT(code_of("exact on cuda", "f32(x[i]) * 0.1 + 3.0"), is_kept_apart);
+}
+
 const std::string reversal = R"(kernel k(x: f32[64], output y: f32[64]) on cuda {
   allocate t: f32[64] shared
   map i in 0..64 thread_x(64) { t[i] = x[i] }

@@ -1,5 +1,6 @@
 #include "codegen/cuda/device_module.hpp"
 
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/raw_ostream.h>
@@ -63,8 +64,25 @@ void remove_bounds_checks(llvm::Module& module) {
     check->eraseFromParent();
 }
 
+/// A product of 16 bits is one that LLVM has merged with its rounding, which must stay.
+bool may_be_fused(const llvm::Instruction& product) {
+    if (!product.hasOneUse() || product.getType()->getScalarSizeInBits() == 16) return false;
+    const unsigned reader = product.user_back()->getOpcode();
+    return reader == llvm::Instruction::FAdd || reader == llvm::Instruction::FSub;
+}
+
+/// Unlike a CPU's back end, NVPTX and ptxas fuse a product into a sum even if it has other readers. These would then
+/// see two different numbers, and round(5 * 0.1f) would be 1.
+void limit_fusion(llvm::Module& module) {
+    for (llvm::Function& function : module)
+        for (llvm::Instruction& instruction : llvm::instructions(function))
+            if (instruction.getOpcode() == llvm::Instruction::FMul && !may_be_fused(instruction))
+                instruction.setHasAllowContract(false);
+}
+
 void clean_up(const Machine& machine, llvm::Module& module) {
     machine.run_passes(module, fmt::format("{},function(scalarize-masked-mem-intrin),globaldce", clean_up_passes));
+    limit_fusion(module);
 }
 
 }  // namespace

@@ -19,7 +19,9 @@ std::array<Value*, 4> multiply_add(Builder& builder, Intrinsic::ID instruction, 
         for (Value*& pair : operands)
             pair = builder.CreateBitCast(pair, llvm::FixedVectorType::get(builder.getHalfTy(), 2));
     operands.insert(operands.end(), sums.begin(), sums.end());
-    return four_of(builder, builder.CreateIntrinsic(instruction, {}, operands));
+    llvm::CallInst* product = builder.CreateIntrinsic(instruction, {}, operands);
+    product->setConvergent();  // LLVM declares it as plain arithmetic, which may be copied into a divergent branch.
+    return four_of(builder, product);
 }
 
 }  // namespace
