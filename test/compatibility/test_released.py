@@ -2,11 +2,15 @@
 
 Each folder that is named for a release holds what that release made of package/: the artifact and the record from
 `mlnc build`, and the outputs from `mlnc run` on the inputs beside them. windows.ir is what its `mlnc opt`
-printed of a graph, and windows.lowered.ir the same with `--passes lower`. Never make them again with a later release.
+printed of a graph, and windows.lowered.ir the same with `--passes lower`.
+
+A folder whose name ends in -imported holds the same for kept.onnx, whose second and third outputs have a found
+dimension, and the header too. Never make any of these again with a later release.
 """
 
 import json
 import platform
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +18,7 @@ import pytest
 from command import assert_close, mlnc, run
 
 HERE = Path(__file__).parent
+STORED_TARGET = ["--target", "x86_64-unknown-linux-gnu", "--cpu", "x86-64"]
 runs_here = pytest.mark.skipif(platform.machine() != "x86_64", reason="the stored code is for x86-64")
 
 
@@ -64,3 +69,35 @@ def test_open_extents_are_spelt_as_they_were(release):
     assert (
         mlnc("opt", release / "windows.ir", "--passes", "lower").stdout == (release / "windows.lowered.ir").read_text()
     )
+
+
+@pytest.fixture(params=sorted(path.parent.name for path in HERE.glob("*/kept.mln")))
+def imported(request):
+    return HERE / request.param
+
+
+def build_kept(folder, *flags):
+    mlnc("build", HERE / "kept.onnx", "--dim", "batch=1..8", *STORED_TARGET, "-o", folder, *flags)
+
+
+@runs_here
+def test_imported_artifact_runs_as_it_did(imported):
+    assert_close(run(imported / "kept.mln", arrays(imported, "input")), arrays(imported, "output"), tolerance=0)
+
+
+@runs_here
+def test_imported_record_replays_to_the_same_steps_and_outputs(imported, tmp_path):
+    build_kept(tmp_path, "--replay", imported / "kept.record.json")
+    stored, again = (json.loads((folder / "kept.record.json").read_text()) for folder in (imported, tmp_path))
+    assert again == stored
+    assert_close(run(tmp_path / "kept.mln", arrays(imported, "input")), arrays(imported, "output"))
+
+
+@pytest.mark.parametrize("order", [("kept", "fresh"), ("fresh", "kept")])
+def test_released_header_and_a_new_one_for_cuda_share_a_file(imported, tmp_path, order):
+    build_kept(tmp_path, "--name", "fresh", "--device", "cuda")
+    includes = "".join(f'#include "{name}.h"\n' for name in order)
+    uses = "int both(mln_context* c, mln_driver* d) { c->driver = d; return kept_init(c) | fresh_init(c); }\n"
+    (tmp_path / "both.c").write_text(includes + uses)
+    flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", f"-I{imported}"]
+    subprocess.run(["cc", *flags, tmp_path / "both.c"], check=True)
