@@ -44,12 +44,6 @@ std::span<const Metadata::Port> results_of(const Metadata::Entrypoint& entry) {
     return std::span(entry.outputs).first(entry.outputs.size() - entry.found.size());
 }
 
-Tensor cut_down(const Tensor& room, const Extents& shape) {
-    Tensor actual(room.dtype(), shape);
-    std::ranges::copy(room.bytes().first(actual.bytes().size()), actual.bytes().begin());
-    return actual;
-}
-
 std::vector<Runtime::Port> describe(std::span<const Metadata::Port> ports, std::span<const Extents> shapes) {
     std::vector<Runtime::Port> described;
     described.reserve(shapes.size());
@@ -62,6 +56,12 @@ std::vector<Runtime::Port> describe(std::span<const Metadata::Port> ports, std::
 }
 
 }  // namespace
+
+Tensor cut_down(const Tensor& room, const Extents& shape) {
+    Tensor actual(room.dtype(), shape);
+    std::ranges::copy(room.bytes().first(actual.bytes().size()), actual.bytes().begin());
+    return actual;
+}
 
 Executor::Executor(std::shared_ptr<const LoadedModel> model, size_t threads)
     : model_(std::move(model)),

@@ -10,6 +10,9 @@
 
 namespace Mln {
 
+/// The array of this shape that the code has written densely at the start of a larger one.
+Runtime::Tensor cut_down(const Runtime::Tensor& room, const Extents& shape);
+
 /// This is Runtime::Session, with what only our own tools need besides.
 class Executor {
 public:

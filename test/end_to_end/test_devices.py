@@ -70,6 +70,16 @@ def test_a_mixed_manifest_is_simulated_and_reported(tmp_path):
     assert json.loads(mlnc("inspect", artifact, "--json").stdout)["entrypoints"][0]["inputs"][0]["device"] == "cuda"
 
 
+@pytest.mark.parametrize("device", ["local", "cuda-sim"])
+def test_bench_writes_what_its_last_run_gave(tmp_path, device):
+    graph = "(float[5] x) => (float[5] y, int64[1, K] z) { a = Softmax(x) y = Add(a, x) r = Relu(x) z = NonZero(r) }"
+    artifact, x = build(model(tmp_path, graph), "--device", device), np.float32([1, -1, 0, 2, -3])
+    np.save(tmp_path / "x.npy", x)
+    mlnc("bench", artifact, "-i", tmp_path / "x.npy", "--runs", 2, "-o", tmp_path / "out")
+    outputs = [np.load(path) for path in sorted(tmp_path.glob("out/*"))]
+    assert_close(outputs, [np.exp(x) / np.exp(x).sum() + x, np.int64([[0, 3]])])
+
+
 def test_the_summary_says_what_fell_back(tmp_path):
     summary = mlnc("build", model(tmp_path, SCAN), "--device", "cuda", "-o", tmp_path).stderr
     assert '"/scan/CumSum" falls back to the CPU: CUMSUM' in summary

@@ -76,6 +76,17 @@ def test_succeeds_when_all_that_is_asked_for_passes(kit, tmp_path):
     assert (done.returncode, list(results)) == (0, ["refused", "right"])
 
 
+def test_runs_after_a_copy_that_lost_the_executable_bit(kit, tmp_path):
+    copied = shutil.copytree(kit, tmp_path / "kit", copy_function=shutil.copyfile)
+    assert run_kit(copied, tmp_path, "--only", "cases/right")[0].returncode == 0
+
+
+def test_refuses_wrong_outputs_of_a_repeated_call(tmp_path):
+    program = SimpleNamespace(replay=lambda _: [np.full((4, 4), np.nan, np.float16)])
+    with pytest.raises(ValueError, match="a repeated call of mlnc is off by nan"):
+        Contest(subjects.matmul(4, 4, 4), program, tmp_path, "cpu").check_replay()
+
+
 def test_does_not_time_an_artifact_with_one_wrong_row_of_weights(kit, tmp_path):
     name, damaged = "matvec-64x512-f16", shutil.copytree(kit, tmp_path / "kit")
     shutil.unpack_archive(damaged / "benchmarks.tar.xz", tmp_path)
@@ -102,8 +113,8 @@ def test_does_not_time_an_artifact_with_one_wrong_row_of_weights(kit, tmp_path):
 )
 def test_holds_times_against_targets(subject, target, row, tmp_path, monkeypatch):
     """mlnc is said to take 2 ms, and PyTorch and the copy 3 ms."""
-    monkeypatch.setattr(Contest, "_median_ms", lambda *_: 3.0)
-    program = SimpleNamespace(median_ms=lambda *_: 2.0)
+    monkeypatch.setattr(Contest, "_milliseconds", lambda *_: 3.0)
+    program = SimpleNamespace(milliseconds=lambda *_, **__: 2.0)
     timing = Contest(replace(subject, target=target), program, tmp_path, "cpu").time(rounds=3, warm_up=1, runs=1)
     result = Result("benchmarks", subject.name, True, "passed", error=0, timing=timing)
     assert row in as_markdown(Report("a GPU", "cuda", {}, 3, 1, 1, results=[result]))

@@ -7,6 +7,7 @@
 #include "calls.hpp"
 #include "driver/inputs.hpp"
 #include "profile.hpp"
+#include "resident_call.hpp"
 #include "support/diagnostic.hpp"
 #include "terminal.hpp"
 
@@ -50,44 +51,6 @@ std::vector<Tensor> acceptable_inputs(Executor& executor, const Metadata::Entryp
         return with_integers(0);
     }
 }
-
-/// A call whose inputs and outputs already are where the model's code has them.
-class ResidentCall {
-public:
-    ResidentCall(Executor& executor, const Metadata::Entrypoint& entry, std::span<const TensorView> inputs)
-        : executor_(executor), entry_(entry) {
-        for (const TensorView& input : inputs)
-            inputs_.push_back({input.dtype, input.shape, input.bytes.data(), Runtime::Memory::Host});
-        const Runtime::Signature signature = executor.signature(inputs_, entry.name);
-        for (size_t position = 0; position < inputs_.size(); ++position) {
-            if (signature.inputs[position].memory == Runtime::Memory::Host) continue;
-            const Cuda::Allocation& copy = allocate(signature.inputs[position]);
-            copy.upload(inputs_[position].data);
-            inputs_[position].data = copy.data();
-            inputs_[position].memory = Runtime::Memory::Device;
-        }
-        for (const Runtime::Port& port : signature.outputs) {
-            void* room = port.memory == Runtime::Memory::Host
-                             ? on_host_.emplace_back(port.dtype, port.shape).bytes().data()
-                             : allocate(port).data();
-            outputs_.push_back({room, port.bytes, port.memory});
-        }
-    }
-
-    void enqueue() const { executor_.enqueue(inputs_, outputs_, std::nullopt, entry_.name); }
-
-private:
-    const Cuda::Allocation& allocate(const Runtime::Port& port) {
-        return on_device_.emplace_back(executor_.device()->model().context(), port.bytes, "an input or output");
-    }
-
-    Executor& executor_;
-    const Metadata::Entrypoint& entry_;
-    std::vector<Cuda::Allocation> on_device_;
-    std::vector<Tensor> on_host_;
-    std::vector<Runtime::Input> inputs_;
-    std::vector<Runtime::Output> outputs_;
-};
 
 /// Each run starts from zeroed state, so that all do the same work.
 std::vector<double> time_runs(Executor& executor, const std::function<void()>& call, int runs) {
@@ -189,17 +152,24 @@ std::string bench(const BenchOptions& options) {
 
     std::optional<ResidentCall> resident;
     if (executor.device()) resident.emplace(executor, entry, inputs);
+    const bool writes = !options.output.empty();
+    std::vector<Tensor> outputs;
     const auto call = [&] {
         if (resident)
             resident->enqueue();
+        else if (writes)
+            outputs = executor.run(inputs, entry.name);
         else
             executor.run(inputs, entry.name);
     };
 
     time_runs(executor, call, options.warmup);
+    if (resident && writes) resident->spoil_outputs();
     Measurement measurement{model->metadata().name, executor.threads()};
     measurement.milliseconds = time_runs(executor, call, options.runs);
     if (resident) measurement.device = time_on_device(executor, call, options.runs);
+    if (resident && writes) outputs = resident->outputs();
+    if (writes) write_outputs(options.output, outputs);
     measurement.dimensions = executor.dimensions();
     if (options.profile) measurement.profile = profile_calls(executor, entry, inputs, options.runs);
     return options.call.json ? as_json(measurement) : as_text(measurement);

@@ -1,6 +1,8 @@
 // The commands that call an artifact. Each returns the text for standard output.
 #pragma once
 
+#include <mln/runtime/tensor.hpp>
+
 #include <vector>
 
 #include "support/files.hpp"
@@ -25,10 +27,14 @@ struct RunOptions {
 struct BenchOptions {
     CallOptions call;
     std::vector<std::string> dimensions;  ///< NAME=N, for seeded inputs.
+    Path output;                          ///< Empty means that the outputs are not written.
     int runs = 30;
     int warmup = 3;
     bool profile = false;
 };
+
+/// Writes output_0.npy, output_1.npy and so on, all or none. Returns their paths.
+std::vector<Path> write_outputs(const Path& folder, std::span<const Runtime::Tensor> outputs);
 
 std::string run(const RunOptions& options);
 std::string bench(const BenchOptions& options);

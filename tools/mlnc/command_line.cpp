@@ -119,6 +119,8 @@ void add_bench(CLI::App& program) {
     add_call_options(command, options->call);
     add_list(command, "--dim", options->dimensions, "NAME=N", "A dimension of seeded inputs; default: its smallest")
         ->excludes("--input");
+    command.add_option("-o,--output", options->output, "Write the outputs of the last timed run here")
+        ->type_name("DIR");
     command.add_option("--runs", options->runs, "Timed runs")->capture_default_str()->check(CLI::Range(1, most_runs));
     command.add_option("--warmup", options->warmup, "Untimed runs before those")
         ->capture_default_str()

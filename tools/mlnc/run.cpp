@@ -9,6 +9,19 @@
 
 namespace Mln {
 
+std::vector<Path> write_outputs(const Path& folder, std::span<const Runtime::Tensor> outputs) {
+    const TemporaryFolder staging(folder);
+    std::vector<Path> paths;
+    paths.reserve(outputs.size());
+    for (const Runtime::Tensor& output : outputs) {
+        const std::string file = fmt::format("output_{}.npy", paths.size());
+        write_npy(staging.path() / file, output.view());
+        paths.push_back(folder / file);
+    }
+    staging.publish();
+    return paths;
+}
+
 std::string run(const RunOptions& options) {
     using Json = nlohmann::ordered_json;
 
@@ -19,22 +32,18 @@ std::string run(const RunOptions& options) {
     const std::vector<Runtime::Tensor> outputs =
         Executor(model, options.call.threads).run(views_of(inputs), entry.name);
 
-    const TemporaryFolder staging(options.output);
+    const std::vector<Path> paths = write_outputs(options.output, outputs);
     std::string text;
     Json listed = Json::array();
     for (size_t position = 0; position < outputs.size(); ++position) {
         const Runtime::Tensor& output = outputs[position];
         const std::string& name = entry.outputs[position].name;
-        const std::string file = fmt::format("output_{}.npy", position);
-        write_npy(staging.path() / file, output.view());
-
-        const std::string path = (options.output / file).string();
+        const std::string path = paths[position].string();
         text +=
             fmt::format("{}: {}, {}\n", path, printable_line(quote(name)), type_text(output.dtype(), output.shape()));
         listed.push_back(
             {{"name", name}, {"file", path}, {"dtype", name_of(output.dtype())}, {"shape", output.shape()}});
     }
-    staging.publish();
     return options.call.json ? Json{{"outputs", listed}}.dump(2, ' ', true, Json::error_handler_t::replace) : text;
 }
 

@@ -41,6 +41,10 @@ class Runner:
     def __init__(self, kit: Path, contents: Contents, options: argparse.Namespace, scratch: Path) -> None:
         self._kit, self._contents, self._options, self._scratch = kit, contents, options, scratch
         self._program = Program(kit, time.monotonic() + options.seconds)
+        try:
+            self._program.check_start()
+        except (OSError, ValueError, OutOfTimeError) as error:
+            sys.exit(f"error: the kit's program does not run on this machine: {error}")
         small = not contents.on_gpu
         self._subjects = {each.name: each for each in subjects.only_checked(small=small) + subjects.timed(small=small)}
 
@@ -80,6 +84,7 @@ class Runner:
         contest = Contest(self._subjects[result.name], self._program, folder, device)
         result.error = contest.check()
         if result.group == TIMED:
+            contest.check_replay()
             result.timing = contest.time(self._options.rounds, self._options.warm_up, self._options.runs)
 
 
@@ -90,6 +95,11 @@ def empty_report(contents: Contents, options: argparse.Namespace) -> Report:
         if not torch.cuda.is_available():
             sys.exit("error: this kit is built for a GPU, and PyTorch finds none")
         gpu = torch.cuda.get_device_name()
+        major, minor = torch.cuda.get_device_capability()
+        if 10 * major + minor < int(contents.architecture.removeprefix("sm_")):
+            sys.exit(
+                f"error: this kit is for {contents.architecture}, and {gpu} needs one with --cuda sm_{major}{minor}"
+            )
         versions["PTX for"] = contents.architecture
     results = [
         Result(group, name, build.tensor_cores)

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,6 +24,10 @@ def numbered(folder: Path, stem: str) -> list[Path]:
     return sorted(folder.glob(f"{stem}_*.npy"), key=lambda path: int(path.stem.rpartition("_")[2]))
 
 
+def _model_and_inputs(folder: Path) -> list[str]:
+    return [str(folder / "model.mln"), *(word for path in numbered(folder, "input") for word in ("-i", str(path)))]
+
+
 @dataclass(frozen=True)
 class Program:
     """Its methods take a folder with model.mln and input_0.npy, input_1.npy, ..."""
@@ -32,26 +35,40 @@ class Program:
     kit: Path
     deadline: float  # by time.monotonic
 
-    def run(self, folder: Path) -> list[Array]:
-        with TemporaryDirectory(dir=folder) as outputs:
-            self._call("run", folder, ["-o", outputs, "--threads", "1"])
-            return [np.load(path) for path in numbered(Path(outputs), "output")]
+    def check_start(self) -> None:
+        """Raises ValueError if it cannot run on this machine at all."""
+        path = self.kit / "bin/mln-run"
+        if not os.access(path, os.X_OK):  # Some ways of copying a folder lose this.
+            path.chmod(0o755)
+        self._call("--help")
 
-    def median_ms(self, folder: Path, warm_up: int, runs: int) -> float:
-        printed = self._call("bench", folder, ["--warmup", str(warm_up), "--runs", str(runs), "--json"])
-        return float(json.loads(printed)["median_ms"])
+    def run(self, folder: Path) -> list[Array]:
+        return self._outputs("run", folder)
+
+    def replay(self, folder: Path) -> list[Array]:
+        """The outputs of later calls. A session makes those as it does the timed ones, with CUDA graphs."""
+        return self._outputs("bench", folder, "--warmup", "1", "--runs", "1")
+
+    def milliseconds(self, folder: Path, warm_up: int, runs: int, *, back_to_back: bool) -> float:
+        options = ["--warmup", str(warm_up), "--runs", str(runs), "--json"]
+        times = json.loads(self._call("bench", *_model_and_inputs(folder), *options))
+        return float(times["device_ms" if back_to_back and "device_ms" in times else "median_ms"])
 
     def check_time(self) -> None:
         if time.monotonic() >= self.deadline:
             raise OutOfTimeError
 
-    def _call(self, command: str, folder: Path, options: Sequence[str]) -> str:
+    def _outputs(self, command: str, folder: Path, *options: str) -> list[Array]:
+        with TemporaryDirectory(dir=folder) as outputs:
+            self._call(command, *_model_and_inputs(folder), "-o", outputs, "--threads", "1", *options)
+            return [np.load(path) for path in numbered(Path(outputs), "output")]
+
+    def _call(self, command: str, *arguments: str) -> str:
         self.check_time()
-        inputs = [word for path in numbered(folder, "input") for word in ("-i", str(path))]
         libraries = os.pathsep.join(filter(None, [str(self.kit / "lib"), os.environ.get("LD_LIBRARY_PATH")]))
         try:
             done = subprocess.run(
-                [self.kit / "bin/mln-run", command, folder / "model.mln", *inputs, *options],
+                [self.kit / "bin/mln-run", command, *arguments],
                 env=os.environ | {"LD_LIBRARY_PATH": libraries},
                 timeout=min(CALL_LIMIT_SECONDS, self.deadline - time.monotonic()),
                 capture_output=True,

@@ -23,7 +23,7 @@ class Bandwidth:
 
 @dataclass(frozen=True)
 class Timing:
-    rounds_ms: dict[str, list[float]]  # each turn's median, for "mlnc", "pytorch" and perhaps "copy"
+    rounds_ms: dict[str, list[float]]  # each turn's time, for "mlnc", "pytorch" and perhaps "copy"
     ratio: float  # the median of the rounds' ratios; above 1 where mlnc is faster than PyTorch
     bandwidth: Bandwidth | None
     target: float | None
