@@ -55,6 +55,22 @@ std::vector<Runtime::Port> describe(std::span<const Metadata::Port> ports, std::
     return described;
 }
 
+bool overlap(const Cuda::Argument& one, const Cuda::Argument& other) {
+    const Cuda::Address first = Cuda::address_of(one.data), second = Cuda::address_of(other.data);
+    return one.place == other.place && std::max(first, second) < std::min(first + one.bytes, second + other.bytes);
+}
+
+/// A GPU reads inputs through a cache that misses its own writes, so work in place would go wrong only now and then.
+void check_outputs_are_apart(const Metadata::Entrypoint& entry, std::span<const Cuda::Argument> arguments) {
+    const size_t inputs = entry.inputs.size();
+    for (size_t output = inputs; output < arguments.size(); ++output)
+        for (size_t other = 0; other < output; ++other)
+            if (overlap(arguments[output], arguments[other]))
+                fail("output {} overlaps {} {}: each output needs memory of its own",
+                     quote(entry.outputs[output - inputs].name), other < inputs ? "input" : "output",
+                     quote((other < inputs ? entry.inputs[other] : entry.outputs[other - inputs]).name));
+}
+
 }  // namespace
 
 Tensor cut_down(const Tensor& room, const Extents& shape) {
@@ -205,6 +221,7 @@ std::span<const Extents> Executor::enqueue(std::span<const Runtime::Input> input
                  type_text(port.dtype, plan_.output_shapes[position]), bytes);
         arguments_.push_back(argument_for("output", port, {room.data, bytes, room.memory}));
     }
+    check_outputs_are_apart(entry, arguments_);
     return call(stream);
 }
 

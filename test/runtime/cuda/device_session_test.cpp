@@ -222,6 +222,8 @@ TEST_F(DeviceSession, ChecksTheCallersArrays) {
     EXPECT_THAT(refusal(x.as_input(), {y.as_output()}), HasSubstr("the model gives 2, but got room for 1"));
     EXPECT_THAT(refusal(x.as_input(), {calls.as_output(), calls.as_output()}),
                 HasSubstr("output \"y\" has too little room: it has 8 bytes, but f32 [17] takes 68"));
+    EXPECT_THAT(refusal(y.as_input(), outputs), HasSubstr("output \"y\" overlaps input \"x\""));
+    EXPECT_THAT(refusal(x.as_input(), {y.as_output(), y.as_output()}), HasSubstr("overlaps output \"y\""));
     EXPECT_THAT(refusal({DType::Float32, {17}}, outputs), HasSubstr("input \"x\" is null"));
     EXPECT_THAT(refusal({DType::Float32, {3}, static_cast<const float*>(x.as_input().data) + 1}, outputs),
                 HasSubstr("must be a multiple of 16"));
