@@ -5,6 +5,8 @@
 
 #include "loop/gpu_transformations.hpp"
 #include "loop/launch.hpp"
+#include "loop/transformations/split_reduction.hpp"
+#include "schedule/gpu_tile_shape.hpp"
 
 namespace Mln {
 namespace {
@@ -12,12 +14,18 @@ namespace {
 constexpr int64_t usual_block = 128;
 /// About as many as keep a large GPU busy. With fewer, wide accesses cost more in threads than they save.
 constexpr int64_t enough_threads = 1 << 17;
-/// A reduction is shared from this length on if threads then read neighbours, and from the second if they do not.
+/// A reduction is shared from this length on if threads then read neighbours. If they do not, it takes the second, or
+/// very few results.
 constexpr int64_t least_shared_row = 24, least_shared_column = 128;
 constexpr int64_t most_threads_on_row = 512, threads_on_column = 16;
 /// The loads that one thread of a reduction has under way at once.
 constexpr int64_t loads_in_flight = 4;
 constexpr int64_t most_unrolled_taps = 27;
+/// A reduction of the first length is worth a second launch, whose blocks take pieces of the second.
+constexpr int64_t least_split_length = 1 << 16, piece_for_block = 1 << 13;
+/// So are columns with this many elements in all. Each thread then goes down a few of them for a piece of these
+/// lengths.
+constexpr int64_t least_split_matrix = 1 << 22, least_piece_for_thread = 32, most_piece_for_thread = 256;
 
 int64_t iterations(const Schedule& s, const Loops& loops) {
     int64_t count = 1;
@@ -26,17 +34,22 @@ int64_t iterations(const Schedule& s, const Loops& loops) {
     return count;
 }
 
-/// The lanes of a 16-byte vector that divides the loop, if all its accesses lie in a row and nothing else varies.
-int64_t lanes_for(const Schedule& s, ElementId loop) {
+int64_t power_of_two(int64_t wish, int64_t least, int64_t most) {
+    return static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp(wish, least, most)));
+}
+
+/// The lanes of a 16-byte vector that divides the loop, if all accesses in `part` of it lie in a row and nothing else
+/// varies there.
+int64_t lanes_for(const Schedule& s, ElementId loop, ElementId part) {
     bool plain = true;
     const auto varies = [&](const Index& index) { return index.uses(s.loop(loop).variable); };
-    walk(s.loop(loop).body, [&](const Statement& statement) {
+    walk(s.loop(part).body, [&](const Statement& statement) {
         plain = plain && !statement.as<If>();
         for_each_expr(statement,
                       [&](const Expr& expr) { plain = plain && std::ranges::none_of(expr.indices, varies); });
     });
     int64_t lanes = 8;
-    for (const Occurrence& access : s.accesses(loop)) {
+    for (const Occurrence& access : s.accesses(part)) {
         const std::optional<Index> stride = s.stride(access, loop);
         plain = plain && (stride == 0 || stride == 1);
         if (stride == 1)
@@ -44,13 +57,13 @@ int64_t lanes_for(const Schedule& s, ElementId loop) {
                              widest_access_bytes * 8 / bits_of(access.scope.buffers.at(access.access->buffer)->dtype));
     }
     while (lanes > 1 && s.extent(loop) % lanes != 0) lanes /= 2;
-    return plain && lanes > 1 && s.allows(VectorizeTransform{loop, lanes}) ? lanes : 1;
+    return plain ? lanes : 1;
 }
 
 /// Gives the loop over vectors, which is the loop itself if it has none.
 ElementId vectorize(Schedule& s, ElementId loop) {
-    const int64_t lanes = lanes_for(s, loop);
-    if (lanes == 1 || !s.allows(LoopTiling{loop, lanes})) return loop;
+    const int64_t lanes = lanes_for(s, loop, loop);
+    if (lanes == 1 || !s.allows(VectorizeTransform{loop, lanes}) || !s.allows(LoopTiling{loop, lanes})) return loop;
     const ElementId vectors = s.apply(LoopTiling{loop, lanes});
     s.attempt(VectorizeTransform{loop, lanes});
     return vectors;
@@ -80,8 +93,7 @@ Loops longest_reduction(const Schedule& s, ElementId loop) {
 /// Rows share a block if each has a single warp. Long rows get more, as far as there are threads to spare.
 void share_rows(Schedule& s, const Loops& maps, int64_t length) {
     const int64_t useful = std::min(length / (4 * loads_in_flight), enough_threads * 2 / iterations(s, maps));
-    const auto threads =
-        static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp(useful, warp_size, most_threads_on_row)));
+    const int64_t threads = power_of_two(useful, warp_size, most_threads_on_row);
     const Loops inner = loops_in(s.loop(maps.back()).body);
     const ElementId rows = join_maps(s, maps);
     const ElementId blocks = threads == warp_size ? s.tile(rows, usual_block / warp_size) : no_loop;
@@ -90,12 +102,68 @@ void share_rows(Schedule& s, const Loops& maps, int64_t length) {
     for (const ElementId loop : inner) spread_along_x(s, loop, threads);
 }
 
-/// Neighbouring threads take neighbouring results, and the rows of the block share the reduction.
-void share_columns(Schedule& s, const Loops& maps, const Loops& reduction) {
-    const ElementId results = join_maps(s, maps);
+/// Neighbouring threads take neighbouring results, and the rows of the block share the loops inside.
+void share_columns(Schedule& s, ElementId pieces, const Loops& columns) {
+    const Loops inner = loops_in(s.loop(columns.back()).body);
+    const ElementId results = join_maps(s, columns);
     s.attempt(GPUConditionPropagation{results, warp_size});
-    s.attempt(OffloadTransform{results, warp_size});
-    s.attempt(GPUOffloadNestedLoop{join_maps(s, reduction), "thread_y", threads_on_column});
+    s.attempt(OffloadTransform{join_maps(s, chain({{pieces, s.apply(LoopTiling{results, warp_size})}}))});
+    s.attempt(GPUOffloadNestedLoop{results, "thread_x", warp_size});
+    for (const ElementId loop : inner)
+        s.attempt(GPUOffloadNestedLoop{join_maps(s, s.nest(loop, s.loop(loop).kind)), "thread_y", threads_on_column});
+}
+
+/// Gives the maps of the stage that reduces the pieces, if there now is one.
+Loops split(Schedule& s, ElementId stage, ElementId reduction, int64_t length) {
+    if (!s.allows(SplitReduction{stage, reduction, length})) return {};
+    const ElementId terms = join_maps(s, s.nest(reduction, LoopKind::Reduce));
+    return s.nest(s.apply(SplitReduction{stage, terms, length}), LoopKind::Map);
+}
+
+/// A large matrix that is reduced down its columns: each thread reads 16 bytes of each row in a piece of them. Says
+/// whether that is worth having.
+bool split_columns(Schedule& s, const Loops& maps, const Loops& reduction) {
+    const int64_t lanes = lanes_for(s, maps.back(), reduction.front());
+    const int64_t elements = iterations(s, chain({maps, reduction}));
+    if (lanes == 1 || s.most(maps.back()) < warp_size || elements < least_split_matrix) return false;
+    const int64_t length =
+        power_of_two(elements / lanes / enough_threads, least_piece_for_thread, most_piece_for_thread);
+    Loops pieces = split(s, maps.front(), reduction.front(), length);
+    if (pieces.empty()) return false;
+    const ElementId lane = pieces.back(), terms = loops_in(s.loop(lane).body).front();
+    pieces.back() = s.apply(LoopTiling{lane, lanes});
+    const RegisterTile tile = hoist_reduction(s, {no_loop, lane}, {terms});
+    for (const ElementId loop : {tile.clear.column, tile.update.column, tile.finish.column})
+        if (!s.attempt(VectorizeTransform{loop, lanes})) s.unroll(loop);
+    if (s.extent(terms) == length && s.tile(terms, 2 * loads_in_flight) != no_loop) s.unroll(terms);
+    map_to_threads(s, pieces);
+    return true;
+}
+
+/// For maps whose reductions threads may share. Says whether any is long enough.
+bool share_reductions(Schedule& s, const Loops& maps) {
+    const Loops reduction = longest_reduction(s, maps.back());
+    const int64_t length = iterations(s, reduction), results = iterations(s, maps);
+    const bool is_row = s.most(reduction.back()) >= least_shared_row && reads_in_a_row(s, reduction.back());
+    const int64_t most_results =
+        length >= least_shared_column ? enough_threads / 2 : enough_threads / threads_on_column;
+    if (!is_row && (length < 2 * threads_on_column || results >= most_results)) return false;
+    // Pieces that differ in length cannot be neighbours in a block.
+    const bool has_pieces = bounds(s.loop(maps.front()), s.loop(reduction.front()));
+    const Loops columns(maps.begin() + (has_pieces ? 1 : 0), maps.end());
+    if (!is_row && iterations(s, columns) >= warp_size / 2)
+        share_columns(s, has_pieces ? maps.front() : no_loop, columns);
+    else
+        share_rows(s, maps, length);
+    return true;
+}
+
+/// Moves most of the work to a stage before this one, where that makes better use of the GPU.
+void split_reductions(Schedule& s, const Loops& maps) {
+    const Loops reduction = longest_reduction(s, maps.back());
+    const bool is_row = reads_in_a_row(s, reduction.back());
+    if (!is_row && iterations(s, reduction) >= least_shared_column && split_columns(s, maps, reduction)) return;
+    if (iterations(s, maps) <= few_blocks * (is_row ? 1 : warp_size)) split_if_long(s, maps.front(), reduction.front());
 }
 
 }  // namespace
@@ -117,19 +185,20 @@ void map_elementwise(Schedule& s, Loops maps) {
 }
 
 void map_reductions(Schedule& s, const Loops& maps) {
-    const Loops reduction = longest_reduction(s, maps.back());
-    const int64_t length = iterations(s, reduction);
-    const bool may_share =
-        !reduction.empty() && s.allows(GPUOffloadNestedLoop{reduction.front(), "thread_x", warp_size});
-    if (may_share && s.most(reduction.back()) >= least_shared_row && reads_in_a_row(s, reduction.back()))
-        return share_rows(s, maps, length);
-    if (may_share && length >= least_shared_column && iterations(s, maps) < enough_threads / 2) {
-        const bool has_columns = iterations(s, maps) >= warp_size / 2 && loops_in(s.loop(maps.back()).body).size() == 1;
-        return has_columns ? share_columns(s, maps, reduction) : share_rows(s, maps, length);
+    // This asks along z, as the stage may still be in one launch with loops that have another number along x.
+    if (const Loops longest = longest_reduction(s, maps.back());
+        !longest.empty() && s.allows(GPUOffloadNestedLoop{longest.front(), "thread_z", 1})) {
+        split_reductions(s, maps);
+        if (share_reductions(s, maps)) return;
     }
-    if (length <= most_unrolled_taps)
-        for (const ElementId loop : reduction) s.attempt(UnrollTransform{loop});
+    if (const Loops taps = longest_reduction(s, maps.back()); iterations(s, taps) <= most_unrolled_taps)
+        for (const ElementId loop : taps) s.attempt(UnrollTransform{loop});
     map_to_threads(s, maps);
+}
+
+void split_if_long(Schedule& s, ElementId stage, ElementId reduction) {
+    if (iterations(s, s.nest(reduction, LoopKind::Reduce)) < least_split_length) return;
+    if (const Loops pieces = split(s, stage, reduction, piece_for_block); !pieces.empty()) map_reductions(s, pieces);
 }
 
 bool spread_along_x(Schedule& s, ElementId loop, int64_t threads) {

@@ -17,6 +17,10 @@ void map_elementwise(Schedule& s, Loops maps);
 /// For maps with reductions inside. Where those are long, the threads of a warp or of a block share each iteration.
 void map_reductions(Schedule& s, const Loops& maps);
 
+/// Gives the pieces of a reduction that is too long for one block to a launch before it. `stage` is the nest of maps
+/// around the reduction, or that itself.
+void split_if_long(Schedule& s, ElementId stage, ElementId reduction);
+
 /// Deals a loop, with those of its kind that are perfectly nested in it, out along x. Says whether it could.
 bool spread_along_x(Schedule& s, ElementId loop, int64_t threads);
 

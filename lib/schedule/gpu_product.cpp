@@ -13,8 +13,8 @@ namespace {
 /// With fewer rows or columns than this, or less depth, a tile would be mostly padding.
 constexpr int64_t least_side = 8, least_depth = 4;
 constexpr int64_t most_blocks_along_y = 65535;
-/// A grid this small, of tiles this deep, shares its panels among all the multiprocessors.
-constexpr int64_t few_blocks = multiprocessors / 3, many_panels = 32, least_panels_for_block = 6;
+/// A small grid of tiles this deep shares its panels among all the multiprocessors.
+constexpr int64_t many_panels = 32, least_panels_for_block = 6;
 
 /// What one factor of the product reads.
 struct Factor {

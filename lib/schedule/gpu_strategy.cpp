@@ -1,7 +1,9 @@
 #include "schedule/gpu_strategy.hpp"
 
 #include <algorithm>
+#include <array>
 
+#include "loop/dependence.hpp"
 #include "loop/gpu_transformations.hpp"
 #include "schedule/contraction.hpp"
 #include "schedule/gpu_attention.hpp"
@@ -87,19 +89,57 @@ Loops fuse_rows(Schedule& s) {
     return rows;
 }
 
+/// for t { map i { S } } becomes map i { for t { S } } if each i goes its own way, as in a scan. Gives the outermost
+/// loop.
+ElementId lift_maps(Schedule& s, ElementId steps) {
+    const std::vector<const Statement*> nest = perfect_nest(s.statement(steps));
+    if (s.loop(steps).kind != LoopKind::For || nest.size() < 2 || nest[1]->as<Loop>()->kind != LoopKind::Map)
+        return steps;
+    const ElementId map = nest[1]->id;
+    if (find_dependence(s.kernel(), steps, std::array{Direction::Forward, Direction::Forward}) ||
+        !s.attempt(LoopInterchange{steps, map}))
+        return steps;
+    lift_maps(s, steps);
+    return map;
+}
+
+/// Scans and sorts start each row by filling an array of its own, which no thread could allocate. The filling becomes a
+/// stage, and the array gets a row for each. Gives the stage that remains.
+ElementId take_out_array(Schedule& s, ElementId stage) {
+    const Loops maps = s.nest(stage, LoopKind::Map);
+    const Block& body = s.loop(maps.back()).body;
+    const auto* array = body.size() > 2 ? body[0].as<Allocate>() : nullptr;
+    if (!array || array->buffer.shape.empty() || !body[1].as<Loop>()) return stage;
+    const LoopDistribute step{stage, body[2].id};
+    join_maps(s, maps);
+    if (!s.allows(step)) return stage;
+    const ElementId rest = s.apply(step);
+    map_elementwise(s, s.nest(stage, LoopKind::Map));
+    return rest;
+}
+
 void schedule_stage(Schedule& s, ElementId stage, const GpuTraits& gpu) {
+    stage = take_out_array(s, stage);
+    for (const ElementId loop : loops_in(s.loop(s.nest(stage, LoopKind::Map).back()).body)) lift_maps(s, loop);
     stage = split_groups(s, stage);
     if (const std::optional<Product> p = match_product(s, stage)) return schedule_product(s, *p, gpu);
     const Loops maps = s.nest(stage, LoopKind::Map);
     has_inner_loops(s, maps) ? map_reductions(s, maps) : map_elementwise(s, maps);
 }
 
+/// Whether a block had better keep a loop's steps to itself than launch each, as with the updates of a scatter.
+bool is_narrow(const Schedule& s, ElementId step) {
+    return total_work(s, step) <= most_joined_work && !has_inner_loops(s, s.nest(step, LoopKind::Map));
+}
+
 /// What runs in order is a loop on the host, around the launches of its stages.
 void schedule_loops(Schedule& s, const Loops& loops, const GpuTraits& gpu, bool repeats) {
     bool has_block = false;
-    for (const ElementId loop : loops) {
+    for (ElementId loop : loops) {
+        loop = lift_maps(s, loop);
         const LoopKind kind = s.loop(loop).kind;
         if (kind == LoopKind::Reduce) {
+            split_if_long(s, loop, loop);
             if (total_work(s, loop) >= least_launched_step)
                 has_block = spread_along_x(s, loop, lone_block) || has_block;
             continue;
@@ -110,7 +150,9 @@ void schedule_loops(Schedule& s, const Loops& loops, const GpuTraits& gpu, bool 
         has_block = false;
         if (kind == LoopKind::For)
             schedule_loops(s, outermost_loops(s.loop(loop).body), gpu, true);
-        else if (!repeats || total_work(s, loop) >= least_launched_step)
+        else if (repeats && total_work(s, loop) < least_launched_step)
+            continue;
+        else if (!repeats || loops.size() > 1 || !is_narrow(s, loop) || !spread_along_x(s, loop, lone_block))
             schedule_stage(s, loop, gpu);
     }
 }

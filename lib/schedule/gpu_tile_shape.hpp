@@ -7,6 +7,8 @@ namespace Mln {
 
 /// The multiprocessors of a large GPU. A smaller one runs the same blocks in more waves.
 inline constexpr int64_t multiprocessors = 132;
+/// A grid this small leaves most of them idle.
+inline constexpr int64_t few_blocks = multiprocessors / 3;
 
 struct BlockTile {
     int64_t rows, columns;

@@ -143,6 +143,41 @@ TEST(GpuReductions, AMatvecReadsSixteenBytesAtOnce) {
                       Not(HasSubstr("nc.b16"))));
 }
 
+TEST(GpuReductions, AVectorTimesAMatrixReadsSixteenBytesOfEachRow) {
+    EXPECT_THAT(expect_right_when_scheduled(R"(kernel vecmat(x: f16[n], w: f16[n, 40], output y: f32[40]) on cuda {
+          dimension n in 0..200000
+          map j in 0..40 { allocate s: f32[] private  s[] = 1.0  reduce k in 0..n { s[] += f32(x[k]) * f32(w[k, j]) }  y[j] = s[] }
+        })",
+                                            {{{"n", 0}}, {{"n", 71}}}),
+                AllOf(HasSubstr("vector(8)"), ContainsRegex(R"(ld\.global\.nc\.v[24]\.b(32|64))")));
+}
+
+TEST(GpuReductions, ManyBlocksShareAWholeTensor) {
+    EXPECT_THAT(expect_right_when_scheduled(R"(kernel peak(x: f32[n], output y: f32[1]) on cuda {
+          dimension n in 0..1000000
+          allocate s: f32[] private  s[] = -9.0  reduce k in 0..n { s[] max= x[k] }  y[0] = s[]
+        })",
+                                            {{{"n", 0}}, {{"n", 8199}}}),
+                ContainsRegex("map piece[^\n]* grid_x"));
+}
+
+TEST(GpuReductions, RaggedPiecesOfColumnsAreShared) {
+    EXPECT_THAT(expect_right_when_scheduled(R"(kernel peaks(x: f32[n, 17], output y: f32[17]) on cuda {
+          dimension n in 1..100000
+          map j in 0..17 { allocate s: f32[] private  s[] = -inf  reduce k in 0..n { s[] max= x[k, j] }  y[j] = s[] }
+        })",
+                                            {{{"n", 37}}}),
+                ContainsRegex(R"(reduce k in 0\.\.min\(8192[^{]* thread_y)"));
+}
+
+TEST(GpuReductions, RowsAreSharedAfterABlockOfAnotherSize) {
+    EXPECT_THAT(expect_right_when_scheduled(R"(kernel k(x: f32[9, 70], output y: f32[9], output z: f32[1]) on cuda {
+          allocate peak: f32[] private  peak[] = -inf  reduce r in 0..70 { peak[] max= x[0, r] }  z[0] = peak[]
+          for t in 0..1 { map i in 0..9 { allocate s: f32[] private  s[] = z[0]  reduce k in 0..70 { s[] += x[i, k] }  y[i] = s[] } }
+        })"),
+                AllOf(HasSubstr("thread_x(512)"), HasSubstr("thread_x(32)"), HasSubstr("thread_y(4)")));
+}
+
 TEST(GpuReductions, ThreadsCombineAnyTypeAlongAnyAxis) {
     for (const char* binding : {"thread_x(32)", "thread_x(96)", "thread_y(3)"})
         expect_right_as_written(
@@ -185,6 +220,26 @@ TEST(GpuArithmetic, AProductIsFusedOnlyIntoItsOnlyReader) {
     EXPECT_THAT(code_of("on cuda", "round(f32(x[i]) * 0.1)"), is_kept_apart);
     EXPECT_THAT(code_of("on cuda", "f32(f16(x[i]) * f16(x[i]) + 3.0:f16)"), is_kept_apart);
     EXPECT_THAT(code_of("exact on cuda", "f32(x[i]) * 0.1 + 3.0"), is_kept_apart);
+}
+
+TEST(GpuLaunches, EachColumnOfAScanHasAThread) {
+    EXPECT_THAT(expect_right_when_scheduled(R"(kernel scan(x: f32[n, 5, 70], output y: f32[n, 5, 70]) on cuda {
+          dimension n in 0..3
+          map b in 0..n {
+            allocate totals: f32[70]
+            map i in 0..70 { totals[i] = 0.0 }
+            for t in 0..5 { map j in 0..70 { totals[j] = totals[j] + x[b, t, j]  y[b, t, j] = totals[j] } }
+          }
+        })"),
+                ContainsRegex(R"(map b_j in [^{]* thread_x\(128\) \{\s*#[0-9]+ for t)"));
+}
+
+TEST(GpuLaunches, NarrowStepsStayInOneBlock) {
+    EXPECT_THAT(expect_right_when_scheduled(R"(kernel k(x: f32[9, 70], output y: f32[9, 70]) on cuda {
+          map j in 0..70 { y[0, j] = x[0, j] }
+          for t in 1..9 { map j in 0..70 { y[t, j] = y[t - 1, 69 - j] + x[t, j] } }
+        })"),
+                HasSubstr("thread_x(512)"));
 }
 
 const std::string reversal = R"(kernel k(x: f32[64], output y: f32[64]) on cuda {

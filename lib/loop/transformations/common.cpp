@@ -2,6 +2,7 @@
 
 #include "loop/gpu_transformations.hpp"
 #include "loop/transformations/inline_consumer.hpp"
+#include "loop/transformations/split_reduction.hpp"
 
 namespace Mln {
 namespace {
@@ -18,7 +19,7 @@ const Registry<Kernel>& loop_transformations() {
                              VectorizeTransform, OMPTransform, ComputeInline, InlineConsumer, OffloadTransform,
                              CUDAParallelizeNestedMap, GPUOffloadNestedLoop, GPULoopReordering, GPUConditionPropagation,
                              GPUConditionPropagationScope, TileVectorizer, SoftwarePipelining, TensorCoreTiling,
-                             RedundantZeroInitElimination, StreamK>();
+                             RedundantZeroInitElimination, StreamK, SplitReduction>();
     return registry;
 }
 

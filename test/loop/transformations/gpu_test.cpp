@@ -4,6 +4,7 @@
 #include "loop/gpu_transformations.hpp"
 #include "loop/launch.hpp"
 #include "loop/text.hpp"
+#include "loop/transformations/split_reduction.hpp"
 #include "loop/transformations/trial.hpp"
 
 namespace Mln {
@@ -304,6 +305,47 @@ TEST(StreamK, Refusals) {
     EXPECT_EQ(streamed("reduce k in 0..n { s[] += x[k] }"), "loop k does not run from 0 to a constant");
     EXPECT_EQ(streamed("reduce k in 0..10 { s[] += m[i, k]  z[i, k] = 1.0 }"), "loop k does more than reduce into s");
     EXPECT_EQ(streamed("reduce k in 0..10 { s[] += z[i, k] }  z[i, 0] = s[]"), "the epilogue writes z");
+}
+
+TEST(SplitReduction, ReducesThePiecesInAStageOfTheirOwn) {
+    Trial trial = gpu("map i in 0..n {" + sums + "}");
+    trial.apply(SplitReduction{1, 4, 4});
+    trial.expect(R"(#7 allocate partial: f32[3, n]
+      #8 map piece in 0..3 { #9 map i in 0..n {
+        #10 allocate total: f32[] private  #11 total[] = 0.0
+        #12 reduce k in 0..min(4, 10 - 4 * piece) { #13 total[] += m[i, k + 4 * piece] }
+        #14 partial[piece, i] = total[] } }
+      #1 map i in 0..n {
+        #2 allocate s: f32[] private  #3 s[] = 0.0
+        #15 allocate total: f32[] private  #16 total[] = 0.0
+        #4 reduce piece in 0..3 { #17 total[] += partial[piece, i] }
+        #18 s[] += total[]  #6 y[i] = s[] })");
+}
+
+TEST(SplitReduction, LeavesAWholeTensorsResultPrivate) {
+    Trial trial = gpu("allocate s: f32[] private  s[] = x[0]  reduce k in 0..n { s[] max= m[k, 1] }  y[0] = s[]");
+    trial.apply(OffloadTransform{trial.apply(SplitReduction{3, 3, 7})});
+    EXPECT_THAT(text_of(trial.kernel()), HasSubstr("s: f32[] private"));
+    EXPECT_EQ(launches_of(trial.kernel()).size(), 2);
+}
+
+TEST(SplitReduction, Refusals) {
+    const std::string rows = "map i in 0..n {" + sums + "}";
+    const auto split = [](const std::string& rest, ElementId loop = 4) {
+        return gpu("map i in 0..n { allocate s: f32[] private  s[] = 0.0 " + rest + "}")
+            .refusal(SplitReduction{1, loop, 4});
+    };
+    EXPECT_THAT(gpu(rows).refusal(SplitReduction{1, 4, 1}), HasSubstr("from 2 to"));
+    EXPECT_THAT(gpu(rows, "exact").refusal(SplitReduction{1, 4, 4}), HasSubstr("is exact"));
+    EXPECT_EQ(gpu("for i in 0..n {" + sums + "}").refusal(SplitReduction{1, 4, 4}),
+              "loop i is not a map from 0 to a fixed end");
+    EXPECT_EQ(split("reduce k in 0..i { s[] += x[k] }"), "loop k is not a reduce from 0 to a fixed end");
+    EXPECT_EQ(split("reduce k in 0..10 { s[] += m[i, k]  z[i, k] = 1.0 }"),
+              "loop k does more than reduce into one scalar");
+    EXPECT_EQ(split("if i >= 1 { reduce k in 0..10 { s[] += m[i, k] } }", 5),
+              "loop k is not directly inside the stage's maps");
+    EXPECT_EQ(split("let v = x[i]  reduce k in 0..10 { s[] += v }", 5), "loop k needs v, which its stage computes");
+    EXPECT_EQ(split("reduce k in 0..10 { s[] += z[i, k] }  z[i, 0] = s[]"), "loop k needs z, which its stage computes");
 }
 
 TEST(ComputeInline, ComputesElementsWhereTheyAreRead) {

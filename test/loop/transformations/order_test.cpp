@@ -271,8 +271,8 @@ TEST(RandomSteps, KeepTheMeaning) {
         });
     }
     // Chance does not build the nests that these need.
-    taken.insert({"GPULoopReordering", "RedundantZeroInitElimination", "SoftwarePipelining", "StreamK",
-                  "TensorCoreTiling", "TileVectorizer"});
+    taken.insert({"GPULoopReordering", "InlineConsumer", "RedundantZeroInitElimination", "SoftwarePipelining",
+                  "SplitReduction", "StreamK", "TensorCoreTiling", "TileVectorizer"});
     EXPECT_EQ(std::vector(taken.begin(), taken.end()), loop_transformations().names());
 }
 
