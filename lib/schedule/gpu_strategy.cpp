@@ -96,6 +96,8 @@ ElementId lift_maps(Schedule& s, ElementId steps) {
     if (s.loop(steps).kind != LoopKind::For || nest.size() < 2 || nest[1]->as<Loop>()->kind != LoopKind::Map)
         return steps;
     const ElementId map = nest[1]->id;
+    // Threads could no longer share a reduction inside.
+    if (has_inner_loops(s, s.nest(map, LoopKind::Map))) return steps;
     if (find_dependence(s.kernel(), steps, std::array{Direction::Forward, Direction::Forward}) ||
         !s.attempt(LoopInterchange{steps, map}))
         return steps;
