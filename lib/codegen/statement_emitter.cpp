@@ -151,7 +151,7 @@ void StatementEmitter::finish_partials(const Loop& loop) {
         values_.lanes.reset();
         for (Value*& value : folded) value = builder_.CreateExtractElement(value, uint64_t{0});
         frame_.branch(builder_.CreateLoad(builder_.getInt1Ty(), partials_.at(statement.id).reached),
-                      [&] { accumulate(*step, folded); });
+                      [&] { write(step->accumulators.front(), [&] { accumulate(*step, folded); }); });
     });
     partials_.clear();
 }
@@ -196,10 +196,14 @@ void StatementEmitter::emit(const Store& store, ElementId) {
 }
 
 void StatementEmitter::emit(const Accumulate& step, ElementId id) {
-    std::vector<Value*> values;
-    values.reserve(step.values.size());
-    for (const Expr& value : step.values) values.push_back(values_.emit(value));
-    if (partials_.empty()) return accumulate(step, values);
+    const auto emit_values = [&] {
+        std::vector<Value*> values;
+        values.reserve(step.values.size());
+        for (const Expr& value : step.values) values.push_back(values_.emit(value));
+        return values;
+    };
+    if (partials_.empty()) return write(step.accumulators.front(), [&] { accumulate(step, emit_values()); });
+    const std::vector<Value*> values = emit_values();
     builder_.CreateStore(builder_.getTrue(), partials_.at(id).reached);
     const std::vector<Value*> before = load_partials(id), after = values_.combine(step.combiner, before, values);
     for (size_t i = 0; i < after.size(); ++i) {
@@ -210,10 +214,8 @@ void StatementEmitter::emit(const Accumulate& step, ElementId id) {
 }
 
 void StatementEmitter::accumulate(const Accumulate& step, std::span<Value* const> values) {
-    write(step.accumulators.front(), [&] {
-        const std::vector<Value*> after = values_.combine(step.combiner, load_accumulators(step), values);
-        for (size_t i = 0; i < after.size(); ++i) values_.store(step.accumulators[i], after[i]);
-    });
+    const std::vector<Value*> after = values_.combine(step.combiner, load_accumulators(step), values);
+    for (size_t i = 0; i < after.size(); ++i) values_.store(step.accumulators[i], after[i]);
 }
 
 std::vector<Value*> StatementEmitter::load_accumulators(const Accumulate& step) {

@@ -102,8 +102,11 @@ private:
             if (scope.buffers.at(access.buffer)->space < MemorySpace::Private && written_.contains(access.buffer))
                 touches.push_back({access.buffer, use != Use::Read, teams_});
         });
+        // All threads work out the values that a vector loop accumulates, though only the first adds up its lanes.
         const bool stores = std::ranges::any_of(touches, &Touch::writes);
-        for (Touch& touch : touches) touch.by_leader = stores;
+        const bool in_vector = !scope.loops.empty() && scope.loops.back()->as<Loop>()->binding == Binding::Vector;
+        const bool all_read = in_vector && statement.as<Accumulate>();
+        for (Touch& touch : touches) touch.by_leader = touch.writes || (stores && !all_read);
         return {touches, touches};
     }
 

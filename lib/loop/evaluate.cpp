@@ -78,6 +78,10 @@ private:
         return address;
     }
 
+    bool all_hold(const Shape& conditions) const {
+        return std::ranges::all_of(conditions, [&](const Index& each) { return index(each) >= 0; });
+    }
+
     Scalar read(const Access& access) const {
         const Memory& memory = memories_.at(access.buffer);
         const size_t at = address(memory, access);
@@ -99,9 +103,7 @@ private:
             case Op::Variable: return variables.at(expr.variable);
             case Op::Index: return index(expr.indices.front());
             case Op::Load: return read(expr.access);
-            case Op::Guard:
-                return operand(
-                    std::ranges::all_of(expr.indices, [&](const Index& each) { return index(each) >= 0; }) ? 0 : 1);
+            case Op::Guard: return operand(all_hold(expr.indices) ? 0 : 1);
             case Op::Select: {
                 const std::array all{operand(0), operand(1), operand(2)};
                 return all[std::get<int64_t>(all[0]) != 0 ? 1 : 2];
@@ -138,14 +140,16 @@ private:
 
     /// A temporary may take a copy of what was never written, as LocalStorage does, and is then as undefined.
     void run(const Store& store) {
-        if (Memory& target = memories_.at(store.target.buffer); target.is_temporary && store.value.op == Op::Load) {
-            const Memory& source = memories_.at(store.value.access.buffer);
-            if (!source.written[address(source, store.value.access)]) {
+        const Expr* chosen = &store.value;
+        while (chosen->op == Op::Guard) chosen = &chosen->operands[all_hold(chosen->indices) ? 0 : 1];
+        if (Memory& target = memories_.at(store.target.buffer); target.is_temporary && chosen->op == Op::Load) {
+            const Memory& source = memories_.at(chosen->access.buffer);
+            if (!source.written[address(source, chosen->access)]) {
                 target.written[address(target, store.target)] = false;
                 return;
             }
         }
-        write(store.target, value(store.value, values_));
+        write(store.target, value(*chosen, values_));
     }
 
     void run(const Accumulate& step) {

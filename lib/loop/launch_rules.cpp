@@ -12,6 +12,18 @@ constexpr int64_t most_threads = 1024, most_threads_along_z = 64;
 constexpr std::array<int64_t, 3> most_blocks{INT32_MAX, 65535, 65535};
 /// That of every architecture from sm_80 on.
 constexpr int64_t most_shared_bytes = 99 << 10;
+constexpr int64_t most_private_bytes = 512 << 10;
+/// A warp has no more registers. Products and nests over fragments are written out, so this bounds their code too.
+constexpr int64_t most_fragment_elements = 256 * warp_size, most_product_depth = 4096;
+
+bool has_fragment_shape(const Shape& shape) {
+    const auto is_whole = [](const Index& extent) {
+        const int64_t size = extent.constant().value_or(0);
+        return size > 0 && size <= most_fragment_elements && size % MatrixProduct::step == 0;
+    };
+    return shape.size() == 2 && std::ranges::all_of(shape, is_whole) &&
+           product(shape).constant() <= most_fragment_elements;
+}
 
 /// How the threads of a block stand at a statement.
 struct Standing {
@@ -62,6 +74,7 @@ private:
             if (statement.as<Loop>()) check_loop(statement, at);
             if (const auto* branch = statement.as<If>()) check_branch(*branch, at);
             if (const auto* allocate = statement.as<Allocate>()) check_allocation(allocate->buffer, at);
+            if (const auto* step = statement.as<Accumulate>()) check_accumulators(*step, at);
             if (statement.as<Barrier>()) require_everyone(fmt::format("barrier #{}", statement.id), at);
             for_each_access(statement, [&](const Access& access, Use use) { check_access(access, use, at); });
             if (const std::string* name = declared_name(statement);
@@ -86,8 +99,26 @@ private:
         const bool is_alone = at.teams.empty() && launch_.grid == std::array<Index, 3>{1, 1, 1};
         if (buffer.space == MemorySpace::Global && !is_alone)
             fail("every block or thread would need a {} of its own in global memory", buffer.name);
-        if (buffer.space == MemorySpace::Shared && !span_of(buffer).constant())
-            fail("{} is in shared memory, so its shape must be constant", buffer.name);
+        if (buffer.space == MemorySpace::Global) return;
+        const std::optional<int64_t> bytes = bytes_of(buffer.dtype, Shape{span_of(buffer)}).constant();
+        if (bytes.value_or(-1) < 0) fail("{} is not in global memory, so its size must be a constant", buffer.name);
+        if (buffer.space == MemorySpace::Private && bytes > most_private_bytes)
+            fail("{} is larger than the {} bytes that a thread may have", buffer.name, most_private_bytes);
+        if (buffer.space == MemorySpace::Fragment &&
+            (buffer.dtype != DType::Float32 || !has_fragment_shape(buffer.shape)))
+            fail("the fragment {} must be an f32 matrix of at most {} elements, with sides that are multiples of {}",
+                 buffer.name, most_fragment_elements, MatrixProduct::step);
+    }
+
+    /// Every thread updates what is private, and only the first updates the rest.
+    void check_accumulators(const Accumulate& step, const Standing& at) const {
+        const auto is_private = [&](const Access& each) {
+            return at.scope.buffers.at(each.buffer)->space >= MemorySpace::Private;
+        };
+        for (const Access& each : step.accumulators)
+            if (launch_.threads() > 1 && is_private(each) != is_private(step.accumulators.front()))
+                fail("{} and {} accumulate together, so both or neither must be private",
+                     step.accumulators.front().buffer, each.buffer);
     }
 
     static void check_access(const Access& access, Use use, const Standing& at) {
@@ -118,8 +149,7 @@ private:
                                       std::span<const Loop* const> teams) {
         const Loop* rows = teams.size() == 1 && teams[0]->binding == Binding::Fragment ? teams[0] : nullptr;
         const Loop* columns = rows ? columns_of_nest(*rows, buffer.shape) : nullptr;
-        if (!columns || buffer.dtype != DType::Float32 ||
-            access.indices != Shape{Index::variable(rows->variable), Index::variable(columns->variable)})
+        if (!columns || access.indices != Shape{Index::variable(rows->variable), Index::variable(columns->variable)})
             fail("the fragment {} is used other than by a product, or element by element", buffer.name);
     }
 
@@ -164,11 +194,8 @@ private:
 
     static void check_fragment_nest(const Loop& rows) {
         const Loop* inner = rows.body.size() == 1 ? rows.body.front().as<Loop>() : nullptr;
-        const auto is_whole = [](const Index& extent) {
-            return extent.constant().value_or(0) > 0 && extent % MatrixProduct::step == 0;
-        };
         if (!inner || inner->binding != Binding::Serial || !columns_of_nest(rows, {rows.end, inner->end}) ||
-            !is_whole(rows.end) || !is_whole(inner->end))
+            !has_fragment_shape({rows.end, inner->end}))
             fail("loop {} and a plain map in it do not run over whole fragments", rows.variable);
     }
 
@@ -176,6 +203,11 @@ private:
         MatrixProduct product;
         if (const Refusal refusal = match_matrix_product(loop, at.scope.buffers, at.scope.ranges, product))
             fail("{}", *refusal);
+        for (const Loop* map : {product.rows, product.columns})
+            if (map->binding > Binding::Vector)
+                fail("loop {} already has the threads of loop {}", loop.variable, map->variable);
+        if (loop.end.constant() > most_product_depth)
+            fail("loop {} runs more than {} times", loop.variable, most_product_depth);
         if (at.scope.buffers.at(product.result)->space != MemorySpace::Fragment ||
             at.teams_around.at(product.result) + 1 != at.teams.size())
             fail("{} is not a fragment of the warp that runs loop {}", product.result, loop.variable);

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "codegen/simulated.hpp"
+#include "loop/barriers.hpp"
 #include "loop/gpu_transformations.hpp"
 #include "loop/text.hpp"
 #include "loop/transformations/random_steps.hpp"
@@ -197,6 +198,19 @@ TEST(GpuReductions, ThreadsCombineAnyTypeAlongAnyAxis) {
                         binding));
 }
 
+TEST(GpuReductions, OnlyTheThreadThatAddsToGlobalMemoryReadsWithoutABarrier) {
+    for (const char* binding : {"", "vector(4)"}) {
+        Kernel kernel = parse_kernel(fmt::format(R"(kernel k(x: f32[4], output y: f32[4], output z: f32[65]) on cuda {{
+          map a in 0..4 {{ y[a] = x[a] }}
+          reduce k in 0..4 {} {{ z[64] += y[k] }}
+          map i in 0..64 thread_x(64) {{ z[i] = 1.0 }}
+        }})",
+                                                 binding));
+        add_barriers(kernel);
+        expect_right_as_written(text_of(kernel));
+    }
+}
+
 TEST(GpuLaunches, StepsRunOnTheHostAndValuesCrossBetweenLaunches) {
     EXPECT_THAT(expect_right_when_scheduled(R"(kernel k(x: f32[n, 70], ids: i64[1], output y: f32[n, 70]) on cuda {
           dimension n in 3..17
@@ -242,6 +256,21 @@ TEST(GpuLaunches, NarrowStepsStayInOneBlock) {
                 HasSubstr("thread_x(512)"));
 }
 
+TEST(GpuLaunches, IndicesAreNarrowedOnlyWhereTheyFit) {
+    for (const int64_t most : {int64_t{INT32_MAX} - 2, int64_t{INT32_MAX}, int64_t{1} << 32}) {
+        const Kernel kernel = parse_kernel(fmt::format(R"(kernel k(output y: i64[5, 3]) on cuda {{
+          dimension n in 0..{}
+          map i in n - 3..n + 2 thread_x(4) {{
+            y[i - n + 3, 0] = index(i)
+            y[i - n + 3, 1] = index(3 * i / 7 + (0 - i - n) % 5)
+            y[i - n + 3, 2] = index(min(2 * i, n + 1) - 2 * (i / 2))
+          }}
+        }})",
+                                                       most));
+        expect_simulated_as_evaluated(kernel, kernel, {{{"n", 0}}, {{"n", most}}});
+    }
+}
+
 const std::string reversal = R"(kernel k(x: f32[64], output y: f32[64]) on cuda {
   allocate t: f32[64] shared
   map i in 0..64 thread_x(64) { t[i] = x[i] }
@@ -277,6 +306,23 @@ TEST(RandomGpuSteps, RunAsTheyAreEvaluated) {
         const RandomSchedule schedule(seed, Device::Cuda);
         SCOPED_TRACE(schedule.story);
         EXPECT_NO_THROW(expect_simulated_as_evaluated(schedule.original, schedule.recorder.ir()))
+            << text_of(schedule.recorder.ir());
+    }
+}
+
+TEST(RandomGpuSteps, MayFollowAnyOfTheStrategysOwn) {
+    std::vector<Kernel> starts;
+    for (const char* dtype : {"f16", "f32"}) {
+        Recorder<Kernel> recorder(parse_kernel(Matmul{dtype, 24, 40}.text()));
+        recorder.observe([&](const Step&, const Kernel& kernel) { starts.push_back(kernel); });
+        schedule_for_gpu(recorder, {});
+    }
+    for (const unsigned seed : test_seeds(6)) {
+        // A prime stride lets a few seeds reach late steps too.
+        const RandomSchedule schedule(seed, starts[size_t{seed} * 101 % starts.size()]);
+        SCOPED_TRACE(schedule.story);
+        EXPECT_NO_THROW(
+            expect_simulated_as_evaluated(schedule.original, schedule.recorder.ir(), {{{"m", 17}, {"n", 9}}}))
             << text_of(schedule.recorder.ir());
     }
 }

@@ -168,7 +168,9 @@ void EntryEmitter::emit_product(const Loop& loop) {
     Buffers buffers = values_.buffers;
     buffers[whole.name] = &whole;
     MatrixProduct product;
-    match_matrix_product(loop, buffers, frame_.ranges, product);
+    // Unrolling may have changed the subscripts since the launch was checked.
+    if (const Refusal refusal = match_matrix_product(loop, buffers, frame_.ranges, product))
+        fail("kernel {}: {}", kernel_.name, *refusal);
     if (!target_.gpu.has_tensor_cores_for(product.dtype))
         fail("{} has no tensor cores for {}", target_.gpu.name(), name_of(product.dtype));
 

@@ -11,7 +11,10 @@ namespace {
 class Guardian {
 public:
     explicit Guardian(const Loop& loop)
-        : variable_(loop.variable), is_real_(loop.end - 1 - Index::variable(loop.variable)) {}
+        : variable_(loop.variable),
+          is_real_(loop.end - 1 - Index::variable(loop.variable)),
+          reduces_(loop.kind == LoopKind::Reduce),
+          written_(buffers_written(loop.body)) {}
 
     void protect(Block& block) {
         for (const Statement& statement : block)
@@ -65,6 +68,8 @@ private:
         if (!std::ranges::all_of(step.accumulators, [&](const Access& each) { return is_always_there(each); }))
             return false;
         const auto is_own = [&](const Access& each) { return own_.contains(each.buffer); };
+        // In a map, even adding nothing would race with the iteration that the element belongs to.
+        if (!reduces_ && !std::ranges::all_of(step.accumulators, is_own)) return false;
         Expr& first = step.values.front();
         const bool adds_products = simple_op(step.combiner) == Op::Add && first.op == Op::Mul;
         const auto vanishes = [&](const Expr& factor) { return needs_guard(factor); };
@@ -100,12 +105,17 @@ private:
 
     bool needs_guard(const Expr& value) const {
         bool needs = uses(value, variable_);
-        walk(value, [&](const Expr& each) { needs = needs || skipped_.contains(each.access.buffer); });
+        walk(value, [&](const Expr& each) {
+            const std::string& buffer = each.access.buffer;
+            needs = needs || (own_.contains(buffer) ? skipped_ : written_).contains(buffer);
+        });
         return needs;
     }
 
     std::string variable_;
     Index is_real_;
+    bool reduces_;
+    std::set<std::string> written_;  ///< Added iterations must not read what real ones write.
     std::set<std::string> own_;      ///< The buffers that an iteration allocates.
     std::set<std::string> skipped_;  ///< Those that added iterations leave unwritten.
 };
@@ -114,12 +124,13 @@ int64_t multiple_for(const GPUConditionPropagation& step, const Loop& loop) {
     return step.multiple != 0 || !is_thread(loop.binding) ? step.multiple : loop.lanes;
 }
 
-std::optional<GPUConditionPropagation> next_ragged(const Kernel& kernel, ElementId root) {
-    std::optional<GPUConditionPropagation> found;
+/// One for each loop from `root` inwards, outermost first.
+std::vector<GPUConditionPropagation> steps_within(const Kernel& kernel, ElementId root) {
+    std::vector<GPUConditionPropagation> steps;
     walk({find_statement(kernel, root), 1}, [&](const Statement& statement) {
-        if (const GPUConditionPropagation step{statement.id}; !found && !step.check(kernel)) found = step;
+        if (statement.as<Loop>()) steps.push_back({statement.id});
     });
-    return found;
+    return steps;
 }
 
 }  // namespace
@@ -152,12 +163,14 @@ void GPUConditionPropagation::apply(Kernel& kernel) const {
 
 Refusal GPUConditionPropagationScope::check(const Kernel& kernel) const {
     if (Refusal refusal = require_gpu(kernel)) return refusal;
-    if (!next_ragged(kernel, root)) return refuse("no loop from #{} inwards leaves threads idle", root);
-    return accepted;
+    for (const GPUConditionPropagation& step : steps_within(kernel, root))
+        if (!step.check(kernel)) return accepted;
+    return refuse("no loop from #{} inwards leaves threads idle", root);
 }
 
 void GPUConditionPropagationScope::apply(Kernel& kernel) const {
-    while (const auto step = next_ragged(kernel, root)) step->apply(kernel);
+    for (const GPUConditionPropagation& step : steps_within(kernel, root))
+        if (!step.check(kernel)) step.apply(kernel);
 }
 
 }  // namespace Mln

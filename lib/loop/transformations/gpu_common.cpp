@@ -15,7 +15,7 @@ void move_to_shared(KernelBuffer& buffer, size_t row_axes) {
     const size_t outer = buffer.shape.size() - row_axes;
     const Index row = product(std::span(buffer.shape).subspan(outer));
     const int64_t piece = widest_access_bytes * 8 / bits_of(buffer.dtype);
-    if (row % (2 * piece) != 0) return;
+    if (row == 0 || row % (2 * piece) != 0) return;
     buffer.strides = dense_strides(buffer.shape);
     for (Index& stride : std::span(buffer.strides).first(outer)) stride = stride / row * (row + piece);
 }

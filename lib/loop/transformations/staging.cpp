@@ -39,14 +39,18 @@ struct Operand {
     std::vector<const Statement*> axes;
 };
 
-/// It looks only where every iteration comes.
-Expr* operand_in(Statement& statement, const std::string& buffer, std::vector<const Statement*>& loops) {
+/// It looks only where every iteration comes: what a branch or an empty loop would skip may be outside the buffer.
+Expr* operand_in(Statement& statement, const std::string& buffer, Scope scope, std::vector<const Statement*>& loops) {
     for (Expr* value : values_of(statement))
         if (Expr* found = operand_in(*value, buffer)) return found;
-    if (!statement.as<Loop>()) return nullptr;
+    auto* loop = statement.as<Loop>();
+    if (!loop || !scope.ranges.proves_at_most(1, loop->extent())) return nullptr;
     loops.push_back(&statement);
-    for (Statement& inner : statement.as<Loop>()->body)
-        if (Expr* found = operand_in(inner, buffer, loops)) return found;
+    scope.enter(statement);
+    for (Statement& inner : loop->body) {
+        if (Expr* found = operand_in(inner, buffer, scope, loops)) return found;
+        scope.pass(inner);
+    }
     loops.pop_back();
     return nullptr;
 }
@@ -54,7 +58,7 @@ Expr* operand_in(Statement& statement, const std::string& buffer, std::vector<co
 Operand operand_of(const Site& site, const std::string& buffer) {
     Operand operand{.axes = site.scope.loops};
     std::erase_if(operand.axes, [](const Statement* each) { return !is_thread(each->as<Loop>()->binding); });
-    operand.value = operand_in(const_cast<Statement&>(site.statement()), buffer, operand.axes);
+    operand.value = operand_in(const_cast<Statement&>(site.statement()), buffer, site.scope, operand.axes);
     std::erase_if(operand.axes, [&](const Statement* each) {
         return !operand.value || !uses(*operand.value, each->as<Loop>()->variable);
     });

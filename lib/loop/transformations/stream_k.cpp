@@ -74,7 +74,8 @@ ElementId StreamK::apply(Kernel& kernel) const {
     KernelBuffer partial{names.fresh("partial"), dtype};
     Access piece{partial.name};
     for (const Statement* loop : perfect_nest(position.statement())) {
-        partial.shape.push_back(loop->as<Loop>()->end + (piece.indices.empty() ? num_blocks : 0));
+        const Index extent = Ranges(kernel.dimensions).simplify(max(loop->as<Loop>()->end, 0));
+        partial.shape.push_back(extent + (piece.indices.empty() ? num_blocks : 0));
         piece.indices.push_back(piece.indices.empty() ? block + tile : Index::variable(loop->as<Loop>()->variable));
     }
 

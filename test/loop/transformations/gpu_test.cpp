@@ -128,6 +128,19 @@ TEST(GPUConditionPropagation, AddsOnlyIdentitiesToAReduction) {
       #4 z[0, 1] max= when(6 >= k) { m[0, k] } else { -inf } })");
 }
 
+TEST(GPUConditionPropagation, KeepsAddedIterationsOfAMapAwayFromWhatRealOnesWrite) {
+    Trial trial = gpu("map i in 0..1 { let v = y[0]  y[0] += v }");
+    trial.apply(GPUConditionPropagation{1, 4});
+    trial.expect("#1 map i in 0..4 { #2 let v = when(0 >= i) { y[0] } else { 0.0 }  #4 if 0 >= i { #3 y[0] += v } }");
+}
+
+TEST(GPUConditionPropagation, MayGuardACopyOfWhatIsNotYetWritten) {
+    Trial trial = gpu("allocate t: f32[n, 10]  map i in 0..n { map j in 0..10 { t[i, j] = m[i, j] } }  y[0] = t[0, 9]");
+    trial.apply(LocalStorage{3, "t", {0, 1}});
+    trial.apply(GPUConditionPropagation{2, 4});
+    EXPECT_THAT(text_of(trial.kernel()), HasSubstr("t_local[e] = when(n >= i + 1) { t[i, e] }"));
+}
+
 TEST(GPUConditionPropagation, BringsEveryThreadToABarrier) {
     const std::string body =
         "map i in 0..n thread_x(8) { y[i] = x[i]  barrier  index r = ids[i] in 0..3  z[i, r] = 1.0 }";
@@ -179,6 +192,8 @@ TEST(SharedStorage, Refusals) {
     EXPECT_THAT(gpu(panels).refusal(LocalStorage{5, "m", {0}}), HasSubstr("each of the 2 loops"));
     EXPECT_EQ(staged("reduce k in 0..n { z[0, j] += m[k, 0] }"), "loop k does not run from 0 to a constant");
     EXPECT_THAT(staged("reduce k in 0..4 { if k >= n { z[0, j] += m[0, k] } }"), HasSubstr("in every iteration"));
+    EXPECT_THAT(staged("reduce k in 0..4 { reduce r in k..min(k + 1, n) { z[0, j] += m[k, 0] } }"),
+                HasSubstr("in every iteration"));
     EXPECT_THAT(staged("reduce k in 0..4 { index r = ids[0] in 0..n  z[0, j] += m[r, k] }"), HasSubstr("looks up"));
     EXPECT_EQ(gpu("map j in 0..2 thread_x(2) { reduce k in 0..1 { z[0, j] += y[k] }  if j >= 5 { y[0] = 1.0 } }")
                   .refusal(LocalStorage{2, "y", {0}}),
@@ -361,6 +376,28 @@ TEST(ComputeInline, Refusals) {
     EXPECT_EQ(Trial(buffer + stage + "y[0] = 1.0  z[0, 0] = t[0]").refusal(ComputeInline{2}),
               "y is written after the stage");
     EXPECT_EQ(Trial(buffer + "t[0] = 1.0" + stage).refusal(ComputeInline{3}), "t is also used before the stage");
+}
+
+TEST(LaunchRules, RefuseWhatCannotBeEmitted) {
+    const auto obstacle = [](const std::string& body) {
+        return launch_obstacle(gpu(body + " y[0] = 1.0").kernel()).value_or("none");
+    };
+    for (const std::string type : {"f32[16]", "f32[16, 8]", "f16[16, 16]", "f32[1600, 1600]"})
+        EXPECT_THAT(obstacle("allocate t: " + type + " fragment"), HasSubstr("must be an f32 matrix")) << type;
+    EXPECT_THAT(obstacle("map i in 0..16000 fragment { map j in 0..16000 {} }"), HasSubstr("whole fragments"));
+    EXPECT_THAT(obstacle("allocate t: f32[2] private strides(n)"), HasSubstr("must be a constant"));
+    EXPECT_THAT(obstacle("allocate t: f32[1000000] private"), HasSubstr("that a thread may have"));
+    const auto product = [&](const std::string& depth, const std::string& binding) {
+        return obstacle("allocate a: f16[16, 16] shared  allocate s: f32[16, 16] fragment  reduce k in 0.." + depth +
+                        " mma { map i in 0..16 " + binding +
+                        " { map j in 0..16 { s[i, j] += f32(a[i, k]) * f32(a[k, j]) } } }");
+    };
+    EXPECT_EQ(product("16", "unroll"), "none");
+    EXPECT_EQ(product("16", "thread_y(2)"), "loop k already has the threads of loop i");
+    EXPECT_EQ(product("16000000", ""), "loop k runs more than 4096 times");
+    EXPECT_EQ(obstacle(R"(map i in 0..2 thread_x(2) {}  allocate s: f32[] private
+                accumulate (s[], z[0, 0]) with (x[0], x[0]) by (a0 + b0, a1 + b1) identity (0.0, 0.0))"),
+              "s and z accumulate together, so both or neither must be private");
 }
 
 TEST(LaunchRules, HoldForTheOtherStepsToo) {

@@ -270,9 +270,6 @@ TEST(RandomSteps, KeepTheMeaning) {
             for (const Step& step : schedule.recorder.steps()) taken.insert(step.type);
         });
     }
-    // Chance does not build the nests that these need.
-    taken.insert({"GPULoopReordering", "InlineConsumer", "RedundantZeroInitElimination", "SoftwarePipelining",
-                  "SplitReduction", "StreamK", "TensorCoreTiling", "TileVectorizer"});
     EXPECT_EQ(std::vector(taken.begin(), taken.end()), loop_transformations().names());
 }
 

@@ -6,6 +6,7 @@
 
 #include "loop/gpu_transformations.hpp"
 #include "loop/text.hpp"
+#include "loop/transformations/inline_consumer.hpp"
 #include "loop/walk.hpp"
 #include "support/lexer.hpp"
 
@@ -59,8 +60,66 @@ constexpr std::array kernels{
     })",
 };
 
+/// These are partly scheduled, as chance would never build the nests that a GPU's later steps need.
+constexpr std::array gpu_kernels{
+    R"(kernel panels(a: f32[n, 24], constant b: f32[24, 8], output c: f32[n, 8]) {
+      dimension n in 0..24 multiple_of 2
+      map t in 0..n / 2 grid_x { map i in 0..2 thread_y(2) { map j in 0..8 thread_z(2) {
+        allocate sum: f32[] private
+        sum[] = 1.0
+        reduce p in 0..4 { reduce k in 0..8 {
+          sum[] += when(p <= 2) { a[2 * t + i, 8 * p + k] } else { 0.0 } * b[8 * (p % 3) + k, j]
+        } }
+        c[2 * t + i, j] = sum[]
+      } } }
+    })",
+    R"(kernel tiles(x: f16[n, 16], output y: f32[n, 16]) {
+      dimension n in 1..24
+      map t in 0..(n + 15) / 16 grid_x {
+        allocate sum: f32[16, 16] private
+        map a in 0..16 { map b in 0..16 { sum[a, b] = 0.5 } }
+        reduce p in 0..2 {
+          allocate tile: f16[16, 16] shared
+          map e in 0..16 cooperative { map f in 0..16 cooperative {
+            tile[e, f] = when(n > e + 8 * p + t) { x[e + 8 * p + t, f] } else { 0.0:f16 }
+          } }
+          barrier
+          reduce k in 0..16 { map i in 0..16 { map j in 0..16 { sum[i, j] += f32(tile[i, k]) * f32(tile[k, j]) } } }
+          barrier
+        }
+        map c in 0..16 { map d in 0..16 { if n > 16 * t + c { y[16 * t + c, d] = sum[c, d] } } }
+      }
+    })",
+    R"(kernel stages(x: f32[n, 7], output y: f32[n], output z: f32[n, 7], output w: f32[n]) {
+      dimension n in 0..17
+      map a in 0..n { y[a] = 0.0 }
+      map b in 0..n { allocate s: f32[] private  s[] = y[b]  reduce c in 0..7 { s[] += x[b, c] }  y[b] = s[] }
+      map d in 0..n - 3 grid_x { allocate u: f32[] private  u[] = y[d]  reduce e in 0..7 { u[] max= x[d, e] }  w[d] = u[] }
+      map f in 0..2 grid_x { for g in 1..n { map h in 0..3 { z[g, 3 * f + h] += 0.5 * z[g - 1, 3 * f + h] } } }
+    })",
+    R"(kernel peaks(x: f32[n, 9], output y: f32[n, 9], output at: i64[n], output total: f32[1]) {
+      dimension n in 1..7
+      allocate t: f32[n, 9]
+      map a in 0..n { map b in 0..9 { t[a, b] = x[a, b] * x[a, 8 - b] } }
+      map c in 0..n { map d in 0..9 { y[c, d] = t[c, d] + 1.0 } }
+      map i in 0..n {
+        allocate best: f32[] private  allocate place: i64[] private
+        best[] = -inf  place[] = 0
+        reduce k in 0..9 {
+          accumulate (best[], place[]) with (y[i, k], index(k))
+            by (max(a0, b0), select(a0 == b0, min(a1, b1), select(a0 < b0, b1, a1))) identity (-inf, 99)
+        }
+        map j in 0..9 { y[i, j] = y[i, j] - best[] }
+        at[i] = place[]
+      }
+      map once in 0..1 { reduce r in 0..n { total[0] += y[r, 0] } }
+    })",
+};
+
 Kernel kernel_for(unsigned seed, Device device) {
-    Kernel kernel = parse_kernel(kernels.at(seed % kernels.size()));
+    const size_t choice = seed % (kernels.size() + (device == Device::Cuda ? gpu_kernels.size() : 0));
+    Kernel kernel =
+        parse_kernel(choice < kernels.size() ? kernels.at(choice) : gpu_kernels.at(choice - kernels.size()));
     kernel.device = device;
     return kernel;
 }
@@ -80,7 +139,7 @@ public:
         const Block& body = site.loop()->body;
         const ElementId child = body.empty() ? 0 : body[below(body.size())].id;
         const auto& [name, buffer] = *std::next(site.scope.buffers.begin(), below(site.scope.buffers.size()));
-        if (kernel.device == Device::Cuda && below(2) == 0) return try_for_gpu(site, name);
+        if (kernel.device == Device::Cuda && below(2) == 0) return try_for_gpu(loop, name);
         switch (below(14)) {
             case 0: return seldom(LoopTiling{loop, 2 + below(5)});
             case 1: return seldom(LoopSplit{loop, any_index(site.scope)});
@@ -100,23 +159,36 @@ public:
     }
 
 private:
-    void try_for_gpu(const Site& site, const std::string& buffer) {
-        const ElementId loop = site.statement().id;
+    void try_for_gpu(ElementId loop, const std::string& buffer) {
         const int64_t axis = below(3);
-        switch (below(10)) {
+        switch (below(15)) {
             case 0: return attempt(OffloadTransform{loop, 1 + 2 * below(2)});
             case 1: return attempt(CUDAParallelizeNestedMap{loop, 1 + below(2)});
             case 2:
                 return attempt(GPUOffloadNestedLoop{loop, std::string("thread_") + "xyz"[axis], axis == 0 ? 32 : 2});
             case 3: return seldom(GPUConditionPropagation{loop, 2 + below(3)});
             case 4: return attempt(GPUConditionPropagationScope{loop});
-            case 5: return attempt(TileVectorizer{loop});
-            case 6: return attempt(SoftwarePipelining{loop, 2 + below(2)});
-            case 7: return attempt(StreamK{loop, any_loop(site.loop()->body), 2 + below(5)});
-            default:
-                return attempt(
-                    LocalStorage{loop, buffer, any_layout(staging_axes(recorder_.ir(), loop, buffer).size())});
+            case 5: return anywhere([](ElementId each) { return TileVectorizer{each}; });
+            case 6: return anywhere([&](ElementId each) { return SoftwarePipelining{each, 2 + below(2)}; });
+            case 7: return anywhere([&](ElementId each) { return StreamK{loop, each, 2 + below(5)}; });
+            case 8: return anywhere([](ElementId each) { return TensorCoreTiling{each}; });
+            case 9: return anywhere([](ElementId each) { return GPULoopReordering{each}; });
+            case 10: return anywhere([](ElementId each) { return RedundantZeroInitElimination{each}; });
+            case 11: return anywhere([](ElementId each) { return InlineConsumer{each, "t"}; });
+            case 12: return anywhere([&](ElementId each) { return staging(each, buffer); });
+            default: return attempt(staging(loop, buffer));
         }
+    }
+
+    LocalStorage staging(ElementId loop, const std::string& buffer) {
+        return {loop, buffer, any_layout(staging_axes(recorder_.ir(), loop, buffer).size())};
+    }
+
+    /// For those that fit few loops: takes the step on the last that accepts it.
+    void anywhere(const auto& step_for) {
+        const std::vector<ElementId> loops = loops_of(recorder_.ir().body);
+        for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop)
+            if (!recorder_.try_apply(step_for(*loop))) return;
     }
 
     void attempt(const auto& transformation) { recorder_.try_apply(transformation); }
@@ -136,11 +208,16 @@ private:
         if (!reads.empty()) attempt(PackConstant{reads[0].statement->id, buffer});
     }
 
-    ElementId any_loop(const Block& block) {
+    static std::vector<ElementId> loops_of(const Block& block) {
         std::vector<ElementId> loops;
         walk(block, [&](const Statement& each) {
             if (each.as<Loop>()) loops.push_back(each.id);
         });
+        return loops;
+    }
+
+    ElementId any_loop(const Block& block) {
+        const std::vector<ElementId> loops = loops_of(block);
         return loops.empty() ? 0 : loops[below(loops.size())];
     }
 
@@ -162,8 +239,10 @@ private:
 
 }  // namespace
 
-RandomSchedule::RandomSchedule(unsigned seed, Device device)
-    : original(kernel_for(seed, device)), recorder(original), story(fmt::format("seed {}:", seed)) {
+RandomSchedule::RandomSchedule(unsigned seed, Device device) : RandomSchedule(seed, kernel_for(seed, device)) {}
+
+RandomSchedule::RandomSchedule(unsigned seed, Kernel start)
+    : original(std::move(start)), recorder(original), story(fmt::format("seed {}:", seed)) {
     Chooser chooser(recorder, seed);
     const int64_t wanted = 3 + chooser.below(10);
     for (int tries = 0; tries < 400 && std::ssize(recorder.steps()) < wanted; ++tries) chooser.try_one();

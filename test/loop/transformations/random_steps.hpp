@@ -8,6 +8,8 @@ namespace Mln {
 /// One of a handful of kernels, after a dozen or so random steps. The same seed gives the same.
 struct RandomSchedule {
     explicit RandomSchedule(unsigned seed, Device device = Device::Local);
+    /// Starts from a kernel of the caller's, which has a dimension called n.
+    RandomSchedule(unsigned seed, Kernel start);
 
     Kernel original;
     Recorder<Kernel> recorder;
