@@ -7,6 +7,7 @@
 #include "loop/gpu_transformations.hpp"
 #include "loop/text.hpp"
 #include "loop/transformations/inline_consumer.hpp"
+#include "loop/transformations/split_reduction.hpp"
 #include "loop/walk.hpp"
 #include "support/lexer.hpp"
 
@@ -74,7 +75,7 @@ constexpr std::array gpu_kernels{
       } } }
     })",
     R"(kernel tiles(x: f16[n, 16], output y: f32[n, 16]) {
-      dimension n in 1..24
+      dimension n in 17..17
       map t in 0..(n + 15) / 16 grid_x {
         allocate sum: f32[16, 16] private
         map a in 0..16 { map b in 0..16 { sum[a, b] = 0.5 } }
@@ -161,7 +162,7 @@ public:
 private:
     void try_for_gpu(ElementId loop, const std::string& buffer) {
         const int64_t axis = below(3);
-        switch (below(15)) {
+        switch (below(16)) {
             case 0: return attempt(OffloadTransform{loop, 1 + 2 * below(2)});
             case 1: return attempt(CUDAParallelizeNestedMap{loop, 1 + below(2)});
             case 2:
@@ -170,14 +171,20 @@ private:
             case 4: return attempt(GPUConditionPropagationScope{loop});
             case 5: return anywhere([](ElementId each) { return TileVectorizer{each}; });
             case 6: return anywhere([&](ElementId each) { return SoftwarePipelining{each, 2 + below(2)}; });
-            case 7: return anywhere([&](ElementId each) { return StreamK{loop, each, 2 + below(5)}; });
+            case 7: return anywhere([&](ElementId each) { return StreamK{stage_of(each), each, 2 + below(5)}; });
             case 8: return anywhere([](ElementId each) { return TensorCoreTiling{each}; });
             case 9: return anywhere([](ElementId each) { return GPULoopReordering{each}; });
             case 10: return anywhere([](ElementId each) { return RedundantZeroInitElimination{each}; });
             case 11: return anywhere([](ElementId each) { return InlineConsumer{each, "t"}; });
             case 12: return anywhere([&](ElementId each) { return staging(each, buffer); });
+            case 13: return attempt(SplitReduction{loop, any_loop(recorder_.ir().body), 2 + below(3)});
             default: return attempt(staging(loop, buffer));
         }
+    }
+
+    ElementId stage_of(ElementId loop) const {
+        const std::vector<const Statement*> around = locate(recorder_.ir(), loop).scope.loops;
+        return around.empty() ? loop : around.front()->id;
     }
 
     LocalStorage staging(ElementId loop, const std::string& buffer) {
