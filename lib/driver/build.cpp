@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/import/model_file.hpp"
+#include "manifest/flags.hpp"
 #include "manifest/plan.hpp"
 #include "runtime/thread_pool.hpp"
 #include "support/lexer.hpp"
@@ -13,7 +14,7 @@ namespace {
 void require_choice(std::string_view flag, const std::optional<std::string>& value,
                     const std::vector<std::string>& choices) {
     if (!value || std::ranges::count(choices, *value) > 0) return;
-    std::vector<std::string> notes = suggest(*value, choices);
+    std::vector<std::string> notes = suggest(respell(*value), choices);
     notes.push_back("the choices are " + join(choices));
     throw Error(Diagnostic{fmt::format("{} {} is not supported", flag, *value), {}, notes});
 }

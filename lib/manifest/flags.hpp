@@ -33,4 +33,7 @@ private:
     std::string_view advice_, text_;
 };
 
+/// Turns the names that other tools use, such as "float16" or "gpu", into ours. For suggestions only.
+std::string respell(const std::string& word);
+
 }  // namespace Mln

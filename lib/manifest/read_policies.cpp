@@ -4,24 +4,12 @@
 #include <utility>
 
 #include "manifest/faults.hpp"
+#include "manifest/flags.hpp"
 #include "manifest/sections.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
 namespace {
-
-/// Turns the names that other tools use, such as "float16" or "gpu", into ours. For suggestions only.
-std::string respell(const std::string& word) {
-    static constexpr std::pair<std::string_view, std::string_view> prefixes[] = {
-        {"torch.", ""}, {"bfloat", "bf"}, {"float", "f"},  {"fp", "f"},        {"uint", "u"},
-        {"int", "i"},   {"half", "f16"},  {"gpu", "cuda"}, {"nvidia", "cuda"}, {"host", "local"},
-    };
-    std::string ours = word;
-    for (char& c : ours) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    for (const auto& [theirs, replacement] : prefixes)
-        if (ours.starts_with(theirs)) ours.replace(0, theirs.size(), replacement);
-    return ours == "f" ? "f32" : ours;
-}
 
 Located<DType> read_dtype(const Entry& entry) {
     const std::vector<std::string> names{"f32", "f16", "bf16", "i32", "i16", "i8", "i4", "u32", "u8", "u4"};
@@ -104,6 +92,18 @@ Policy read_policy(const Entry& rule) {
 }
 
 }  // namespace
+
+std::string respell(const std::string& word) {
+    static constexpr std::pair<std::string_view, std::string_view> prefixes[] = {
+        {"torch.", ""}, {"bfloat", "bf"}, {"float", "f"},  {"fp", "f"},        {"uint", "u"},
+        {"int", "i"},   {"half", "f16"},  {"gpu", "cuda"}, {"nvidia", "cuda"}, {"host", "local"},
+    };
+    std::string ours = word;
+    for (char& c : ours) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    for (const auto& [theirs, replacement] : prefixes)
+        if (ours.starts_with(theirs)) ours.replace(0, theirs.size(), replacement);
+    return ours == "f" ? "f32" : ours;
+}
 
 std::vector<PolicyRule> read_policies(const Entry& table) {
     std::vector<PolicyRule> rules;

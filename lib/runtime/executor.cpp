@@ -8,7 +8,7 @@
 namespace Mln {
 namespace {
 
-using Runtime::Memory;
+using Runtime::MemoryKind;
 using Runtime::Tensor;
 using Runtime::TensorView;
 
@@ -44,13 +44,13 @@ std::span<const Metadata::Port> results_of(const Metadata::Entrypoint& entry) {
     return std::span(entry.outputs).first(entry.outputs.size() - entry.found.size());
 }
 
-std::vector<Runtime::Port> describe(std::span<const Metadata::Port> ports, std::span<const Extents> shapes) {
-    std::vector<Runtime::Port> described;
+std::vector<Runtime::CallPort> describe(std::span<const Metadata::Port> ports, std::span<const Extents> shapes) {
+    std::vector<Runtime::CallPort> described;
     described.reserve(shapes.size());
     for (const Extents& shape : shapes) {
         const Metadata::Port& port = ports[described.size()];
         described.push_back({port.name, port.dtype, shape, byte_count(port.dtype, shape),
-                             port.device == Device::Cuda ? Memory::Device : Memory::Host});
+                             port.device == Device::Cuda ? MemoryKind::Device : MemoryKind::Host});
     }
     return described;
 }
@@ -151,10 +151,11 @@ const Metadata::Entrypoint& Executor::plan_for(std::span<const TensorView> input
     return *entry.signature;
 }
 
-const Metadata::Entrypoint& Executor::plan_for(std::span<const Runtime::Input> inputs, std::string_view entrypoint) {
+const Metadata::Entrypoint& Executor::plan_for(std::span<const Runtime::InputArray> inputs,
+                                               std::string_view entrypoint) {
     views_.resize(inputs.size());
     for (size_t position = 0; position < inputs.size(); ++position) {
-        const Runtime::Input& input = inputs[position];
+        const Runtime::InputArray& input = inputs[position];
         views_[position].dtype = input.dtype;
         views_[position].shape = input.shape;
         views_[position].bytes = {static_cast<const std::byte*>(input.data), byte_count(input.dtype, input.shape)};
@@ -162,7 +163,7 @@ const Metadata::Entrypoint& Executor::plan_for(std::span<const Runtime::Input> i
     return plan_for(views_, entrypoint);
 }
 
-Runtime::Signature Executor::signature(std::span<const Runtime::Input> inputs, std::string_view entrypoint) {
+Runtime::CallSignature Executor::signature(std::span<const Runtime::InputArray> inputs, std::string_view entrypoint) {
     const Metadata::Entrypoint& entry = plan_for(inputs, entrypoint);
     return {describe(entry.inputs, plan_.input_shapes), describe(entry.outputs, plan_.output_shapes)};
 }
@@ -188,8 +189,9 @@ std::vector<Tensor> Executor::run(std::span<const TensorView> inputs, std::strin
     return outputs;
 }
 
-Cuda::Argument Executor::argument_for(std::string_view role, const Metadata::Port& port, Runtime::Output array) const {
-    const bool on_device = array.memory == Memory::Device;
+Cuda::Argument Executor::argument_for(std::string_view role, const Metadata::Port& port,
+                                      Runtime::OutputArray array) const {
+    const bool on_device = array.memory == MemoryKind::Device;
     if (on_device && !device_)
         fail("{} {} is on a device, but {} was built for the CPU alone", role, quote(port.name),
              model_->metadata().name);
@@ -200,9 +202,9 @@ Cuda::Argument Executor::argument_for(std::string_view role, const Metadata::Por
     return {array.data, array.bytes, on_device ? Device::Cuda : Device::Local, port.device};
 }
 
-std::span<const Extents> Executor::enqueue(std::span<const Runtime::Input> inputs,
-                                           std::span<const Runtime::Output> outputs, std::optional<Cuda::Stream> stream,
-                                           std::string_view entrypoint) {
+std::span<const Extents> Executor::enqueue(std::span<const Runtime::InputArray> inputs,
+                                           std::span<const Runtime::OutputArray> outputs,
+                                           std::optional<Cuda::Stream> stream, std::string_view entrypoint) {
     const Metadata::Entrypoint& entry = plan_for(inputs, entrypoint);
     if (outputs.size() != plan_.output_shapes.size())
         fail("wrong number of outputs: the model gives {}, but got room for {}", plan_.output_shapes.size(),
@@ -214,7 +216,7 @@ std::span<const Extents> Executor::enqueue(std::span<const Runtime::Input> input
             {const_cast<void*>(inputs[position].data), views_[position].bytes.size(), inputs[position].memory}));
     for (size_t position = 0; position < outputs.size(); ++position) {
         const Metadata::Port& port = entry.outputs[position];
-        const Runtime::Output& room = outputs[position];
+        const Runtime::OutputArray& room = outputs[position];
         const size_t bytes = byte_count(port.dtype, plan_.output_shapes[position]);
         if (room.bytes < bytes)
             fail("output {} has too little room: it has {} bytes, but {} takes {}", quote(port.name), room.bytes,

@@ -21,9 +21,10 @@ public:
 
     std::vector<Runtime::Tensor> run(std::span<const Runtime::TensorView> inputs, std::string_view entrypoint);
     /// No stream means the session's own.
-    std::span<const Extents> enqueue(std::span<const Runtime::Input> inputs, std::span<const Runtime::Output> outputs,
-                                     std::optional<Cuda::Stream> stream, std::string_view entrypoint);
-    Runtime::Signature signature(std::span<const Runtime::Input> inputs, std::string_view entrypoint);
+    std::span<const Extents> enqueue(std::span<const Runtime::InputArray> inputs,
+                                     std::span<const Runtime::OutputArray> outputs, std::optional<Cuda::Stream> stream,
+                                     std::string_view entrypoint);
+    Runtime::CallSignature signature(std::span<const Runtime::InputArray> inputs, std::string_view entrypoint);
     void wait();
 
     void reset();
@@ -51,11 +52,11 @@ private:
 
     /// Checks the inputs, and makes the plan theirs.
     const Metadata::Entrypoint& plan_for(std::span<const Runtime::TensorView> inputs, std::string_view entrypoint);
-    const Metadata::Entrypoint& plan_for(std::span<const Runtime::Input> inputs, std::string_view entrypoint);
+    const Metadata::Entrypoint& plan_for(std::span<const Runtime::InputArray> inputs, std::string_view entrypoint);
     void prepare(const LoadedModel::Entrypoint& entry, std::span<const Runtime::TensorView> inputs);
 
     /// Checks an array that the caller gave to `enqueue`.
-    Cuda::Argument argument_for(std::string_view role, const Metadata::Port& port, Runtime::Output array) const;
+    Cuda::Argument argument_for(std::string_view role, const Metadata::Port& port, Runtime::OutputArray array) const;
     /// Runs the plan on `arguments_`, and returns the outputs' actual shapes.
     std::span<const Extents> call(std::optional<Cuda::Stream> stream);
     int call_on_host();

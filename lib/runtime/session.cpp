@@ -21,12 +21,12 @@ std::vector<Tensor> Session::run(const std::vector<TensorView>& inputs, std::str
     return executor_->run(inputs, entrypoint);
 }
 
-Signature Session::signature(const std::vector<Input>& inputs, std::string_view entrypoint) {
+CallSignature Session::signature(const std::vector<InputArray>& inputs, std::string_view entrypoint) {
     return executor_->signature(inputs, entrypoint);
 }
 
-std::span<const std::vector<int64_t>> Session::enqueue(const std::vector<Input>& inputs,
-                                                       const std::vector<Output>& outputs, Stream stream,
+std::span<const std::vector<int64_t>> Session::enqueue(const std::vector<InputArray>& inputs,
+                                                       const std::vector<OutputArray>& outputs, DeviceStream stream,
                                                        std::string_view entrypoint) {
     return executor_->enqueue(inputs, outputs, static_cast<Cuda::Stream>(stream), entrypoint);
 }

@@ -4,31 +4,31 @@
 
 namespace Mln {
 
-using Runtime::Memory;
+using Runtime::MemoryKind;
 using Runtime::Tensor;
 
 ResidentCall::ResidentCall(Executor& executor, const Metadata::Entrypoint& entry,
                            std::span<const Runtime::TensorView> inputs)
     : executor_(executor), entry_(entry) {
     for (const Runtime::TensorView& input : inputs)
-        inputs_.push_back({input.dtype, input.shape, input.bytes.data(), Memory::Host});
-    const Runtime::Signature signature = executor.signature(inputs_, entry.name);
+        inputs_.push_back({input.dtype, input.shape, input.bytes.data(), MemoryKind::Host});
+    const Runtime::CallSignature signature = executor.signature(inputs_, entry.name);
     for (size_t position = 0; position < inputs_.size(); ++position) {
-        if (signature.inputs[position].memory == Memory::Host) continue;
+        if (signature.inputs[position].memory == MemoryKind::Host) continue;
         const Cuda::Allocation& copy = uploaded_.emplace_back(allocate(signature.inputs[position]));
         copy.upload(inputs_[position].data);
         inputs_[position].data = copy.data();
-        inputs_[position].memory = Memory::Device;
+        inputs_[position].memory = MemoryKind::Device;
     }
-    for (const Runtime::Port& port : signature.outputs) {
-        const bool on_device = port.memory == Memory::Device;
+    for (const Runtime::CallPort& port : signature.outputs) {
+        const bool on_device = port.memory == MemoryKind::Device;
         Room& room =
             rooms_.emplace_back(Room{{port.dtype, port.shape}, on_device ? allocate(port) : Cuda::Allocation()});
         outputs_.push_back({on_device ? room.device.data() : room.host.bytes().data(), port.bytes, port.memory});
     }
 }
 
-Cuda::Allocation ResidentCall::allocate(const Runtime::Port& port) const {
+Cuda::Allocation ResidentCall::allocate(const Runtime::CallPort& port) const {
     return {executor_.device()->model().context(), port.bytes, "an input or output"};
 }
 

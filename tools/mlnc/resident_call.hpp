@@ -17,7 +17,7 @@ public:
     std::vector<Runtime::Tensor> outputs();
 
 private:
-    Cuda::Allocation allocate(const Runtime::Port& port) const;
+    Cuda::Allocation allocate(const Runtime::CallPort& port) const;
 
     /// Room for an output. Its device memory is used if it has any.
     struct Room {
@@ -29,8 +29,8 @@ private:
     const Metadata::Entrypoint& entry_;
     std::vector<Cuda::Allocation> uploaded_;
     std::vector<Room> rooms_;
-    std::vector<Runtime::Input> inputs_;
-    std::vector<Runtime::Output> outputs_;
+    std::vector<Runtime::InputArray> inputs_;
+    std::vector<Runtime::OutputArray> outputs_;
     std::span<const Extents> shapes_;  ///< Of the latest call's outputs.
 };
 

@@ -14,37 +14,37 @@ namespace Mln::Runtime {
 class Model;
 
 /// Device is the memory of the model's GPU, in its primary context: where cudaMalloc and PyTorch allocate.
-enum class Memory { Host, Device };
+enum class MemoryKind { Host, Device };
 
 /// A CUstream or cudaStream_t. Null is the default stream.
-using Stream = void*;
+using DeviceStream = void*;
 
 /// An array of the caller's. On the device it starts at a multiple of 16 bytes.
-struct Input {
+struct InputArray {
     DType dtype = DType::Float32;
     std::vector<int64_t> shape;
     const void* data = nullptr;
-    Memory memory = Memory::Device;
+    MemoryKind memory = MemoryKind::Device;
 };
 
 /// Room of the caller's for a result. On the device it starts at a multiple of 16 bytes.
-struct Output {
+struct OutputArray {
     void* data = nullptr;
     size_t bytes = 0;
-    Memory memory = Memory::Device;
+    MemoryKind memory = MemoryKind::Device;
 };
 
 /// An input or output of a model, for given inputs.
-struct Port {
+struct CallPort {
     std::string name;
     DType dtype = DType::Float32;
     std::vector<int64_t> shape;  ///< An extent that depends on data is at its bound.
     size_t bytes = 0;
-    Memory memory = Memory::Host;  ///< Where the model's code has it. An array in the other memory is copied.
+    MemoryKind memory = MemoryKind::Host;  ///< Where the model's code has it. An array in the other memory is copied.
 };
 
-struct Signature {
-    std::vector<Port> inputs, outputs;
+struct CallSignature {
+    std::vector<CallPort> inputs, outputs;
 };
 
 /// An array that owns its memory on a model's GPU, real or simulated. It moves, and is not copied.
@@ -60,8 +60,8 @@ public:
 
     DType dtype() const { return dtype_; }
     const std::vector<int64_t>& shape() const { return shape_; }
-    Input as_input() const;
-    Output as_output();
+    InputArray as_input() const;
+    OutputArray as_output();
 
     /// Each follows the default stream's work, and has finished when it returns. `values` has this type and shape.
     void upload(const TensorView& values);

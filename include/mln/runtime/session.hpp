@@ -47,13 +47,14 @@ public:
     std::vector<Tensor> run(const std::vector<TensorView>& inputs, std::string_view entrypoint = {});
 
     /// The outputs' types and shapes for inputs of these, and where each port lives. The inputs need no data.
-    Signature signature(const std::vector<Input>& inputs, std::string_view entrypoint = {});
+    CallSignature signature(const std::vector<InputArray>& inputs, std::string_view entrypoint = {});
 
     /// Puts a call on the stream, after the session's earlier calls on any stream. It waits for the GPU only where
     /// something must be copied to or from the host. Device arrays are in use until the stream has done the work; host
     /// arrays only until this returns. Gives the outputs' actual shapes, which last until the session is next used.
-    std::span<const std::vector<int64_t>> enqueue(const std::vector<Input>& inputs, const std::vector<Output>& outputs,
-                                                  Stream stream = nullptr, std::string_view entrypoint = {});
+    std::span<const std::vector<int64_t>> enqueue(const std::vector<InputArray>& inputs,
+                                                  const std::vector<OutputArray>& outputs,
+                                                  DeviceStream stream = nullptr, std::string_view entrypoint = {});
 
     /// Returns when the GPU has finished the session's calls, and throws if one of them failed there.
     void wait();

@@ -82,10 +82,10 @@ bool sink(Kernel& kernel, ElementId declaration, ElementId loop) {
     if (count_uses(rest, name) != count_uses(find_statement(kernel, loop)->as<Loop>()->body, name) ||
         std::ranges::any_of(buffers_touched(site.alone()), [&](const auto& read) { return changed.contains(read); }))
         return false;
-    const Statement moved = site.statement();
+    Block moved{site.statement()};
     std::erase_if(position_of(kernel, declaration).block,
                   [&](const Statement& each) { return each.id == declaration; });
-    Position{position_of(kernel, loop).loop().body, 0}.insert(0, {moved});
+    Position{position_of(kernel, loop).loop().body, 0}.insert(0, std::move(moved));
     return true;
 }
 

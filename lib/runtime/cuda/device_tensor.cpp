@@ -22,11 +22,11 @@ DeviceTensor::DeviceTensor(DeviceTensor&&) noexcept = default;
 DeviceTensor& DeviceTensor::operator=(DeviceTensor&&) noexcept = default;
 DeviceTensor::~DeviceTensor() = default;
 
-Input DeviceTensor::as_input() const {
+InputArray DeviceTensor::as_input() const {
     return {dtype_, shape_, memory_->data()};
 }
 
-Output DeviceTensor::as_output() {
+OutputArray DeviceTensor::as_output() {
     return {memory_->data(), memory_->bytes()};
 }
 

@@ -17,8 +17,8 @@ namespace {
 
 using Cuda::simulated_counts;
 using Runtime::DeviceTensor;
-using Runtime::Input;
-using Runtime::Memory;
+using Runtime::InputArray;
+using Runtime::MemoryKind;
 using Runtime::Model;
 using Runtime::Session;
 using testing::AllOf;
@@ -47,8 +47,8 @@ protected:
     size_t kernels_run() const { return simulated_counts().kernels_run - before.kernels_run; }
     size_t failures() const { return simulated_counts().failures - before.failures; }
 
-    Input one_step() const { return {DType::Int64, {}, &one, Memory::Host}; }
-    void step(Session& on, const DeviceTensor& from, DeviceTensor& to, Runtime::Stream stream = nullptr) {
+    InputArray one_step() const { return {DType::Int64, {}, &one, MemoryKind::Host}; }
+    void step(Session& on, const DeviceTensor& from, DeviceTensor& to, Runtime::DeviceStream stream = nullptr) {
         on.enqueue({from.as_input(), one_step()}, {to.as_output(), calls.as_output()}, stream);
     }
     int64_t call_count() const { return calls.download().values<int64_t>().front(); }
@@ -124,10 +124,10 @@ TEST_F(DeviceSession, SavesAndRestoresState) {
 TEST_F(DeviceSession, DescribesItsPorts) {
     const auto [inputs, outputs] = session.signature({{DType::Float32, {5}}, {DType::Int64, {}}});
     using testing::FieldsAre;
-    EXPECT_THAT(inputs, ElementsAre(FieldsAre("x", DType::Float32, ElementsAre(5), 20, Memory::Device),
-                                    FieldsAre("steps", DType::Int64, ElementsAre(), 8, Memory::Host)));
-    EXPECT_THAT(outputs, ElementsAre(FieldsAre("y", DType::Float32, ElementsAre(5), 20, Memory::Device),
-                                     FieldsAre("calls", DType::Int64, ElementsAre(), 8, Memory::Device)));
+    EXPECT_THAT(inputs, ElementsAre(FieldsAre("x", DType::Float32, ElementsAre(5), 20, MemoryKind::Device),
+                                    FieldsAre("steps", DType::Int64, ElementsAre(), 8, MemoryKind::Host)));
+    EXPECT_THAT(outputs, ElementsAre(FieldsAre("y", DType::Float32, ElementsAre(5), 20, MemoryKind::Device),
+                                     FieldsAre("calls", DType::Int64, ElementsAre(), 8, MemoryKind::Device)));
 }
 
 TEST_F(DeviceSession, EnqueuesWithoutWaitingAndFollowsPointers) {
@@ -169,7 +169,7 @@ TEST_F(DeviceSession, FinishesWorkBeforeItFreesOrMovesMemory) {
 TEST_F(DeviceSession, FindsDimensionsAndTakesArraysInEitherMemory) {
     const DeviceTensor least(model, view_of(DType::Float32, {}, Floats{14}));
     const std::vector inputs{x.as_input(), least.as_input()};
-    const Runtime::Port room = session.signature(inputs, "select").outputs.at(0);
+    const Runtime::CallPort room = session.signature(inputs, "select").outputs.at(0);
     DeviceTensor large(model, room.dtype, room.shape);
     const auto shapes = session.enqueue(inputs, {large.as_output(), calls.as_output()}, nullptr, "select");
     EXPECT_THAT(std::vector(shapes.begin(), shapes.end()), ElementsAre(ElementsAre(3), ElementsAre()));
@@ -209,13 +209,13 @@ TEST_F(DeviceSession, ReportsFailuresAndStaysUsable) {
                     AllOf(HasSubstr("launching add on 1 x 65536 x 1 blocks"), HasSubstr("65536 blocks along y")));
     EXPECT_THAT(failure_of(WalkModel::bad_index), HasSubstr("an index that is out of range"));
 
-    session.enqueue({x.as_input(), {DType::Int64, {}, &WalkModel::read_too_far, Memory::Host}},
+    session.enqueue({x.as_input(), {DType::Int64, {}, &WalkModel::read_too_far, MemoryKind::Host}},
                     {y.as_output(), calls.as_output()});
     EXPECT_THAT(message_of([&] { session.wait(); }), HasSubstr("CUDA_ERROR_LAUNCH_FAILED"));
 }
 
 TEST_F(DeviceSession, ChecksTheCallersArrays) {
-    const auto refusal = [&](const Input& input, const std::vector<Runtime::Output>& outputs) {
+    const auto refusal = [&](const InputArray& input, const std::vector<Runtime::OutputArray>& outputs) {
         return message_of([&] { session.enqueue({input, one_step()}, outputs); });
     };
     const std::vector outputs{y.as_output(), calls.as_output()};
@@ -228,7 +228,7 @@ TEST_F(DeviceSession, ChecksTheCallersArrays) {
     EXPECT_THAT(refusal({DType::Float32, {3}, static_cast<const float*>(x.as_input().data) + 1}, outputs),
                 HasSubstr("must be a multiple of 16"));
     EXPECT_THAT(refusal(calls.as_input(), outputs), HasSubstr("wrong type"));
-    EXPECT_THAT(refusal({DType::Float32, {17}, x.as_input().data, Memory::Host}, outputs),
+    EXPECT_THAT(refusal({DType::Float32, {17}, x.as_input().data, MemoryKind::Host}, outputs),
                 HasSubstr("is in the GPU's memory"));
     EXPECT_THAT(message_of([&] { x.upload(view_of(DType::Float32, {3}, counting(3))); }),
                 HasSubstr("cannot upload f32 [3]"));
@@ -266,11 +266,12 @@ TEST(HostModel, EnqueuesOnlyHostArrays) {
     Session session(model, {.threads = 1});
     Floats x{1, 2, 3}, y(3);
     int64_t id = 1, calls = 0;
-    std::vector<Input> inputs{{DType::Float32, {1, 3}, x.data(), Memory::Host}, {DType::Int64, {1}, &id, Memory::Host}};
-    const std::vector<Runtime::Output> outputs{{y.data(), 12, Memory::Host}, {&calls, 8, Memory::Host}};
+    std::vector<InputArray> inputs{{DType::Float32, {1, 3}, x.data(), MemoryKind::Host},
+                                   {DType::Int64, {1}, &id, MemoryKind::Host}};
+    const std::vector<Runtime::OutputArray> outputs{{y.data(), 12, MemoryKind::Host}, {&calls, 8, MemoryKind::Host}};
     session.enqueue(inputs, outputs);
     EXPECT_THAT(y, ElementsAre(22, 26, 30));
-    inputs[0].memory = Memory::Device;
+    inputs[0].memory = MemoryKind::Device;
     EXPECT_THAT(message_of([&] { session.enqueue(inputs, outputs); }), HasSubstr("built for the CPU alone"));
     EXPECT_THAT(message_of([&] { DeviceTensor(model, DType::Float32, {1}); }), HasSubstr("tiny has no device"));
 }

@@ -51,10 +51,10 @@ Path WalkModel::write(const Path& folder) const {
 
     const std::string image = ptx.empty() ? read_file(MLN_WALK_KERNELS) : ptx;
     write_file(folder / "image", image);
-    const std::string code =
-        compile_shared(MLN_SOURCE_DIR "/test/runtime/cuda/walk_model.c",
-                       {"-I", MLN_SOURCE_DIR "/include", fmt::format("-DIMAGE=\"{}\"", (folder / "image").string()),
-                        fmt::format("-DIMAGE_BYTES={}", image.size()), fmt::format("-DSHARED_BYTES={}", shared_bytes)});
+    const std::string code = compile_shared(
+        MLN_SOURCE_DIR "/test/runtime/cuda/walk_model.c",
+        {std::string("-I") + MLN_SOURCE_DIR + "/include", fmt::format("-DIMAGE=\"{}\"", (folder / "image").string()),
+         fmt::format("-DIMAGE_BYTES={}", image.size()), fmt::format("-DSHARED_BYTES={}", shared_bytes)});
     write_artifact(folder / "walk.mln", metadata, code, folder / "walk.bin");
     return folder / "walk.mln";
 }
