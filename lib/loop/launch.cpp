@@ -99,6 +99,24 @@ std::vector<const Block*> host_blocks(const Kernel& kernel) {
     return blocks;
 }
 
+std::vector<ElementId> stranded(const Kernel& kernel) {
+    std::vector<ElementId> found;
+    for (const Block* block : host_blocks(kernel)) {
+        for (const std::span<const Statement> part : parts_of(*block)) {
+            if (std::ranges::none_of(part, declared_name)) continue;
+            const std::set<std::string> later = names_in({std::to_address(part.end()), std::to_address(block->end())});
+            for (const Statement& statement : part) {
+                const std::string* name = declared_name(statement);
+                const auto* allocate = statement.as<Allocate>();
+                if (name && later.contains(*name) && !(allocate && allocate->buffer.space == MemorySpace::Global))
+                    found.push_back(statement.id);
+            }
+        }
+    }
+    std::ranges::reverse(found);
+    return found;
+}
+
 int64_t shared_bytes_of(const KernelBuffer& buffer) {
     return round_up(bytes_of(buffer.dtype, Shape{span_of(buffer)}), widest_access_bytes).evaluate({});
 }

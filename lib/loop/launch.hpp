@@ -51,6 +51,9 @@ bool is_launch(std::span<const Statement> part);
 std::vector<Launch> launches_of(const Kernel& kernel);
 /// The kernel's body and the blocks of the statements that run on the host, each before those inside it.
 std::vector<const Block*> host_blocks(const Kernel& kernel);
+/// The declarations, but for those of global memory, that are used after the launch that they are in. The last comes
+/// first.
+std::vector<ElementId> stranded(const Kernel& kernel);
 
 /// Where a launch keeps things in shared memory.
 struct SharedMemory {

@@ -234,28 +234,21 @@ private:
     std::set<const Loop*> grid_;
 };
 
-/// Only global memory outlasts a launch.
-void check_host_block(const Block& block) {
-    for (const std::span<const Statement> part : parts_of(block)) {
-        const auto* loop = part.front().as<Loop>();
-        if (loop && loop->binding > Binding::Unroll && runs_on_host(part.front()))
-            fail("loop {} has a launch inside, so it cannot be bound", loop->variable);
-        std::optional<std::set<std::string>> later;
-        for (const Statement& statement : part) {
-            const std::string* name = declared_name(statement);
-            const auto* allocate = statement.as<Allocate>();
-            if (!name || (allocate && allocate->buffer.space == MemorySpace::Global)) continue;
-            if (!later) later = names_in({std::to_address(part.end()), std::to_address(block.end())});
-            if (later->contains(*name)) fail("{} would have to outlast its launch", *name);
-        }
-    }
+void check_host(const Kernel& kernel) {
+    for (const Block* block : host_blocks(kernel))
+        for (const Statement& statement : *block)
+            if (const auto* loop = statement.as<Loop>();
+                loop && loop->binding > Binding::Unroll && runs_on_host(statement))
+                fail("loop {} has a launch inside, so it cannot be bound", loop->variable);
+    if (const std::vector<ElementId> lost = stranded(kernel); !lost.empty())
+        fail("{} would have to outlast its launch", *declared_name(*find_statement(kernel, lost.back())));
 }
 
 }  // namespace
 
 Refusal launch_obstacle(const Kernel& kernel) {
     try {
-        for (const Block* block : host_blocks(kernel)) check_host_block(*block);
+        check_host(kernel);
         for (const Launch& launch : launches_of(kernel)) LaunchChecker(launch).run();
         return accepted;
     } catch (const Error& error) {

@@ -43,25 +43,6 @@ ElementId bind_to_grid(Kernel& kernel, ElementId loop, size_t axis, int64_t bloc
     return blocks;
 }
 
-/// The declarations that are used after the launch that they are in, the last first.
-std::vector<ElementId> stranded(const Kernel& kernel) {
-    std::vector<ElementId> found;
-    for (const Block* block : host_blocks(kernel)) {
-        for (const std::span<const Statement> part : parts_of(*block)) {
-            if (std::ranges::none_of(part, declared_name)) continue;
-            const std::set<std::string> later = names_in({std::to_address(part.end()), std::to_address(block->end())});
-            for (const Statement& statement : part) {
-                const std::string* name = declared_name(statement);
-                const auto* allocate = statement.as<Allocate>();
-                if (name && later.contains(*name) && !(allocate && allocate->buffer.space == MemorySpace::Global))
-                    found.push_back(statement.id);
-            }
-        }
-    }
-    std::ranges::reverse(found);
-    return found;
-}
-
 size_t count_uses(std::span<const Statement> block, const std::string& name) {
     size_t count = 0;
     walk(block, [&](const Statement& statement) {
