@@ -1,5 +1,6 @@
 #include "loop/transformations/random_steps.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <random>
@@ -193,9 +194,10 @@ private:
 
     /// For those that fit few loops: takes the step on the last that accepts it.
     void anywhere(const auto& step_for) {
-        const std::vector<ElementId> loops = loops_of(recorder_.ir().body);
-        for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop)
-            if (!recorder_.try_apply(step_for(*loop))) return;
+        std::vector<ElementId> loops = loops_of(recorder_.ir().body);
+        std::ranges::reverse(loops);
+        for (const ElementId loop : loops)
+            if (!recorder_.try_apply(step_for(loop))) return;
     }
 
     void attempt(const auto& transformation) { recorder_.try_apply(transformation); }
