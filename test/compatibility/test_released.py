@@ -5,7 +5,8 @@ Each folder that is named for a release holds what that release made of package/
 printed of a graph, and windows.lowered.ir the same with `--passes lower`.
 
 A folder whose name ends in -imported holds the same for kept.onnx, whose second and third outputs have a found
-dimension, and the header too. Never make any of these again with a later release.
+dimension, and the header too. One that ends in -cuda holds that model in f16 for cuda-sim. Never make any of these
+again with a later release.
 """
 
 import json
@@ -101,3 +102,21 @@ def test_released_header_and_a_new_one_for_cuda_share_a_file(imported, tmp_path,
     (tmp_path / "both.c").write_text(includes + uses)
     flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", f"-I{imported}"]
     subprocess.run(["cc", *flags, tmp_path / "both.c"], check=True)
+
+
+@pytest.fixture(params=sorted(path.parent.name for path in HERE.glob("*/simulated.mln")))
+def for_gpu(request):
+    return HERE / request.param
+
+
+@runs_here
+def test_simulated_artifact_runs_as_it_did(for_gpu):
+    assert_close(run(for_gpu / "simulated.mln", arrays(for_gpu, "input")), arrays(for_gpu, "output"), tolerance=0)
+
+
+@runs_here
+def test_record_for_a_gpu_replays_to_the_same_steps_and_outputs(for_gpu, tmp_path):
+    record = for_gpu / "simulated.record.json"
+    build_kept(tmp_path, "--device", "cuda-sim", "--dtype", "f16", "--replay", record)
+    assert json.loads((tmp_path / "kept.record.json").read_text()) == json.loads(record.read_text())
+    assert_close(run(tmp_path / "kept.mln", arrays(for_gpu, "input")), arrays(for_gpu, "output"))
