@@ -16,6 +16,7 @@
 namespace Mln {
 
 inline constexpr int64_t warp_size = 32;
+inline constexpr int64_t most_threads = 1024;  ///< In a block.
 /// Every buffer in global or shared memory starts at a multiple of this, which is also the widest access.
 inline constexpr int64_t widest_access_bytes = 16;
 

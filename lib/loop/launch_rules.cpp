@@ -8,7 +8,7 @@
 namespace Mln {
 namespace {
 
-constexpr int64_t most_threads = 1024, most_threads_along_z = 64;
+constexpr int64_t most_threads_along_z = 64;
 constexpr std::array<int64_t, 3> most_blocks{INT32_MAX, 65535, 65535};
 /// That of every architecture from sm_80 on.
 constexpr int64_t most_shared_bytes = 99 << 10;

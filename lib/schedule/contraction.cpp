@@ -55,10 +55,6 @@ struct Grid {
     ElementId sharing = no_loop;  ///< The loop over blocks, if it is inside `columns`.
 };
 
-int64_t pieces(int64_t whole, int64_t size) {
-    return (whole + size - 1) / size;
-}
-
 /// Groups row tiles into blocks: small enough that a block's share of `left` fits the L2 cache, and that threads have
 /// enough pieces even at the smallest dimensions.
 void block_rows(Schedule& s, const Contraction& c, TileShape shape, Grid& grid, const CpuTraits& cpu) {

@@ -27,13 +27,6 @@ constexpr int64_t least_split_length = 1 << 16, piece_for_block = 1 << 13;
 /// lengths.
 constexpr int64_t least_split_matrix = 1 << 22, least_piece_for_thread = 32, most_piece_for_thread = 256;
 
-int64_t iterations(const Schedule& s, const Loops& loops) {
-    int64_t count = 1;
-    for (const ElementId loop : loops)
-        count = std::min<int64_t>(count * std::min<int64_t>(s.most(loop), INT32_MAX), INT32_MAX);
-    return count;
-}
-
 int64_t power_of_two(int64_t wish, int64_t least, int64_t most) {
     return static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp(wish, least, most)));
 }
@@ -167,6 +160,13 @@ void split_reductions(Schedule& s, const Loops& maps) {
 }
 
 }  // namespace
+
+int64_t iterations(const Schedule& s, const Loops& loops) {
+    int64_t count = 1;
+    for (const ElementId loop : loops)
+        count = std::min<int64_t>(count * std::min<int64_t>(s.most(loop), INT32_MAX), INT32_MAX);
+    return count;
+}
 
 ElementId join_maps(Schedule& s, Loops maps) {
     while (maps.size() > 1 && !s.allows(MapCollapse{maps.front(), std::ssize(maps)})) maps.pop_back();

@@ -5,6 +5,9 @@
 
 namespace Mln {
 
+/// The most that nested loops run, counted up to INT32_MAX.
+int64_t iterations(const Schedule& s, const Loops& loops);
+
 /// One map for as many of these as can be joined, from the outermost on.
 ElementId join_maps(Schedule& s, Loops maps);
 

@@ -29,12 +29,6 @@ struct Factor {
     }
 };
 
-int64_t most(const Schedule& s, const Loops& loops) {
-    int64_t count = 1;
-    for (const ElementId loop : loops) count *= s.most(loop);
-    return count;
-}
-
 /// What tiles are fitted to. Open dimensions are mostly used well below their bounds.
 int64_t usual(const Schedule& s, ElementId loop) {
     return std::max<int64_t>({s.least(loop), s.most(loop) / 4, 1});
@@ -107,7 +101,7 @@ void pipeline(Schedule& s, ElementId panels, const GpuTraits& gpu) {
 
 /// Few rows: the matrix is read once, by a warp or a block for each column, and that is all the cost.
 void schedule_matvec(Schedule& s, const Product& p) {
-    const bool is_tall = most(s, p.rows) > most(s, p.columns);
+    const bool is_tall = iterations(s, p.rows) > iterations(s, p.columns);
     const Loops maps = is_tall ? chain({p.batch, p.rows, p.columns}) : chain({p.batch, p.columns, p.rows});
     const Site site = locate(s.kernel(), p.step);
     const std::string& matrix = is_tall ? p.left : p.right;
@@ -167,7 +161,8 @@ bool suits_tensor_cores(const Schedule& s, const Product& p, const GpuTraits& gp
 void schedule_product(Schedule& s, Product p, const GpuTraits& gpu) {
     s.reorder(chain({p.batch, p.rows, p.columns}));
     const auto joins = [&](const Loops& loops) { return can_join(s, loops); };
-    if (std::min(most(s, p.rows), most(s, p.columns)) < least_side || most(s, p.reduction) < least_depth ||
+    if (std::min(iterations(s, p.rows), iterations(s, p.columns)) < least_side ||
+        iterations(s, p.reduction) < least_depth ||
         !std::ranges::all_of(std::array{p.batch, p.rows, p.columns, p.reduction}, joins))
         return schedule_matvec(s, p);
 

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <vector>
 
+#include "schedule/schedule.hpp"
+
 namespace Mln {
 namespace {
-
-int64_t pieces(int64_t whole, int64_t size) {
-    return (whole + size - 1) / size;
-}
 
 std::vector<BlockTile> candidates(const ProductSize& size, bool on_tensor_cores) {
     if (on_tensor_cores)

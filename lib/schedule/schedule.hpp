@@ -11,6 +11,11 @@ inline constexpr ElementId no_loop = 0;
 
 using Loops = std::vector<ElementId>;
 
+/// How many of that size cover the whole.
+constexpr int64_t pieces(int64_t whole, int64_t size) {
+    return (whole + size - 1) / size;
+}
+
 /// The lists one after another, without no_loop.
 Loops chain(std::initializer_list<Loops> lists);
 

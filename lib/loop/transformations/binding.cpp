@@ -22,8 +22,7 @@ Refusal vector_obstacle(const Kernel& kernel, const Loop& loop, const Statement&
     }
     const auto* step = statement.as<Accumulate>();
     if (!step || loop.kind != LoopKind::Reduce) return accepted;
-    if (kernel.exact && is_float(step->values[0].dtype))
-        return refuse("the kernel is exact, so loop {} must keep its order", loop.variable);
+    if (Refusal refusal = require_free_order(kernel, loop, step->values[0].dtype)) return refusal;
     for (const Access& accumulator : step->accumulators)
         for (const Index& subscript : accumulator.indices)
             if (std::ranges::any_of(inner_names, [&](const std::string& name) { return subscript.uses(name); }))

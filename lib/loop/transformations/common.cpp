@@ -42,6 +42,12 @@ Refusal require_in_scope(const Index& index, const Scope& scope) {
     return accepted;
 }
 
+Refusal require_free_order(const Kernel& kernel, const Loop& loop, DType dtype) {
+    if (kernel.exact && is_float(dtype))
+        return refuse("the kernel is exact, so loop {} must keep its order", loop.variable);
+    return accepted;
+}
+
 bool encloses(const Statement& outer, ElementId inner) {
     bool found = false;
     walk({&outer, 1},

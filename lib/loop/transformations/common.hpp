@@ -11,6 +11,8 @@ Refusal require_loop(const Statement& statement);
 Refusal require_serial_loop(const Statement& statement);
 /// An index whose variables all exist in the scope.
 Refusal require_in_scope(const Index& index, const Scope& scope);
+/// A loop that may reduce values of this type in another order.
+Refusal require_free_order(const Kernel& kernel, const Loop& loop, DType dtype);
 
 bool encloses(const Statement& outer, ElementId inner);
 bool has_binding(std::span<const Statement> block, Binding binding);

@@ -8,8 +8,6 @@
 namespace Mln {
 namespace {
 
-constexpr int64_t most_threads = 1024;
-
 Binding after(Binding first, size_t axes) {
     return static_cast<Binding>(static_cast<size_t>(first) + axes);
 }
@@ -151,9 +149,9 @@ Refusal GPUOffloadNestedLoop::check(const Kernel& kernel) const {
     if (Refusal refusal = require_thread_count(parallel_size)) return refusal;
     const Loop& header = *statement.as<Loop>();
     if (header.kind == LoopKind::For) return refuse("loop {} has to run in order", header.variable);
-    const auto rounds = [](const Accumulate* step) { return is_float(step->values.front().dtype); };
-    if (header.kind == LoopKind::Reduce && kernel.exact && std::ranges::any_of(reductions_of(header), rounds))
-        return refuse("the kernel is exact, so loop {} must keep its order", header.variable);
+    if (header.kind == LoopKind::Map) return accepted;
+    for (const Accumulate* step : reductions_of(header))
+        if (Refusal refusal = require_free_order(kernel, header, step->values.front().dtype)) return refusal;
     return accepted;
 }
 

@@ -53,8 +53,7 @@ Refusal SplitReduction::check(const Kernel& kernel) const {
     if (steps.size() != 1 || !steps.front()->accumulators.front().indices.empty() ||
         buffers_written(site.alone()).size() != 1)
         return refuse("loop {} does more than reduce into one scalar", variable);
-    if (kernel.exact && is_float(steps.front()->values.front().dtype))
-        return refuse("the kernel is exact, so loop {} must keep its order", variable);
+    if (Refusal refusal = require_free_order(kernel, *site.loop(), steps.front()->values.front().dtype)) return refusal;
     if (stage == loop) return accepted;
 
     if (Refusal refusal = require_loop(*find_statement(kernel, stage))) return refusal;

@@ -52,9 +52,7 @@ Refusal StreamK::check(const Kernel& kernel) const {
     const std::set<std::string> changed = buffers_written(std::span(body).subspan(panels_position + 1));
     for (const std::string& read : buffers_touched(site.alone()))
         if (changed.contains(read) && read != *declared_name(body[0])) return refuse("the epilogue writes {}", read);
-    if (kernel.exact && is_float(steps.front()->values.front().dtype))
-        return refuse("the kernel is exact, so loop {} must keep its order", depth.variable);
-    return accepted;
+    return require_free_order(kernel, depth, steps.front()->values.front().dtype);
 }
 
 ElementId StreamK::apply(Kernel& kernel) const {

@@ -29,7 +29,7 @@ Refusal TensorCoreTiling::check(const Kernel& kernel) const {
     const Site site = locate(kernel, loop);
     if (Refusal refusal = require_gpu(kernel)) return refusal;
     if (Refusal refusal = require_serial_loop(site.statement())) return refusal;
-    if (kernel.exact) return refuse("the kernel is exact, so loop {} must keep its order", site.loop()->variable);
+    if (Refusal refusal = require_free_order(kernel, *site.loop(), DType::Float32)) return refusal;
     MatrixProduct product;
     if (Refusal refusal = match_matrix_product(*site.loop(), site.scope.buffers, site.scope.ranges, product))
         return refusal;
