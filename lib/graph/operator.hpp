@@ -16,6 +16,7 @@ enum class Category {
     Source,       ///< Constants, weights and extents.
     Elementwise,  ///< Each result element comes from the operands' elements at its position, with broadcasting.
     Movement,     ///< Each result element is a copy of an element of an operand, or a constant.
+    Decoding,     ///< Each result element is a little arithmetic on a few elements of the operands' rows.
     Reduction,    ///< Pools, reductions and normalisations.
     Contraction,  ///< Sums of products.
     Sequential,   ///< Steps that depend on those before: recurrences, scans, searches and scatters.

@@ -66,6 +66,7 @@ struct Check {
 struct ReadExtent {
     std::string dimension;
     std::string buffer;
+    bool fills_state = false;  ///< The dimension is how much of a state is in use, so the error is MLN_STATE_FULL.
 };
 
 struct Statement {

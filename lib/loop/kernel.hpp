@@ -54,6 +54,7 @@ enum class Binding {
     Serial,
     Unroll,
     Vector,
+    Dot,  ///< With the maps inside it, sums of products of small integers, on a CPU's dot-product instructions.
     Parallel,
     GridX,  ///< One block for each iteration.
     GridY,
@@ -82,7 +83,8 @@ struct Loop {
     Block body;
     Binding binding = Binding::Serial;
     /// Of a Vector loop, a power of two; the last vector is masked if it is not full. Of a thread loop, the threads.
-    /// Of a Pipelined loop, the iterations that are under way at once.
+    /// Of a Pipelined loop, the iterations that are under way at once. Of a Dot loop, the products that one
+    /// instruction adds up in each lane.
     int64_t lanes = 1;
 
     Index extent() const { return end - begin; }

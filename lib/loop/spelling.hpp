@@ -12,9 +12,9 @@ using Words = std::array<std::string_view, Count>;
 
 inline constexpr Words<4> role_words{"input", "constant", "output", "temporary"};
 inline constexpr Words<4> space_words{"global", "shared", "private", "fragment"};
-inline constexpr Words<14> binding_words{"serial",      "unroll",    "vector",   "parallel", "grid_x",
-                                         "grid_y",      "grid_z",    "thread_x", "thread_y", "thread_z",
-                                         "cooperative", "pipelined", "mma",      "fragment"};
+inline constexpr Words<15> binding_words{"serial",   "unroll",      "vector",    "dot",      "parallel",
+                                         "grid_x",   "grid_y",      "grid_z",    "thread_x", "thread_y",
+                                         "thread_z", "cooperative", "pipelined", "mma",      "fragment"};
 inline constexpr Words<6> storage_words{"input", "output", "state", "workspace", "constant", "view"};
 inline constexpr Words<2> device_words{name_of(Device::Local), name_of(Device::Cuda)};
 

@@ -39,7 +39,12 @@ Family boundary_operators() {
          {},
          {dtype, shape, {"integers", Shape{}}, {"reals", std::vector<double>{}}},
          literal_type},
-        {Opcode::Weight, Category::Source, {}, {{"key", "", required}, dtype, shape}, fixed_type},
+        // An encoded weight is a codec's component. What is computed from it is never stored, but fused into readers.
+        {Opcode::Weight,
+         Category::Source,
+         {},
+         {{"key", "", required}, dtype, shape, {"encoded", int64_t{0}}},
+         fixed_type},
     };
 }
 

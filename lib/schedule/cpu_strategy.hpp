@@ -13,6 +13,8 @@ struct CpuTraits {
     int64_t l2_bytes = 256 << 10;
     /// NEON multiplies a vector by one lane of another register, so each row's element takes a register of its own.
     bool multiplies_by_lane = false;
+    /// One instruction adds four products of any bytes to each 32-bit lane, as with VNNI and Arm's sdot.
+    bool has_byte_dot = false;
 
     int64_t lanes(DType dtype) const { return vector_bytes * 8 / bits_of(dtype); }
 };

@@ -16,7 +16,8 @@ enum {
     MLN_UNSUPPORTED_CPU = 2, /* this CPU lacks instructions that the code uses */
     MLN_BAD_DIMENSION = 3,   /* a dimension is outside its range, or dimensions disagree */
     MLN_BAD_INDEX = 4,       /* an index in the data, such as a token id, is out of range */
-    MLN_BAD_POINTER = 5      /* a buffer is null or misaligned */
+    MLN_BAD_POINTER = 5,     /* a buffer is null or misaligned */
+    MLN_STATE_FULL = 6       /* the state, such as a KV cache, has no room for this call, and is left as it was */
 };
 
 /* One piece of a parallel loop. Calls that overlap in time must have different workers, each below `workers`. */
