@@ -6,6 +6,9 @@
 namespace Mln::Sdk {
 
 struct Weight {
+    /// Whether a weight's pages stay in memory between calls, or are released after each.
+    enum class Residency { Retained, Volatile };
+
     /// Its key in the checkpoint. Empty means the parameter's path without the root's name.
     std::string key;
     Shape shape;
