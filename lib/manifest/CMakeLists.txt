@@ -1,4 +1,5 @@
 mln_library(manifest
-    SOURCES dimensions.cpp entry.cpp expand.cpp flags.cpp inputs.cpp plan.cpp policy.cpp read_policies.cpp toml.cpp
+    SOURCES dimensions.cpp entry.cpp expand.cpp flags.cpp inputs.cpp plan.cpp policy.cpp read_policies.cpp
+            read_schemes.cpp toml.cpp
     PUBLIC mln_support
     PRIVATE tomlplusplus::tomlplusplus)

@@ -1,6 +1,7 @@
 #include "manifest/policy.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "manifest/faults.hpp"
@@ -31,6 +32,15 @@ std::pair<size_t, std::vector<bool>> specificity(const PolicyRule* rule) {
     std::vector<bool> literal;
     for (const std::string& segment : segments_of(rule->path.value)) literal.push_back(segment != "*");
     return {literal.size(), literal};
+}
+
+/// The least specific comes first.
+std::vector<const PolicyRule*> covering_rules(std::span<const PolicyRule> rules, SegmentSpan path) {
+    std::vector<const PolicyRule*> covering;
+    for (const PolicyRule& rule : rules)
+        if (covers(segments_of(rule.path.value), path)) covering.push_back(&rule);
+    std::ranges::sort(covering, {}, specificity);
+    return covering;
 }
 
 template <typename T>
@@ -101,6 +111,12 @@ void agree(std::optional<Located<T>>& first, const Located<T>& next, const char*
 
 }  // namespace
 
+std::string_view name_of(SchemeSubject subject) {
+    static constexpr std::array<std::string_view, 6> names{"weights",     "inputs",    "outputs",
+                                                           "activations", "KV caches", "replaced state"};
+    return names.at(static_cast<size_t>(subject));
+}
+
 std::vector<std::string> segments_of(std::string_view path) {
     Segments segments(1);
     for (const char c : path) {
@@ -113,21 +129,35 @@ std::vector<std::string> segments_of(std::string_view path) {
 }
 
 Policy resolve_policy(std::span<const PolicyRule> rules, std::string_view path) {
-    const Segments segments = segments_of(path);
-    std::vector<const PolicyRule*> covering;
-    for (const PolicyRule& rule : rules)
-        if (covers(segments_of(rule.path.value), segments)) covering.push_back(&rule);
-    std::ranges::sort(covering, {}, specificity);
-
     Policy policy;
-    for (const PolicyRule* rule : covering) {
+    for (const PolicyRule* rule : covering_rules(rules, segments_of(path))) {
         override_with(policy.dtype, rule->policy.dtype);
         override_with(policy.exact, rule->policy.exact);
         override_with(policy.device, rule->policy.device);
         override_with(policy.ordinal, rule->policy.ordinal);
-        override_with(policy.schemes, rule->policy.schemes);
     }
     return policy;
+}
+
+std::optional<ResolvedScheme> resolve_scheme(std::span<const PolicyRule> rules, std::string_view path,
+                                             SchemeSubject subject) {
+    const Segments segments = segments_of(path);
+    std::optional<ResolvedScheme> resolved;
+    for (const PolicyRule* rule : covering_rules(rules, segments)) {
+        if (!rule->policy.schemes) continue;
+        if (rule->policy.schemes->value.empty()) resolved.reset();
+        const bool names_path = segments_of(rule->path.value).size() == segments.size();
+        for (const Scheme& scheme : rule->policy.schemes->value)
+            if (std::ranges::count(scheme.subjects, subject) > 0)
+                resolved = {&scheme, rule, names_path && !is_flag(scheme.format.location)};
+    }
+    return resolved;
+}
+
+std::optional<ResolvedScheme> resolve_weight_scheme(std::span<const PolicyRule> rules, std::string_view path,
+                                                    size_t rank) {
+    const std::optional<ResolvedScheme> resolved = resolve_scheme(rules, path, SchemeSubject::Weights);
+    return resolved && (rank >= 2 || resolved->names_path) ? resolved : std::nullopt;
 }
 
 GpuChoice gpu_of(std::span<const PolicyRule> rules) {
@@ -155,6 +185,7 @@ void check_policy_paths(std::span<const PolicyRule> rules, std::span<const std::
 
     Faults faults;
     for (const PolicyRule& rule : rules) {
+        if (is_flag(rule.path.location)) continue;
         const Segments pattern = segments_of(rule.path.value);
         if (std::ranges::any_of(modules, [&](const Segments& module) { return matches(pattern, module); })) continue;
         faults.add({fmt::format("policy {} matches no module", quote(rule.path.value)), rule.path.location,

@@ -1,5 +1,6 @@
 // The [policies] section.
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <utility>
 
@@ -28,28 +29,6 @@ void read_backend(const Entry& table, Policy& policy) {
     read_table(table, {{"device", device}, {"ordinal", ordinal}});
 }
 
-/// Knows all of `choices`, and accepts the first.
-EntryReader only_default(std::vector<std::string> choices) {
-    return [choices = std::move(choices)](const Entry& entry) {
-        if (entry.choice(choices) != choices.front())
-            entry.fail(fmt::format("{} = {} is not supported by this release", entry.key, quote(entry.text)),
-                       "remove it, which means " + quote(choices.front()));
-    };
-}
-
-Scheme read_scheme(const Entry& table) {
-    Scheme scheme;
-    const auto not_volatile = [](const Entry& entry) {
-        if (entry.boolean()) entry.fail("volatile = true is not supported by this release", "remove it");
-    };
-    read_table(table, {{"format", [&](const Entry& entry) { scheme.format = read_located(entry); }, "format = \"q4k\""},
-                       {"scope", only_default({"constant", "any", "input", "output", "internal"})},
-                       {"lifetime", only_default({"immutable", "any", "invocation", "session"})},
-                       {"update", only_default({"none", "whole", "region"})},
-                       {"volatile", not_volatile}});
-    return scheme;
-}
-
 void check_pattern(const Entry& rule) {
     for (const std::string& segment : segments_of(rule.key)) {
         if (segment.empty())
@@ -66,6 +45,9 @@ void explain_unknown(const Entry& rule, const Entry& unknown) {
     if (unknown.key == "device" || unknown.key == "ordinal")
         unknown.fail_at_key(unknown.key + " belongs to a policy's backend",
                             fmt::format("put it under [policies.{}.backend]", quote(rule.key)));
+    if (std::ranges::count(std::array{"format", "scope", "lifetime", "update", "volatile"}, unknown.key) > 0)
+        unknown.fail_at_key(unknown.key + " belongs to a scheme",
+                            fmt::format("put it under [[policies.{}.schemes]]", quote(rule.key)));
     std::string path = rule.key;
     for (const Entry* part = &unknown; part->kind == Entry::Kind::Table && part->key != "backend";
          part = &part->children.front()) {
@@ -78,15 +60,11 @@ void explain_unknown(const Entry& rule, const Entry& unknown) {
 
 Policy read_policy(const Entry& rule) {
     Policy policy;
-    const auto schemes = [&](const Entry& array) {
-        policy.schemes = {{}, array.key_location};
-        read_items(array, [&](const Entry& item) { policy.schemes->value.push_back(read_scheme(item)); });
-    };
     read_table(rule,
                {{"dtype", [&](const Entry& entry) { policy.dtype = read_dtype(entry); }},
                 {"exact", [&](const Entry& entry) { policy.exact = {entry.boolean(), entry.location}; }},
                 {"backend", [&](const Entry& entry) { read_backend(entry, policy); }},
-                {"schemes", schemes}},
+                {"schemes", [&](const Entry& array) { policy.schemes = {read_schemes(array), array.key_location}; }}},
                {}, [&](const Entry& unknown) { explain_unknown(rule, unknown); });
     return policy;
 }

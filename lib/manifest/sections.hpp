@@ -10,6 +10,7 @@ namespace Mln {
 enum class GraphSource { Package, ModelFile };
 
 std::vector<PolicyRule> read_policies(const Entry& table);
+std::vector<Scheme> read_schemes(const Entry& array);
 std::vector<DimensionPlan> read_dimensions(const Entry& table, GraphSource source);
 std::vector<InputPlan> read_inputs(const Entry& table);
 std::vector<StatePlan> read_state(const Entry& table);

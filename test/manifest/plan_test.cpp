@@ -121,7 +121,7 @@ disable = ["fuse"]
     EXPECT_TRUE(policy.exact->value);
     EXPECT_EQ(policy.device->value, Device::Local);
     EXPECT_EQ(policy.ordinal->value, 1);
-    EXPECT_EQ(policy.schemes->value.at(0).format.value, "q4k");
+    EXPECT_EQ(resolve_scheme(plan.policies, "model.fc.weight", SchemeSubject::Weights)->format().value, "q4k");
     EXPECT_EQ(join_as(plan.dimensions, [](const DimensionPlan& each) { return text_of(each.dimension); }),
               "w in 64..992 multiple_of 32, h in 32..960 multiple_of 32, batch in 4..4");
     EXPECT_EQ(plan.target.triple->value, "x86_64-linux-gnu");
@@ -280,9 +280,7 @@ TEST_F(Manifest, NamesWhatThisReleaseLacks) {
     for (const char* text :
          {"uses = []", "namespace = 'a'", "[build.graph.extra]", "[build.native.tokenizer]", "[build.orchestration]",
           "[dependencies]", "[packages.llama]", "[package.variables]", "[[hooks]]", "[output]", "[budget]",
-          "[calibration]", "[passes]\ntuned = 'a'", "[toolchain.cpp.native]", "[toolchain.cpp.graph]\nlinker = 'ld'",
-          "[[policies.model.schemes]]\nformat = 'a'\nlifetime = 'session'",
-          "[[policies.model.schemes]]\nformat = 'a'\nvolatile = true"})
+          "[calibration]", "[passes]\ntuned = 'a'", "[toolchain.cpp.native]", "[toolchain.cpp.graph]\nlinker = 'ld'"})
         EXPECT_THAT(error_in(least + text).what(), HasSubstr("is not supported by this release")) << text;
 }
 
