@@ -7,10 +7,10 @@
 #include "codegen/compile.hpp"
 #include "codegen/link.hpp"
 #include "driver/describe.hpp"
-#include "driver/jobs.hpp"
 #include "driver/weights.hpp"
 #include "report/placement_summary.hpp"
 #include "report/report.hpp"
+#include "support/jobs.hpp"
 
 namespace Mln {
 namespace {

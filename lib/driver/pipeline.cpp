@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "driver/jobs.hpp"
 #include "graph/lower.hpp"
 #include "graph/text.hpp"
 #include "graph/verify.hpp"
@@ -12,6 +11,7 @@
 #include "report/cost.hpp"
 #include "schedule/memory_plan.hpp"
 #include "schedule/placement.hpp"
+#include "support/jobs.hpp"
 
 namespace Mln {
 namespace {

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "driver/built.hpp"
-#include "driver/jobs.hpp"
 #include "graph/text.hpp"
 #include "support/error_of.hpp"
+#include "support/jobs.hpp"
 
 namespace Mln::Test {
 namespace {

@@ -1,4 +1,4 @@
-#include "driver/jobs.hpp"
+#include "support/jobs.hpp"
 
 #include <atomic>
 #include <exception>
