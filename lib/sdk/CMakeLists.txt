@@ -1,7 +1,6 @@
-mln_library(sdk_core
-    SOURCES elementwise.cpp emitter.cpp images.cpp interface.cpp module.cpp movement.cpp nn.cpp reductions.cpp
-            tensor.cpp tracer.cpp
-    PUBLIC mln_ops)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+mln_library(sdk_core SOURCES ${sources} PUBLIC mln_ops)
 
 # All that a graph package links: the SDK, as much of the layers below as that uses, and main.
 add_library(mln_sdk SHARED main.cpp)

@@ -16,16 +16,18 @@ struct Access {
         return extent;
     }
 
-    /// The only result of a node, in the trace with that serial number.
-    static Tensor tensor_of(const Node& node, uint32_t trace) {
-        Tensor tensor(node.results.front().dtype, {});
-        for (const Index& extent : node.results.front().shape) tensor.shape_.push_back(extent_of(extent));
+    /// A result of a node, in the trace with that serial number.
+    static Tensor tensor_of(const Node& node, uint32_t trace, uint32_t result = 0) {
+        Tensor tensor(node.results.at(result).dtype, {});
+        for (const Index& extent : node.results.at(result).shape) tensor.shape_.push_back(extent_of(extent));
         tensor.trace_ = trace;
         tensor.node_ = node.id;
+        tensor.result_ = result;
         return tensor;
     }
     static uint32_t trace_of(const Tensor& tensor) { return tensor.trace_; }
     static NodeId node_of(const Tensor& tensor) { return tensor.node_; }
+    static Value value_of(const Tensor& tensor) { return {tensor.node_, tensor.result_}; }
 
     static const Module& owner_of(const Operations& operations) { return operations.owner_; }
     static const auto& children_of(const Module& module) { return module.modules.children_; }

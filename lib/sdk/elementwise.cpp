@@ -6,17 +6,6 @@
 namespace Mln::Sdk::Functional {
 namespace {
 
-Tensor binary(Operations& operations, std::string_view kind, Opcode opcode, const Operand& left, const Operand& right) {
-    const Tensors tensors = with_optional(with_optional({}, left.tensor), right.tensor);
-    const DType dtype = tensors.empty() ? DType::Float32 : tensors.front().dtype();
-    return Emitter::run(operations, kind, tensors, [&](Emitter& emit) {
-        const auto tensor = [&](const Operand& each) {
-            return each.tensor ? *each.tensor : emit.scalar(each.number, dtype);
-        };
-        return emit.main(opcode, {tensor(left), tensor(right)});
-    });
-}
-
 Tensor constant(Operations& operations, const Shape& shape, Attributes attributes) {
     return Emitter::run(operations, "constant", {}, [&](Emitter& emit) {
         attributes["shape"] = emit.indices(shape);
@@ -52,6 +41,66 @@ Tensor Minimum::build(Operations& operations, const Operand& left, const Operand
 
 Tensor Less::build(Operations& operations, const Operand& left, const Operand& right) {
     return binary(operations, "less", Opcode::Less, left, right);
+}
+
+Tensor Pow::build(Operations& operations, const Operand& left, const Operand& right) {
+    return binary(operations, "pow", Opcode::Pow, left, right);
+}
+
+Tensor FloorDivide::build(Operations& operations, const Operand& left, const Operand& right) {
+    return binary(operations, "floor_divide", Opcode::FloorDiv, left, right);
+}
+
+Tensor Remainder::build(Operations& operations, const Operand& left, const Operand& right) {
+    return binary(operations, "remainder", Opcode::FloorMod, left, right);
+}
+
+Tensor Fmod::build(Operations& operations, const Operand& left, const Operand& right) {
+    return binary(operations, "fmod", Opcode::Remainder, left, right);
+}
+
+Tensor Atan2::build(Operations& operations, const Operand& left, const Operand& right) {
+    return binary(operations, "atan2", Opcode::Atan2, left, right);
+}
+
+Tensor SquaredDifference::build(Operations& operations, const Operand& left, const Operand& right) {
+    return binary(operations, "squared_difference", Opcode::SquaredDifference, left, right);
+}
+
+Tensor Sin::build(Operations& operations, const Tensor& x) {
+    return Emitter::run(operations, "sin", {x}, Opcode::Sin);
+}
+
+Tensor Cos::build(Operations& operations, const Tensor& x) {
+    return Emitter::run(operations, "cos", {x}, Opcode::Cos);
+}
+
+Tensor Log::build(Operations& operations, const Tensor& x) {
+    return Emitter::run(operations, "log", {x}, Opcode::Log);
+}
+
+Tensor Erf::build(Operations& operations, const Tensor& x) {
+    return Emitter::run(operations, "erf", {x}, Opcode::Erf);
+}
+
+Tensor Square::build(Operations& operations, const Tensor& x) {
+    return Emitter::run(operations, "square", {x}, Opcode::Square);
+}
+
+Tensor Sign::build(Operations& operations, const Tensor& x) {
+    return Emitter::run(operations, "sign", {x}, Opcode::Sign);
+}
+
+Tensor Floor::build(Operations& operations, const Tensor& x) {
+    return Emitter::run(operations, "floor", {x}, Opcode::Floor);
+}
+
+Tensor Ceil::build(Operations& operations, const Tensor& x) {
+    return Emitter::run(operations, "ceil", {x}, Opcode::Ceil);
+}
+
+Tensor Round::build(Operations& operations, const Tensor& x) {
+    return Emitter::run(operations, "round", {x}, Opcode::Round);
 }
 
 Tensor Abs::build(Operations& operations, const Tensor& x) {
@@ -100,7 +149,7 @@ Tensor GELU::build(Operations& operations, const Tensor& x, const Options& optio
 }
 
 Tensor Cast::build(Operations& operations, const Tensor& input, DType dtype) {
-    return Emitter::run(operations, "cast", {input}, Opcode::Cast, {{"dtype", std::string(name_of(dtype))}});
+    return Emitter::run(operations, "cast", {input}, Opcode::Cast, {{"dtype", dtype_name(dtype)}});
 }
 
 Tensor Constant::build(Operations& operations, double value) {

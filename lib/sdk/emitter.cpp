@@ -8,17 +8,13 @@ namespace Mln::Sdk {
 Emitter::Emitter(const Module& module, std::string_view kind)
     : tracer_(Tracer::of(module)), path_(module.path()), origin_(tracer_.name_operation(module, kind)) {}
 
-Tensor Emitter::run(Operations& operations, std::string_view kind, const Tensors& operands,
-                    const std::function<Tensor(Emitter&)>& body) {
-    Emitter emitter(Access::owner_of(operations), kind);
-    try {
-        return body(emitter);
-    } catch (const Error& error) {
-        Diagnostic cause = error.diagnostics().front();
-        const std::string types = join_as(operands, [](const Tensor& each) { return text_of(each); });
-        cause.message = fmt::format("{}: {}({}): {}", emitter.path_, kind, types, cause.message);
-        throw Error(std::move(cause));
-    }
+void Emitter::blame(const Error& error, std::string_view kind, const Tensors& operands) const {
+    Diagnostic cause = error.diagnostics().front();
+    // One that has a line comes from an operation within this one, and names that.
+    if (cause.location) throw error;
+    const std::string types = join_as(operands, [](const Tensor& each) { return text_of(each); });
+    cause.message = fmt::format("{}: {}({}): {}", path_, kind, types, cause.message);
+    throw Error(std::move(cause));
 }
 
 Tensor Emitter::run(Operations& operations, std::string_view kind, const Tensors& operands, Opcode opcode,
@@ -37,7 +33,7 @@ Tensor Emitter::helper(Opcode opcode, const Tensors& operands, const Attributes&
 }
 
 Tensor Emitter::scalar(double value, DType dtype) {
-    Attributes attributes{{"dtype", std::string(name_of(dtype))}, {"shape", Mln::Shape{}}};
+    Attributes attributes{{"dtype", dtype_name(dtype)}, {"shape", Mln::Shape{}}};
     if (is_float(dtype)) {
         attributes["reals"] = std::vector{value};
     } else {
@@ -46,6 +42,29 @@ Tensor Emitter::scalar(double value, DType dtype) {
         attributes["integers"] = Mln::Shape{static_cast<int64_t>(value)};
     }
     return helper(Opcode::Const, {}, attributes);
+}
+
+Tensor Emitter::tensor(const Operand& operand, DType dtype) {
+    return operand.tensor ? *operand.tensor : scalar(operand.number, dtype);
+}
+
+Tensor Emitter::value_of(const Extent& extent) {
+    const Mln::Shape values = indices({extent});
+    if (values[0].constant())
+        return helper(Opcode::Const, {}, {{"dtype", "i64"}, {"shape", Mln::Shape{}}, {"integers", values}});
+    return reshape(helper(Opcode::Extents, {}, {{"values", values}}), {});
+}
+
+Tensor Emitter::reshape(const Tensor& tensor, const Shape& shape) {
+    return helper(Opcode::Reshape, {tensor}, {{"shape", indices(shape)}});
+}
+
+Tensor Emitter::permute(const Tensor& tensor, const Mln::Shape& order) {
+    return helper(Opcode::Transpose, {tensor}, {{"permutation", order}});
+}
+
+Tensor Emitter::cast(const Tensor& tensor, DType dtype) {
+    return tensor.dtype() == dtype ? tensor : helper(Opcode::Cast, {tensor}, {{"dtype", dtype_name(dtype)}});
 }
 
 Tensor Emitter::emit(const std::string& name, Opcode opcode, const Tensors& operands, const Attributes& attributes) {
@@ -63,6 +82,18 @@ Tensor Emitter::emit(const std::string& name, Opcode opcode, const Tensors& oper
 Tensors with_optional(Tensors operands, const std::optional<Tensor>& last) {
     if (last) operands.push_back(*last);
     return operands;
+}
+
+std::string dtype_name(DType dtype) {
+    return std::string(name_of(dtype));
+}
+
+Tensor binary(Operations& operations, std::string_view kind, Opcode opcode, const Operand& left, const Operand& right) {
+    const Tensors tensors = with_optional(with_optional({}, left.tensor), right.tensor);
+    const DType dtype = tensors.empty() ? DType::Float32 : tensors.front().dtype();
+    return Emitter::run(operations, kind, tensors, [&](Emitter& emit) {
+        return emit.main(opcode, {emit.tensor(left, dtype), emit.tensor(right, dtype)});
+    });
 }
 
 }  // namespace Mln::Sdk

@@ -64,6 +64,14 @@ Tensor LayerNorm::forward(const Tensor& input) {
     return operations.insert<Functional::LayerNorm>(input, weight, bias, epsilon_);
 }
 
+RMSNorm::RMSNorm(const Extent& size, double epsilon) : epsilon_(epsilon) {
+    parameters.insert("weight", Weight{{}, {size}});
+}
+
+Tensor RMSNorm::forward(const Tensor& input, CallSite site) {
+    return site.run([&] { return operations.insert<Functional::RMSNorm>(input, parameters.at("weight"), epsilon_); });
+}
+
 Embedding::Embedding(const Extent& count, const Extent& size) {
     parameters.insert("weight", Weight{{}, {count, size}});
 }

@@ -6,12 +6,20 @@
 namespace Mln::Sdk::Functional {
 namespace {
 
+Mln::Shape axes_of(const Tensor& input, const std::vector<int64_t>& given) {
+    Mln::Shape axes(given.begin(), given.end());
+    if (given.empty())
+        for (int64_t axis = 0; axis < std::ssize(input.shape()); ++axis) axes.emplace_back(axis);
+    return axes;
+}
+
+Attributes attributes_of(const Tensor& input, const ReductionOptions& options) {
+    return {{"axes", axes_of(input, options.axes)}, {"keep_dims", int64_t{options.keep_dims}}};
+}
+
 Tensor reduce(Operations& operations, std::string_view kind, Opcode opcode, const Tensor& input,
               const ReductionOptions& options) {
-    Mln::Shape axes(options.axes.begin(), options.axes.end());
-    if (axes.empty())
-        for (int64_t axis = 0; axis < std::ssize(input.shape()); ++axis) axes.emplace_back(axis);
-    return Emitter::run(operations, kind, {input}, opcode, {{"axes", axes}, {"keep_dims", int64_t{options.keep_dims}}});
+    return Emitter::run(operations, kind, {input}, opcode, attributes_of(input, options));
 }
 
 }  // namespace
@@ -23,15 +31,6 @@ Tensor Linear::build(Operations& operations, const Tensor& input, const Tensor& 
 
 Tensor MatMul::build(Operations& operations, const Tensor& left, const Tensor& right) {
     return Emitter::run(operations, "matmul", {left, right}, Opcode::BatchMatMul);
-}
-
-Tensor Attention::build(Operations& operations, const Tensor& query, const Tensor& key, const Tensor& value,
-                        const std::optional<Tensor>& mask, std::optional<double> scale) {
-    const Tensors operands = with_optional({query, key, value}, mask);
-    return Emitter::run(operations, "attention", operands, [&](Emitter& emit) {
-        if (scale == 0.0) fail("the scale cannot be 0; leave it out for 1 / sqrt(D)");
-        return emit.main(Opcode::Attention, operands, {{"scale", scale.value_or(0.0)}});
-    });
 }
 
 Tensor Mean::build(Operations& operations, const Tensor& input, const Options& options) {
@@ -46,6 +45,50 @@ Tensor ReduceMax::build(Operations& operations, const Tensor& input, const Optio
     return reduce(operations, "reduce_max", Opcode::ReduceMax, input, options);
 }
 
+Tensor ReduceMin::build(Operations& operations, const Tensor& input, const Options& options) {
+    return reduce(operations, "reduce_min", Opcode::ReduceMin, input, options);
+}
+
+Tensor Product::build(Operations& operations, const Tensor& input, const Options& options) {
+    return reduce(operations, "product", Opcode::ReduceProd, input, options);
+}
+
+Tensor Any::build(Operations& operations, const Tensor& input, const Options& options) {
+    return reduce(operations, "any", Opcode::ReduceAny, input, options);
+}
+
+Tensor All::build(Operations& operations, const Tensor& input, const Options& options) {
+    return Emitter::run(operations, "all", {input}, [&](Emitter& emit) {
+        const Tensor fails = emit.helper(Opcode::LogicalNot, {input});
+        return emit.main(Opcode::LogicalNot, {emit.helper(Opcode::ReduceAny, {fails}, attributes_of(input, options))});
+    });
+}
+
+Tensor Variance::build(Operations& operations, const Tensor& input, const Options& options) {
+    return Emitter::run(operations, "variance", {input}, [&](Emitter& emit) {
+        const Tensor mean = emit.helper(Opcode::Mean, {input}, attributes_of(input, {options.axes, true}));
+        const Tensor squares = emit.helper(Opcode::SquaredDifference, {input, mean});
+        const Tensor sum = emit.helper(Opcode::Sum, {squares}, attributes_of(input, {options.axes, options.keep_dims}));
+        Index count = 1;
+        for (const Index& axis : axes_of(input, options.axes))
+            count = count * Access::index_of(input.extent(*axis.constant()));
+        const Tensor freedom = emit.value_of(Access::extent_of(max(count - options.correction, 0)));
+        return emit.main(Opcode::Div, {sum, emit.cast(freedom, input.dtype())});
+    });
+}
+
+Tensor ArgMax::build(Operations& operations, const Tensor& input, int64_t axis) {
+    return Emitter::run(operations, "arg_max", {input}, Opcode::ArgMax, {{"axis", axis}});
+}
+
+Tensor ArgMin::build(Operations& operations, const Tensor& input, int64_t axis) {
+    return Emitter::run(operations, "arg_min", {input}, Opcode::ArgMin, {{"axis", axis}});
+}
+
+Tensor LogSoftmax::build(Operations& operations, const Tensor& input, int64_t axis) {
+    return Emitter::run(operations, "log_softmax", {input}, Opcode::LogSoftmax, {{"axis", axis}});
+}
+
 Tensor Softmax::build(Operations& operations, const Tensor& input, int64_t axis) {
     return Emitter::run(operations, "softmax", {input}, Opcode::Softmax, {{"axis", axis}});
 }
@@ -54,6 +97,10 @@ Tensor LayerNorm::build(Operations& operations, const Tensor& input, const Tenso
                         const std::optional<Tensor>& bias, double epsilon) {
     return Emitter::run(operations, "layer_norm", with_optional({input, weight}, bias), Opcode::LayerNorm,
                         {{"epsilon", epsilon}});
+}
+
+Tensor RMSNorm::build(Operations& operations, const Tensor& input, const Tensor& weight, double epsilon) {
+    return Emitter::run(operations, "rms_norm", {input, weight}, Opcode::RmsNorm, {{"epsilon", epsilon}});
 }
 
 Tensor L2Normalize::build(Operations& operations, const Tensor& input, double epsilon) {

@@ -104,6 +104,14 @@ Tensor Tracer::append(Node node, std::span<const Tensor> operands) {
     return Access::tensor_of(graph_.node(graph_.append(region_, std::move(node))), serial_);
 }
 
+std::vector<Tensor> Tracer::results_of(const Tensor& first) const {
+    const Node& node = graph_.node(Access::node_of(first));
+    std::vector<Tensor> results;
+    results.reserve(node.results.size());
+    for (uint32_t i = 0; i < node.results.size(); ++i) results.push_back(Access::tensor_of(node, serial_, i));
+    return results;
+}
+
 std::string Tracer::unique_name(const std::string& wanted) {
     const int earlier = name_counts_[wanted]++;
     if (earlier == 0) return wanted;
@@ -124,7 +132,7 @@ Value Tracer::value_of(const Tensor& tensor) const {
     if (Access::trace_of(tensor) != serial_)
         fail("the tensor {} does not come from this call of graph(): use its inputs, parameters and operations",
              text_of(tensor));
-    return {Access::node_of(tensor)};
+    return Access::value_of(tensor);
 }
 
 void Tracer::claim_boundary_name(const std::string& name) {

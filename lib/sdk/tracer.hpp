@@ -27,6 +27,8 @@ public:
     Mln::Shape indices(const Shape& shape) const;
     Tensor weight(const std::string& path, const Weight& weight);
     Tensor append(Node node, std::span<const Tensor> operands);
+    /// All results of the node that `append` returned the first of.
+    std::vector<Tensor> results_of(const Tensor& first) const;
 
     /// `wanted`, with a number after it if that is taken.
     std::string unique_name(const std::string& wanted);

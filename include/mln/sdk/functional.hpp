@@ -3,6 +3,7 @@
 
 #include <mln/sdk/functional/abs.hpp>
 #include <mln/sdk/functional/add.hpp>
+#include <mln/sdk/functional/arithmetic.hpp>
 #include <mln/sdk/functional/attention.hpp>
 #include <mln/sdk/functional/average_pool2d.hpp>
 #include <mln/sdk/functional/batch_norm.hpp>
@@ -11,12 +12,15 @@
 #include <mln/sdk/functional/conv2d.hpp>
 #include <mln/sdk/functional/divide.hpp>
 #include <mln/sdk/functional/exp.hpp>
+#include <mln/sdk/functional/filling.hpp>
 #include <mln/sdk/functional/gather.hpp>
 #include <mln/sdk/functional/gelu.hpp>
+#include <mln/sdk/functional/joining.hpp>
 #include <mln/sdk/functional/l2_normalize.hpp>
 #include <mln/sdk/functional/layer_norm.hpp>
 #include <mln/sdk/functional/less.hpp>
 #include <mln/sdk/functional/linear.hpp>
+#include <mln/sdk/functional/logic.hpp>
 #include <mln/sdk/functional/matmul.hpp>
 #include <mln/sdk/functional/max_pool2d.hpp>
 #include <mln/sdk/functional/maximum.hpp>
@@ -24,8 +28,11 @@
 #include <mln/sdk/functional/minimum.hpp>
 #include <mln/sdk/functional/multiply.hpp>
 #include <mln/sdk/functional/negate.hpp>
+#include <mln/sdk/functional/normalization.hpp>
 #include <mln/sdk/functional/permute.hpp>
+#include <mln/sdk/functional/quantization.hpp>
 #include <mln/sdk/functional/reduce_max.hpp>
+#include <mln/sdk/functional/reduction.hpp>
 #include <mln/sdk/functional/relu.hpp>
 #include <mln/sdk/functional/relu6.hpp>
 #include <mln/sdk/functional/reshape.hpp>

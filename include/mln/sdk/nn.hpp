@@ -9,6 +9,7 @@
 #include <mln/sdk/nn/layer_norm.hpp>
 #include <mln/sdk/nn/linear.hpp>
 #include <mln/sdk/nn/max_pool2d.hpp>
+#include <mln/sdk/nn/normalization.hpp>
 #include <mln/sdk/nn/relu.hpp>
 #include <mln/sdk/nn/silu.hpp>
 #include <mln/sdk/nn/subtract.hpp>

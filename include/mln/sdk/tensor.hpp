@@ -30,7 +30,7 @@ private:
     std::string name_;
     DType dtype_;
     Shape shape_;
-    uint32_t trace_ = 0, node_ = 0;
+    uint32_t trace_ = 0, node_ = 0, result_ = 0;
 };
 
 /// A tensor, or a number that takes the dtype of the operation's other operand.

@@ -1,0 +1,45 @@
+// Where a package called the SDK, so that an error can show that line.
+#pragma once
+
+#include <string_view>
+#include <type_traits>
+
+namespace Mln::Sdk {
+
+/// As a last parameter that defaults to `CallSite::here()`, it is the caller's file and line.
+class CallSite {
+public:
+    static CallSite here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+        return CallSite(file, line);
+    }
+
+    /// Runs `action`. An error from it points at the innermost call site outside the SDK, and has a note for each
+    /// other.
+    template <typename Action>
+    decltype(auto) run(const Action& action) const {
+        try {
+            return action();
+        } catch (...) {
+            rethrow();
+        }
+    }
+
+private:
+    explicit CallSite(const char* file, int line) : file_(file), line_(line) {}
+    [[noreturn]] void rethrow() const;
+
+    const char* file_;
+    int line_;
+};
+
+/// A name, and where it was passed. No defaulted parameter can follow a pack, so such functions take this first.
+struct NameAtSite {
+    template <typename Text>
+        requires std::is_convertible_v<const Text&, std::string_view>
+    NameAtSite(const Text& name, CallSite caller = CallSite::here()) : text(name), site(caller) {}
+
+    std::string_view text;
+    CallSite site;
+};
+
+}  // namespace Mln::Sdk

@@ -1,0 +1,17 @@
+// Normalisations with weights.
+#pragma once
+
+#include <mln/sdk/module.hpp>
+
+namespace Mln::Sdk::Nn {
+
+class RMSNorm : public Module {
+public:
+    explicit RMSNorm(const Extent& size, double epsilon = 1e-5);
+    Tensor forward(const Tensor& input, CallSite site = CallSite::here());
+
+private:
+    double epsilon_;
+};
+
+}  // namespace Mln::Sdk::Nn
