@@ -62,7 +62,12 @@ Family extent_operators() {
          infer_shape,
          [](Lowering& lowering) { return listed(lowering, lowering.operands[0].shape); }},
         {Opcode::Rank, Category::Source, {{"input"}}, {}, [](Inference&) { return Types{{DType::Int32}}; }, lower_rank},
-        {Opcode::ReadExtent, Category::Boundary, {{"value"}}, {{"dimension", "", required}}, infer_read_extent},
+        // With fills_state, the dimension is how much of a state is in use, and a value beyond it means a full state.
+        {Opcode::ReadExtent,
+         Category::Boundary,
+         {{"value"}},
+         {{"dimension", "", required}, {"fills_state", int64_t{0}}},
+         infer_read_extent},
         {Opcode::Check, Category::Boundary, {}, {{"zeros", Shape{}, required}, {"otherwise", ""}}, infer_check},
     };
 }

@@ -32,6 +32,7 @@ struct Access {
     static const Module& owner_of(const Operations& operations) { return operations.owner_; }
     static const auto& children_of(const Module& module) { return module.modules.children_; }
     static const auto& parameters_of(const Module& module) { return module.parameters.entries_; }
+    static const auto& states_of(const Module& module) { return module.states.entries_; }
 };
 
 /// As in "f32[batch, 10]".

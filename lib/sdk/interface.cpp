@@ -24,6 +24,7 @@ bool is_path(std::string_view text) {
 std::vector<std::string> paths_of(const Module& module) {
     std::vector<std::string> paths{module.path()};
     for (const auto& parameter : Access::parameters_of(module)) paths.push_back(module.path() + "." + parameter.name);
+    for (const auto& state : Access::states_of(module)) paths.push_back(module.path() + "." + state.name);
     for (const auto& child : Access::children_of(module)) std::ranges::move(paths_of(*child), back_inserter(paths));
     return paths;
 }

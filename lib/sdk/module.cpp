@@ -5,11 +5,11 @@
 namespace Mln::Sdk {
 namespace {
 
-/// Children and parameters share one space of names, as they share paths.
+/// Children, parameters and states share one space of names, as they share paths.
 void check_new_name(const Module& owner, const std::string& name) {
     if (!is_path(name))
         fail("{} cannot name a module or parameter: use segments with a dot between them, and no *", quote(name));
-    if (owner.modules.contains(name) || owner.parameters.contains(name))
+    if (owner.modules.contains(name) || owner.parameters.contains(name) || owner.states.contains(name))
         fail("a module inserts {} twice; each child and parameter needs its own name", quote(name));
 }
 
@@ -60,6 +60,20 @@ Tensor Parameters::at(std::string_view name) const {
         names.push_back(entry.name);
     }
     lacks(owner_, "parameter", name, names);
+}
+
+void States::insert(const std::string& name, State state) {
+    check_new_name(owner_, name);
+    entries_.push_back({name, std::move(state)});
+}
+
+const States::Entry& States::find(std::string_view name) const {
+    std::vector<std::string> names;
+    for (const Entry& entry : entries_) {
+        if (entry.name == name) return entry;
+        names.push_back(entry.name);
+    }
+    lacks(owner_, "state", name, names);
 }
 
 Module::Module() : modules(*this), parameters(*this), operations(*this) {}

@@ -72,6 +72,7 @@ void Tracer::run(const Specialization& signature) {
         claim_boundary_name(name);
         graph_.append(region_, {Opcode::Output, {value}, {}, name, root_.path()});
     }
+    states_.finish();
 }
 
 Mln::Shape Tracer::indices(const Shape& shape) const {
@@ -110,6 +111,20 @@ std::vector<Tensor> Tracer::results_of(const Tensor& first) const {
     results.reserve(node.results.size());
     for (uint32_t i = 0; i < node.results.size(); ++i) results.push_back(Access::tensor_of(node, serial_, i));
     return results;
+}
+
+void Tracer::append_effect(Node node, const Tensor& operand) {
+    node.operands.push_back(value_of(operand));
+    graph_.append(region_, std::move(node));
+}
+
+Index Tracer::find_dimension(Dimension dimension, const Tensor& count, const std::string& path) {
+    dimension.found = true;
+    if (dimensions_.contains(dimension.name)) fail("the dimension {} exists already", dimension.name);
+    if (std::ranges::count(graph_.dimensions(), dimension) == 0) graph_.add_dimension(dimension);
+    const Attributes attributes{{"dimension", dimension.name}, {"fills_state", int64_t{1}}};
+    append_effect({Opcode::ReadExtent, {}, attributes, unique_name(path + "/read_extent"), path}, count);
+    return dimensions_[dimension.name] = Index::variable(dimension.name);
 }
 
 std::string Tracer::unique_name(const std::string& wanted) {

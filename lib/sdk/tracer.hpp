@@ -4,6 +4,7 @@
 #include "graph/graph.hpp"
 #include "sdk/access.hpp"
 #include "sdk/interface.hpp"
+#include "sdk/state_trace.hpp"
 
 namespace Mln::Sdk {
 
@@ -29,6 +30,12 @@ public:
     Tensor append(Node node, std::span<const Tensor> operands);
     /// All results of the node that `append` returned the first of.
     std::vector<Tensor> results_of(const Tensor& first) const;
+    /// Adds a node that has no result.
+    void append_effect(Node node, const Tensor& operand);
+
+    StateTrace& states() { return states_; }
+    /// Makes an extent of how much of a state is in use, which `count` holds when the model runs.
+    Index find_dimension(Dimension dimension, const Tensor& count, const std::string& path);
 
     /// `wanted`, with a number after it if that is taken.
     std::string unique_name(const std::string& wanted);
@@ -49,6 +56,7 @@ private:
     std::map<std::string, int> name_counts_;
     std::set<std::string> boundary_names_;
     std::map<const Module*, std::string> main_kinds_;
+    StateTrace states_{*this};
 };
 
 }  // namespace Mln::Sdk

@@ -3,6 +3,7 @@
 
 #include <mln/sdk/operations.hpp>
 #include <mln/sdk/publish.hpp>
+#include <mln/sdk/state.hpp>
 #include <mln/sdk/weight.hpp>
 
 #include <memory>
@@ -99,6 +100,7 @@ public:
     Module* parent = nullptr;
     Modules modules;
     Parameters parameters;
+    States states{*this};
     Operations operations;
 };
 
