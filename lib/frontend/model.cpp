@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/checkpoint/questions.hpp"
 #include "frontend/import/boundary.hpp"
 #include "frontend/import/model_file.hpp"
 #include "frontend/package/package.hpp"
@@ -59,6 +60,7 @@ Model trace_package(const Plan& plan) {
     check_policy_paths(plan.policies, package.paths);
     Checkpoint checkpoint = open_checkpoint(plan.weights);
     check_weights(checkpoint, weights_of(package.graph));
+    if (package.ignored_tensors) check_all_used(checkpoint, weights_of(package.graph), *package.ignored_tensors);
     return {std::move(package.graph), std::move(checkpoint)};
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "manifest/faults.hpp"
+#include "manifest/path_pattern.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
@@ -110,6 +111,10 @@ void agree(std::optional<Located<T>>& first, const Located<T>& next, const char*
 }
 
 }  // namespace
+
+bool path_covers(const std::string& pattern, const std::string& path) {
+    return covers(segments_of(pattern), segments_of(path));
+}
 
 std::string_view name_of(SchemeSubject subject) {
     static constexpr std::array<std::string_view, 6> names{"weights",     "inputs",    "outputs",

@@ -3,8 +3,8 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 mln_library(sdk_core SOURCES ${sources} PUBLIC mln_ops)
 
 # All that a graph package links: the SDK, as much of the layers below as that uses, and main.
-add_library(mln_sdk SHARED main.cpp)
-target_link_libraries(mln_sdk PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,mln_sdk_core>)
+add_library(mln_sdk SHARED checkpoint.cpp main.cpp)
+target_link_libraries(mln_sdk PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,mln_sdk_core> nlohmann_json::nlohmann_json)
 target_link_options(mln_sdk PRIVATE LINKER:--as-needed)
 
 # mlnc finds the SDK in ../include and ../lib, so the build folder is laid out as an installed copy is.

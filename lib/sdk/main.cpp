@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "graph/text.hpp"
+#include "sdk/checkpoint_protocol.hpp"
 #include "sdk/protocol.hpp"
 #include "sdk/tracer.hpp"
 
@@ -68,5 +69,6 @@ int main(int count, char** arguments) {
     }
     // What a package printed must not be lost in a buffer when it crashes.
     std::setvbuf(stdout, nullptr, _IONBF, 0);
+    Mln::Protocol::ask_about_checkpoint_in(arguments[1]);
     return Mln::Sdk::run(arguments[1], arguments[2], {arguments + 3, arguments + count});
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "frontend/checkpoint/ggml.hpp"
+#include "frontend/checkpoint/gguf.hpp"
 #include "frontend/checkpoint/hub.hpp"
 #include "frontend/checkpoint/safetensors.hpp"
 #include "manifest/faults.hpp"
@@ -15,8 +17,7 @@ namespace {
 /// Looking for a near key takes long, and where this many are missing, the first suggestions show the pattern.
 constexpr size_t most_searches = 50;
 
-void add_file(Checkpoint& checkpoint, const Path& file) {
-    std::map<std::string, StoredTensor> tensors = read_safetensors(file);
+void add_file(Checkpoint& checkpoint, const Path& file, std::map<std::string, StoredTensor> tensors) {
     checkpoint.tensors.merge(tensors);
     checkpoint.files.push_back(file);
     if (tensors.empty()) return;
@@ -28,15 +29,44 @@ void add_file(Checkpoint& checkpoint, const Path& file) {
                            {"list the files of one checkpoint in paths, each once"}});
 }
 
-void add_path(Checkpoint& checkpoint, const Path& path) {
-    const std::vector<Path> files = safetensors_files(path);
+void add_safetensors(Checkpoint& checkpoint, std::span<const Path> files) {
+    Faults faults;
+    for (const Path& file : files) faults.attempt([&] { add_file(checkpoint, file, read_safetensors(file)); });
+    faults.raise();
+    const Path config = files.front().parent_path() / config_name;
+    if (std::error_code error; !checkpoint.settings && exists(config, error)) checkpoint.settings = config;
+}
+
+void add_gguf(Checkpoint& checkpoint, const Path& file) {
+    const std::vector<Path> parts = gguf_parts(file);
+    // `paths` may list every part, though one is enough.
+    if (parts.size() > 1 && std::ranges::count(checkpoint.files, file) > 0) return;
+    if (checkpoint.files.empty()) checkpoint.is_gguf = true;
+    if (!checkpoint.settings) checkpoint.settings = parts.front();
+    for (const Path& part : parts) add_file(checkpoint, part, read_gguf(part));
+}
+
+/// Several in one folder are the same model in several formats, more often than not.
+Path only_gguf_in(const Path& folder) {
+    std::set<Path> files;
+    for (const Path& file : files_in(folder, ".gguf")) files.insert(gguf_parts(file).front());
     if (files.empty())
-        throw Error(Diagnostic{fmt::format("{} holds no .safetensors file", path.string()),
+        throw Error(Diagnostic{fmt::format("{} holds no .safetensors file and no .gguf file", folder.string()),
                                {},
                                {"convert weights in another format with safetensors.torch.save_file"}});
-    Faults faults;
-    for (const Path& file : files) faults.attempt([&] { add_file(checkpoint, file); });
-    faults.raise();
+    const auto name = [](const Path& file) { return file.filename().string(); };
+    if (files.size() > 1)
+        throw Error(Diagnostic{fmt::format("{} holds several GGUF checkpoints", folder.string()),
+                               {},
+                               {"name one of them in path: " + join_as(files, name)}});
+    return *files.begin();
+}
+
+void add_path(Checkpoint& checkpoint, const Path& path) {
+    if (is_gguf_file(path)) return add_gguf(checkpoint, path);
+    const std::vector<Path> files = safetensors_files(path);
+    if (files.empty()) return add_gguf(checkpoint, only_gguf_in(path));
+    add_safetensors(checkpoint, files);
 }
 
 /// Gives the faults of `action` the place in the manifest that led to them.
@@ -64,6 +94,12 @@ std::vector<std::string> suggest_key(const std::string& key, std::span<const std
     return {fmt::format("did you mean {}?", quote(*found))};
 }
 
+std::string block_types_for(const Path& file) {
+    if (!is_gguf_file(file)) return "";
+    return ", or quantise it to one of " +
+           join_as(readable_ggml_types(), [](const GgmlType& type) { return type.name; });
+}
+
 void check_stored(const ExpectedWeight& weight, const StoredTensor& stored, Faults& faults) {
     if (stored.shape != weight.shape) {
         Diagnostic fault{fmt::format("weight {} has the wrong shape: expected {}, found {} in {}", quote(weight.key),
@@ -74,11 +110,11 @@ void check_stored(const ExpectedWeight& weight, const StoredTensor& stored, Faul
                 "the same extents in another order: declare it as it is stored, and transpose it in the graph"};
         faults.add(std::move(fault));
     }
-    if (!stored.dtype)
+    if (!stored.dtype && !stored.blocks)
         faults.add({fmt::format("weight {} is stored as {} in {}", quote(weight.key), stored.type,
                                 stored.file.filename().string()),
                     {},
-                    {"save it as F32, F16 or BF16"}});
+                    {"save it as F32, F16 or BF16" + block_types_for(stored.file)}});
 }
 
 }  // namespace

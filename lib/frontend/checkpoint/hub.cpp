@@ -45,14 +45,17 @@ std::optional<Path> cached_snapshot(const Path& cache, std::string repository) {
     return snapshot;
 }
 
-void download(const Path& cache, const std::string& repository) {
+/// `subject` is what the cache lacks, and `choice` the client's flags that select it.
+void download(const Path& cache, const std::string& repository, const std::string& subject,
+              const std::vector<std::string>& choice) {
+    std::vector<std::string> command{"hf", "download", repository, "--cache-dir", cache};
+    command.insert(command.begin() + 3, choice.begin(), choice.end());
     ProcessResult result;
     try {
-        // One pattern takes both the weights and their index.
-        result = run_process({"hf", "download", repository, "--include", "*.safetensors*", "--cache-dir", cache});
+        result = run_process(command);
     } catch (const Error& error) {
         throw Error(
-            Diagnostic{fmt::format("{} is not in the Hugging Face cache at {}", repository, cache.string()),
+            Diagnostic{fmt::format("{} is not in the Hugging Face cache at {}", subject, cache.string()),
                        {},
                        {error.diagnostics().front().message,
                         "install that client with `pip install huggingface_hub`, or name local files with path"}});
@@ -69,11 +72,19 @@ void download(const Path& cache, const std::string& repository) {
 Path hub_snapshot(const std::string& repository) {
     const Path cache = cache_folder();
     if (const auto snapshot = cached_snapshot(cache, repository)) return *snapshot;
-    download(cache, repository);
+    // One pattern takes both the weights and their index.
+    download(cache, repository, repository, {"--include", "*.safetensors*"});
     if (const auto snapshot = cached_snapshot(cache, repository)) return *snapshot;
     throw Error(Diagnostic{fmt::format("`hf download {}` brought no safetensors weights", repository),
                            {},
                            {"if the repository has them in another format, convert them and name the file with path"}});
+}
+
+std::optional<Path> hub_config(const std::string& repository) {
+    const Path snapshot = hub_snapshot(repository), config = snapshot / config_name;
+    download(cache_folder(), repository, fmt::format("the {} of {}", config_name, repository),
+             {"--include", config_name, "--revision", snapshot.filename()});
+    return is_present(config) ? std::optional(config) : std::nullopt;
 }
 
 }  // namespace Mln

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "frontend/checkpoint/bad_file.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
@@ -14,7 +15,6 @@ namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
 constexpr size_t length_bytes = 8;
-constexpr std::string_view fetch_again = "download or copy the file again";
 
 struct StoredType {
     std::string_view name;
@@ -41,19 +41,12 @@ constexpr StoredType stored_types[] = {
     {"F8_E5M2", 1},
 };
 
-[[noreturn]] void reject(const Path& file, std::string_view cause, std::string_view advice) {
-    throw Error(Diagnostic{fmt::format("{} {}", file.string(), cause), {}, {std::string(advice)}});
-}
-
 /// Names what people most often have in place of a safetensors file.
 [[noreturn]] void reject_other_format(const Path& file, std::string_view bytes) {
-    if (bytes.starts_with("version https://git-lfs"))
-        reject(file, "is a Git LFS pointer, not the weights", "run `git lfs pull` in its repository");
+    reject_stand_in(file, bytes, "safetensors");
     if (bytes.starts_with("PK") || bytes.starts_with("\x80"))
         reject(file, "is a PyTorch or NumPy archive, not a safetensors file",
                "convert it with safetensors.torch.save_file");
-    if (bytes.starts_with("<"))
-        reject(file, "is a web page, not a safetensors file", "download the file itself, not the page that shows it");
     reject(file, "is not a safetensors file", "save the weights with safetensors.torch.save_file");
 }
 
@@ -113,6 +106,7 @@ StoredTensor read_tensor(const std::string& key, const Json& description, const 
                            data.size()),
                fetch_again);
     tensor.bytes = data.substr(offsets->front(), size);
+    tensor.mapped = true;
     return tensor;
 }
 
@@ -149,13 +143,23 @@ std::vector<Path> safetensors_files(const Path& path) {
     // The standard names come first, since a folder may hold other versions of the same weights beside them.
     for (const char* name : {"model.safetensors", "model.safetensors.index.json"})
         if (fs::exists(path / name, error)) return safetensors_files(path / name);
+    return files_in(path, ".safetensors");
+}
+
+std::vector<Path> files_in(const Path& folder, std::string_view extension) {
+    std::error_code error;
     std::vector<Path> files;
-    for (fs::directory_iterator each(path, error), end; each != end; each.increment(error))
-        if (each->path().extension() == ".safetensors" && !each->path().filename().string().starts_with('.'))
+    for (fs::directory_iterator each(folder, error), end; each != end; each.increment(error))
+        if (each->path().extension() == extension && !each->path().filename().string().starts_with('.'))
             files.push_back(each->path());
-    if (error) fail("cannot read {}: {}", path.string(), error.message());
+    if (error) fail("cannot read {}: {}", folder.string(), error.message());
     std::ranges::sort(files);
     return files;
+}
+
+std::optional<DType> weight_dtype(std::string_view type) {
+    const auto* known = std::ranges::find(stored_types, type, &StoredType::name);
+    return known == std::end(stored_types) ? std::nullopt : known->dtype;
 }
 
 std::string text_of_shape(std::span<const int64_t> shape) {

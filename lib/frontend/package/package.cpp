@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "frontend/checkpoint/questions.hpp"
 #include "frontend/package/compile.hpp"
 #include "graph/text.hpp"
 #include "ops/operators.hpp"
+#include "sdk/checkpoint_protocol.hpp"
 #include "sdk/protocol.hpp"
 
 namespace Mln {
@@ -73,14 +75,16 @@ Package load_package(const Plan& plan) {
     const Path folder = absolute(answers.path());
     Names command{program.string(), folder.string(), plan.graph.exports.front().value};
     for (const DimensionPlan& each : plan.dimensions) command.push_back(text_of(each.dimension));
-    const ProcessResult result = run_process(command);
+    ProcessResult result = run_process(command);
+    while (answer_question(plan.weights, folder)) result = run_process(command);
 
     if (const auto published = Protocol::read_list(folder / Protocol::exports)) check_exports(plan, *published);
     if (const auto used = Protocol::read_list(folder / Protocol::dimensions)) check_dimensions(plan, *used);
     check_outcome(plan, result, folder);
     pass_on_output(result);
     return {parse_graph(read_file(folder / Protocol::graph), builtin_operators(), "<graph of " + plan.name + ">"),
-            Protocol::read_list(folder / Protocol::paths).value_or(Names{})};
+            Protocol::read_list(folder / Protocol::paths).value_or(Names{}),
+            Protocol::read_list(folder / Protocol::ignored)};
 }
 
 }  // namespace Mln

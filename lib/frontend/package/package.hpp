@@ -9,6 +9,8 @@ namespace Mln {
 struct Package {
     Graph graph;
     std::vector<std::string> paths;  ///< Of its modules and parameters, used or not.
+    /// If it demands that the checkpoint's tensors be used: patterns for those that need not be.
+    std::optional<std::vector<std::string>> ignored_tensors;
 };
 
 /// Compiles the package unless it is cached, and runs it. What it prints goes to standard error. Throws Error.
