@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(checkpoint|main)\\.cpp$")
 mln_library(sdk_core SOURCES ${sources} PUBLIC mln_ops)
 
 # All that a graph package links: the SDK, as much of the layers below as that uses, and main.
