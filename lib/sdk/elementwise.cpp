@@ -161,6 +161,10 @@ Tensor Constant::build(Operations& operations, const std::vector<float>& values,
                     {{"dtype", "f32"}, {"reals", std::vector<double>(values.begin(), values.end())}});
 }
 
+Tensor Constant::build(Operations& operations, const std::vector<double>& values, const Shape& shape) {
+    return constant(operations, shape, {{"dtype", "f64"}, {"reals", values}});
+}
+
 Tensor Constant::build(Operations& operations, const std::vector<int64_t>& values, const Shape& shape) {
     return constant(operations, shape, {{"dtype", "i64"}, {"integers", Mln::Shape(values.begin(), values.end())}});
 }

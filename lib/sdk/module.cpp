@@ -88,6 +88,10 @@ std::string Module::entrypoint() const {
     return path() + ".forward";
 }
 
+std::string Module::checkpoint_key(const std::string& parameter_path) const {
+    return parameter_path.substr(path().size() + 1);
+}
+
 std::vector<Specialization> Module::specializations() const {
     return {};
 }

@@ -95,7 +95,7 @@ Tensor Tracer::weight(const std::string& path, const Weight& weight) {
     if (const auto found = weights_.find(path); found != weights_.end()) return found->second;
     for (const Extent& extent : weight.shape)
         if (!extent.constant()) fail("{}: a weight's shape must be numbers, but has {}", path, extent.text());
-    const std::string key = weight.key.empty() ? path.substr(root_.path().size() + 1) : weight.key;
+    const std::string key = weight.key.empty() ? root_.checkpoint_key(path) : weight.key;
     const Attributes attributes{{"key", key}, {"dtype", "f32"}, {"shape", indices(weight.shape)}};
     return weights_.emplace(path, append({Opcode::Weight, {}, attributes, path, path}, {})).first->second;
 }

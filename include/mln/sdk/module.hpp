@@ -95,6 +95,8 @@ public:
     /// A root module overrides these two. `graph` is called once for each specialization, with its inputs.
     virtual std::vector<Specialization> specializations() const;
     virtual std::vector<Tensor> graph(std::span<const Tensor> inputs);
+    /// The root says where a parameter without a key is found. By default, under its path without the root's name.
+    virtual std::string checkpoint_key(const std::string& parameter_path) const;
 
     std::string name = "model";
     Module* parent = nullptr;

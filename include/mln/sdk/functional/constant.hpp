@@ -8,6 +8,7 @@ namespace Mln::Sdk::Functional {
 struct Constant {
     static Tensor build(Operations& operations, double value);
     static Tensor build(Operations& operations, const std::vector<float>& values, const Shape& shape);
+    static Tensor build(Operations& operations, const std::vector<double>& values, const Shape& shape);
     static Tensor build(Operations& operations, const std::vector<int64_t>& values, const Shape& shape);
 };
 
