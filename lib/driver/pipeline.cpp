@@ -70,6 +70,7 @@ Graph transform_graph(Graph graph, const PipelineOptions& options, Record& recor
     for (const GraphPass& pass : options.optimizer.passes) {
         if (options.replay || (!pass.required && options.disabled.contains(std::string(pass.name)))) continue;
         const size_t steps_before = recorder.steps().size();
+        if (pass.calibrated && options.calibrate) options.calibrate(recorder);
         pass.run(recorder);
         if (!pass.seldom || recorder.steps().size() > steps_before) finished(pass.name);
     }
@@ -135,6 +136,13 @@ std::vector<std::string> optional_passes() {
 bool asks_for_gpu(const Graph& graph) {
     return std::ranges::any_of(graph.nodes(),
                                [&](NodeId id) { return graph.node(id).annotations.policy.device == Device::Cuda; });
+}
+
+Graph transformed(Graph graph, const PipelineOptions& options) {
+    Record record;
+    Fallbacks fallbacks;
+    Dumps none;
+    return transform_graph(std::move(graph), options, record, fallbacks, none);
 }
 
 Compilation run_pipeline(Graph graph, const PipelineOptions& options, Dumps& dumps) {

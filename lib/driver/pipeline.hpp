@@ -33,6 +33,8 @@ struct PipelineOptions {
     int64_t ordinal = 0;  ///< Of the GPU that the model asks for.
     /// A GPU kernel for which `replay` has no steps is as with -O0, and not left to one thread. Bisecting wants that.
     bool offloads_the_rest = false;
+    /// Takes the steps that need the ranges of values. Without it, integer dtypes leave products as they are.
+    std::function<void(Recorder<Graph>&)> calibrate;
 };
 
 struct Compilation {
@@ -50,6 +52,9 @@ std::vector<std::string> optional_passes();
 
 /// Whether the policy of any node names cuda.
 bool asks_for_gpu(const Graph& graph);
+
+/// Only the graph's steps.
+Graph transformed(Graph graph, const PipelineOptions& options);
 
 Compilation run_pipeline(Graph graph, const PipelineOptions& options, Dumps& dumps);
 

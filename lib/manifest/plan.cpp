@@ -85,26 +85,27 @@ public:
 
     Plan read(const Entry& root) {
         source_ = source_of(root);
-        read_table(root,
-                   {{"package", [&](const Entry& table) { read_package(table); }, "[package] with name = \"net\""},
-                    {"build", [&](const Entry& table) { read_build(table); }, graph_example},
-                    {"weights", for_package([&](const Entry& table) { read_weights(table); })},
-                    {"policies", [&](const Entry& table) { plan_.policies = read_policies(table); }},
-                    {"dimensions", [&](const Entry& table) { plan_.dimensions = read_dimensions(table, source_); }},
-                    {"inputs", for_model_file([&](const Entry& table) { plan_.inputs = read_inputs(table); },
-                                              "give the input shapes in the root module's specializations()")},
-                    {"state", for_model_file([&](const Entry& table) { plan_.state = read_state(table); },
-                                             "pass the state as an input and an output")},
-                    {"target", [&](const Entry& table) { read_target(table); }},
-                    {"passes", [&](const Entry& table) { read_passes(table); }},
-                    {"toolchain", [&](const Entry& table) { read_toolchains(table); }},
-                    {"entrypoint", [&](const Entry& table) { read_entrypoint(table, root.find("package")); }}},
-                   {{"dependencies", "list the other package's files in build.graph.sources and includes"},
-                    {"packages", "set the values with build.graph.defines"},
-                    {"hooks", "make the change in the graph's source"},
-                    {"output", "remove it: the weights go into the outputs"},
-                    {"budget", "remove it"},
-                    {"calibration", "remove it"}});
+        read_table(
+            root,
+            {{"package", [&](const Entry& table) { read_package(table); }, "[package] with name = \"net\""},
+             {"build", [&](const Entry& table) { read_build(table); }, graph_example},
+             {"weights", for_package([&](const Entry& table) { read_weights(table); })},
+             {"policies", [&](const Entry& table) { plan_.policies = read_policies(table); }},
+             {"dimensions", [&](const Entry& table) { plan_.dimensions = read_dimensions(table, source_); }},
+             {"inputs", for_model_file([&](const Entry& table) { plan_.inputs = read_inputs(table); },
+                                       "give the input shapes in the root module's specializations()")},
+             {"state", for_model_file([&](const Entry& table) { plan_.state = read_state(table); },
+                                      "pass the state as an input and an output")},
+             {"calibration", [&](const Entry& table) { plan_.calibration = read_calibration(table, plan_.folder()); }},
+             {"target", [&](const Entry& table) { read_target(table); }},
+             {"passes", [&](const Entry& table) { read_passes(table); }},
+             {"toolchain", [&](const Entry& table) { read_toolchains(table); }},
+             {"entrypoint", [&](const Entry& table) { read_entrypoint(table, root.find("package")); }}},
+            {{"dependencies", "list the other package's files in build.graph.sources and includes"},
+             {"packages", "set the values with build.graph.defines"},
+             {"hooks", "make the change in the graph's source"},
+             {"output", "remove it: the weights go into the outputs"},
+             {"budget", "remove it"}});
         return plan_;
     }
 

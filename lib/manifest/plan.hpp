@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "manifest/calibration.hpp"
 #include "manifest/policy.hpp"
 #include "support/files.hpp"
 #include "support/ranges.hpp"
@@ -69,6 +70,7 @@ struct Plan {
     std::vector<StatePlan> state;
     TargetPlan target;
     std::vector<Located<std::string>> disabled_passes;
+    CalibrationPlan calibration;
 
     Path folder() const { return manifest.parent_path(); }
 };

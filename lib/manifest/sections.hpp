@@ -14,6 +14,8 @@ std::vector<Scheme> read_schemes(const Entry& array);
 std::vector<DimensionPlan> read_dimensions(const Entry& table, GraphSource source);
 std::vector<InputPlan> read_inputs(const Entry& table);
 std::vector<StatePlan> read_state(const Entry& table);
+/// Relative paths start at `folder`.
+CalibrationPlan read_calibration(const Entry& table, const Path& folder);
 
 /// The string with `${NAME}`, `${NAME:-fallback}` and a leading `~/` expanded.
 std::string read_expanded(const Entry& entry);

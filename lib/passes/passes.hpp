@@ -9,8 +9,9 @@ namespace Mln {
 struct GraphPass {
     std::string_view name;  ///< Kebab-case: it names dump files, and is what [passes] disable lists.
     void (*run)(Recorder<Graph>&);
-    bool required = false;  ///< It carries out the policy, so it cannot be disabled, and runs at -O0 too.
-    bool seldom = false;    ///< Only some policies give it work, so it has a dump only if it takes a step.
+    bool required = false;    ///< It carries out the policy, so it cannot be disabled, and runs at -O0 too.
+    bool seldom = false;      ///< Only some policies give it work, so it has a dump only if it takes a step.
+    bool calibrated = false;  ///< It works on codes, whose ranges must be measured just before it.
 };
 
 /// In running order. A name may recur.

@@ -280,7 +280,7 @@ TEST_F(Manifest, NamesWhatThisReleaseLacks) {
     for (const char* text :
          {"uses = []", "namespace = 'a'", "[build.graph.extra]", "[build.native.tokenizer]", "[build.orchestration]",
           "[dependencies]", "[packages.llama]", "[package.variables]", "[[hooks]]", "[output]", "[budget]",
-          "[calibration]", "[passes]\ntuned = 'a'", "[toolchain.cpp.native]", "[toolchain.cpp.graph]\nlinker = 'ld'"})
+          "[passes]\ntuned = 'a'", "[toolchain.cpp.native]", "[toolchain.cpp.graph]\nlinker = 'ld'"})
         EXPECT_THAT(error_in(least + text).what(), HasSubstr("is not supported by this release")) << text;
 }
 
