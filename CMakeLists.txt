@@ -46,6 +46,7 @@ foreach(layer ${MLN_LAYERS})
 endforeach()
 add_subdirectory(tools/mlnc)
 add_subdirectory(tools/mln-run)
+add_subdirectory(manifests/llama)
 
 if(MLN_TESTS)
     enable_testing()

@@ -15,8 +15,9 @@ ROOT = Path(__file__).resolve().parents[1]
 CLANG = "clang++-22"
 CLANG_TIDY = "clang-tidy-22"
 
-# A source that CMake does not build belongs to a graph package, which sees only the public headers.
-PACKAGE_FLAGS = ["-std=c++20", "-Wall", "-Wextra", f"-I{ROOT / 'include'}"]
+# A source that CMake does not build belongs to a graph package, which sees only the public headers and
+# the macros of its variables.
+PACKAGE_FLAGS = ["-std=c++20", "-Wall", "-Wextra", f"-I{ROOT / 'include'}", "-DMODEL_CONTEXT=1024"]
 
 
 @dataclass(frozen=True)
