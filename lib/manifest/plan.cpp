@@ -106,6 +106,8 @@ public:
              {"hooks", "make the change in the graph's source"},
              {"output", "remove it: the weights go into the outputs"},
              {"budget", "remove it"}});
+        plan_.graph.name = plan_.name;
+        plan_.packages = {plan_.graph};
         return plan_;
     }
 

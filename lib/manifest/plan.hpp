@@ -10,16 +10,26 @@
 
 namespace Mln {
 
-/// `[build.graph]`, with its compiler and flags from `[toolchain.cpp]` and `[toolchain.cpp.graph]`.
+/// One package's `[build.graph]`, with its tools and flags from `[toolchain.cpp]` and `[toolchain.cpp.graph]`.
 struct GraphPlan {
-    std::optional<Path> model;                     ///< A model file. With one, the rest is empty.
-    std::vector<Path> sources;                     ///< At least one. Each exists.
-    std::vector<Path> includes;                    ///< Each exists.
-    std::vector<std::string> defines;              ///< NAME or NAME=VALUE.
-    std::vector<std::string> libraries;            ///< A name as for -l, or an absolute path.
-    std::vector<Located<std::string>> exports;     ///< At least one.
-    std::optional<Located<std::string>> compiler;  ///< A program on PATH, or an absolute path.
+    std::string name;                                   ///< The package's, made a C identifier.
+    std::optional<Path> model;                          ///< A model file. With one, the rest is empty.
+    std::vector<Path> sources;                          ///< Each exists.
+    std::vector<Path> includes;                         ///< Each exists.
+    std::vector<std::string> defines;                   ///< NAME or NAME=VALUE. Those of variables too.
+    std::vector<std::string> libraries;                 ///< A name as for -l, or an absolute path.
+    std::vector<Located<std::string>> exports;          ///< Modules, codecs and hooks.
+    std::optional<Located<std::string>> cpp_namespace;  ///< `namespace`.
+    std::optional<Located<std::string>> compiler;       ///< A program on PATH, or an absolute path.
+    std::optional<Located<std::string>> linker;         ///< Likewise.
     std::vector<std::string> flags;
+    std::vector<GraphPlan> used;  ///< All that `uses` leads to, each once, and before those that it uses itself.
+};
+
+/// One `[[hooks]]`.
+struct HookPlan {
+    Located<std::string> path;      ///< `*` stands for one segment.
+    Located<std::string> function;  ///< "package:export".
 };
 
 /// `[weights]`: files or a hub repository, or neither for a model without weights.
@@ -62,7 +72,9 @@ struct Plan {
     Path manifest;     ///< Absolute, as are the other paths. Empty for a bare model.
     std::string name;  ///< `package.name`, made a C identifier.
     std::string version;
-    GraphPlan graph;
+    GraphPlan graph;                  ///< Of the entrypoint's package. The model is the first module in its exports.
+    std::vector<GraphPlan> packages;  ///< The manifest's own, and all that it depends on.
+    std::vector<HookPlan> hooks;      ///< In the order in which they run.
     WeightsPlan weights;
     std::vector<PolicyRule> policies;
     std::vector<DimensionPlan> dimensions;
@@ -80,6 +92,16 @@ Plan load_plan(const Path& manifest_or_folder);
 
 /// The plan for a model file that has no manifest.
 Plan bare_plan(const Path& model);
+
+/// Points into the plan.
+struct ExportPlan {
+    const GraphPlan* package = nullptr;
+    std::string name;
+};
+
+/// These throw Error, at the name's place, if there is no such thing. An export is named "package:export".
+const GraphPlan& find_package(std::span<const GraphPlan> packages, const Located<std::string>& name);
+ExportPlan find_export(const Plan& plan, const Located<std::string>& name);
 
 /// Applies `--dim` NAME=N, NAME=MIN..MAX or NAME=..MAX. A range keeps the manifest's multiple_of. Throws Error.
 void set_dimension(Plan& plan, std::string_view flag);

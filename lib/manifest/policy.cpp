@@ -87,7 +87,7 @@ std::string choices_note(SegmentSpan pattern, const std::set<Segments>& modules)
         if (known == 0) return "paths start with " + join(listed);
         return fmt::format("{} holds {}", quote(join(pattern.first(known), ".")), join(listed));
     }
-    return "the model has no modules: remove the policy";
+    return "no path of the model is near it";
 }
 
 std::vector<std::string> notes_on(const Segments& pattern, const std::set<Segments>& modules) {
@@ -131,6 +131,16 @@ std::vector<std::string> segments_of(std::string_view path) {
             segments.back() += c;
     }
     return segments;
+}
+
+bool matches_path(std::string_view pattern, std::string_view path) {
+    return matches(segments_of(pattern), segments_of(path));
+}
+
+std::vector<std::string> near_path_notes(std::string_view pattern, std::span<const std::string> paths) {
+    std::set<Segments> known;
+    for (const std::string& path : paths) known.insert(segments_of(path));
+    return known.empty() ? std::vector<std::string>{} : notes_on(segments_of(pattern), known);
 }
 
 Policy resolve_policy(std::span<const PolicyRule> rules, std::string_view path) {

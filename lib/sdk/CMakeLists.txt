@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/(checkpoint|main)\\.cpp$")
-mln_library(sdk_core SOURCES ${sources} PUBLIC mln_ops)
+mln_library(sdk_core SOURCES ${sources} PUBLIC mln_ops PRIVATE mln_manifest ${CMAKE_DL_LIBS})
 
 # All that a graph package links: the SDK, as much of the layers below as that uses, and main.
 add_library(mln_sdk SHARED checkpoint.cpp main.cpp)

@@ -1,8 +1,7 @@
-// How mlnc talks to a package, which is a program: `PACKAGE FOLDER EXPORT [DIMENSION...]`.
+// How mlnc talks to a package, which is a program: `PACKAGE FOLDER REQUEST [ARGUMENT...]`.
 //
-// The dimensions are in their text form. The package answers with files in the folder, so that it is free to print.
-// It writes them in the order below, and stops early, with status 0, if it lacks the export or a dimension's range:
-// mlnc words those errors, as it has the manifest.
+// Both sides write files in the folder, so that the package is free to print. A request is named for what it makes.
+// mlnc sends it with PackageProgram::ask, and the table in main.cpp leads to the function that answers it.
 #pragma once
 
 #include "support/files.hpp"
@@ -10,11 +9,21 @@
 
 namespace Mln::Protocol {
 
-inline constexpr const char* exports = "exports";        ///< A list of what it publishes.
-inline constexpr const char* dimensions = "dimensions";  ///< A list of those that its inputs use.
+// What a package writes for every request.
+inline constexpr const char* exports = "exports";  ///< First, a list of what it publishes.
+inline constexpr const char* fault = "fault";      ///< At any point, a list of an error's message and notes.
+inline constexpr const char* done = "done";        ///< Last, an empty file.
+
+/// The request for a model, and its answer in text IR. The model is the first module among the exports in the
+/// arguments. There is no graph if a dimension lacks a range: mlnc words that error, as it has the manifest.
+inline constexpr const char* graph = "graph";
+inline constexpr const char* ranges = "ranges";  ///< From mlnc, a list of dimensions in their text form.
+/// From mlnc, a list with three items for each hook: its path, its "package:export", and the shared object that has
+/// it, or "" for the program itself.
+inline constexpr const char* hooks = "hooks";
+inline constexpr const char* dimensions = "dimensions";  ///< A list of those that the model's inputs use.
 inline constexpr const char* paths = "paths";            ///< A list of its modules and parameters.
-inline constexpr const char* graph = "graph";            ///< Text IR.
-inline constexpr const char* fault = "fault";            ///< At any point, a list of an error's message and notes.
+inline constexpr const char* points = "points";          ///< A list of the paths at which it applies hooks.
 
 inline void write_list(const Path& file, std::span<const std::string> items) {
     write_file(file, join_as(items, quote, "\n"));

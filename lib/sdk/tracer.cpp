@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/operators.hpp"
+#include "sdk/hooks.hpp"
 
 namespace Mln::Sdk {
 namespace {
@@ -62,7 +63,7 @@ void Tracer::run(const Specialization& signature) {
         const Attributes type{{"dtype", std::string(name_of(input.dtype()))}, {"shape", indices(input.shape())}};
         inputs.push_back(append({Opcode::Input, {}, type, input.name(), root_.path()}, {}).named(input.name()));
     }
-    const std::vector<Tensor> outputs = root_.graph(inputs);
+    const std::vector<Tensor> outputs = run_root(root_, inputs);
     if (outputs.empty()) fail("graph() of {} returns no tensor", root_.path());
     for (size_t i = 0; i < outputs.size(); ++i) {
         const Value value = value_of(outputs[i]);

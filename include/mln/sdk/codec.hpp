@@ -87,4 +87,8 @@ protected:
     static int64_t row_length(const Weight& weight);
 };
 
+inline Export to_export(Codec& codec) {
+    return {"codec", &codec};
+}
+
 }  // namespace Mln::Sdk

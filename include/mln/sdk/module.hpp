@@ -1,6 +1,7 @@
 // A model is a tree of modules. Their names make the paths that policies select and that weights are found by.
 #pragma once
 
+#include <mln/sdk/hook.hpp>
 #include <mln/sdk/operations.hpp>
 #include <mln/sdk/publish.hpp>
 #include <mln/sdk/state.hpp>
@@ -36,13 +37,35 @@ public:
         return *child;
     }
 
+    /// Calls the child's forward. If that gives one tensor, the hooks at the child's path are applied to it.
     template <typename Child, typename... Arguments>
     auto forward(std::string_view name, Arguments&&... arguments) const {
-        return at<Child>(name).forward(std::forward<Arguments>(arguments)...);
+        Child& child = at<Child>(name);
+        const auto call = [&] { return child.forward(std::forward<Arguments>(arguments)...); };
+        if constexpr (std::is_same_v<decltype(call()), Tensor>) {
+            std::vector<Tensor> inputs;
+            (collect(inputs, arguments), ...);
+            return hooked(find(name), inputs, call);
+        } else {
+            return call();
+        }
     }
 
 private:
     friend struct Access;
+
+    /// A hook's inputs are the tensors among the arguments.
+    template <typename Argument>
+    static void collect(std::vector<Tensor>& inputs, const Argument& argument) {
+        if constexpr (std::is_same_v<Argument, Tensor>) {
+            inputs.push_back(argument);
+        } else if constexpr (std::is_same_v<Argument, std::optional<Tensor>>) {
+            if (argument) inputs.push_back(*argument);
+        } else if constexpr (std::is_convertible_v<const Argument&, std::span<const Tensor>>) {
+            for (const Tensor& each : std::span<const Tensor>(argument)) inputs.push_back(each);
+        }
+    }
+    static Tensor hooked(Module& child, std::span<const Tensor> inputs, const std::function<Tensor()>& call);
 
     Module& adopt(const std::string& name, std::unique_ptr<Module> child);
     Module& find(std::string_view name) const;
@@ -97,6 +120,13 @@ public:
     virtual std::vector<Tensor> graph(std::span<const Tensor> inputs);
     /// The root says where a parameter without a key is found. By default, under its path without the root's name.
     virtual std::string checkpoint_key(const std::string& parameter_path) const;
+
+    /// Returns what the manifest's hooks make of `output`, and without any, `output` itself. The hooks are those at the
+    /// module's path, or with a name for the `point`, those at "PATH.POINT".
+    Tensor apply(const Tensor& output, std::span<const Tensor> inputs, const std::string& point = {});
+    Tensor apply(const Tensor& output, std::initializer_list<Tensor> inputs = {}, const std::string& point = {}) {
+        return apply(output, std::span(inputs.begin(), inputs.size()), point);
+    }
 
     std::string name = "model";
     Module* parent = nullptr;

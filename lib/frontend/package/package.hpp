@@ -1,4 +1,4 @@
-// Gets the graph out of a C++ package. The package runs in its own process, so its faults cannot harm mlnc.
+// Gets the graph out of a C++ package.
 #pragma once
 
 #include "graph/graph.hpp"
