@@ -1,5 +1,8 @@
 #include "artifact/artifact.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <utility>
 
 #include "artifact/metadata_json.hpp"
@@ -110,6 +113,16 @@ Artifact::Artifact(const Path& path) : path_(path), file_(path) {
         corrupt(path, fmt::format("{} has {} bytes, not {}", weights_name, weights_.size(), metadata_.weight_bytes));
     if ((weights_.data() - file_.bytes().data()) % page_bytes != 0)
         corrupt(path, fmt::format("{} does not start on a page boundary", weights_name));
+}
+
+void Artifact::release_volatile_weights() const {
+    if (metadata_.volatile_bytes == 0) return;
+    // The machine's pages may be larger than the file's. Those that hold other weights too are left.
+    const int64_t page = sysconf(_SC_PAGESIZE);
+    const int64_t start = weights_.data() - file_.bytes().data() + metadata_.volatile_offset;
+    const int64_t first = (start + page - 1) / page * page, end = (start + metadata_.volatile_bytes) / page * page;
+    // It fails for pages that the process has locked, and they are meant to stay.
+    if (first < end) madvise(const_cast<char*>(file_.bytes().data()) + first, end - first, MADV_DONTNEED);
 }
 
 void Artifact::check_weights() const {

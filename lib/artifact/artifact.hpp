@@ -23,6 +23,9 @@ public:
     std::string_view weights() const { return weights_; }
     /// Reads all the weights, and throws Error if their checksum differs.
     void check_weights() const;
+    /// Takes the pages of the volatile weights out of this process. They come back from the file when they are read, so
+    /// other threads may be reading them.
+    void release_volatile_weights() const;
 
 private:
     Path path_;

@@ -46,6 +46,11 @@ constexpr std::string_view waiting =
 constexpr std::string_view not_waiting =
     "It never waits for the stream. Outputs on the device are whole when the stream has finished.";
 
+constexpr std::string_view volatile_rules =
+    "The volatile weights, counted from context->weights. The code releases nothing itself. If the weights are\n"
+    "   mapped from a file, as those in the object are, give the whole pages of this range to madvise(MADV_DONTNEED)\n"
+    "   after a call.";
+
 /// Escapes whatever could end a comment, nest one, form a trigraph, or is not printable ASCII.
 std::string comment_text(std::string_view text) {
     std::string safe;
@@ -133,6 +138,11 @@ private:
         line("int {}_init(mln_context* context);\n", metadata_.name);
         define(prefix_,
                {{"_WEIGHT_BYTES", metadata_.weight_bytes}, {"_DIMENSION_COUNT", std::ssize(metadata_.dimensions)}});
+        if (metadata_.volatile_bytes != 0) {
+            line("\n/* {} */", volatile_rules);
+            define(prefix_ + "_VOLATILE",
+                   {{"_OFFSET", metadata_.volatile_offset}, {"_BYTES", metadata_.volatile_bytes}});
+        }
         for (int64_t position = 0; const Dimension& dimension : metadata_.dimensions) {
             line("\n/* dimensions[{}]: {} */", position, comment_text(text_of(dimension)));
             define(prefix_ + "_DIM" + macro_words(dimension.name), {{"", position++},
@@ -196,6 +206,12 @@ private:
              port.scales.size() > 1 ? fmt::format(" along axis {}", port.scale_axis) : "");
     }
 
+    void write_format(const Metadata::Port& port) {
+        if (port.format.empty() || port.format == name_of(port.dtype)) return;
+        line("/* A component of the format {}, which cuts up each row (the last axis) of the model's floats. */",
+             comment_text(port.format));
+    }
+
     void write_ports(const std::string& function, std::string_view role, std::span<const Metadata::Port> ports,
                      std::span<const Dimension> dimensions) {
         const Ranges ranges(dimensions);
@@ -207,6 +223,7 @@ private:
             line("\n/* {}s[{}]: {}{} */", role, position, comment_text(quote(port.name) + ", " + type_text(port)),
                  side_of(port));
             write_scales(port);
+            write_format(port);
             cases += fmt::format("        case {}: return (size_t)({});\n", position,
                                  expression(bound_in_advance(bytes, dimensions)));
             std::vector<Constant> constants{{"", position++}, {"_BYTES", *most_bytes}};

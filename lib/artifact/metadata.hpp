@@ -16,6 +16,7 @@ struct Metadata {
         std::vector<int64_t> zero_points;
         int64_t scale_axis = 0;         ///< Along which they run, if there are several.
         Device device = Device::Local;  ///< Whose memory the caller passes.
+        std::string format;             ///< If a scheme gave it one. It may be one of several components.
 
         bool operator==(const Port&) const = default;
     };
@@ -84,6 +85,8 @@ struct Metadata {
     int64_t weight_bytes = 0;
     std::vector<Entrypoint> entrypoints;  ///< The first is the default.
     std::optional<Gpu> gpu;               ///< If any kernel is on cuda. The state is then on the device.
+    /// The part of the weights whose pages are released after each call.
+    int64_t volatile_offset = 0, volatile_bytes = 0;
 
     bool operator==(const Metadata&) const = default;
 };

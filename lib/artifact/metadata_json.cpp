@@ -51,6 +51,7 @@ static void to_json(Json& json, const Metadata::Port& port) {
     if (!port.scales.empty())
         json.update({{"scales", port.scales}, {"zero_points", port.zero_points}, {"scale_axis", port.scale_axis}});
     if (port.device != Device::Local) json["device"] = port.device;
+    if (!port.format.empty()) json["format"] = port.format;
 }
 
 static void from_json(const Json& json, Metadata::Port& port) {
@@ -58,6 +59,7 @@ static void from_json(const Json& json, Metadata::Port& port) {
     port.dtype = Lexer(json.at("dtype").get_ref<const std::string&>()).dtype();
     json.at("shape").get_to(port.shape);
     port.device = json.value("device", Device::Local);
+    port.format = json.value("format", "");
     if (!json.contains("scales")) return;
     json.at("scales").get_to(port.scales);
     json.at("zero_points").get_to(port.zero_points);
@@ -152,6 +154,8 @@ static void to_json(Json& json, const Metadata& metadata) {
             {"weight_bytes", metadata.weight_bytes},
             {"entrypoints", metadata.entrypoints}};
     if (metadata.gpu) json["gpu"] = *metadata.gpu;
+    if (metadata.volatile_bytes != 0)
+        json.update({{"volatile_offset", metadata.volatile_offset}, {"volatile_bytes", metadata.volatile_bytes}});
 }
 
 static void from_json(const Json& json, Metadata& metadata) {
@@ -163,6 +167,11 @@ static void from_json(const Json& json, Metadata& metadata) {
     json.at("weight_bytes").get_to(metadata.weight_bytes);
     json.at("entrypoints").get_to(metadata.entrypoints);
     if (json.contains("gpu")) json.at("gpu").get_to(metadata.gpu.emplace());
+    metadata.volatile_offset = json.value("volatile_offset", int64_t{0});
+    metadata.volatile_bytes = json.value("volatile_bytes", int64_t{0});
+    if (std::min({metadata.volatile_offset, metadata.volatile_bytes, metadata.weight_bytes}) < 0 ||
+        metadata.volatile_bytes > metadata.weight_bytes - metadata.volatile_offset)
+        fail("its volatile range is not within the weights");
     if (metadata.entrypoints.empty()) fail("the model has no entrypoint");
 }
 
@@ -184,6 +193,7 @@ bool keep_if_shallow(int depth, Json::parse_event_t /*event*/, Json& /*value*/) 
 }  // namespace
 
 int oldest_format_for(const Metadata& metadata) {
+    if (metadata.volatile_bytes != 0) return 4;
     if (metadata.gpu) return 3;
     const auto finds = [](const Metadata::Entrypoint& entry) { return !entry.found.empty(); };
     return std::ranges::any_of(metadata.entrypoints, finds) ? 2 : 1;

@@ -5,8 +5,8 @@
 
 namespace Mln {
 
-/// Format 2 adds found dimensions, and format 3 device kernels.
-constexpr int artifact_format_version = 3;
+/// Format 2 adds found dimensions, format 3 device kernels, and format 4 volatile weights.
+constexpr int artifact_format_version = 4;
 
 /// The first format that can say it all, so that older runtimes read what they can run.
 int oldest_format_for(const Metadata& metadata);

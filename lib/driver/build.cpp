@@ -5,6 +5,7 @@
 #include "frontend/import/model_file.hpp"
 #include "manifest/flags.hpp"
 #include "manifest/plan.hpp"
+#include "manifest/policy_flags.hpp"
 #include "runtime/thread_pool.hpp"
 #include "support/lexer.hpp"
 
@@ -36,20 +37,11 @@ void apply_flags(Plan& plan, const BuildOptions& options) {
     }
     require_choice("--dtype", options.dtype, {"f32", "f16", "bf16"});
     require_choice("--device", options.device, {"local", "cpu", "cuda", "cuda-sim"});
-    for (PolicyRule& rule : plan.policies) {
-        Policy& policy = rule.policy;
-        if (options.dtype) policy.dtype.reset();
-        if (options.device) policy.device = {names_gpu(options.device) ? Device::Cuda : Device::Local, {}};
-        if (options.device || options.simulate) policy.simulated = false;
-    }
-}
-
-/// A flag reaches the nodes that no rule covers too.
-void apply_flags(Graph& graph, const BuildOptions& options) {
-    edit_policies(graph, [&](NodePolicy& policy) {
-        if (options.dtype && options.dtype != "f32") policy.dtype = parse_dtype(*options.dtype);
-        if (names_gpu(options.device)) policy.device = Device::Cuda;
-    });
+    if (options.dtype) set_dtype(plan.policies, options.dtype == "f32" ? std::nullopt : parse_dtype(*options.dtype));
+    if (options.device) set_device(plan.policies, names_gpu(options.device) ? Device::Cuda : Device::Local);
+    if (options.format) set_format(plan.policies, *options.format);
+    if (options.device || options.simulate)
+        for (PolicyRule& rule : plan.policies) rule.policy.simulated = false;
 }
 
 /// Points a fault at the line of the manifest that caused it.
@@ -124,11 +116,16 @@ Plan plan_for(const Path& input) {
     return Import::stands_for_model(input) ? bare_plan(input) : load_plan(input);
 }
 
+Plan plan_for(const BuildOptions& options) {
+    Plan plan = plan_for(options.input);
+    apply_flags(plan, options);
+    return plan;
+}
+
 Subject load_subject(const BuildOptions& options) {
     if (options.replay && !options.optimize)
         fail("-O0 takes no steps and --replay takes the record's; give one of them");
-    Plan plan = plan_for(options.input);
-    apply_flags(plan, options);
+    const Plan plan = plan_for(options);
 
     PipelineOptions pipeline{choose_target(plan.target, options), disabled_passes(plan, options)};
     choose_gpu(plan, options, pipeline);
@@ -137,7 +134,6 @@ Subject load_subject(const BuildOptions& options) {
 
     Model model = load_model(plan);
     for (const Diagnostic& warning : model.warnings) options.warn(warning);
-    apply_flags(model.graph, options);
     if (options.simulate && !asks_for_gpu(model.graph))
         options.warn(
             {"--simulate has no effect, as nothing is on cuda", {}, {"--device cuda-sim puts everything there"}});

@@ -18,6 +18,7 @@ struct BuildOptions {
     bool optimize = true;
     std::optional<std::string> cuda;
     bool simulate = false;  ///< Whatever is on cuda is built for cuda-sim.
+    std::optional<std::string> format;
     std::function<void(const Diagnostic&)> warn = [](const Diagnostic&) {};
 };
 
@@ -30,6 +31,9 @@ struct Subject {
 
 /// The manifest at the path, or the plan for a bare model. Throws Error.
 Plan plan_for(const Path& input);
+
+/// The same, with what the flags change.
+Plan plan_for(const BuildOptions& options);
 
 Subject load_subject(const BuildOptions& options);
 

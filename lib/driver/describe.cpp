@@ -80,7 +80,7 @@ Metadata::Entrypoint describe(const Host::Function& function, const Compilation&
     return entrypoint;
 }
 
-void add_scales(Metadata::Entrypoint& entrypoint, const Graph& graph, RegionId region) {
+void add_encodings(Metadata::Entrypoint& entrypoint, const Graph& graph, RegionId region) {
     auto input = entrypoint.inputs.begin(), output = entrypoint.outputs.begin();
     for (const NodeId id : graph.nodes(region)) {
         const Node& node = graph.node(id);
@@ -88,6 +88,7 @@ void add_scales(Metadata::Entrypoint& entrypoint, const Graph& graph, RegionId r
         Metadata::Port& port = node.opcode == Opcode::Input ? *input++ : *output++;
         if (const auto& quant = graph.type(node.operands.empty() ? Value{id} : node.operands[0]).quantparam)
             port = {port.name, port.dtype, port.shape, quant->scales, quant->zero_points, quant->axis, port.device};
+        port.format = node.text("format");
     }
 }
 
@@ -97,12 +98,14 @@ Metadata describe(const Compilation& compilation, const PipelineOptions& pipelin
     const Record& record = compilation.record;
     const Program& program = compilation.program;
     Metadata metadata{name, MLN_VERSION, record.triple, record.cpus, program.dimensions, compilation.constants.bytes};
+    metadata.volatile_offset = compilation.constants.volatile_offset;
+    metadata.volatile_bytes = compilation.constants.volatile_bytes;
     Kernels kernels;
     for (const Kernel& kernel : program.kernels) kernels[kernel.name] = &kernel;
     for (const Host::Function& function : program.functions)
         metadata.entrypoints.push_back(describe(function, compilation, kernels));
     for (size_t i = 0; i < metadata.entrypoints.size(); ++i)
-        add_scales(metadata.entrypoints[i], compilation.graph, compilation.graph.entrypoints()[i].region);
+        add_encodings(metadata.entrypoints[i], compilation.graph, compilation.graph.entrypoints()[i].region);
     std::erase_if(metadata.dimensions, std::mem_fn(&Dimension::found));
     if (uses_gpu(program))
         metadata.gpu =

@@ -64,7 +64,9 @@ std::vector<std::optional<Path>> assign_files(Ports ports, std::string_view role
 
 Tensor read_array(const Metadata::Port& port, const Path& file) {
     Tensor array = read_npy(file);
-    if (port.dtype == DType::BFloat16 && array.dtype() == DType::Float32) return converted(array, port.dtype);
+    // NumPy has no bf16, and a model's own files still serve once a scheme has narrowed its port.
+    const bool converts = port.dtype == DType::BFloat16 || port.format == name_of(port.dtype);
+    if (converts && array.dtype() == DType::Float32) return converted(array, port.dtype);
     return array;
 }
 
@@ -109,11 +111,13 @@ std::vector<Tensor> seeded_inputs(const Metadata::Entrypoint& entry, const Dimen
     inputs.reserve(entry.inputs.size());
     for (const Metadata::Port& port : entry.inputs) {
         const IntegerRange range = integers[inputs.size()];
+        // The floats of a codec's components are scales, which the codes multiply by up to 128.
+        const double unit = port.format.empty() || port.format == name_of(port.dtype) ? 1 : 0x1p-7;
         Tensor& input = inputs.emplace_back(zeros(port.dtype, extents_of(port.shape, dimensions)));
         for (size_t i = 0, count = element_count(input); i < count; ++i)
-            set_element(
-                input, i,
-                is_float(port.dtype) ? Scalar(static_cast<double>(random()) * 0x1p-31 - 1) : draw(range, random));
+            set_element(input, i,
+                        is_float(port.dtype) ? Scalar((static_cast<double>(random()) * 0x1p-31 - 1) * unit)
+                                             : draw(range, random));
     }
     return inputs;
 }

@@ -51,7 +51,7 @@ BuildResult write_outputs(const Compilation& compilation, const Checkpoint& chec
     const Code code = generate(compilation, checkpoint, pipeline, options, weights);
 
     const Metadata metadata = describe(compilation, pipeline, options.name);
-    BuildResult result{{}, report_json(metadata, compilation.record), placement_summary(metadata)};
+    BuildResult result{{}, report_json(metadata, compilation.record, options.formats), placement_summary(metadata)};
     const auto output = [&](const char* suffix) {
         result.files.push_back(options.folder / (options.name + suffix));
         return staging.path() / result.files.back().filename();

@@ -3,13 +3,15 @@
 
 #include "driver/pipeline.hpp"
 #include "frontend/checkpoint/checkpoint.hpp"
+#include "manifest/applied_format.hpp"
 
 namespace Mln {
 
 struct OutputOptions {
     std::string name;
     Path folder;
-    std::vector<std::string> emit;  ///< Of "ll", "asm" and "so".
+    std::vector<std::string> emit;       ///< Of "ll", "asm" and "so".
+    std::vector<AppliedFormat> formats;  ///< For the report.
 
     bool emits(std::string_view kind) const;
 };

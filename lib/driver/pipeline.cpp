@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/import/known.hpp"
 #include "graph/lower.hpp"
 #include "graph/text.hpp"
 #include "graph/verify.hpp"
@@ -11,6 +12,7 @@
 #include "report/cost.hpp"
 #include "schedule/memory_plan.hpp"
 #include "schedule/placement.hpp"
+#include "schedule/volatile_constants.hpp"
 #include "support/jobs.hpp"
 
 namespace Mln {
@@ -123,6 +125,13 @@ void schedule_kernels(Program& program, const PipelineOptions& options, Record& 
     });
 }
 
+/// Whether the recipe of a constant reads any of these weights.
+bool is_made_of(const Graph& graph, NodeId constant, const std::set<std::string>& keys) {
+    return std::ranges::any_of(Import::ancestry(graph, constant, [](NodeId) { return false; }), [&](NodeId id) {
+        return graph.node(id).opcode == Opcode::Weight && keys.contains(graph.node(id).text("key"));
+    });
+}
+
 }  // namespace
 
 std::vector<std::string> optional_passes() {
@@ -171,6 +180,10 @@ Compilation run_pipeline(Graph graph, const PipelineOptions& options, Dumps& dum
     finished(schedule_pass);
 
     ConstantPlan constants = plan_constants(program);
+    if (!options.volatile_keys.empty())
+        gather_volatile_constants(program, constants, [&](const PlacedConstant& constant) {
+            return is_made_of(graph, parse_value(constant.source).node, options.volatile_keys);
+        });
     plan_memory(program);
     finished("memory-plan");
 

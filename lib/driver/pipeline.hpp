@@ -35,6 +35,7 @@ struct PipelineOptions {
     bool offloads_the_rest = false;
     /// Takes the steps that need the ranges of values. Without it, integer dtypes leave products as they are.
     std::function<void(Recorder<Graph>&)> calibrate;
+    std::set<std::string> volatile_keys;  ///< Of the weights whose pages are released after each call.
 };
 
 struct Compilation {

@@ -76,7 +76,9 @@ void write_weights(const Path& path, const ConstantPlan& plan, const Graph& grap
 
     LoadedKernels kernels(std::move(distinct), find_target());
     FileWriter file(path);
+    const auto pad_to = [&](size_t offset) { file.write(std::string(offset - file.size(), '\0')); };
     for (size_t i = 0; i < jobs.size(); ++i) {
+        pad_to(plan.constants[i].offset);
         std::deque<std::vector<int64_t>> literals;
         std::vector<void*> arguments;
         for (const NodeId source : jobs[i].sources) {
@@ -88,8 +90,8 @@ void write_weights(const Path& path, const ConstantPlan& plan, const Graph& grap
         }
         if (!write_constant(file, kernels, jobs[i].kernel, plan.constants[i].layout, std::move(arguments)))
             throw Error(fault_of(graph, parse_value(plan.constants[i].source), jobs[i].sources));
-        file.align(MLN_ALIGNMENT);
     }
+    pad_to(plan.bytes);
     file.close();
 }
 

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "frontend/checkpoint/questions.hpp"
+#include "frontend/formats/ports.hpp"
 #include "frontend/import/boundary.hpp"
 #include "frontend/import/model_file.hpp"
 #include "frontend/package/package.hpp"
+#include "manifest/faults.hpp"
 #include "manifest/plan.hpp"
 #include "support/lexer.hpp"
 
@@ -24,9 +26,6 @@ void check_supported(std::span<const PolicyRule> rules) {
     for (const auto& [path, policy] : rules) {
         if (policy.dtype)
             require("dtype", name_of(policy.dtype->value), {"f32", "f16", "bf16"}, policy.dtype->location);
-        if (!policy.schemes) continue;
-        for (const Scheme& scheme : policy.schemes->value)
-            require("format", scheme.format.value, {"f32"}, scheme.format.location);
     }
     if (!faults.empty()) throw Error(std::move(faults));
 }
@@ -40,6 +39,28 @@ void annotate_policies(Graph& graph, std::span<const PolicyRule> rules) {
         if (policy.exact) annotations.policy.exact = policy.exact->value;
         graph.annotate(id, annotations);
     }
+}
+
+/// The path of an input or output exists only for a policy that has nothing but schemes for those.
+bool may_name_port(const PolicyRule& rule) {
+    const Policy& policy = rule.policy;
+    const auto is_for_ports = [](const Scheme& scheme) {
+        return std::ranges::count(scheme.subjects, SchemeSubject::Inputs) > 0 ||
+               std::ranges::count(scheme.subjects, SchemeSubject::Outputs) > 0 || is_flag(scheme.format.location);
+    };
+    return policy.schemes && std::ranges::all_of(policy.schemes->value, is_for_ports) && !policy.dtype &&
+           !policy.exact && (!policy.device || is_flag(policy.device->location));
+}
+
+void check_paths(std::span<const PolicyRule> rules, const Graph& graph, std::vector<std::string> paths) {
+    std::vector<PolicyRule> for_modules, for_ports;
+    for (const PolicyRule& rule : rules) (may_name_port(rule) ? for_ports : for_modules).push_back(rule);
+    Faults faults;
+    faults.attempt([&] { check_policy_paths(for_modules, paths); });
+    for (const SchemeSubject side : {SchemeSubject::Inputs, SchemeSubject::Outputs})
+        for (const Node* port : ports_of(graph, side)) paths.push_back(port_path(*port));
+    faults.attempt([&] { check_policy_paths(for_ports, paths); });
+    faults.raise();
 }
 
 /// Each once, though entrypoints and tied parameters repeat them.
@@ -57,7 +78,7 @@ std::vector<ExpectedWeight> weights_of(const Graph& graph) {
 
 Model trace_package(const Plan& plan) {
     Package package = load_package(plan);
-    check_policy_paths(plan.policies, package.paths);
+    check_paths(plan.policies, package.graph, package.paths);
     Checkpoint checkpoint = open_checkpoint(plan.weights);
     check_weights(checkpoint, weights_of(package.graph));
     if (package.ignored_tensors) check_all_used(checkpoint, weights_of(package.graph), *package.ignored_tensors);
@@ -78,8 +99,8 @@ Model import_model(const Plan& plan, const Path& file) {
     Import::PlannedBoundary boundary(plan, builder, reader.entrypoints);
     reader.import(file, builder, boundary);
     boundary.check_names();
-    if (!plan.policies.empty())
-        check_policy_paths(plan.policies, module_paths(builder.graph(), reader.summarize(file)));
+    if (!std::ranges::all_of(plan.policies, [](const PolicyRule& rule) { return is_flag(rule.path.location); }))
+        check_paths(plan.policies, builder.graph(), module_paths(builder.graph(), reader.summarize(file)));
     return builder.finish();
 }
 

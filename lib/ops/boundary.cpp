@@ -31,9 +31,11 @@ Family boundary_operators() {
     const AttributeSpec dtype{"dtype", "f32"}, shape{"shape", Shape{}, required};
     // An output that is state becomes the next call's value of the input of the same name.
     const AttributeSpec state{"state", int64_t{0}};
+    // The codec whose component a port is, if a scheme gave it one.
+    const AttributeSpec format{"format", ""};
     return {
-        {Opcode::Input, Category::Boundary, {}, {dtype, shape, state}, declared_type},
-        {Opcode::Output, Category::Boundary, {{"value"}}, {state}, [](Inference&) { return Types{}; }},
+        {Opcode::Input, Category::Boundary, {}, {dtype, shape, state, format}, declared_type},
+        {Opcode::Output, Category::Boundary, {{"value"}}, {state, format}, [](Inference&) { return Types{}; }},
         {Opcode::Const,
          Category::Source,
          {},

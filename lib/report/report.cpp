@@ -20,6 +20,7 @@ Json json_of(const std::vector<Metadata::Port>& ports, bool with_devices) {
         Json shape = Json::array();
         for (const Index& extent : port.shape) shape.push_back(json_of(extent));
         list.push_back({{"name", port.name}, {"dtype", name_of(port.dtype)}, {"shape", shape}});
+        if (!port.format.empty()) list.back()["format"] = port.format;
         if (with_devices) list.back()["device"] = name_of(port.device);
     }
     return list;
@@ -59,6 +60,12 @@ Json json_of(const Metadata::Entrypoint& entrypoint, bool with_devices) {
     return json;
 }
 
+Json json_of(const AppliedFormat& applied) {
+    Json json{{"subject", name_of(applied.subject)}, {"path", applied.path}, {"format", applied.format}};
+    if (applied.bytes) json["bytes"] = *applied.bytes;
+    return json;
+}
+
 Json target_of(const Metadata& metadata) {
     Json json{{"triple", metadata.triple}, {"cpus", metadata.cpus}};
     if (const auto& gpu = metadata.gpu)
@@ -75,7 +82,7 @@ Json counts_of(const std::vector<Step>& steps) {
 
 }  // namespace
 
-std::string report_json(const Metadata& metadata, const Record& record) {
+std::string report_json(const Metadata& metadata, const Record& record, std::span<const AppliedFormat> formats) {
     Json dimensions = Json::array(), entrypoints = Json::array(), kernels = Json::array();
     for (const Dimension& each : metadata.dimensions)
         dimensions.push_back(
@@ -84,15 +91,17 @@ std::string report_json(const Metadata& metadata, const Record& record) {
         entrypoints.push_back(json_of(entrypoint, metadata.gpu.has_value()));
     for (const KernelRecord& kernel : record.kernels)
         kernels.push_back({{"name", kernel.name}, {"hash", kernel.hash}, {"steps", counts_of(kernel.steps)}});
-    const Json report{{"format_version", format_version},
-                      {"name", metadata.name},
-                      {"compiler_version", metadata.compiler_version},
-                      {"target", target_of(metadata)},
-                      {"dimensions", dimensions},
-                      {"weight_bytes", metadata.weight_bytes},
-                      {"entrypoints", entrypoints},
-                      {"graph", {{"hash", record.graph_hash}, {"steps", counts_of(record.graph_steps)}}},
-                      {"kernels", kernels}};
+    Json report{{"format_version", format_version},
+                {"name", metadata.name},
+                {"compiler_version", metadata.compiler_version},
+                {"target", target_of(metadata)},
+                {"dimensions", dimensions},
+                {"weight_bytes", metadata.weight_bytes},
+                {"entrypoints", entrypoints},
+                {"graph", {{"hash", record.graph_hash}, {"steps", counts_of(record.graph_steps)}}},
+                {"kernels", kernels}};
+    if (metadata.volatile_bytes != 0) report["volatile_bytes"] = metadata.volatile_bytes;
+    for (const AppliedFormat& applied : formats) report["formats"].push_back(json_of(applied));
     return report.dump(2, ' ', false, Json::error_handler_t::replace);
 }
 

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "artifact/metadata.hpp"
+#include "manifest/applied_format.hpp"
 #include "transform/record.hpp"
 
 namespace Mln {
 
-std::string report_json(const Metadata& metadata, const Record& record);
+std::string report_json(const Metadata& metadata, const Record& record, std::span<const AppliedFormat> formats = {});
 
 }  // namespace Mln

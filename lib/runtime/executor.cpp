@@ -235,6 +235,7 @@ std::span<const Extents> Executor::call(std::optional<Cuda::Stream> stream) {
         arguments_.push_back({&found_values_[i], sizeof(int64_t), Device::Local, entry.outputs[results + i].device});
 
     const int status = device_ ? call_on_device(stream) : call_on_host();
+    model_->artifact().release_volatile_weights();
     if (status == MLN_BAD_DIMENSION) explain_dimensions(entry, plan_.dimensions);
     model_->check(status);
     if (entry.found.empty()) return plan_.output_shapes;

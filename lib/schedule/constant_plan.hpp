@@ -14,6 +14,7 @@ struct PlacedConstant {
 struct ConstantPlan {
     std::vector<PlacedConstant> constants;  ///< In the order of their offsets: by device, then by first use.
     int64_t bytes = 0;
+    int64_t volatile_offset = 0, volatile_bytes = 0;  ///< See gather_volatile_constants.
 };
 
 /// Takes a program whose kernels are scheduled. A value that is needed twice in one layout is stored once for

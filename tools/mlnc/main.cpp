@@ -47,6 +47,8 @@ void add_build_options(CLI::App& command, BuildOptions& options) {
     command.add_flag("--simulate", options.simulate, "Build for cuda-sim whatever the manifest puts on cuda");
     add_target_options(command, options.triple, options.cpus, options.cuda);
     command.add_option("--dtype", options.dtype, "The type to compute in: f32, f16 or bf16")->type_name("TYPE");
+    command.add_option("--format", options.format, "The codec to store weight matrices in, such as f16, q8 or q4")
+        ->type_name("CODEC");
     add_list(command, "--emit", options.emit, "KIND[,KIND]", "Also write LLVM IR, assembly or a shared object")
         ->delimiter(',')
         ->check(CLI::IsMember({"ll", "asm", "so"}));

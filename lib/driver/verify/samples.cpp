@@ -59,7 +59,7 @@ void add(Difference& total, const Difference& more, const std::string& sample) {
 
 /// A code may fall on either side of a step when the float that it comes from moves by a hair.
 Tolerance tolerance_for(const Metadata::Port& port, Tolerance given) {
-    if (!given.absolute && !port.scales.empty() && !is_float(port.dtype)) given.absolute = 1;
+    if (!given.absolute && (!port.scales.empty() || !port.format.empty()) && !is_float(port.dtype)) given.absolute = 1;
     return given;
 }
 
