@@ -36,6 +36,8 @@ public:
         std::string name;
         DType dtype;  ///< A float or an integer of 8 to 32 bits. Narrower codes are packed into u8.
         int64_t length;
+
+        bool operator==(const Component&) const = default;
     };
 
     /// The components of one row, in the host's memory.

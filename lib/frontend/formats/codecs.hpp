@@ -54,8 +54,8 @@ public:
 
     /// What the codec says about the tensor, whether it can hold it or not.
     const CodecLayout& layout(const Stored& stored, DType dtype = DType::Float32);
-    /// A note that names the built-in formats that can hold the tensor.
-    std::string alternatives(const Stored& stored);
+    /// A note that names the built-in formats that can hold all the tensors.
+    std::string alternatives(std::span<const Stored> all);
 
 private:
     const Plan& plan_;
