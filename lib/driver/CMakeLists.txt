@@ -2,7 +2,7 @@
 mln_library(inputs SOURCES arrays.cpp inputs.cpp PUBLIC mln_loop mln_manifest mln_runtime)
 
 mln_library(driver
-    SOURCES build.cpp describe.cpp inspect.cpp loaded_kernels.cpp opt.cpp outputs.cpp pipeline.cpp weights.cpp
+    SOURCES build.cpp deployment.cpp describe.cpp inspect.cpp loaded_kernels.cpp opt.cpp outputs.cpp pipeline.cpp weights.cpp
         verify/comparison.cpp verify/diagnosis.cpp verify/outcome.cpp verify/samples.cpp verify/seeded.cpp verify/sizes.cpp
         verify/trials.cpp verify/verify.cpp
     PUBLIC mln_codegen mln_frontend mln_inputs mln_passes mln_report mln_runtime Threads::Threads)

@@ -1,9 +1,9 @@
 #include "driver/inspect.hpp"
 
 #include "artifact/artifact.hpp"
-#include "driver/build.hpp"
 #include "frontend/import/input_shapes.hpp"
 #include "frontend/import/model_file.hpp"
+#include "manifest/plan.hpp"
 
 namespace Mln {
 namespace {
@@ -56,13 +56,16 @@ Summary::Signature signature_of(const Graph& graph, const Entrypoint& entrypoint
     return signature;
 }
 
-Inspection inspect_package(const Plan& plan) {
-    const Model model = load_model(plan);
+void add_deployment(Inspection& inspection, Model& model, const Plan& plan, const BuildOptions& options) {
+    inspection.deployment = deploy(model, plan);
+    for (const Diagnostic& warning : model.warnings) options.warn(warning);
+}
+
+Inspection inspect_package(const Plan& plan, const BuildOptions& options) {
+    Model model = load_model(plan);
     const Graph& graph = model.graph;
     Inspection inspection{{"Graph package " + plan.name}, graph.dimensions()};
     Summary& summary = inspection.summary;
-    for (const Entrypoint& entrypoint : graph.entrypoints())
-        summary.signatures.push_back(signature_of(graph, entrypoint));
     std::set<std::string> keys;
     for (const NodeId id : graph.nodes()) {
         const Node& node = graph.node(id);
@@ -75,6 +78,9 @@ Inspection inspect_package(const Plan& plan) {
         ++summary.operators[std::string(name_of(node.opcode))].count;
         ++summary.paths[node.path];
     }
+    add_deployment(inspection, model, plan, options);
+    for (const Entrypoint& entrypoint : graph.entrypoints())
+        summary.signatures.push_back(signature_of(graph, entrypoint));
     return inspection;
 }
 
@@ -89,6 +95,19 @@ Inspection inspect_model(const Path& file) {
     return {std::move(summary)};
 }
 
+/// A file can be shown before it can be built, as one must see its inputs to give them shapes.
+std::optional<Model> try_to_load(const Plan& plan, const BuildOptions& options) {
+    try {
+        return load_model(plan);
+    } catch (const Error& error) {
+        for (Diagnostic fault : error.diagnostics()) {
+            fault.notes.emplace_back("what the policies give is shown once the model can be built");
+            options.warn(fault);
+        }
+        return std::nullopt;
+    }
+}
+
 }  // namespace
 
 int64_t Inspection::weight_bytes() const {
@@ -99,10 +118,18 @@ int64_t Inspection::weight_bytes() const {
     return bytes;
 }
 
-Inspection inspect(const Path& input) {
-    if (Import::stands_for_artifact(input)) return inspect_artifact(Artifact(input).metadata());
-    const Plan plan = plan_for(input);
-    return plan.graph.model ? inspect_model(*plan.graph.model) : inspect_package(plan);
+Inspection inspect(const BuildOptions& options) {
+    if (Import::stands_for_artifact(options.input)) {
+        if (options.dtype || options.device || options.format)
+            fail("an artifact is built already, so --dtype, --device and --format cannot change it");
+        return inspect_artifact(Artifact(options.input).metadata());
+    }
+    const Plan plan = plan_for(options);
+    if (!plan.graph.model) return inspect_package(plan, options);
+    Inspection inspection = inspect_model(*plan.graph.model);
+    if (plan.policies.empty()) return inspection;
+    if (std::optional<Model> model = try_to_load(plan, options)) add_deployment(inspection, *model, plan, options);
+    return inspection;
 }
 
 }  // namespace Mln

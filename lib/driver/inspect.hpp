@@ -2,6 +2,8 @@
 #pragma once
 
 #include "artifact/metadata.hpp"
+#include "driver/build.hpp"
+#include "driver/deployment.hpp"
 #include "frontend/import/importer.hpp"
 
 namespace Mln {
@@ -11,11 +13,12 @@ struct Inspection {
     Import::Summary summary;
     std::vector<Dimension> dimensions;  ///< Those that have a range. A model file's have none yet.
     std::optional<Metadata> artifact;
+    std::vector<DeployedPart> deployment;  ///< Of a package, and of a model file that has policies.
 
     int64_t weight_bytes() const;
 };
 
-/// `input` may also be a manifest or its folder. Nothing in an artifact is run.
-Inspection inspect(const Path& input);
+/// The input may also be an artifact, and nothing in that is run.
+Inspection inspect(const BuildOptions& options);
 
 }  // namespace Mln

@@ -2,9 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <array>
 
 #include "commands.hpp"
+#include "deployment_text.hpp"
 #include "frontend/import/input_shapes.hpp"
 #include "report/placement_summary.hpp"
 #include "support/lexer.hpp"
@@ -35,14 +35,6 @@ std::string scales_text(const QuantParam& quant) {
     if (quant.scales.size() != 1 || quant.zero_points.size() != 1)
         return fmt::format("{} scales along axis {}", quant.scales.size(), quant.axis);
     return fmt::format("scale {:.7g}, zero point {}", quant.scales[0], quant.zero_points[0]);
-}
-
-std::string bytes_text(int64_t bytes) {
-    constexpr std::array units{"bytes", "kB", "MB", "GB", "TB"};
-    auto amount = static_cast<double>(bytes);
-    size_t unit = 0;
-    for (; amount >= 999.5 && unit + 1 < units.size(); ++unit) amount /= 1000;
-    return fmt::format("{:.3g} {}", amount, units.at(unit));
 }
 
 /// The name, the type and shape, and what else there is to say.
@@ -201,6 +193,21 @@ Json json_of(const Dimension& each) {
             {"found", each.found}};
 }
 
+Json json_of(const DeployedPart& part) {
+    Json json{{"kind", name_of(part.kind)}, {"path", part.path}};
+    if (part.bytes) json["bytes"] = *part.bytes;
+    for (const auto& [field, value, source] : part.settings) {
+        Json setting{{"value", value}};
+        if (source && is_flag(*source)) setting["flag"] = source->file;
+        if (source && !is_flag(*source)) setting.update({{"file", source->file}, {"line", source->line}});
+        if (field == "hooks")
+            json[field].push_back(setting);
+        else
+            json[field] = setting;
+    }
+    return json;
+}
+
 template <typename Item>
 Json list_of(const std::vector<Item>& items) {
     Json list = Json::array();
@@ -231,7 +238,8 @@ std::string as_text(const Inspection& inspection, bool everything) {
     std::string text = printable_line(inspection.summary.format) + "\n";
     for (size_t i = 0; i < inspection.summary.signatures.size(); ++i) text += entrypoint_text(inspection, i);
     return text + dimensions_text(inspection.dimensions) + placement_text(inspection) + operators_text(inspection) +
-           paths_text(inspection, everything) + weights_text(inspection, everything);
+           paths_text(inspection, everything) + weights_text(inspection, everything) +
+           deployment_text(inspection.deployment, everything);
 }
 
 std::string as_json(const Inspection& inspection) {
@@ -248,6 +256,7 @@ std::string as_json(const Inspection& inspection) {
               {"paths", paths},
               {"weight_bytes", inspection.weight_bytes()},
               {"weights", list_of(summary.weights)}};
+    if (!inspection.deployment.empty()) json["deployment"] = list_of(inspection.deployment);
     if (inspection.artifact)
         json["target"] = {{"triple", inspection.artifact->triple}, {"cpus", inspection.artifact->cpus}};
     if (inspection.artifact && inspection.artifact->gpu) {

@@ -31,24 +31,29 @@ void add_target_options(CLI::App& command, std::optional<std::string>& triple, s
     command.add_option("--cuda", cuda, "The oldest GPU architecture to run on; default: sm_80")->type_name("sm_NN");
 }
 
+/// The flags that replace parts of the manifest, which `inspect` takes too.
+void add_manifest_options(CLI::App& command, BuildOptions& options) {
+    options.warn = [](const Diagnostic& warning) { tell(render(warning, "warning")); };
+    add_list(command, "--shape", options.shapes, "INPUT=1x3xHxW", "The shape of a model file's input");
+    add_list(command, "--dim", options.dimensions, "NAME=N|NAME=MIN..MAX", "Fix or bound a dimension");
+    add_list(command, "--value", options.values, "INPUT=VALUE", "Freeze a model file's input");
+    command.add_option("--device", options.device, "Where the whole model runs: local, cuda or cuda-sim")
+        ->type_name("DEVICE");
+    command.add_option("--dtype", options.dtype, "The type to compute in: f32, f16 or bf16")->type_name("TYPE");
+    command.add_option("--format", options.format, "The codec to store weight matrices in, such as f16, q8 or q4")
+        ->type_name("CODEC");
+}
+
 /// The flags that `build` and `verify` share.
 void add_build_options(CLI::App& command, BuildOptions& options) {
-    options.warn = [](const Diagnostic& warning) { tell(render(warning, "warning")); };
     command
         .add_option("input", options.input,
                     "An ONNX, TFLite or Circle model, or a synps.toml or its folder; default: this folder")
         ->type_name("PATH");
-    add_list(command, "--shape", options.shapes, "INPUT=1x3xHxW", "The shape of a model file's input");
-    add_list(command, "--dim", options.dimensions, "NAME=N|NAME=MIN..MAX", "Fix or bound a dimension");
-    add_list(command, "--value", options.values, "INPUT=VALUE", "Freeze a model file's input");
+    add_manifest_options(command, options);
     command.add_option("--name", options.name, "The name of the files and symbols")->type_name("NAME");
-    command.add_option("--device", options.device, "Where the whole model runs: local, cuda or cuda-sim")
-        ->type_name("DEVICE");
     command.add_flag("--simulate", options.simulate, "Build for cuda-sim whatever the manifest puts on cuda");
     add_target_options(command, options.triple, options.cpus, options.cuda);
-    command.add_option("--dtype", options.dtype, "The type to compute in: f32, f16 or bf16")->type_name("TYPE");
-    command.add_option("--format", options.format, "The codec to store weight matrices in, such as f16, q8 or q4")
-        ->type_name("CODEC");
     add_list(command, "--emit", options.emit, "KIND[,KIND]", "Also write LLVM IR, assembly or a shared object")
         ->delimiter(',')
         ->check(CLI::IsMember({"ll", "asm", "so"}));
@@ -80,14 +85,18 @@ void add_build(CLI::App& program) {
 }
 
 void add_inspect(CLI::App& program) {
-    const auto input = std::make_shared<Path>(".");
-    CLI::App& command = *program.add_subcommand("inspect", "Show inputs, outputs, operators, module paths and weights");
-    command.add_option("input", *input, "A model, an artifact, or a synps.toml or its folder; default: this folder")
+    const auto options = std::make_shared<BuildOptions>();
+    CLI::App& command =
+        *program.add_subcommand("inspect", "Show inputs, outputs, operators, weights and what the policies give them");
+    command
+        .add_option("input", options->input,
+                    "A model, an artifact, or a synps.toml or its folder; default: this folder")
         ->type_name("PATH");
+    add_manifest_options(command, *options);
     const CLI::Option* all = command.add_flag("--all")->description("List every module path and weight");
     const CLI::Option* json = command.add_flag("--json")->description("Print all of it as JSON");
     command.callback([=] {
-        const Inspection inspection = inspect(*input);
+        const Inspection inspection = inspect(*options);
         print(*json ? as_json(inspection) : as_text(inspection, !all->empty()));
     });
 }

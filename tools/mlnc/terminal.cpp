@@ -67,6 +67,14 @@ std::string as_columns(const std::vector<Row>& rows) {
     return text;
 }
 
+std::string bytes_text(int64_t bytes) {
+    constexpr std::array units{"bytes", "kB", "MB", "GB", "TB"};
+    auto amount = static_cast<double>(bytes);
+    size_t unit = 0;
+    for (; amount >= 999.5 && unit + 1 < units.size(); ++unit) amount /= 1000;
+    return fmt::format("{:.3g} {}", amount, units.at(unit));
+}
+
 std::string count_of(size_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

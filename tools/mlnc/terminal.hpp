@@ -1,6 +1,7 @@
 // Text for a terminal. A name in a model file may hold anything, and must not be able to steer it.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,9 @@ using Row = std::vector<std::string>;
 
 /// A line for each row, indented, with the cells made printable and lined up.
 std::string as_columns(const std::vector<Row>& rows);
+
+/// As in "12.3 MB".
+std::string bytes_text(int64_t bytes);
 
 /// As in "1 sample" and "3 samples".
 std::string count_of(size_t count, std::string_view noun);
