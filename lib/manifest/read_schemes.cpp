@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "manifest/flags.hpp"
 #include "manifest/sections.hpp"
 #include "support/lexer.hpp"
 
@@ -32,11 +33,20 @@ constexpr std::array<Meaning, 6> all_meanings{{
      R"(lifetime = "session", update = "whole")"},
 }};
 
+/// What the word for a subject is in a scheme's fields. For suggestions only.
+std::string our_word(const std::string& typed) {
+    std::string word = respell(typed);
+    if (word.starts_with("weight") || word.starts_with("param")) return "constant";
+    if (word.starts_with("activation") || word.starts_with("kv") || word == "cache" || word == "state")
+        return "internal";
+    return word == "call" ? "invocation" : word == "all" || word == "*" ? "any" : word;
+}
+
 /// `names` are in the order of the enumerators.
 template <typename Enum>
 EntryReader read_enum(std::optional<Located<Enum>>& field, std::vector<std::string> names) {
     return [&field, names = std::move(names)](const Entry& entry) {
-        const auto found = std::ranges::find(names, entry.choice(names));
+        const auto found = std::ranges::find(names, entry.choice(names, our_word));
         field = {static_cast<Enum>(found - names.begin()), entry.location};
     };
 }

@@ -39,7 +39,9 @@ std::string blanks_under(std::string_view line, int characters) {
 std::string render(const Diagnostic& diagnostic, std::string_view severity) {
     std::string text = fmt::format("{}: {}", severity, diagnostic.message);
     if (const auto& at = diagnostic.location) {
-        text = fmt::format("{}:{}:{}: {}", at->file, at->line, at->column, text);
+        // A flag is a place too, but has no lines.
+        text = at->line == 0 ? fmt::format("{}: {}", at->file, text)
+                             : fmt::format("{}:{}:{}: {}", at->file, at->line, at->column, text);
         if (!at->line_text.empty()) {
             const std::string number = fmt::format("{:4}", at->line);
             text +=

@@ -137,10 +137,21 @@ TEST_F(ArtifactFile, OnlyAModelWithDeviceKernelsIsFormat3) {
     EXPECT_EQ(Artifact(path).metadata(), metadata);
 }
 
+TEST_F(ArtifactFile, VolatileWeightsMakeItFormat4AndMustLieWithinTheWeights) {
+    metadata.volatile_offset = 4;
+    metadata.volatile_bytes = 8;
+    write("some code", "some weights");
+    EXPECT_THAT(read_file(path), HasSubstr("\"format_version\": 4"));
+    EXPECT_EQ(Artifact(path).metadata(), metadata);
+    metadata.volatile_bytes = 9;
+    write("some code", "some weights");
+    EXPECT_THAT(error_of_opening(), HasSubstr("volatile range"));
+}
+
 TEST_F(ArtifactFile, SaysThatAFormatIsNewer) {
-    replace("\"format_version\": 1", "\"format_version\": 4");
+    replace("\"format_version\": 1", "\"format_version\": 5");
     replace("checksums", "signature");
-    EXPECT_THAT(error_of_opening(), HasSubstr("has a newer format, version 4"));
+    EXPECT_THAT(error_of_opening(), HasSubstr("has a newer format, version 5"));
 }
 
 TEST(Tar, HoldsSizesBeyondOctal) {

@@ -1,2 +1,3 @@
-mln_test(driver SOURCES built.cpp devices_test.cpp graphs_test.cpp pipeline_test.cpp random_graph.cpp random_graphs_test.cpp LINK mln_driver interpreter)
+mln_test(driver SOURCES built.cpp devices_test.cpp graphs_test.cpp pipeline_test.cpp random_graph.cpp random_graphs_test.cpp
+    volatile_test.cpp LINK mln_driver interpreter)
 mln_test(verify SOURCES verify_test.cpp LINK mln_driver interpreter)

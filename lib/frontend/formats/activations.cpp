@@ -37,7 +37,7 @@ public:
 
     void round(const Node& product, const Scheme& scheme) {
         const Value input = product.operands[0];
-        const RunTimeFormat format(graph_, codecs_, scheme, graph_.type(input),
+        const RunTimeFormat format(graph_, codecs_, scheme, SchemeSubject::Activations, graph_.type(input),
                                    "the activations of " + quote(product.path));
         if (format.changes_nothing()) return;
         // Common subexpressions would not do: -O0 has none, and nodes of different policies are never merged.

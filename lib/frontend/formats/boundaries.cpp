@@ -60,7 +60,7 @@ std::vector<AppliedFormat> apply_boundary_formats(Graph& graph, Codecs& codecs, 
             if (!resolved || !is_float(port_type(graph, *port).dtype)) continue;
             const Scheme& scheme = *resolved->scheme;
             applied.push_back({side, port_path(*port), scheme.format.value, scheme.format.location});
-            const RunTimeFormat format(graph, codecs, scheme, port_type(graph, *port),
+            const RunTimeFormat format(graph, codecs, scheme, side, port_type(graph, *port),
                                        (is_input ? "input " : "output ") + quote(port->name));
             if (!format.changes_nothing()) (is_input ? replace_input : replace_output)(graph, *port, format, scheme);
         }

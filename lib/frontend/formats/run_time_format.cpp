@@ -2,8 +2,8 @@
 
 namespace Mln {
 
-RunTimeFormat::RunTimeFormat(Graph& graph, Codecs& codecs, const Scheme& scheme, const TensorType& type,
-                             std::string what)
+RunTimeFormat::RunTimeFormat(Graph& graph, Codecs& codecs, const Scheme& scheme, SchemeSubject subject,
+                             const TensorType& type, std::string what)
     : graph_(graph), codecs_(codecs), stored_{scheme, type.shape, std::move(what)}, dtype_(type.dtype) {
     const std::string& format = scheme.format.value;
     if (format == "f32" || format == "f16" || format == "bf16") {
@@ -11,6 +11,7 @@ RunTimeFormat::RunTimeFormat(Graph& graph, Codecs& codecs, const Scheme& scheme,
         components_ = {{"values", {*plain_, type.shape}}};
         return;
     }
+    stored_.scheme.subjects = {subject};
     codecs.require(stored_);
     components_ = codecs.components(stored_);
 }

@@ -10,7 +10,8 @@ namespace Mln {
 class RunTimeFormat {
 public:
     /// `what` is for messages. Throws Error if the format cannot hold values of this type.
-    RunTimeFormat(Graph& graph, Codecs& codecs, const Scheme& scheme, const TensorType& type, std::string what);
+    RunTimeFormat(Graph& graph, Codecs& codecs, const Scheme& scheme, SchemeSubject subject, const TensorType& type,
+                  std::string what);
 
     /// Whether the values are in this format as they are.
     bool changes_nothing() const { return plain_ == dtype_; }
