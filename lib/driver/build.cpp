@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/formats/formats.hpp"
 #include "frontend/import/model_file.hpp"
 #include "manifest/flags.hpp"
 #include "manifest/plan.hpp"
@@ -133,13 +134,15 @@ Subject load_subject(const BuildOptions& options) {
     if (options.replay) pipeline.replay = parse_record(read_file(*options.replay), options.replay->string());
 
     Model model = load_model(plan);
+    Formats formats = apply_formats(model, plan, {.jobs = pipeline.jobs});
+    pipeline.volatile_keys = std::move(formats.volatile_keys);
     for (const Diagnostic& warning : model.warnings) options.warn(warning);
     if (options.simulate && !asks_for_gpu(model.graph))
         options.warn(
             {"--simulate has no effect, as nothing is on cuda", {}, {"--device cuda-sim puts everything there"}});
     return {std::move(model),
             std::move(pipeline),
-            {plan.name, options.output.value_or(plan.folder() / "build"), options.emit}};
+            {plan.name, options.output.value_or(plan.folder() / "build"), options.emit, std::move(formats.applied)}};
 }
 
 BuildResult build(const BuildOptions& options) {
