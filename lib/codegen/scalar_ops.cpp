@@ -17,13 +17,9 @@ bool is_half(DType dtype) {
 /// Every GPU has instructions between f32 and the 16-bit floats. A CPU's only widen here, which is what the inner loop
 /// of a product does; narrowing by hand gives NaN the same bits on all machines. Null where there is none.
 Value* convert_natively(Builder& b, DType from, DType to, Value* value) {
-    const llvm::Function& function = *b.GetInsertBlock()->getParent();
-    const bool on_gpu = function.getParent()->getTargetTriple().isNVPTX();
-    const auto has_f16c = [&] {
-        return function.getFnAttribute("target-features").getValueAsString().contains("+f16c");
-    };
+    const bool on_gpu = b.GetInsertBlock()->getModule()->getTargetTriple().isNVPTX();
     const auto as = [&](llvm::Type* element) { return value->getType()->getWithNewType(element); };
-    if (from == DType::Float16 && to == DType::Float32 && (on_gpu || has_f16c()))
+    if (from == DType::Float16 && to == DType::Float32 && (on_gpu || has_feature(b, "f16c")))
         return b.CreateFPExt(b.CreateBitCast(value, as(b.getHalfTy())), as(b.getFloatTy()));
     if (!on_gpu || from != DType::Float32 || !is_half(to)) return nullptr;
     // Without flags, so that a rounding cannot be contracted away.
@@ -128,6 +124,11 @@ Value* integer_op(Builder& b, Op op, DType dtype, Value* x, Value* y) {
 }
 
 }  // namespace
+
+bool has_feature(const Builder& builder, std::string_view feature) {
+    const llvm::Attribute features = builder.GetInsertBlock()->getParent()->getFnAttribute("target-features");
+    return (features.getValueAsString().str() + ",").find(fmt::format("+{},", feature)) != std::string::npos;
+}
 
 llvm::Type* register_type(Builder& builder, DType dtype) {
     return dtype == DType::Bool ? builder.getInt1Ty() : memory_type(builder, dtype);

@@ -9,6 +9,9 @@ namespace Mln {
 
 using Builder = llvm::IRBuilder<>;
 
+/// Whether the function that is being emitted may use this extension, by LLVM's name.
+bool has_feature(const Builder& builder, std::string_view feature);
+
 /// The type in registers. A 16-bit float is its bits, and is widened for each operation.
 llvm::Type* register_type(Builder& builder, DType dtype);
 /// The same, but a bool takes a byte.

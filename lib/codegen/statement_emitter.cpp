@@ -45,7 +45,7 @@ void StatementEmitter::emit(const Loop& loop, ElementId id) {
     const Ranges outer = frame_.ranges;
     const std::optional<int64_t> most = outer.upper_bound(loop.extent());
     frame_.ranges.declare(loop.variable, {loop.begin, loop.end - 1});
-    if (loop.binding >= Binding::Parallel)
+    if (loop.binding >= Binding::Dot)
         emit_bound(loop, id);
     else if (loop.binding == Binding::Vector)
         emit_vector(loop, most);
@@ -196,6 +196,7 @@ void StatementEmitter::emit(const Store& store, ElementId) {
 }
 
 void StatementEmitter::emit(const Accumulate& step, ElementId id) {
+    if (take_step_) return take_step_(step);
     const auto emit_values = [&] {
         std::vector<Value*> values;
         values.reserve(step.values.size());

@@ -19,7 +19,7 @@ protected:
     void emit_serial(const Loop& loop, const Index& begin, const Index& end, int64_t step);
     std::vector<llvm::Value*> load_accumulators(const Accumulate& step);
 
-    /// A loop with any binding from Parallel on. Its variable has been declared in the ranges.
+    /// A loop with any binding from Dot on. Its variable has been declared in the ranges.
     virtual void emit_bound(const Loop& loop, ElementId id) = 0;
     /// The memory of a buffer that is not private.
     virtual llvm::Value* allocate(const KernelBuffer& buffer, ElementId id) = 0;
@@ -36,6 +36,8 @@ protected:
     Frame frame_;
     Builder& builder_ = frame_.builder;
     ValueEmitter values_{frame_};
+    /// While it is set, it emits the steps of reductions.
+    std::function<void(const Accumulate&)> take_step_;
 
 private:
     struct Partial {

@@ -26,6 +26,7 @@ void register_targets() {
     LLVMInitializeAArch64Target();
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
+    LLVMInitializeAArch64AsmParser();
     LLVMInitializeNVPTXTargetInfo();
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
@@ -60,9 +61,9 @@ std::unique_ptr<llvm::MCSubtargetInfo> describe_cpu(const llvm::Triple& triple, 
 /// Cache sizes come from the CPU's name, not from the machine that builds, so that a build is the same everywhere.
 CpuTraits traits_of(const Target& target) {
     const auto has = [&](const char* feature) { return std::ranges::count(target.features, feature) > 0; };
-    if (target.architecture == Target::Architecture::Arm) return {16, 32, 512 << 10, true};
-    if (has("avx512vl")) return {64, 32, 1024 << 10};
-    return {has("avx") ? 32 : 16, 16, target.cpu.starts_with("znver") ? 512 << 10 : 256 << 10};
+    if (target.architecture == Target::Architecture::Arm) return {16, 32, 512 << 10, true, has("dotprod")};
+    if (has("avx512vl")) return {64, 32, 1024 << 10, false, has("avx512vnni")};
+    return {has("avx") ? 32 : 16, 16, target.cpu.starts_with("znver") ? 512 << 10 : 256 << 10, false, has("avxvnni")};
 }
 
 }  // namespace
@@ -93,17 +94,18 @@ Target find_target(const std::optional<std::string>& triple, const std::optional
     target.cpu = this_machine ? llvm::sys::getHostCPUName().str() : cpu.value_or(baseline_cpu(target.architecture));
 
     const std::unique_ptr<llvm::MCSubtargetInfo> description = describe_cpu(parsed, target.cpu);
-    if (parsed.isX86()) {
-        if (!this_machine && !description->checkFeatures("+64bit"))
-            fail("the CPU {} cannot run 64-bit code", target.cpu);
-        // A virtual machine may hide what its CPU's name promises.
-        const llvm::StringMap<bool> present = llvm::sys::getHostCPUFeatures();
-        for (const X86Feature& feature : x86_features) {
-            const std::string name(feature.name);
-            if (this_machine ? present.lookup(name) : description->checkFeatures("+" + name))
-                target.features.push_back(name);
-        }
-    }
+    if (parsed.isX86() && !this_machine && !description->checkFeatures("+64bit"))
+        fail("the CPU {} cannot run 64-bit code", target.cpu);
+    // A virtual machine may hide what its CPU's name promises.
+    const llvm::StringMap<bool> present = llvm::sys::getHostCPUFeatures();
+    const auto consider = [&](const std::string& name) {
+        if (this_machine ? present.lookup(name) : description->checkFeatures("+" + name))
+            target.features.push_back(name);
+    };
+    if (parsed.isX86())
+        for (const X86Feature& feature : x86_features) consider(std::string(feature.name));
+    else
+        consider("dotprod");
     target.traits = traits_of(target);
     return target;
 }

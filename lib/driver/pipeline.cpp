@@ -12,6 +12,7 @@
 #include "report/cost.hpp"
 #include "schedule/memory_plan.hpp"
 #include "schedule/placement.hpp"
+#include "schedule/shared_layouts.hpp"
 #include "schedule/volatile_constants.hpp"
 #include "support/jobs.hpp"
 
@@ -99,10 +100,12 @@ void replay_steps(Recorder<Kernel>& recorder, const std::vector<Step>& steps, co
         Replayer(*options.optimizer.loop_registry).replay(recorder, steps, "kernel " + recorder.ir().name);
 }
 
-void choose_steps(Recorder<Kernel>& recorder, const PipelineOptions& options) {
+void choose_steps(Recorder<Kernel>& recorder, const SharedLayouts& layouts, const PipelineOptions& options) {
     const bool optimizes = !options.disabled.contains(schedule_pass);
     if (recorder.ir().device == Device::Local) {
-        if (optimizes) options.optimizer.schedule(recorder, options.target.traits);
+        if (!optimizes) return;
+        for (const InterleaveConstant& layout : layouts.at(recorder.ir().name)) recorder.try_apply(layout);
+        options.optimizer.schedule(recorder, options.target.traits);
     } else if (optimizes) {
         options.optimizer.schedule_on_gpu(recorder, options.target.gpu);
     } else {
@@ -113,13 +116,14 @@ void choose_steps(Recorder<Kernel>& recorder, const PipelineOptions& options) {
 void schedule_kernels(Program& program, const PipelineOptions& options, Record& record, const Dumps& dumps) {
     for (const Kernel& kernel : program.kernels) record.kernels.push_back({structural_hash(kernel), kernel.name});
     if (options.replay) take_recorded_steps(*options.replay, record.kernels);
+    const SharedLayouts layouts = shared_layouts(program, options.target.traits);
     run_jobs(program.kernels.size(), options.jobs, [&](size_t i) {
         Recorder<Kernel> recorder(program.kernels[i]);
         dumps.follow(recorder);
         if (options.replay)
             replay_steps(recorder, record.kernels[i].steps, options);
         else
-            choose_steps(recorder, options);
+            choose_steps(recorder, layouts, options);
         record.kernels[i].steps = recorder.steps();
         program.kernels[i] = recorder.ir();
     });

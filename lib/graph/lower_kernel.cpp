@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "graph/decoding.hpp"
 #include "graph/lower.hpp"
 #include "graph/lowering.hpp"
 #include "loop/evaluate.hpp"
@@ -76,6 +77,7 @@ public:
             tensor = {type.dtype, type.shape, literal, true};
         } else if (belongs_(node)) {
             tensor = lower(node).at(value.result);
+            tensor.is_view = tensor.is_view || is_decoding(graph_, node);
             if (graph_.readers(node.id).size() > 1) tensor = builder.view("shared", tensor);
         } else {
             tensor = argument(value, name);
@@ -88,7 +90,7 @@ public:
         std::vector<std::string> words;
         for (const NodeId id : lowered.members) {
             kernel.exact = kernel.exact || graph_.node(id).annotations.policy.exact;
-            if (is_storage_cast(graph_.node(id))) continue;
+            if (is_storage_cast(graph_.node(id)) || is_decoding(graph_, graph_.node(id))) continue;
             const std::string word(name_of(graph_.node(id).opcode));
             if (std::ranges::count(words, word) == 0 && words.size() < most_opcodes_in_name) words.push_back(word);
         }

@@ -193,7 +193,8 @@ private:
         if (loop.binding == Binding::Vector && loop.kind == LoopKind::For)
             fail("only a map or a reduce can be a vector loop");
         const bool power_of_two = loop.lanes > 0 && std::has_single_bit(static_cast<uint64_t>(loop.lanes));
-        const bool counts = is_thread(loop.binding) || loop.binding == Binding::Pipelined;
+        const bool counts =
+            is_thread(loop.binding) || loop.binding == Binding::Pipelined || loop.binding == Binding::Dot;
         if (loop.binding == Binding::Vector ? !power_of_two : loop.lanes < 1 || loop.lanes > (counts ? 1024 : 1))
             fail("it cannot have {} lanes", loop.lanes);
         if (loop.binding == Binding::Unroll && !loop.extent().constant() && !ranges().upper_bound(loop.extent()))

@@ -142,9 +142,11 @@ std::vector<LazyTensor> lower_fully_connected(Lowering& lowering) {
         return builder.stage(name, {dtype, replace_tail(input.shape, 1, {block.extent}), element});
     };
 
-    const LazyTensor scales = for_each_block("scale", DType::Float32, [&](KernelBuilder& kernel, const Shape& at) {
-        return of_block(kernel, operands[1], at, at.back(), block.extent);
-    });
+    LazyTensor scales = operands[1];
+    if (!scales.is_view || lowering.operand_types[1]->dtype != DType::Float32 || scales.shape.back() != block.extent)
+        scales = for_each_block("scale", DType::Float32, [&](KernelBuilder& kernel, const Shape& at) {
+            return of_block(kernel, operands[1], at, at.back(), block.extent);
+        });
     std::optional<LazyTensor> shifts, totals;
     if (const int64_t zero_point = lowering.node.integer("zero_point"); zero_point != 0)
         shifts = for_each_block("shift", DType::Int32, [&](KernelBuilder& kernel, const Shape& at) {

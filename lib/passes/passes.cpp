@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "passes/codes.hpp"
 #include "passes/gpu_choices.hpp"
 #include "passes/grouping.hpp"
 #include "passes/layout.hpp"
@@ -94,6 +95,8 @@ std::span<const GraphPass> graph_passes() {
         GraphPass{"dead-code", remove_dead_code},
         GraphPass{.name = "cpu-fallback", .run = fall_back_to_cpu, .seldom = true},
         GraphPass{.name = "online-attention", .run = choose_online_attention, .seldom = true},
+        GraphPass{.name = "integer-products", .run = choose_integer_products, .seldom = true},
+        GraphPass{.name = "decoding", .run = fuse_decoding, .required = true, .seldom = true},
         GraphPass{"grouping", group_kernels},
         GraphPass{.name = "precision", .run = narrow_storage, .required = true, .seldom = true},
     };
@@ -104,7 +107,8 @@ const Registry<Graph>& graph_transformations() {
     static const auto registry =
         Registry<Graph>::of<ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes,
                             MergeReshapes, TransposeToReshape, SinkTranspose, FoldScale, FoldShift, GroupWithReader,
-                            KeepOnHost, UseOnlineAttention, NarrowResult, NarrowProducts, NarrowWeights>();
+                            KeepOnHost, UseOnlineAttention, NarrowResult, NarrowProducts, NarrowWeights,
+                            UseIntegerProducts, FuseDecoding>();
     return registry;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/decoding.hpp"
+
 namespace Mln {
 namespace {
 
@@ -102,6 +104,8 @@ Refusal check_foldable(const Graph& graph, const Node& node) {
     for (const Value operand : node.operands)
         if (!graph.producer(operand).is_constant())
             return refuse("operand {} of {} is not a constant", text_of(operand), label(node));
+    if (std::ranges::any_of(node.operands, [&](Value operand) { return is_encoded_weight(graph.producer(operand)); }))
+        return refuse("{} decodes a weight, which is stored as its codes", label(node));
     if (node.results[0].status != ShapeStatus::Valid || !is_constant(shape_of(node)))
         return refuse("the shape of {} is not constant", label(node));
     for (const auto& [name, attribute] : node.attributes)

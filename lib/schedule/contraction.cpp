@@ -2,74 +2,16 @@
 
 #include <algorithm>
 
-#include "schedule/tile_shape.hpp"
+#include "schedule/panels.hpp"
 
 namespace Mln {
 namespace {
 
-/// Enough pieces of work for threads to even out.
-constexpr int64_t enough_tasks = 16;
-constexpr int64_t least_block_rows = 32;
-/// Short reduction loops are written out up to this many steps, and long ones in groups of at most `group_steps`.
-constexpr int64_t most_steps = 16;
-constexpr int64_t group_steps = 4;
-constexpr int64_t cache_line_bytes = 64;
-constexpr int64_t most_prefetches = 4;
+/// Outside a reduction, a group of columns is worth a loop of its own if it fills vectors.
+constexpr int64_t least_block = 16;
 
 bool follows(const Schedule& s, const Access& access, ElementId loop) {
     return std::ranges::any_of(access.indices, [&](const Index& index) { return index.uses(s.loop(loop).variable); });
-}
-
-/// Gives the reduction's loops that remain loops.
-Loops unroll_reduction(Schedule& s, Loops loops) {
-    int64_t steps = 1;
-    while (!loops.empty() && s.extent(loops.back()).constant() && steps * s.most(loops.back()) <= most_steps) {
-        steps *= s.most(loops.back());
-        s.unroll(loops.back());
-        loops.pop_back();
-    }
-    for (int64_t group = group_steps; steps == 1 && !loops.empty() && group > 1; --group) {
-        const ElementId inner = loops.back();
-        if (s.extent(inner) % group != 0) continue;
-        loops.back() = s.apply(LoopTiling{inner, group});
-        s.unroll(inner);
-        break;
-    }
-    return loops;
-}
-
-/// The bytes of `left` that one batch reads, at most.
-int64_t left_bytes(const Schedule& s, const Contraction& c) {
-    const Scope scope = locate(s.kernel(), c.step).scope;
-    int64_t bytes = 0;
-    for (const std::string& name : c.left)
-        bytes += scope.ranges.upper_bound(bytes_of(c.dtype, scope.buffers.at(name)->shape)).value_or(0);
-    for (const ElementId loop : c.batch) bytes /= s.most(loop);
-    return bytes;
-}
-
-/// The loops over tiles. Each may be no_loop.
-struct Grid {
-    ElementId rows, columns;
-    Loops outer;                  ///< `columns`, and blocks of rows, in their order.
-    ElementId sharing = no_loop;  ///< The loop over blocks, if it is inside `columns`.
-};
-
-/// Groups row tiles into blocks: small enough that a block's share of `left` fits the L2 cache, and that threads have
-/// enough pieces even at the smallest dimensions.
-void block_rows(Schedule& s, const Contraction& c, TileShape shape, Grid& grid, const CpuTraits& cpu) {
-    int64_t tasks = std::max<int64_t>(s.least(grid.columns), 1);
-    for (const ElementId loop : c.batch) tasks *= std::max<int64_t>(s.least(loop), 1);
-    const int64_t for_cache = left_bytes(s, c) / cpu.l2_bytes + 1;
-    int64_t size = pieces(s.most(grid.rows), for_cache);
-    if (tasks < enough_tasks) {
-        const int64_t for_threads = pieces(s.least(grid.rows), pieces(enough_tasks, tasks));
-        size = std::min(size, std::max(for_threads, pieces(least_block_rows, shape.rows)));
-    }
-    const ElementId blocks = s.tile(grid.rows, std::max<int64_t>(size, 2));
-    // The outer loop's operand is fetched once and the other again and again, so the larger piece goes outside.
-    if (for_cache == 1 || size * shape.rows <= shape.columns) grid.sharing = blocks;
-    grid.outer = grid.sharing == blocks ? chain({{grid.columns, blocks}}) : chain({{blocks, grid.columns}});
 }
 
 /// Only the step's own reads say which axis the columns are. One at a position that is data could be anywhere.
@@ -97,25 +39,6 @@ void copy_right(Schedule& s, const Contraction& c, ElementId around, int64_t lan
     }
 }
 
-/// Weights come from far away, and the first row tile to want a panel would wait for all of it. So all the passes over
-/// one panel fetch the next between them, a little in each of the reduction's `steps`.
-void prefetch_next_panel(Schedule& s, const std::string& buffer, const Grid& grid, const Loops& steps) {
-    if (grid.columns == no_loop || grid.rows == no_loop || steps.empty()) return;
-    const Site site = locate(s.kernel(), steps.back());
-    const Index panel = s.stride(occurrences(site.alone(), site.scope, buffer).front(), grid.columns).value_or(0);
-    const int64_t line = cache_line_bytes * 8 / bits_of(site.scope.buffers.at(buffer)->dtype);
-    Shape at, extents, most;
-    for (const ElementId loop : chain({{grid.sharing, grid.rows}, steps})) {
-        at.push_back(s.variable(loop));
-        most.emplace_back(s.most(loop));
-        extents.push_back(2 * s.least(loop) > s.most(loop) ? most.back() : s.extent(loop));
-    }
-    const Index progress = linearize(at, dense_strides(extents)) * ceil_div(panel, product(extents));
-    const Index next = (s.variable(grid.columns) + 1) * panel + progress;
-    for (int64_t i = std::min(ceil_div(panel, product(most) * line).evaluate({}), most_prefetches); i-- > 0;)
-        s.apply(SoftwarePrefetch{steps.back(), buffer, next + i * line});
-}
-
 /// The n of a subscript's term `variable / n`, if it has one.
 std::optional<int64_t> divisor_of(const std::string& variable, const Index& subscript) {
     for (const Index::Term& term : subscript.terms())
@@ -132,10 +55,13 @@ ElementId split_groups(Schedule& s, ElementId stage) {
     if (maps.empty()) return stage;
     const ElementId column = maps.back();
     for (const Occurrence& read : s.accesses(column)) {
-        if (read.use != Use::Read || !read.statement->as<Accumulate>()) continue;
+        if (read.use != Use::Read) continue;
+        const int64_t least_width = read.statement->as<Accumulate>() ? 1 : least_block;
         for (const Index& subscript : read.access->indices) {
             const std::optional<int64_t> width = divisor_of(s.loop(column).variable, subscript);
-            if (!width || s.extent(column) % *width != 0 || !s.allows(LoopTiling{column, *width})) continue;
+            if (!width || *width < least_width || s.extent(column) % *width != 0 ||
+                !s.allows(LoopTiling{column, *width}))
+                continue;
             const ElementId groups = s.apply(LoopTiling{column, *width});
             return column == stage ? groups : stage;
         }
@@ -143,7 +69,14 @@ ElementId split_groups(Schedule& s, ElementId stage) {
     return stage;
 }
 
-std::optional<Contraction> match_contraction(const Schedule& s, ElementId stage) {
+std::vector<Occurrence> right_reads(const Schedule& s, const Contraction& c) {
+    std::vector<Occurrence> reads = s.accesses(c.reduction.front());
+    std::erase_if(reads,
+                  [&](const Occurrence& read) { return read.use != Use::Read || !follows(s, *read.access, c.column); });
+    return reads;
+}
+
+std::optional<Contraction> match_contraction_loops(const Schedule& s, ElementId stage) {
     Loops maps = s.nest(stage, LoopKind::Map);
     if (maps.empty()) return std::nullopt;
     Contraction c{.column = maps.back()};
@@ -161,19 +94,21 @@ std::optional<Contraction> match_contraction(const Schedule& s, ElementId stage)
     c.step = step.id;
     c.dtype = step.as<Accumulate>()->values.front().dtype;
 
-    std::vector<Occurrence> right;
-    for (const Occurrence& read : s.accesses(reduce->id)) {
-        if (read.use != Use::Read) continue;
-        if (follows(s, *read.access, c.column))
-            right.push_back(read);
-        else
-            c.left.push_back(read.access->buffer);
-    }
+    for (const Occurrence& read : s.accesses(reduce->id))
+        if (read.use == Use::Read && !follows(s, *read.access, c.column)) c.left.push_back(read.access->buffer);
+    const std::vector<Occurrence> right = right_reads(s, c);
     for (const ElementId map : maps) {
         const auto moves = [&](const Occurrence& read) { return follows(s, *read.access, map); };
         (std::ranges::any_of(right, moves) ? c.batch : c.rows).push_back(map);
     }
-    for (const Occurrence& read : right) {
+    return c;
+}
+
+std::optional<Contraction> match_contraction(const Schedule& s, ElementId stage) {
+    std::optional<Contraction> loops = match_contraction_loops(s, stage);
+    if (!loops) return std::nullopt;
+    Contraction c = *std::move(loops);
+    for (const Occurrence& read : right_reads(s, c)) {
         const std::string& buffer = read.access->buffer;
         const bool in_a_row = s.stride(read, c.column) == 1;
         if (s.allows(PackConstant{c.step, buffer}))
@@ -205,7 +140,8 @@ Loops schedule_contraction(Schedule& s, const Contraction& c, const CpuTraits& c
     const RegisterTile tile = hoist_reduction(s, {row, c.column}, c.reduction);
     const Loops steps = unroll_reduction(s, c.reduction);
     for (const std::string& buffer : c.packed_right)
-        if (s.attempt(PackConstant{c.step, buffer})) prefetch_next_panel(s, buffer, grid, steps);
+        if (s.attempt(PackConstant{c.step, buffer}) && grid.rows != no_loop)
+            prefetch_next_panel(s, buffer, grid, steps);
     for (const TileLoops& loops : {tile.clear, tile.update, tile.finish}) {
         s.unroll(loops.row);
         s.attempt(VectorizeTransform{loops.column, lanes});

@@ -24,6 +24,11 @@ struct Contraction {
 /// of their own, so that each is an ordinary contraction. Gives the stage, which may be that map.
 ElementId split_groups(Schedule& s, ElementId stage);
 
+/// Nothing if the stage has another form. It leaves open how the right operands are read.
+std::optional<Contraction> match_contraction_loops(const Schedule& s, ElementId stage);
+/// The reads in the reduction that follow the column.
+std::vector<Occurrence> right_reads(const Schedule& s, const Contraction& c);
+
 /// Nothing if the stage has another form, or if its columns cannot be read as vectors.
 std::optional<Contraction> match_contraction(const Schedule& s, ElementId stage);
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "loop/transformations/common.hpp"
 #include "schedule/contraction.hpp"
+#include "schedule/interleaved_product.hpp"
 #include "schedule/seams.hpp"
 
 namespace Mln {
@@ -192,6 +194,18 @@ Loops fuse_rows(Schedule& s, Loops stages, const CpuTraits& cpu) {
     return outside;
 }
 
+bool is_untouched(const Schedule& s, ElementId stage) {
+    const std::span<const Statement> alone(&s.statement(stage), 1);
+    return !has_binding(alone, Binding::Unroll) && !has_binding(alone, Binding::Vector);
+}
+
+/// The other stages prepare the product's rows. They stay apart, so that its matrix is read once for all rows.
+void schedule_around_product(Schedule& s, ElementId product, const CpuTraits& cpu) {
+    parallelize(s, schedule_interleaved_product(s, product, cpu));
+    for (const ElementId stage : loops_in(s.kernel().body))
+        if (is_untouched(s, stage)) parallelize(s, schedule_stage(s, stage, cpu));
+}
+
 bool has_steps(std::span<const Statement> block) {
     bool found = false;
     walk(block,
@@ -229,6 +243,9 @@ void schedule_for_cpu(Recorder<Kernel>& recorder, const CpuTraits& cpu) {
     if (!is_pipeline(s)) return schedule_steps(s, outermost_loops(s.kernel().body), cpu, least_parallel_work);
     const Loops stages = loops_in(s.kernel().body);
     if (stages.empty()) return;
+    const auto interleaves = [&](ElementId stage) { return is_interleaved_product(s, stage, cpu); };
+    if (const auto product = std::ranges::find_if(stages, interleaves); product != stages.end())
+        return schedule_around_product(s, *product, cpu);
     for (const ElementId stage : fuse_rows(s, stages, cpu)) parallelize(s, schedule_stage(s, stage, cpu));
 }
 

@@ -116,16 +116,22 @@ std::string target_of(const Schedule& s, ElementId stage) {
     return {};
 }
 
-RegisterTile hoist_reduction(Schedule& s, TileLoops loops, const Loops& reduction) {
+std::array<Loops, 3> hoist_over(Schedule& s, const Loops& tile, const Loops& reduction) {
     const Site start = locate(s.kernel(), reduction.front());
-    const ElementId epilogue = (*start.block)[start.position + 1].id;
-    RegisterTile tile{loops};
-    tile.update.column = s.distribute(loops.column, reduction.front());
-    tile.finish.column = s.distribute(tile.update.column, epilogue);
-    tile.update.row = s.distribute(loops.row, tile.update.column);
-    tile.finish.row = s.distribute(tile.update.row, tile.finish.column);
-    s.reorder(chain({reduction, {tile.update.row, tile.update.column}}));
-    return tile;
+    ElementId work = reduction.front(), epilogue = (*start.block)[start.position + 1].id;
+    Loops update(tile.size()), finish(tile.size());
+    for (size_t depth = tile.size(); depth-- > 0;) {
+        if (tile[depth] == no_loop) continue;
+        work = update[depth] = s.distribute(tile[depth], work);
+        epilogue = finish[depth] = s.distribute(work, epilogue);
+    }
+    s.reorder(chain({reduction, update}));
+    return {tile, update, finish};
+}
+
+RegisterTile hoist_reduction(Schedule& s, TileLoops loops, const Loops& reduction) {
+    const auto [clear, update, finish] = hoist_over(s, Loops{loops.row, loops.column}, reduction);
+    return {loops, {update[0], update[1]}, {finish[0], finish[1]}};
 }
 
 }  // namespace Mln

@@ -1,6 +1,8 @@
 // The loop transformations as a strategy likes to say them, and the questions that it asks about loops.
 #pragma once
 
+#include <array>
+
 #include "loop/transformations.hpp"
 #include "loop/walk.hpp"
 
@@ -88,5 +90,7 @@ struct RegisterTile {
 
 /// Turns the scalar accumulator into a block, and moves the reduction around the loops over that block.
 RegisterTile hoist_reduction(Schedule& s, TileLoops loops, const Loops& reduction);
+/// The same for a block of any rank. Gives the loops that clear, update and finish it.
+std::array<Loops, 3> hoist_over(Schedule& s, const Loops& tile, const Loops& reduction);
 
 }  // namespace Mln

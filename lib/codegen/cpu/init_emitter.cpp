@@ -14,12 +14,12 @@ namespace {
 
 using llvm::Value;
 
-Value* cpuid(Builder& builder, uint32_t leaf, X86Feature::Register result) {
+Value* cpuid(Builder& builder, uint32_t leaf, uint32_t subleaf, X86Feature::Register result) {
     llvm::Type* word = builder.getInt32Ty();
     auto* type = llvm::FunctionType::get(llvm::StructType::get(word, word, word, word), {word, word}, false);
     auto* instruction = llvm::InlineAsm::get(type, "cpuid", "={ax},={bx},={cx},={dx},{ax},{cx}", true);
-    return builder.CreateExtractValue(builder.CreateCall(instruction, {builder.getInt32(leaf), builder.getInt32(0)}),
-                                      result);
+    return builder.CreateExtractValue(
+        builder.CreateCall(instruction, {builder.getInt32(leaf), builder.getInt32(subleaf)}), result);
 }
 
 Value* saved_state(Builder& builder) {
@@ -32,25 +32,40 @@ Value* saved_state(Builder& builder) {
 void check_x86(Frame& frame, const Target& target) {
     constexpr uint32_t has_xgetbv = 1U << 27;
     Builder& builder = frame.builder;
-    std::map<std::pair<uint32_t, X86Feature::Register>, uint32_t> wanted;
+    std::map<std::tuple<uint32_t, uint32_t, X86Feature::Register>, uint32_t> wanted;
     uint32_t state = 0;
     for (const X86Feature& feature : x86_features) {
         if (std::ranges::count(target.features, feature.name) == 0) continue;
-        wanted[{feature.leaf, feature.result}] |= 1U << feature.bit;
+        wanted[{feature.leaf, feature.subleaf, feature.result}] |= 1U << feature.bit;
         state |= feature.saved_state;
     }
-    if (state != 0) wanted[{1, X86Feature::Ecx}] |= has_xgetbv;
+    if (state != 0) wanted[{1, 0, X86Feature::Ecx}] |= has_xgetbv;
     if (wanted.empty()) return;
 
     const auto require = [&](Value* bits, uint32_t all) {
         return_if(frame, builder.CreateICmpNE(builder.CreateAnd(bits, all), builder.getInt32(all)),
                   MLN_UNSUPPORTED_CPU);
     };
-    Value* highest_leaf = cpuid(builder, 0, X86Feature::Eax);
-    return_if(frame, builder.CreateICmpULT(highest_leaf, builder.getInt32(wanted.rbegin()->first.first)),
+    Value* highest_leaf = cpuid(builder, 0, 0, X86Feature::Eax);
+    return_if(frame, builder.CreateICmpULT(highest_leaf, builder.getInt32(std::get<0>(wanted.rbegin()->first))),
               MLN_UNSUPPORTED_CPU);
-    for (const auto& [where, bits] : wanted) require(cpuid(builder, where.first, where.second), bits);
+    // A subleaf that the CPU lacks reads as zeros.
+    for (const auto& [where, bits] : wanted) {
+        const auto [leaf, subleaf, result] = where;
+        require(cpuid(builder, leaf, subleaf, result), bits);
+    }
     if (state != 0) require(saved_state(builder), state);
+}
+
+/// Linux answers a program's read of the register that lists the extensions, so this needs no C library.
+void check_arm(Frame& frame, const Target& target) {
+    constexpr uint64_t dot_product_field = uint64_t{0xF} << 44;
+    if (std::ranges::count(target.features, "dotprod") == 0) return;
+    Builder& builder = frame.builder;
+    auto* read = llvm::InlineAsm::get(llvm::FunctionType::get(builder.getInt64Ty(), false), "mrs $0, ID_AA64ISAR0_EL1",
+                                      "=r", true);
+    return_if(frame, builder.CreateIsNull(builder.CreateAnd(builder.CreateCall(read), dot_product_field)),
+              MLN_UNSUPPORTED_CPU);
 }
 
 /// An empty stand-in, whose section write_object fills.
@@ -92,6 +107,7 @@ void emit_init(llvm::Module& module, const std::string& name, const Target& targ
     return_if(frame, builder.CreateICmpULT(size, builder.getInt64(sizeof(mln_context))), MLN_BAD_CONTEXT);
     set(offsetof(mln_context, variant), builder.getInt64(0));
     if (target.architecture == Target::Architecture::X86) check_x86(frame, target);
+    if (target.architecture == Target::Architecture::Arm) check_arm(frame, target);
 
     Value* weights = frame.field(builder.getPtrTy(), context, offsetof(mln_context, weights));
     set(offsetof(mln_context, weights),

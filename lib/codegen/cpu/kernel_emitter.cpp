@@ -3,6 +3,7 @@
 #include <llvm/IR/Module.h>
 #include <mln/c/abi.h>
 
+#include "codegen/cpu/dot_emitter.hpp"
 #include "codegen/statement_emitter.hpp"
 #include "loop/scratch.hpp"
 #include "loop/walk.hpp"
@@ -46,9 +47,20 @@ public:
 
 private:
     void emit_bound(const Loop& loop, ElementId) override {
+        if (loop.binding == Binding::Dot) return emit_dot(loop);
         if (loop.binding != Binding::Parallel) fail("kernel {} binds loop {} to a GPU", kernel_.name, loop.variable);
         if (in_task_) return emit_serial(loop, loop.begin, loop.end, 1);
         emit_parallel(loop);
+    }
+
+    /// A later step may have changed the nest. It then runs as plain loops, which mean the same.
+    void emit_dot(const Loop& loop) {
+        DotNest nest;
+        if (match_dot_nest(loop, loop.lanes, nest)) return emit_serial(loop, loop.begin, loop.end, 1);
+        DotEmitter dot(frame_, values_, loop, nest);
+        take_step_ = [&](const Accumulate& step) { dot.add(step); };
+        for (int64_t round = 0; round < dot.rounds(); ++round) emit(dot.start_round(round));
+        take_step_ = nullptr;
     }
 
     /// The body becomes a task of its own, which finds what it needs of this function in a closure.

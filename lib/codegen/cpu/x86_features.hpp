@@ -15,6 +15,7 @@ struct X86Feature {
     Register result;
     int bit;
     uint32_t saved_state = 0;  ///< The bits of XCR0 that show that the system saves its registers.
+    uint32_t subleaf = 0;
 };
 
 inline constexpr uint32_t ymm_state = 0x06, zmm_state = 0xE6;
@@ -36,6 +37,8 @@ inline constexpr auto x86_features = std::to_array<X86Feature>({
     {"avx512cd", 7, X86Feature::Ebx, 28, zmm_state},
     {"avx512bw", 7, X86Feature::Ebx, 30, zmm_state},
     {"avx512vl", 7, X86Feature::Ebx, 31, zmm_state},
+    {"avx512vnni", 7, X86Feature::Ecx, 11, zmm_state},
+    {"avxvnni", 7, X86Feature::Eax, 4, ymm_state, 1},
 });
 
 }  // namespace Mln

@@ -1,6 +1,9 @@
 #include "loop/transformations/common.hpp"
 
+#include <algorithm>
+
 #include "loop/gpu_transformations.hpp"
+#include "loop/transformations/dot_products.hpp"
 #include "loop/transformations/inline_consumer.hpp"
 #include "loop/transformations/split_reduction.hpp"
 
@@ -13,13 +16,12 @@ constexpr int64_t small_extent = 64;
 }  // namespace
 
 const Registry<Kernel>& loop_transformations() {
-    static const auto registry =
-        Registry<Kernel>::of<LoopTiling, LoopSplit, LoopPeeling, MapCollapse, LoopInterchange, LoopDistribute,
-                             ComputeAt, LocalStorage, PackConstant, SoftwarePrefetch, UnrollTransform,
-                             VectorizeTransform, OMPTransform, ComputeInline, InlineConsumer, OffloadTransform,
-                             CUDAParallelizeNestedMap, GPUOffloadNestedLoop, GPULoopReordering, GPUConditionPropagation,
-                             GPUConditionPropagationScope, TileVectorizer, SoftwarePipelining, TensorCoreTiling,
-                             RedundantZeroInitElimination, StreamK, SplitReduction>();
+    static const auto registry = Registry<Kernel>::of<
+        LoopTiling, LoopSplit, LoopPeeling, MapCollapse, LoopInterchange, LoopDistribute, ComputeAt, LocalStorage,
+        PackConstant, SoftwarePrefetch, UnrollTransform, VectorizeTransform, OMPTransform, ComputeInline,
+        InlineConsumer, OffloadTransform, CUDAParallelizeNestedMap, GPUOffloadNestedLoop, GPULoopReordering,
+        GPUConditionPropagation, GPUConditionPropagationScope, TileVectorizer, SoftwarePipelining, TensorCoreTiling,
+        RedundantZeroInitElimination, StreamK, SplitReduction, InterleaveConstant, WidenStorage, DotProductTiling>();
     return registry;
 }
 
@@ -45,6 +47,15 @@ Refusal require_in_scope(const Index& index, const Scope& scope) {
 Refusal require_free_order(const Kernel& kernel, const Loop& loop, DType dtype) {
     if (kernel.exact && is_float(dtype))
         return refuse("the kernel is exact, so loop {} must keep its order", loop.variable);
+    return accepted;
+}
+
+Refusal require_plain_constant(const Kernel& kernel, const std::string& buffer) {
+    const auto argument = std::ranges::find(kernel.arguments, buffer, &KernelBuffer::name);
+    if (argument == kernel.arguments.end() || argument->role != Role::Constant)
+        return refuse("{} is not a constant argument", buffer);
+    if (argument->packing || !argument->strides.empty() || argument->offset != 0)
+        return refuse("{} already has a layout of its own", buffer);
     return accepted;
 }
 

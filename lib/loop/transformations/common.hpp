@@ -13,6 +13,8 @@ Refusal require_serial_loop(const Statement& statement);
 Refusal require_in_scope(const Index& index, const Scope& scope);
 /// A loop that may reduce values of this type in another order.
 Refusal require_free_order(const Kernel& kernel, const Loop& loop, DType dtype);
+/// A constant argument that is still dense and row-major.
+Refusal require_plain_constant(const Kernel& kernel, const std::string& buffer);
 
 bool encloses(const Statement& outer, ElementId inner);
 bool has_binding(std::span<const Statement> block, Binding binding);

@@ -140,11 +140,8 @@ LocalStorage::Copies LocalStorage::apply(Kernel& kernel) const {
 // map t { reduce k { map j in 0..16 { ... w[16 * t + j, k] ... } } }   =>   ... w[t, k, j] ...
 
 Refusal PackConstant::check(const Kernel& kernel) const {
+    if (Refusal refusal = require_plain_constant(kernel, buffer)) return refusal;
     const auto argument = std::ranges::find(kernel.arguments, buffer, &KernelBuffer::name);
-    if (argument == kernel.arguments.end() || argument->role != Role::Constant)
-        return refuse("{} is not a constant argument", buffer);
-    if (argument->packing || !argument->strides.empty() || argument->offset != 0)
-        return refuse("{} already has a layout of its own", buffer);
     const std::vector<Occurrence> reads = occurrences(kernel.body, Scope(kernel), buffer);
     if (reads.size() != 1 || reads[0].statement->id != reader)
         return refuse("{} is not read just once, by #{}", buffer, reader);

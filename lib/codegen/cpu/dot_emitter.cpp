@@ -1,0 +1,154 @@
+#include "codegen/cpu/dot_emitter.hpp"
+
+#include <llvm/IR/IntrinsicsAArch64.h>
+#include <llvm/IR/IntrinsicsX86.h>
+#include <llvm/IR/Module.h>
+
+#include <bit>
+#include <utility>
+
+#include "loop/walk.hpp"
+
+namespace Mln {
+namespace {
+
+using llvm::Value;
+namespace Intrinsic = llvm::Intrinsic;
+
+/// Which of a group's products it is, and which of all those in a vector.
+constexpr const char *member = ".member", *position = ".position";
+
+constexpr std::array<Intrinsic::ID, 3> pmaddwd{Intrinsic::x86_sse2_pmadd_wd, Intrinsic::x86_avx2_pmadd_wd,
+                                               Intrinsic::x86_avx512_pmaddw_d_512};
+constexpr std::array<Intrinsic::ID, 3> pmaddubsw{Intrinsic::x86_ssse3_pmadd_ub_sw_128, Intrinsic::x86_avx2_pmadd_ub_sw,
+                                                 Intrinsic::x86_avx512_pmaddubs_w_512};
+constexpr std::array<Intrinsic::ID, 3> vpdpbusd{Intrinsic::x86_avx512_vpdpbusd_128, Intrinsic::x86_avx512_vpdpbusd_256,
+                                                Intrinsic::x86_avx512_vpdpbusd_512};
+
+/// How many pairs of products of these with signed bytes an i16 holds.
+int64_t pairs_in_word(ValueRange unsigned_bytes) {
+    return INT16_MAX / (2 * std::max<int64_t>(unsigned_bytes.most, 1) * 128);
+}
+
+}  // namespace
+
+DotEmitter::DotEmitter(Frame& frame, ValueEmitter& values, const Loop& reduction, const DotNest& nest)
+    : frame_(frame),
+      values_(values),
+      reduction_(reduction),
+      lanes_(static_cast<unsigned>(nest.lanes->lanes)),
+      shared_range_(range_of(*nest.factors.shared)),
+      per_lane_range_(range_of(*nest.factors.per_lane)),
+      method_(choose()) {
+    frame_.ranges.declare(member, {0, reduction.lanes - 1});
+    frame_.ranges.declare(position, {0, lanes_ * reduction.lanes - 1});
+}
+
+DotEmitter::Method DotEmitter::choose() const {
+    const auto has = [&](std::string_view feature) { return has_feature(builder_, feature); };
+    const bool is_signed = shared_range_.fits(DType::Int8),
+               both_signed = is_signed && per_lane_range_.fits(DType::Int8);
+    if (!frame_.module().getTargetTriple().isX86())
+        return reduction_.lanes == 4 && lanes_ == 4 && both_signed && has("dotprod") ? Method::SignedBytes
+                                                                                     : Method::Plain;
+    if (lanes_ != 4 && !(lanes_ == 8 && has("avx2")) && !(lanes_ == 16 && has("avx512bw"))) return Method::Plain;
+    if (reduction_.lanes == 2) return Method::Words;
+    if (!is_signed) return Method::Plain;
+    if ((has("avx512vnni") && has("avx512vl")) || (lanes_ < 16 && has("avxvnni")))
+        return per_lane_range_.least >= 0 ? Method::Bytes : Method::BiasedBytes;
+    const bool is_narrow = per_lane_range_.least >= 0 && pairs_in_word(per_lane_range_) > 0;
+    return is_narrow && has("ssse3") ? Method::NarrowBytes : Method::Plain;
+}
+
+Block DotEmitter::start_round(int64_t round) {
+    round_ = round;
+    step_ = 0;
+    Block body = reduction_.body;
+    substitute(body, {{reduction_.variable, Index(round * reduction_.lanes) + Index::variable(member)}});
+    return body;
+}
+
+/// Each lane gets the same group. That fills 32 bits, so it is one broadcast.
+Value* DotEmitter::shared_factor(const Expr& factor) {
+    const auto group = static_cast<unsigned>(reduction_.lanes);
+    const std::optional<Lanes> outer = std::exchange(values_.lanes, Lanes{member, 0, group});
+    Value* members = values_.widen(values_.emit(group == 2 ? cast(DType::Int16, factor) : factor));
+    values_.lanes = outer;
+    Value* all = builder_.CreateVectorSplat(lanes_, builder_.CreateBitCast(members, builder_.getInt32Ty()));
+    return builder_.CreateBitCast(all, llvm::FixedVectorType::get(members->getType()->getScalarType(), lanes_ * group));
+}
+
+/// Each lane gets its own group. That is one load where the operand is interleaved.
+Value* DotEmitter::per_lane_factor(const Expr& factor) {
+    const int64_t group = reduction_.lanes;
+    const Lanes outer = *values_.lanes;
+    Block named{{0, Let{"", group == 2 ? cast(DType::Int16, factor) : factor}}};
+    rewrite_indices(named, [&](const Index& index) {
+        const Index at = Index::variable(position);
+        return frame_.ranges.simplify(index).substitute({{outer.variable, at / group}, {member, at % group}});
+    });
+    values_.lanes = Lanes{position, 0, static_cast<unsigned>(lanes_ * group)};
+    Value* all = values_.widen(values_.emit(named.front().as<Let>()->value));
+    values_.lanes = outer;
+    return all;
+}
+
+Value* DotEmitter::plain_sums(Value* a, Value* b) {
+    llvm::Type* wide = a->getType()->getWithNewType(builder_.getInt32Ty());
+    Value* sums = builder_.CreateMul(builder_.CreateIntCast(a, wide, shared_range_.least < 0),
+                                     builder_.CreateIntCast(b, wide, per_lane_range_.least < 0));
+    for (auto count = static_cast<int>(lanes_ * reduction_.lanes / 2); std::cmp_greater_equal(count, lanes_);
+         count /= 2) {
+        std::vector<int> even(count), odd(count);
+        for (int i = 0; i < count; ++i) even[i] = 2 * i, odd[i] = 2 * i + 1;
+        sums = builder_.CreateAdd(builder_.CreateShuffleVector(sums, even), builder_.CreateShuffleVector(sums, odd));
+    }
+    return sums;
+}
+
+Value* DotEmitter::x86(const std::array<Intrinsic::ID, 3>& forms, std::vector<Value*> operands) {
+    return builder_.CreateIntrinsic(forms.at(std::countr_zero(lanes_) - 2), {}, operands);
+}
+
+Value* DotEmitter::carried(llvm::Type* type) {
+    if (step_ == carried_.size()) carried_.push_back(frame_.stack(type, 1, "carried"));
+    return carried_[step_++];
+}
+
+void DotEmitter::add(const Accumulate& step) {
+    const Statement statement{0, step};
+    const DotFactors factors = *dot_factors(statement, values_.lanes->variable);
+    Value *a = shared_factor(*factors.shared), *b = per_lane_factor(*factors.per_lane);
+    Value* sum = values_.widen(values_.load(step.accumulators.front()));
+    const bool is_last = round_ + 1 == rounds();
+    switch (method_) {
+        case Method::Plain: sum = builder_.CreateAdd(sum, plain_sums(a, b)); break;
+        case Method::Words: sum = builder_.CreateAdd(sum, x86(pmaddwd, {a, b})); break;
+        case Method::Bytes: sum = x86(vpdpbusd, {sum, b, a}); break;
+        case Method::SignedBytes:
+            sum = builder_.CreateIntrinsic(Intrinsic::aarch64_neon_sdot, {sum->getType(), a->getType()}, {sum, b, a});
+            break;
+        case Method::NarrowBytes: {
+            const int64_t run = pairs_in_word(per_lane_range_);
+            Value* words = x86(pmaddubsw, {b, a});
+            Value* memory = carried(words->getType());
+            if (round_ % run != 0) words = builder_.CreateAdd(builder_.CreateLoad(words->getType(), memory), words);
+            builder_.CreateStore(words, memory);
+            if (is_last || (round_ + 1) % run == 0)
+                sum = builder_.CreateAdd(sum, x86(pmaddwd, {words, llvm::ConstantInt::get(words->getType(), 1)}));
+            break;
+        }
+        case Method::BiasedBytes: {
+            Value *bias = llvm::ConstantInt::get(b->getType(), 128), *memory = carried(sum->getType());
+            Value* excess = llvm::Constant::getNullValue(sum->getType());
+            if (round_ > 0) excess = builder_.CreateLoad(sum->getType(), memory);
+            builder_.CreateStore(excess = x86(vpdpbusd, {excess, bias, a}), memory);
+            sum = x86(vpdpbusd, {sum, builder_.CreateXor(b, bias), a});
+            if (is_last) sum = builder_.CreateSub(sum, excess);
+            break;
+        }
+    }
+    values_.store(step.accumulators.front(), sum);
+}
+
+}  // namespace Mln

@@ -1,0 +1,184 @@
+#include "schedule/interleaved_product.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "loop/dot_product.hpp"
+#include "schedule/contraction.hpp"
+#include "schedule/panels.hpp"
+
+namespace Mln {
+namespace {
+
+/// Each vector of a tile is a stream of its own from memory.
+constexpr int64_t most_streams = 4;
+/// The terms of one Dot loop.
+constexpr int64_t most_terms = 32;
+
+/// In a product of codes: reduce b { part = 0; reduce k { part += i32(x) * i32(w) }; sum += f32(part) * scales }
+struct BlockSum {
+    ElementId loop, step;
+    int64_t group;  ///< The products that an instruction adds up in each lane.
+};
+
+/// Without instructions for any bytes, only narrow codes are safe as bytes. Others go in pairs of i16.
+std::optional<BlockSum> match_block_sum(const Schedule& s, const Contraction& c, const CpuTraits& cpu) {
+    const Loops inner = loops_in(s.loop(c.reduction.back()).body);
+    if (inner.size() != 1 || s.loop(inner[0]).body.size() != 1) return std::nullopt;
+    const Statement& step = s.loop(inner[0]).body.front();
+    const std::optional<DotFactors> factors = dot_factors(step, s.loop(c.column).variable);
+    if (!factors) return std::nullopt;
+    const ValueRange codes = range_of(*factors->per_lane);
+    const bool as_bytes = cpu.has_byte_dot || (codes.least >= 0 && codes.fits(DType::Int8));
+    const int64_t length = s.extent(inner[0]).constant().value_or(1);
+    return BlockSum{inner[0], step.id, std::gcd<int64_t>(as_bytes ? 4 : 2, length)};
+}
+
+bool is_interleaved(const KernelBuffer& buffer) {
+    return buffer.packing && buffer.shape.size() == 4 && buffer.packing->source_shape.size() == 2;
+}
+
+/// A mere load or a cast of one is not.
+bool is_decoded(const Expr& factor) {
+    return factor.op != Op::Load && (factor.op != Op::Cast || is_decoded(factor.operands[0]));
+}
+
+/// The largest n, if any, that divides the loop and by which something in it divides the variable.
+int64_t largest_block(const Schedule& s, ElementId loop) {
+    const int64_t length = s.extent(loop).constant().value_or(1);
+    int64_t largest = 1;
+    Block body = s.loop(loop).body;
+    rewrite_indices(body, [&](const Index& index) {
+        return index.rewrite([&](const Atom& atom) {
+            const int64_t divisor = atom.right.constant().value_or(length);
+            if (atom.kind == Atom::Kind::Quotient && atom.left.is_variable(s.loop(loop).variable) && divisor < length &&
+                length % divisor == 0)
+                largest = std::max(largest, divisor);
+            return std::nullopt;
+        });
+    });
+    return largest;
+}
+
+/// Gives each block, byte and field of the codes a loop, so that a scale is loaded once and shifts are constants.
+Loops follow_blocks(Schedule& s, Loops reduction) {
+    for (int64_t block = 0; (block = largest_block(s, reduction.back())) > 1;)
+        reduction.insert(reduction.end() - 1, s.apply(LoopTiling{reduction.back(), block}));
+    return reduction;
+}
+
+/// Gives the left operand's codes a copy in i16, for all the stage to read.
+void widen_left(Schedule& s, ElementId stage, const Contraction& c, const BlockSum& sum) {
+    const Expr codes = *dot_factors(s.statement(sum.step), s.loop(c.column).variable)->shared;
+    if (codes.op != Op::Load) return;
+    std::vector<int64_t> layout(codes.access.indices.size());
+    std::iota(layout.begin(), layout.end(), 0);
+    const LocalStorage copy{stage, codes.access.buffer, layout};
+    if (!s.allows(copy)) return;
+    const Site site = locate(s.kernel(), s.apply(copy).in);
+    s.attempt(WidenStorage{(*site.block)[site.position - 1].id});
+}
+
+/// Integer sums take the registers, and the float sums that they join once a block may wait in memory.
+TileShape tile_for(const Schedule& s, ElementId row, const Contraction& c, bool in_integers, const CpuTraits& cpu) {
+    const int64_t lanes = cpu.lanes(DType::Float32);
+    if (in_integers) return {4, lanes * (row == no_loop ? 1 : cpu.vector_registers / 8)};
+    const TileShape best = best_tile({s.most(row), s.most(c.column)}, 1, lanes, cpu);
+    return {best.rows, std::min(best.columns, most_streams * lanes)};
+}
+
+void unroll_and_vectorize(Schedule& s, const Loops& tile, int64_t lanes) {
+    for (const ElementId loop : std::span(tile).first(tile.size() - 1)) s.unroll(loop);
+    if (!s.attempt(VectorizeTransform{tile.back(), lanes})) s.unroll(tile.back());
+}
+
+/// Gives the loops of the reduction that remain loops.
+Loops sum_in_integers(Schedule& s, const Contraction& c, const BlockSum& sum, const Loops& tile, int64_t lanes) {
+    const int64_t terms = std::gcd(most_terms, s.extent(sum.loop).constant().value_or(1));
+    const Loops pieces = chain({{terms > 1 ? s.tile(sum.loop, terms) : no_loop}});
+    for (const Loops& nest : hoist_over(s, tile, chain({pieces, {sum.loop}}))) unroll_and_vectorize(s, nest, lanes);
+    s.attempt(DotProductTiling{sum.loop, sum.group});
+    return chain({c.reduction, pieces});
+}
+
+/// For columns that are whole vectors, or less than one. Gives the maps that are left around the tiles.
+Loops schedule_tiles(Schedule& s, const Contraction& c, const CpuTraits& cpu) {
+    const int64_t lanes = cpu.lanes(DType::Float32);
+    const std::optional<BlockSum> sum = match_block_sum(s, c, cpu);
+    std::set<std::string> matrices;
+    for (const Occurrence& read : right_reads(s, c)) matrices.insert(read.access->buffer);
+    const ElementId row = s.collapse(c.rows);
+    const TileShape shape = tile_for(s, row, c, sum.has_value(), cpu);
+
+    ElementId vector = s.tile(c.column, lanes);
+    Grid grid{s.tile(row, shape.rows), shape.columns > lanes ? s.tile(vector, shape.columns / lanes) : vector};
+    if (grid.columns == vector) vector = no_loop;
+    block_rows(s, c, shape, grid, cpu);
+    const Loops tile = chain({{row, vector, c.column}});
+    s.reorder(chain({grid.outer, {grid.rows}, tile}));
+
+    const Loops reduction = sum ? c.reduction : follow_blocks(s, c.reduction);
+    const auto [clear, update, finish] = hoist_over(s, tile, reduction);
+    for (const Loops& nest : {clear, finish}) unroll_and_vectorize(s, nest, lanes);
+    const Loops steps = sum ? sum_in_integers(s, c, *sum, update, lanes) : unroll_reduction(s, reduction);
+    if (!sum) unroll_and_vectorize(s, update, lanes);
+    for (const std::string& matrix : matrices) prefetch_next_panel(s, matrix, grid, steps);
+    // Whole tiles get code without tests.
+    s.attempt(LoopPeeling{grid.rows, row});
+    s.attempt(LoopPeeling{grid.rows != no_loop ? grid.rows : grid.columns, vector});
+    return chain({c.batch, grid.outer});
+}
+
+}  // namespace
+
+std::vector<InterleaveConstant> interleavings(const Schedule& s, ElementId stage, const CpuTraits& cpu) {
+    const std::optional<Contraction> c = match_contraction_loops(s, stage);
+    if (!c || c->dtype != DType::Float32) return {};
+    const std::optional<BlockSum> sum = match_block_sum(s, *c, cpu);
+    std::vector<InterleaveConstant> layouts;
+    for (const Occurrence& read : right_reads(s, *c)) {
+        const auto is_across = [&](const Index& each) { return each.slope(s.loop(c->column).variable) == 1; };
+        const Shape& subscripts = read.access->indices;
+        const InterleaveConstant layout{
+            read.access->buffer, std::ranges::find_if(subscripts, is_across) - subscripts.begin(),
+            cpu.lanes(DType::Float32), sum && read.statement->id == sum->step ? sum->group : 1};
+        if (!s.allows(layout)) return {};
+        layouts.push_back(layout);
+    }
+    return layouts;
+}
+
+bool is_interleaved_product(const Schedule& s, ElementId stage, const CpuTraits& cpu) {
+    const std::optional<Contraction> c = match_contraction_loops(s, stage);
+    if (!c) return false;
+    const auto is_ready = [](const Occurrence& read) {
+        return is_interleaved(*read.scope.buffers.at(read.access->buffer));
+    };
+    if (std::ranges::any_of(right_reads(s, *c), is_ready)) return true;
+    const Expr& term = s.statement(c->step).as<Accumulate>()->values.front();
+    const bool decodes = match_block_sum(s, *c, cpu) || (term.op == Op::Mul && is_decoded(term.operands[1]));
+    return decodes && !interleavings(s, stage, cpu).empty();
+}
+
+Loops schedule_interleaved_product(Schedule& s, ElementId stage, const CpuTraits& cpu) {
+    for (const InterleaveConstant& layout : interleavings(s, stage, cpu)) s.attempt(layout);
+    const Contraction c = *match_contraction_loops(s, stage);
+    if (const std::optional<BlockSum> sum = match_block_sum(s, c, cpu); sum && sum->group == 2)
+        widen_left(s, stage, c, *sum);
+    s.reorder(chain({c.batch, c.rows}));
+
+    // The columns after the last whole vector become a stage of their own.
+    const int64_t lanes = cpu.lanes(DType::Float32), columns = s.most(c.column);
+    if (columns > lanes && columns % lanes != 0) {
+        const Loops maps = chain({c.batch, c.rows});
+        s.reorder(chain({{c.column}, maps}));
+        Loops rest = s.nest(s.apply(LoopSplit{c.column, columns / lanes * lanes}), LoopKind::Map);
+        std::ranges::rotate(rest, rest.begin() + 1);
+        s.reorder(rest);
+        s.reorder(chain({maps, {c.column}}));
+        schedule_tiles(s, *match_contraction_loops(s, rest.front()), cpu);
+    }
+    return schedule_tiles(s, c, cpu);
+}
+
+}  // namespace Mln

@@ -1,0 +1,79 @@
+#include "schedule/panels.hpp"
+
+#include <algorithm>
+
+namespace Mln {
+namespace {
+
+/// Enough pieces of work for threads to even out.
+constexpr int64_t enough_tasks = 16;
+constexpr int64_t least_block_rows = 32;
+/// Short reduction loops are written out up to this many steps, and long ones in groups of at most `group_steps`.
+constexpr int64_t most_steps = 16;
+constexpr int64_t group_steps = 4;
+constexpr int64_t cache_line_bytes = 64;
+constexpr int64_t most_prefetches = 4;
+
+/// The bytes of `left` that one batch reads, at most.
+int64_t left_bytes(const Schedule& s, const Contraction& c) {
+    const Scope scope = locate(s.kernel(), c.step).scope;
+    int64_t bytes = 0;
+    for (const std::string& name : c.left)
+        if (const auto buffer = scope.buffers.find(name); buffer != scope.buffers.end())
+            bytes += scope.ranges.upper_bound(bytes_of(buffer->second->dtype, buffer->second->shape)).value_or(0);
+    for (const ElementId loop : c.batch) bytes /= s.most(loop);
+    return bytes;
+}
+
+}  // namespace
+
+void block_rows(Schedule& s, const Contraction& c, TileShape shape, Grid& grid, const CpuTraits& cpu) {
+    int64_t tasks = std::max<int64_t>(s.least(grid.columns), 1);
+    for (const ElementId loop : c.batch) tasks *= std::max<int64_t>(s.least(loop), 1);
+    const int64_t for_cache = left_bytes(s, c) / cpu.l2_bytes + 1;
+    int64_t size = pieces(s.most(grid.rows), for_cache);
+    if (tasks < enough_tasks) {
+        const int64_t for_threads = pieces(s.least(grid.rows), pieces(enough_tasks, tasks));
+        size = std::min(size, std::max(for_threads, pieces(least_block_rows, shape.rows)));
+    }
+    const ElementId blocks = s.tile(grid.rows, std::max<int64_t>(size, 2));
+    // The outer loop's operand is fetched once and the other again and again, so the larger piece goes outside.
+    if (for_cache == 1 || size * shape.rows <= shape.columns) grid.sharing = blocks;
+    grid.outer = grid.sharing == blocks ? chain({{grid.columns, blocks}}) : chain({{blocks, grid.columns}});
+}
+
+Loops unroll_reduction(Schedule& s, Loops loops) {
+    int64_t steps = 1;
+    while (!loops.empty() && s.extent(loops.back()).constant() && steps * s.most(loops.back()) <= most_steps) {
+        steps *= s.most(loops.back());
+        s.unroll(loops.back());
+        loops.pop_back();
+    }
+    for (int64_t group = group_steps; steps == 1 && !loops.empty() && group > 1; --group) {
+        const ElementId inner = loops.back();
+        if (s.extent(inner) % group != 0) continue;
+        loops.back() = s.apply(LoopTiling{inner, group});
+        s.unroll(inner);
+        break;
+    }
+    return loops;
+}
+
+void prefetch_next_panel(Schedule& s, const std::string& buffer, const Grid& grid, const Loops& steps) {
+    if (grid.columns == no_loop || steps.empty()) return;
+    const Site site = locate(s.kernel(), steps.back());
+    const Index panel = s.stride(occurrences(site.alone(), site.scope, buffer).front(), grid.columns).value_or(0);
+    const int64_t line = cache_line_bytes * 8 / bits_of(site.scope.buffers.at(buffer)->dtype);
+    Shape at, extents, most;
+    for (const ElementId loop : chain({{grid.sharing, grid.rows}, steps})) {
+        at.push_back(s.variable(loop));
+        most.emplace_back(s.most(loop));
+        extents.push_back(2 * s.least(loop) > s.most(loop) ? most.back() : s.extent(loop));
+    }
+    const Index progress = linearize(at, dense_strides(extents)) * ceil_div(panel, product(extents));
+    const Index next = (s.variable(grid.columns) + 1) * panel + progress;
+    for (int64_t i = std::min(ceil_div(panel, product(most) * line).evaluate({}), most_prefetches); i-- > 0;)
+        s.apply(SoftwarePrefetch{steps.back(), buffer, next + i * line});
+}
+
+}  // namespace Mln

@@ -1,0 +1,27 @@
+// What the CPU's strategies for products share: the loops around a register tile, and those of its reduction.
+#pragma once
+
+#include "schedule/contraction.hpp"
+#include "schedule/tile_shape.hpp"
+
+namespace Mln {
+
+/// The loops over tiles. Each may be no_loop.
+struct Grid {
+    ElementId rows, columns;
+    Loops outer;                  ///< `columns`, and blocks of rows, in their order.
+    ElementId sharing = no_loop;  ///< The loop over blocks, if it is inside `columns`.
+};
+
+/// Groups row tiles into blocks: small enough that a block's share of `left` fits the L2 cache, and that threads have
+/// enough pieces even at the smallest dimensions.
+void block_rows(Schedule& s, const Contraction& c, TileShape shape, Grid& grid, const CpuTraits& cpu);
+
+/// Gives the reduction's loops that remain loops.
+Loops unroll_reduction(Schedule& s, Loops loops);
+
+/// Weights come from far away, and the first row tile to want a panel would wait for all of it. So all the passes over
+/// one panel fetch the next between them, a little in each of the reduction's `steps`.
+void prefetch_next_panel(Schedule& s, const std::string& buffer, const Grid& grid, const Loops& steps);
+
+}  // namespace Mln
