@@ -9,6 +9,7 @@ namespace {
 
 /// Outside a reduction, a group of columns is worth a loop of its own if it fills vectors.
 constexpr int64_t least_block = 16;
+constexpr int64_t most_prefetches = 4;
 
 bool follows(const Schedule& s, const Access& access, ElementId loop) {
     return std::ranges::any_of(access.indices, [&](const Index& index) { return index.uses(s.loop(loop).variable); });
@@ -37,6 +38,25 @@ void copy_right(Schedule& s, const Contraction& c, ElementId around, int64_t lan
         const Loops copy = s.nest(s.apply(LocalStorage{around, buffer, layout}).in, LoopKind::Map);
         if (!copy.empty()) s.attempt(VectorizeTransform{copy.back(), lanes});
     }
+}
+
+/// Weights come from far away, and the first row tile to want a panel would wait for all of it. So all the passes over
+/// one panel fetch the next between them, a little in each of the reduction's `steps`.
+void prefetch_next_panel(Schedule& s, const std::string& buffer, const Grid& grid, const Loops& steps) {
+    if (grid.columns == no_loop || grid.rows == no_loop || steps.empty()) return;
+    const Site site = locate(s.kernel(), steps.back());
+    const Index panel = s.stride(occurrences(site.alone(), site.scope, buffer).front(), grid.columns).value_or(0);
+    const int64_t line = cache_line_bytes * 8 / bits_of(site.scope.buffers.at(buffer)->dtype);
+    Shape at, extents, most;
+    for (const ElementId loop : chain({{grid.sharing, grid.rows}, steps})) {
+        at.push_back(s.variable(loop));
+        most.emplace_back(s.most(loop));
+        extents.push_back(2 * s.least(loop) > s.most(loop) ? most.back() : s.extent(loop));
+    }
+    const Index progress = linearize(at, dense_strides(extents)) * ceil_div(panel, product(extents));
+    const Index next = (s.variable(grid.columns) + 1) * panel + progress;
+    for (int64_t i = std::min(ceil_div(panel, product(most) * line).evaluate({}), most_prefetches); i-- > 0;)
+        s.apply(SoftwarePrefetch{steps.back(), buffer, next + i * line});
 }
 
 /// The n of a subscript's term `variable / n`, if it has one.
@@ -140,8 +160,7 @@ Loops schedule_contraction(Schedule& s, const Contraction& c, const CpuTraits& c
     const RegisterTile tile = hoist_reduction(s, {row, c.column}, c.reduction);
     const Loops steps = unroll_reduction(s, c.reduction);
     for (const std::string& buffer : c.packed_right)
-        if (s.attempt(PackConstant{c.step, buffer}) && grid.rows != no_loop)
-            prefetch_next_panel(s, buffer, grid, steps);
+        if (s.attempt(PackConstant{c.step, buffer})) prefetch_next_panel(s, buffer, grid, steps);
     for (const TileLoops& loops : {tile.clear, tile.update, tile.finish}) {
         s.unroll(loops.row);
         s.attempt(VectorizeTransform{loops.column, lanes});

@@ -14,6 +14,9 @@ namespace {
 constexpr int64_t most_streams = 4;
 /// The terms of one Dot loop.
 constexpr int64_t most_terms = 32;
+/// What arrives from memory while one request is under way.
+constexpr int64_t least_lead_bytes = 2048;
+constexpr int64_t most_prefetches = 8;
 
 /// In a product of codes: reduce b { part = 0; reduce k { part += i32(x) * i32(w) }; sum += f32(part) * scales }
 struct BlockSum {
@@ -101,6 +104,27 @@ Loops sum_in_integers(Schedule& s, const Contraction& c, const BlockSum& sum, co
     return chain({c.reduction, pieces});
 }
 
+/// The matrix is read from its start to its end, a panel at a time. Each of the reduction's `steps` asks for its share
+/// of a later panel, since with few rows nothing else hides the wait for memory.
+void prefetch_ahead(Schedule& s, const std::string& matrix, ElementId panels, const Loops& steps) {
+    if (panels == no_loop || steps.empty()) return;
+    const Site site = locate(s.kernel(), steps.back());
+    const int64_t element_bytes = bits_of(site.scope.buffers.at(matrix)->dtype) / 8;
+    const std::optional<Index> stride = s.stride(occurrences(site.alone(), site.scope, matrix).front(), panels);
+    const int64_t panel = stride.value_or(0).constant().value_or(0), line = cache_line_bytes / element_bytes;
+    if (panel < line) return;
+    Shape at, extents;
+    for (const ElementId loop : steps) {
+        at.push_back(s.variable(loop));
+        extents.emplace_back(s.most(loop));
+    }
+    const int64_t share = pieces(panel, product(extents).evaluate({}));
+    const Index ahead = (s.variable(panels) + pieces(least_lead_bytes, panel * element_bytes)) * panel;
+    for (int64_t i = std::min(pieces(share, line), most_prefetches); i-- > 0;)
+        s.apply(
+            SoftwarePrefetch{steps.back(), matrix, ahead + linearize(at, dense_strides(extents)) * share + i * line});
+}
+
 /// For columns that are whole vectors, or less than one. Gives the maps that are left around the tiles.
 Loops schedule_tiles(Schedule& s, const Contraction& c, const CpuTraits& cpu) {
     const int64_t lanes = cpu.lanes(DType::Float32);
@@ -122,7 +146,7 @@ Loops schedule_tiles(Schedule& s, const Contraction& c, const CpuTraits& cpu) {
     for (const Loops& nest : {clear, finish}) unroll_and_vectorize(s, nest, lanes);
     const Loops steps = sum ? sum_in_integers(s, c, *sum, update, lanes) : unroll_reduction(s, reduction);
     if (!sum) unroll_and_vectorize(s, update, lanes);
-    for (const std::string& matrix : matrices) prefetch_next_panel(s, matrix, grid, steps);
+    for (const std::string& matrix : matrices) prefetch_ahead(s, matrix, grid.columns, steps);
     // Whole tiles get code without tests.
     s.attempt(LoopPeeling{grid.rows, row});
     s.attempt(LoopPeeling{grid.rows != no_loop ? grid.rows : grid.columns, vector});

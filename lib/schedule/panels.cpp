@@ -11,8 +11,6 @@ constexpr int64_t least_block_rows = 32;
 /// Short reduction loops are written out up to this many steps, and long ones in groups of at most `group_steps`.
 constexpr int64_t most_steps = 16;
 constexpr int64_t group_steps = 4;
-constexpr int64_t cache_line_bytes = 64;
-constexpr int64_t most_prefetches = 4;
 
 /// The bytes of `left` that one batch reads, at most.
 int64_t left_bytes(const Schedule& s, const Contraction& c) {
@@ -57,23 +55,6 @@ Loops unroll_reduction(Schedule& s, Loops loops) {
         break;
     }
     return loops;
-}
-
-void prefetch_next_panel(Schedule& s, const std::string& buffer, const Grid& grid, const Loops& steps) {
-    if (grid.columns == no_loop || steps.empty()) return;
-    const Site site = locate(s.kernel(), steps.back());
-    const Index panel = s.stride(occurrences(site.alone(), site.scope, buffer).front(), grid.columns).value_or(0);
-    const int64_t line = cache_line_bytes * 8 / bits_of(site.scope.buffers.at(buffer)->dtype);
-    Shape at, extents, most;
-    for (const ElementId loop : chain({{grid.sharing, grid.rows}, steps})) {
-        at.push_back(s.variable(loop));
-        most.emplace_back(s.most(loop));
-        extents.push_back(2 * s.least(loop) > s.most(loop) ? most.back() : s.extent(loop));
-    }
-    const Index progress = linearize(at, dense_strides(extents)) * ceil_div(panel, product(extents));
-    const Index next = (s.variable(grid.columns) + 1) * panel + progress;
-    for (int64_t i = std::min(ceil_div(panel, product(most) * line).evaluate({}), most_prefetches); i-- > 0;)
-        s.apply(SoftwarePrefetch{steps.back(), buffer, next + i * line});
 }
 
 }  // namespace Mln

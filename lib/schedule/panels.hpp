@@ -6,6 +6,8 @@
 
 namespace Mln {
 
+inline constexpr int64_t cache_line_bytes = 64;
+
 /// The loops over tiles. Each may be no_loop.
 struct Grid {
     ElementId rows, columns;
@@ -19,9 +21,5 @@ void block_rows(Schedule& s, const Contraction& c, TileShape shape, Grid& grid, 
 
 /// Gives the reduction's loops that remain loops.
 Loops unroll_reduction(Schedule& s, Loops loops);
-
-/// Weights come from far away, and the first row tile to want a panel would wait for all of it. So all the passes over
-/// one panel fetch the next between them, a little in each of the reduction's `steps`.
-void prefetch_next_panel(Schedule& s, const std::string& buffer, const Grid& grid, const Loops& steps);
 
 }  // namespace Mln
