@@ -32,7 +32,8 @@ install_build_packages() {
 }
 
 install_test_packages() {
-    install_packages libgtest-dev libgmock-dev libvalijson-dev qemu-user libc6-dev-arm64-cross libgcc-12-dev-arm64-cross
+    install_packages git libgtest-dev libgmock-dev libvalijson-dev qemu-user \
+        libc6-dev-arm64-cross libgcc-12-dev-arm64-cross
 }
 
 # make_python_environment NAME FILE makes the virtual environment $cache/NAME with tools/FILE, unless it is up to date.

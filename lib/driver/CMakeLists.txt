@@ -4,6 +4,6 @@ mln_library(inputs SOURCES arrays.cpp inputs.cpp PUBLIC mln_loop mln_manifest ml
 mln_library(driver
     SOURCES build.cpp deployment.cpp describe.cpp inspect.cpp loaded_kernels.cpp opt.cpp outputs.cpp pipeline.cpp weights.cpp
         verify/comparison.cpp verify/diagnosis.cpp verify/outcome.cpp verify/samples.cpp verify/seeded.cpp verify/sizes.cpp
-        verify/trials.cpp verify/verify.cpp
+        new_package.cpp verify/trials.cpp verify/verify.cpp
     PUBLIC mln_codegen mln_frontend mln_inputs mln_passes mln_report mln_runtime Threads::Threads)
 set_source_files_properties(describe.cpp PROPERTIES COMPILE_DEFINITIONS MLN_VERSION="${PROJECT_VERSION}")

@@ -6,6 +6,7 @@
 #include "command_line.hpp"
 #include "commands.hpp"
 #include "driver/build.hpp"
+#include "driver/new_package.hpp"
 #include "driver/opt.hpp"
 #include "support/diagnostic.hpp"
 #include "transform/record.hpp"
@@ -172,6 +173,16 @@ void add_opt(CLI::App& program) {
     });
 }
 
+void add_new(CLI::App& program) {
+    const auto folder = std::make_shared<Path>();
+    CLI::App& command = *program.add_subcommand("new", "Make a graph package that builds and runs as it stands");
+    command.add_option("name", *folder, "A new or empty folder, which names the package")
+        ->type_name("NAME")
+        ->required();
+    command.callback(
+        [=] { print(join_as(new_package(*folder), [](const Path& file) { return file.string(); }, "\n")); });
+}
+
 }  // namespace
 }  // namespace Mln
 
@@ -179,6 +190,6 @@ int main(int count, char** words) {
     using namespace Mln;
     return run_tool({"mlnc",
                      "An ahead-of-time compiler from models to machine code.",
-                     {add_build, add_inspect, add_verify, add_run, add_bench, add_opt}},
+                     {add_build, add_inspect, add_verify, add_run, add_bench, add_opt, add_new}},
                     count, words);
 }

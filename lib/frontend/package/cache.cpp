@@ -3,10 +3,10 @@
 #include "frontend/package/cache.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "sdk/protocol.hpp"
+#include "support/cache_folder.hpp"
 #include "support/hash.hpp"
 
 namespace Mln {
@@ -14,13 +14,6 @@ namespace {
 
 using Files = std::vector<std::string>;
 using Time = std::filesystem::file_time_type;
-
-Path cache_folder() {
-    for (const auto& [variable, below] :
-         {std::pair{"MLN_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "mlnc"}, {"HOME", ".cache/mlnc"}})
-        if (const char* value = std::getenv(variable); value && *value) return absolute(Path(value) / below);
-    fail("there is no folder for compiled packages; set MLN_CACHE_DIR to one");
-}
 
 std::string hash_of_files(const Files& files) {
     Hasher hasher;

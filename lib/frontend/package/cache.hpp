@@ -1,4 +1,4 @@
-// Compiled packages, kept by content in $MLN_CACHE_DIR, else $XDG_CACHE_HOME/mlnc, else ~/.cache/mlnc.
+// Compiled packages, kept by content in the cache folder.
 #pragma once
 
 #include <functional>

@@ -1,0 +1,43 @@
+// A root manifest with all that it depends on.
+#pragma once
+
+#include <set>
+
+#include "manifest/lock.hpp"
+#include "manifest/manifest.hpp"
+
+namespace Mln {
+
+/// It has one package of each name, and no cycle.
+class PackageGraph {
+public:
+    /// Finds and reads the dependencies, through the lock. Throws Error.
+    PackageGraph(Manifest root, Lock& lock);
+
+    /// The root is the first.
+    const std::vector<Manifest>& all() const { return packages_; }
+    const Manifest& root() const { return packages_.front(); }
+    const Manifest& at(const std::string& name) const;
+    /// Directly or not.
+    bool depends_on(const Manifest& package, const Manifest& other) const;
+
+private:
+    /// Where a package was first asked for.
+    struct Origin {
+        Dependency dependency;
+        Revision revision;
+    };
+
+    void add(const Dependency& dependency, Lock& lock);
+    void check_same(const Dependency& dependency) const;
+    void check_cycles(std::vector<std::string>& chain, std::set<std::string>& cleared) const;
+
+    std::vector<Manifest> packages_;
+    std::map<std::string, Origin> origins_;
+};
+
+/// How each package is compiled: with the values of its variables, the packages that it uses, and the root's tools.
+/// They are in the order of `all()`. Throws Error.
+std::vector<GraphPlan> plan_builds(const PackageGraph& packages);
+
+}  // namespace Mln

@@ -1,0 +1,90 @@
+#include "manifest/lock.hpp"
+
+#include "manifest/entry.hpp"
+#include "support/lexer.hpp"
+
+namespace Mln {
+namespace {
+
+constexpr int64_t format_version = 1;
+constexpr size_t sha1_digits = 40, sha256_digits = 64;
+
+void check_version(const Entry& root) {
+    const Entry* version = root.find("version");
+    if (version && version->integer(1, INT64_MAX) > format_version)
+        version->fail(
+            fmt::format("this lock file has version {}, and this mlnc reads up to {}", version->number, format_version),
+            "use a later mlnc");
+}
+
+/// It names a folder of the cache, and is an argument of git.
+std::string read_commit(const Entry& entry) {
+    const std::string& commit = entry.string();
+    if ((commit.size() != sha1_digits && commit.size() != sha256_digits) ||
+        commit.find_first_not_of("0123456789abcdef") != std::string::npos)
+        entry.fail(quote(commit) + " is not a commit", "write its whole hash, in lower case");
+    return commit;
+}
+
+EntryReader text_into(std::string& field) {
+    return [&field](const Entry& entry) { field = entry.string(); };
+}
+
+std::string line(std::string_view key, const std::string& value) {
+    return value.empty() ? "" : fmt::format("{} = {}\n", key, quote(value));
+}
+
+}  // namespace
+
+Lock::Lock(const Path& manifest) : file_(Path(manifest).replace_extension(".lock")) {
+    try {
+        if (exists(file_)) read();
+    } catch (const Error& error) {
+        Diagnostic fault = error.diagnostics().front();
+        fault.notes.emplace_back("or delete this lock file, and mlnc pins the newest revisions in a new one");
+        throw Error(std::move(fault));
+    }
+}
+
+void Lock::read() {
+    const auto package = [&](const Entry& table) {
+        std::string name;
+        Pin pin;
+        read_table(table, {{"name", text_into(name), "name = \"net\""},
+                           {"git", text_into(pin.request.url), "git = \"URL\""},
+                           {"rev", text_into(pin.request.rev)},
+                           {"version", text_into(pin.request.version)},
+                           {"tag", text_into(pin.revision.tag)},
+                           {"commit", [&](const Entry& entry) { pin.revision.commit = read_commit(entry); },
+                            "commit = \"HASH\""}});
+        if (!stored_.emplace(make_identifier(name), pin).second)
+            table.fail(fmt::format("package {} is pinned twice", quote(name)), "keep one of them");
+    };
+    const Entry root = parse_toml(read_file(file_), file_.string());
+    check_version(root);
+    read_table(root, {{"version", [](const Entry&) {}, "version = 1"},
+                      {"package", [&](const Entry& array) { read_items(array, package); }}});
+}
+
+Revision Lock::revision_of(const std::string& package, const GitSource& source) {
+    const auto stored = stored_.find(package);
+    const bool holds = stored != stored_.end() && stored->second.request == source.request;
+    return (used_[package] = holds ? stored->second : Pin{source.request, fetch_newest(source)}).revision;
+}
+
+void Lock::save() const {
+    if (used_ == stored_) return;
+    std::string text = fmt::format(
+        "# mlnc writes this file, and builds these commits. Delete an entry to take its newest revision.\n"
+        "version = {}\n",
+        format_version);
+    for (const auto& [name, pin] : used_)
+        text += "\n[[package]]\n" + line("name", name) + line("git", pin.request.url) + line("rev", pin.request.rev) +
+                line("version", pin.request.version) + line("tag", pin.revision.tag) +
+                line("commit", pin.revision.commit);
+    const TemporaryFolder staging(file_.parent_path());
+    write_file(staging.path() / file_.filename(), text);
+    staging.publish();
+}
+
+}  // namespace Mln

@@ -1,0 +1,34 @@
+// Ways to read an entry that several sections share: lists, and paths.
+#pragma once
+
+#include "manifest/sections.hpp"
+
+namespace Mln {
+
+/// Reads an array by appending what `read` makes of each item.
+template <typename T, typename Read>
+EntryReader list_of(std::vector<T>& list, Read read) {
+    return [&list, read](const Entry& array) {
+        read_items(array, [&](const Entry& item) { list.push_back(read(item)); });
+    };
+}
+
+EntryReader not_empty(EntryReader read);
+
+/// `read`, or for a model file a reader that refuses.
+EntryReader for_package(GraphSource source, EntryReader read);
+
+/// That of the manifest in which the entry is written, where its relative paths start.
+Path folder_of(const Entry& entry);
+Path read_path(const Entry& entry);
+Path read_existing(const Entry& entry, std::filesystem::file_type type);
+/// A word with a slash is a path; without one, the tools look it up themselves.
+std::string read_name_or_path(const Entry& entry);
+
+/// The file, or the synps.toml in a folder. Throws Error if there is none.
+Path find_manifest(const Path& manifest_or_folder);
+
+/// As in "net/synps.toml:12".
+std::string line_of(const Location& location);
+
+}  // namespace Mln

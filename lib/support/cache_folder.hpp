@@ -1,0 +1,11 @@
+// Where mlnc keeps what it can make again: compiled packages, and checkouts of dependencies.
+#pragma once
+
+#include "support/files.hpp"
+
+namespace Mln {
+
+/// $MLN_CACHE_DIR, else $XDG_CACHE_HOME/mlnc, else ~/.cache/mlnc. It may not exist yet. Throws Error.
+Path cache_folder();
+
+}  // namespace Mln
