@@ -106,7 +106,7 @@ std::vector<Path> new_package(const Path& folder) {
     write_file(top / "synps.toml", fmt::format(manifest_text, name, make_identifier(name)));
     write_file(top / "src/model.cpp", source_text);
     write_file(top / "weights.safetensors", weights());
-    write_npy(top / "input.npy", sample_input());
+    write_npy(top / "input.npy", sample_input().view());
     write_file(top / ".gitignore", "build/\n");
     staging.publish();
     return {folder / "synps.toml", folder / "src/model.cpp", folder / "weights.safetensors", folder / "input.npy",

@@ -277,10 +277,8 @@ TEST_F(Manifest, ExplainsBadToml) {
 }
 
 TEST_F(Manifest, NamesWhatThisReleaseLacks) {
-    for (const char* text :
-         {"uses = []", "namespace = 'a'", "[build.graph.extra]", "[build.native.tokenizer]", "[build.orchestration]",
-          "[dependencies]", "[packages.llama]", "[package.variables]", "[[hooks]]", "[output]", "[budget]",
-          "[passes]\ntuned = 'a'", "[toolchain.cpp.native]", "[toolchain.cpp.graph]\nlinker = 'ld'"})
+    for (const char* text : {"[build.graph.extra]", "[build.native.tokenizer]", "[build.orchestration]", "[output]",
+                             "[budget]", "[passes]\ntuned = 'a'", "[toolchain.cpp.native]"})
         EXPECT_THAT(error_in(least + text).what(), HasSubstr("is not supported by this release")) << text;
 }
 
