@@ -146,6 +146,101 @@ TEST_F(Weights, AreAskedForOnlyIfTheModelHasAny) {
                 HasSubstr("add [weights]"));
 }
 
+template <typename Number>
+std::string bytes_of_number(Number number) {
+    return {reinterpret_cast<const char*>(&number), sizeof number};
+}
+
+constexpr auto u32 = bytes_of_number<uint32_t>;
+constexpr auto u64 = bytes_of_number<uint64_t>;
+
+std::string gguf_string(const std::string& text) {
+    return u64(text.size()) + text;
+}
+
+/// A GGUF file with a tensor "a", whose parts a test may spoil.
+struct Gguf {
+    uint32_t version = 3;
+    std::string key_and_value = gguf_string("name") + u32(8) + gguf_string("net");
+    std::vector<uint64_t> extents = {32, 2};
+    uint32_t type = 8;
+    uint64_t offset = 0, copies = 1;
+
+    std::string bytes() const {
+        std::string text = "GGUF" + u32(version) + u64(copies) + u64(1) + key_and_value;
+        for (uint64_t copy = 0; copy < copies; ++copy)
+            text += gguf_string("a") + u32(extents.size()) + join_as(extents, u64, "") + u32(type) + u64(offset);
+        text.resize((text.size() + 31) / 32 * 32);
+        // Two blocks of Q8_0, with the scales 1 and -2.
+        return text + '\0' + '\x3C' + std::string(32, 3) + '\0' + '\xC0' + std::string(32, 5);
+    }
+};
+
+class GgufWeights : public Weights {
+protected:
+    std::string fault_of(const std::string& bytes) const {
+        return message_of([&] { open({put("bad.gguf", bytes)}); });
+    }
+};
+
+TEST_F(GgufWeights, RowsAreReadableAfterTheirPagesAreReleased) {
+    const StoredTensor tensor = open({put("no extension", Gguf{.version = 2}.bytes())}).tensors.at("a");
+    EXPECT_THAT(tensor.shape, ElementsAre(2, 32));
+    tensor.release();
+    std::vector<float> row(32);
+    tensor.read_rows(1, row);
+    EXPECT_THAT(row, testing::Each(-10));
+}
+
+TEST_F(GgufWeights, AFolderMustHoldOneCheckpoint) {
+    put("q8.gguf", Gguf{}.bytes());
+    EXPECT_TRUE(open({folder}).is_gguf);
+    put("q4.gguf", Gguf{}.bytes());
+    EXPECT_THAT(message_of([&] { open({folder}); }), HasSubstr("name one of them in path: q4.gguf, q8.gguf"));
+    put("model.safetensors", one_tensor("b"));
+    EXPECT_EQ(keys_of(open({folder})), "b");
+}
+
+TEST_F(GgufWeights, EveryTruncationIsNamed) {
+    const std::string whole = Gguf{}.bytes();
+    for (size_t size = 0; size < whole.size(); ++size)
+        EXPECT_THAT(fault_of(whole.substr(0, size)), HasSubstr("bad.gguf is truncated")) << size;
+}
+
+TEST_F(GgufWeights, NamesOtherFormats) {
+    EXPECT_THAT(fault_of("version https://git-lfs.github.com/spec/v1\noid sha256:00\n"), HasSubstr("git lfs pull"));
+    EXPECT_THAT(fault_of("<!DOCTYPE html>"), HasSubstr("is a web page, not a GGUF file"));
+    EXPECT_THAT(fault_of(one_tensor("a")), HasSubstr("is not a GGUF file"));
+    EXPECT_THAT(fault_of(Gguf{.version = 1}.bytes()), HasSubstr("has version 1 of the GGUF format"));
+}
+
+TEST_F(GgufWeights, ExplainsDamagedHeaders) {
+    const std::string key = gguf_string("k"), array = u32(9);
+    std::string nested = key + array;
+    for (int depth = 0; depth < 20; ++depth) nested += array + u64(1);
+    const std::pair<Gguf, std::string> cases[] = {
+        {{.key_and_value = key + u32(13)}, "a value of the unknown type 13"},
+        {{.key_and_value = key + u32(8) + u64(UINT64_MAX)}, "is truncated"},
+        {{.key_and_value = key + array + u32(0) + u64(UINT64_MAX)}, "claims 18446744073709551615 elements"},
+        {{.key_and_value = nested}, "nests more than 16 arrays"},
+        {{.key_and_value = gguf_string("general.alignment") + u32(5) + u32(-8)}, "general.alignment is not a size"},
+        {{.extents = std::vector<uint64_t>(9, 1)}, "claims 9 axes"},
+        {{.extents = {32, uint64_t{1} << 62}}, "claims the shape"},
+        {{.extents = {32, UINT64_MAX}}, "claims the shape"},
+        {{.extents = {16, 4}}, "not whole Q8_0 blocks of 32"},
+        {{.offset = 4}, "is not a multiple of 32"},
+        {{.offset = UINT64_MAX - 31}, "is truncated"},
+        {{.copies = 2}, "has the tensor \"a\" twice"},
+    };
+    for (const auto& [file, message] : cases) EXPECT_THAT(fault_of(file.bytes()), HasSubstr(message));
+}
+
+TEST_F(GgufWeights, AnUnknownTypeIsNamedByItsNumber) {
+    const Checkpoint checkpoint = open({put("m.gguf", Gguf{.type = 999}.bytes())});
+    EXPECT_THAT(message_of([&] { check_weights(checkpoint, std::vector<ExpectedWeight>{{"a", {2, 32}}}); }),
+                HasSubstr("is stored as GGML type 999 in m.gguf\n  note: save it as F32, F16 or BF16, or quantise"));
+}
+
 /// The only `hf` that these tests can reach is a script of their own.
 class Hub : public Weights {
 protected:
