@@ -3,24 +3,20 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <cstring>
+#include <fstream>
 #include <utility>
 
 #include "artifact/metadata_json.hpp"
 #include "artifact/tar.hpp"
 #include "support/diagnostic.hpp"
-#include "support/hash.hpp"
 
 namespace Mln {
 namespace {
 
 constexpr std::string_view metadata_name = "metadata.json", code_name = "code.so", weights_name = "weights.bin";
 constexpr size_t page_bytes = 4096;
-
-void write_member(FileWriter& writer, std::string_view name, std::string_view bytes) {
-    writer.write(Tar::encode({std::string(name), bytes.size()}));
-    writer.write(bytes);
-    writer.align(Tar::block_bytes);
-}
 
 [[noreturn]] void corrupt(const Path& path, std::string_view reason) {
     throw Error(Diagnostic{fmt::format("{} is corrupt: {}", path.string(), reason), {}, {"copy or build it again"}});
@@ -73,26 +69,44 @@ MetadataFile read_metadata(const Path& path, std::string_view text) {
 
 }  // namespace
 
-void write_artifact(const Path& path, const Metadata& metadata, std::string_view code, const Path& weights) {
-    const size_t weight_bytes = std::filesystem::file_size(weights);
-    if (std::cmp_not_equal(weight_bytes, metadata.weight_bytes))
-        bug("{} has {} bytes, but the metadata says {}", weights.string(), weight_bytes, metadata.weight_bytes);
-    Hasher hasher;
-    read_pieces(weights, [&](std::string_view piece) { hasher.add(piece); });
+ArtifactWriter::ArtifactWriter(const Path& path, Metadata metadata, std::string_view code)
+    : path_(path),
+      file_(path),
+      metadata_(std::move(metadata)),
+      code_checksum_(hash_of(code)),
+      code_bytes_(code.size()) {
+    file_.write(metadata_member());
+    file_.write(Tar::encode({std::string(code_name), code.size()}));
+    file_.write(code);
+    file_.align(Tar::block_bytes);
+    file_.write(Tar::encode({std::string(weights_name), static_cast<uint64_t>(metadata_.weight_bytes)}));
+}
 
+std::string ArtifactWriter::metadata_member() const {
     // Tar allows no gaps, so blanks after the JSON are what moves the weights to a page boundary.
-    std::string json = metadata_json({oldest_format_for(metadata), metadata, hash_of(code), hasher.digest()});
-    const size_t before_weights = 3 * Tar::block_bytes + json.size() + Tar::padded(code.size());
+    std::string json = metadata_json({oldest_format_for(metadata_), metadata_, code_checksum_, weights_.digest()});
+    const size_t before_weights = 3 * Tar::block_bytes + json.size() + Tar::padded(code_bytes_);
     json.insert(json.size() - 1, (page_bytes - before_weights % page_bytes) % page_bytes, ' ');
+    return Tar::encode({std::string(metadata_name), json.size()}) + json;
+}
 
-    FileWriter writer(path);
-    write_member(writer, metadata_name, json);
-    write_member(writer, code_name, code);
-    writer.write(Tar::encode({std::string(weights_name), weight_bytes}));
-    read_pieces(weights, [&](std::string_view piece) { writer.write(piece); });
-    writer.align(Tar::block_bytes);
-    writer.write(std::string(Tar::end_bytes, '\0'));
-    writer.close();
+void ArtifactWriter::write_weights(std::string_view piece) {
+    weights_.add(piece);
+    weight_bytes_ += piece.size();
+    file_.write(piece);
+}
+
+void ArtifactWriter::close() {
+    if (std::cmp_not_equal(weight_bytes_, metadata_.weight_bytes))
+        bug("{} got {} bytes of weights, but its metadata says {}", path_.string(), weight_bytes_,
+            metadata_.weight_bytes);
+    file_.align(Tar::block_bytes);
+    file_.write(std::string(Tar::end_bytes, '\0'));
+    file_.close();
+
+    // The weights' checksum is known only now. All checksums are equally long, so nothing moves.
+    std::ofstream start(path_, std::ios::in | std::ios::binary);
+    if (!(start << metadata_member() << std::flush)) fail("cannot write {}: {}", path_.string(), std::strerror(errno));
 }
 
 Artifact::Artifact(const Path& path) : path_(path), file_(path) {

@@ -3,12 +3,30 @@
 
 #include "artifact/metadata.hpp"
 #include "support/files.hpp"
+#include "support/hash.hpp"
 
 namespace Mln {
 
-/// `code` is a shared object without weights. `weights` is a file of metadata.weight_bytes, copied in small pieces.
-/// The same arguments give the same bytes.
-void write_artifact(const Path& path, const Metadata& metadata, std::string_view code, const Path& weights);
+/// Writes an artifact whose weights come piece by piece. The same arguments give the same bytes.
+class ArtifactWriter {
+public:
+    /// `code` is a shared object without weights.
+    ArtifactWriter(const Path& path, Metadata metadata, std::string_view code);
+
+    void write_weights(std::string_view piece);
+    /// After all of metadata.weight_bytes. The file is whole only once this has returned.
+    void close();
+
+private:
+    std::string metadata_member() const;
+
+    Path path_;
+    FileWriter file_;
+    Metadata metadata_;
+    std::string code_checksum_;
+    size_t code_bytes_, weight_bytes_ = 0;
+    Hasher weights_;
+};
 
 /// A mapped artifact. Copies share the mapping.
 class Artifact {

@@ -5,9 +5,21 @@
 #include <llvm/Support/raw_ostream.h>
 
 #include "codegen/cpu/host_emitter.hpp"
+#include "codegen/link.hpp"
 #include "codegen/machine.hpp"
 
 namespace Mln {
+namespace {
+
+void move_weights_far(llvm::Module& module) {
+    for (llvm::GlobalVariable& global : module.globals()) {
+        if (global.getSection() != weights_section) continue;
+        global.setSection(far_weights_section);
+        global.setCodeModel(llvm::CodeModel::Large);
+    }
+}
+
+}  // namespace
 
 Code compile(const Program& program, const std::string& name, const Target& target, const CodeOptions& options) {
     const Machine machine(target.triple, baseline_cpu(target.architecture));
@@ -15,6 +27,8 @@ Code compile(const Program& program, const std::string& name, const Target& targ
     llvm::Module module(name, context);
     machine.adopt(module);
     DeviceCode device = emit_program(module, program, name, target);
+    if (options.weight_bytes > most_near_weight_bytes && target.architecture == Target::Architecture::X86)
+        move_weights_far(module);
     machine.run_passes(module, clean_up_passes);
 
     Code code{machine.object(module)};

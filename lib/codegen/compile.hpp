@@ -9,6 +9,7 @@ namespace Mln {
 struct CodeOptions {
     bool llvm_ir = false;
     bool assembly = false;
+    int64_t weight_bytes = 0;  ///< Of those that will be put into the object.
 };
 
 struct Code {

@@ -29,7 +29,8 @@ void move_weights(std::string& object, uint64_t offset, uint64_t size) {
     const uint64_t names = read_at<Elf64_Shdr>(object, position(file.e_shstrndx)).sh_offset;
     for (size_t section = 0; section < file.e_shnum; ++section) {
         auto header = read_at<Elf64_Shdr>(object, position(section));
-        if (std::string_view(&object[names + header.sh_name]) != weights_section) continue;
+        const std::string_view name = &object[names + header.sh_name];
+        if (name != weights_section && name != far_weights_section) continue;
         header.sh_offset = offset;
         header.sh_size = size;
         std::memcpy(&object[position(section)], &header, sizeof header);
@@ -40,13 +41,10 @@ void move_weights(std::string& object, uint64_t offset, uint64_t size) {
 
 }  // namespace
 
-void write_object(const Path& path, std::string object, const Path& weights) {
+std::string object_before_weights(std::string object, int64_t weight_bytes) {
     object.resize((object.size() + MLN_ALIGNMENT - 1) / MLN_ALIGNMENT * MLN_ALIGNMENT);
-    move_weights(object, object.size(), std::filesystem::file_size(weights));
-    FileWriter writer(path);
-    writer.write(object);
-    read_pieces(weights, [&](std::string_view piece) { writer.write(piece); });
-    writer.close();
+    move_weights(object, object.size(), weight_bytes);
+    return object;
 }
 
 void link_shared(const Path& object, const Path& library) {

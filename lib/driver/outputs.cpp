@@ -15,17 +15,22 @@
 namespace Mln {
 namespace {
 
-/// Compiles the code while it writes the weights.
-Code generate(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
-              const OutputOptions& options, const Path& weights) {
+struct Generated {
     Code code;
+    std::optional<WeightRecipes> recipes;
+};
+
+/// Compiles the model's code and its weights' recipes side by side.
+Generated generate(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
+                   const OutputOptions& options) {
+    Generated generated;
     run_jobs(2, pipeline.jobs, [&](size_t job) {
         if (job == 0)
-            code = compile(compilation.program, options.name, pipeline.target,
-                           {options.emits("ll"), options.emits("asm")});
-        if (job == 1) write_weights(weights, compilation.constants, compilation.graph, checkpoint);
+            generated.code = compile(compilation.program, options.name, pipeline.target,
+                                     {options.emits("ll"), options.emits("asm"), compilation.constants.bytes});
+        if (job == 1) generated.recipes.emplace(compilation.constants, compilation.graph, checkpoint);
     });
-    return code;
+    return generated;
 }
 
 }  // namespace
@@ -37,18 +42,18 @@ bool OutputOptions::emits(std::string_view kind) const {
 Path write_only_artifact(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
                          const Path& folder) {
     const OutputOptions options{"model"};
-    const Path weights = folder / "weights";
     Path artifact = folder / "model.mln";
-    const Code code = generate(compilation, checkpoint, pipeline, options, weights);
-    write_artifact(artifact, describe(compilation, pipeline, options.name), link_shared(code.object), weights);
+    auto [code, recipes] = generate(compilation, checkpoint, pipeline, options);
+    ArtifactWriter writer(artifact, describe(compilation, pipeline, options.name), link_shared(code.object));
+    recipes->run(pipeline.jobs, [&](std::string_view piece) { writer.write_weights(piece); });
+    writer.close();
     return artifact;
 }
 
 BuildResult write_outputs(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
                           const OutputOptions& options) {
     const TemporaryFolder staging(options.folder);
-    const Path weights = staging.path() / "weights";
-    const Code code = generate(compilation, checkpoint, pipeline, options, weights);
+    auto [code, recipes] = generate(compilation, checkpoint, pipeline, options);
 
     const Metadata metadata = describe(compilation, pipeline, options.name);
     BuildResult result{{}, report_json(metadata, compilation.record, options.formats), placement_summary(metadata)};
@@ -57,9 +62,16 @@ BuildResult write_outputs(const Compilation& compilation, const Checkpoint& chec
         return staging.path() / result.files.back().filename();
     };
     const Path object = output(".o");
-    write_object(object, code.object, weights);
+    FileWriter object_file(object);
+    object_file.write(object_before_weights(code.object, metadata.weight_bytes));
     write_file(output(".h"), c_header(metadata));
-    write_artifact(output(".mln"), metadata, link_shared(code.object), weights);
+    ArtifactWriter artifact(output(".mln"), metadata, link_shared(code.object));
+    recipes->run(pipeline.jobs, [&](std::string_view piece) {
+        object_file.write(piece);
+        artifact.write_weights(piece);
+    });
+    object_file.close();
+    artifact.close();
     write_file(output(".record.json"), to_json(compilation.record));
     write_file(output(".report.json"), result.report + "\n");
     if (metadata.gpu) write_file(output(".ptx"), code.ptx);
@@ -68,7 +80,6 @@ BuildResult write_outputs(const Compilation& compilation, const Checkpoint& chec
     if (options.emits("asm")) write_file(output(".s"), code.assembly);
     if (options.emits("so")) link_shared(object, output(".so"));
 
-    std::filesystem::remove(weights);
     staging.publish();
     return result;
 }

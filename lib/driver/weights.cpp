@@ -1,12 +1,12 @@
 #include "driver/weights.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <deque>
+#include <array>
 
-#include "driver/loaded_kernels.hpp"
+#include "frontend/checkpoint/elements.hpp"
 #include "graph/lower.hpp"
 #include "loop/text.hpp"
+#include "support/jobs.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
@@ -19,11 +19,9 @@ DType literal_type(const Node& node) {
     return is_float(node.results[0].dtype) ? DType::Float64 : DType::Int64;
 }
 
-std::vector<int64_t> literal_bits(const Node& node) {
-    std::vector<int64_t> bits;
-    for (const Scalar element : elements_of(node))
-        bits.push_back(std::visit([](auto value) { return std::bit_cast<int64_t>(value); }, element));
-    return bits;
+StoredTensor tensor_of(const Node& node, const Checkpoint& checkpoint) {
+    if (node.opcode == Opcode::Weight) return checkpoint.tensors.at(node.text("key"));
+    return encode(literal_type(node), {}, elements_of(node));
 }
 
 /// Why the recipe of a constant fails.
@@ -37,62 +35,79 @@ Diagnostic fault_of(const Graph& graph, Value constant, std::span<const NodeId> 
             {"it is made of " + join_as(sources, name), "give that path a policy with dtype = \"f32\""}};
 }
 
-/// Runs a recipe's kernel once for each piece of its outermost axis. Says whether that went well.
-bool write_constant(FileWriter& file, LoadedKernels& kernels, size_t kernel, const KernelBuffer& layout,
-                    std::vector<void*> arguments) {
-    const int64_t bytes = bytes_of(layout.dtype, layout.shape).evaluate({});
-    if (bytes == 0) return true;
-    const int64_t rows = layout.shape.empty() ? 1 : layout.shape[0].evaluate({}), row_bytes = bytes / rows;
-    const int64_t step = std::clamp<int64_t>(piece_bytes / row_bytes, 1, rows);
-    std::string piece(step * row_bytes, '\0');
-    arguments.push_back(piece.data());
-    for (int64_t first = 0; first < rows; first += step) {
-        const int64_t count = std::min(step, rows - first);
-        if (kernels.run(kernel, std::array{first, count}, arguments) != MLN_OK) return false;
-        file.write(std::string_view(piece).substr(0, count * row_bytes));
+/// A stretch of a constant's outermost axis.
+struct Piece {
+    size_t constant;
+    int64_t first, count;
+    int64_t offset, bytes;  ///< Among the weights.
+    bool is_last;
+};
+
+std::vector<Piece> pieces_of(const ConstantPlan& plan) {
+    std::vector<Piece> pieces;
+    for (size_t i = 0; i < plan.constants.size(); ++i) {
+        const KernelBuffer& layout = plan.constants[i].layout;
+        const int64_t bytes = bytes_of(layout.dtype, layout.shape).evaluate({});
+        if (bytes == 0) continue;
+        const int64_t rows = layout.shape.empty() ? 1 : layout.shape[0].evaluate({}), row_bytes = bytes / rows;
+        const int64_t step = std::clamp<int64_t>(piece_bytes / row_bytes, 1, rows);
+        for (int64_t first = 0; first < rows; first += step) {
+            const int64_t count = std::min(step, rows - first);
+            pieces.push_back({i, first, count, plan.constants[i].offset + first * row_bytes, count * row_bytes,
+                              first + count == rows});
+        }
     }
-    return true;
+    return pieces;
 }
 
 }  // namespace
 
-void write_weights(const Path& path, const ConstantPlan& plan, const Graph& graph, const Checkpoint& checkpoint) {
+WeightRecipes::WeightRecipes(const ConstantPlan& plan, const Graph& graph, const Checkpoint& checkpoint)
+    : plan_(plan), graph_(graph) {
     const auto stored_type = [&](const Node& node) {
-        return node.opcode == Opcode::Weight ? *checkpoint.tensors.at(node.text("key")).dtype : literal_type(node);
+        return node.opcode == Opcode::Weight ? checkpoint.tensors.at(node.text("key")).dtype.value()
+                                             : literal_type(node);
     };
-    struct Job {
-        size_t kernel;
-        std::vector<NodeId> sources;
-    };
-    std::vector<Job> jobs;
     std::vector<Kernel> distinct;
     std::map<std::string, size_t> by_hash;
+    jobs_.reserve(plan.constants.size());
     for (const PlacedConstant& constant : plan.constants) {
         Recipe recipe = lower_constant(graph, parse_value(constant.source), constant.layout, stored_type);
         const auto [entry, is_new] = by_hash.try_emplace(structural_hash(recipe.kernel), distinct.size());
         if (is_new) distinct.push_back(std::move(recipe.kernel));
-        jobs.push_back({entry->second, std::move(recipe.sources)});
+        Job& job = jobs_.emplace_back(Job{entry->second, std::move(recipe.sources)});
+        for (const NodeId source : job.sources) job.tensors.push_back(tensor_of(graph.node(source), checkpoint));
     }
+    kernels_.emplace(std::move(distinct), find_target());
+}
 
-    LoadedKernels kernels(std::move(distinct), find_target());
-    FileWriter file(path);
-    const auto pad_to = [&](size_t offset) { file.write(std::string(offset - file.size(), '\0')); };
-    for (size_t i = 0; i < jobs.size(); ++i) {
-        pad_to(plan.constants[i].offset);
-        std::deque<std::vector<int64_t>> literals;
+void WeightRecipes::run(size_t threads, const std::function<void(std::string_view)>& write) {
+    const std::vector<Piece> pieces = pieces_of(plan_);
+    const auto make = [&](size_t i) {
+        const Piece& piece = pieces[i];
+        const PlacedConstant& constant = plan_.constants[piece.constant];
+        const Job& job = jobs_[piece.constant];
+        std::string bytes(piece.bytes, '\0');
         std::vector<void*> arguments;
-        for (const NodeId source : jobs[i].sources) {
-            const Node& node = graph.node(source);
-            if (node.opcode == Opcode::Weight)
-                arguments.push_back(const_cast<char*>(checkpoint.tensors.at(node.text("key")).bytes.data()));
-            else
-                arguments.push_back(literals.emplace_back(literal_bits(node)).data());
-        }
-        if (!write_constant(file, kernels, jobs[i].kernel, plan.constants[i].layout, std::move(arguments)))
-            throw Error(fault_of(graph, parse_value(plan.constants[i].source), jobs[i].sources));
-    }
-    pad_to(plan.bytes);
-    file.close();
+        arguments.reserve(job.tensors.size() + 1);
+        for (const StoredTensor& tensor : job.tensors) arguments.push_back(const_cast<char*>(tensor.bytes.data()));
+        arguments.push_back(bytes.data());
+        if (kernels_->run(job.kernel, std::array{piece.first, piece.count}, arguments) != MLN_OK)
+            throw Error(fault_of(graph_, parse_value(constant.source), job.sources));
+        return bytes;
+    };
+    int64_t written = 0;
+    const auto write_at = [&](int64_t offset, std::string_view bytes) {
+        write(std::string(offset - written, '\0'));
+        write(bytes);
+        written = offset + std::ssize(bytes);
+    };
+    run_in_order(pieces.size(), threads, make, [&](size_t i, const std::string& bytes) {
+        write_at(pieces[i].offset, bytes);
+        if (!pieces[i].is_last) return;
+        for (const StoredTensor& tensor : jobs_[pieces[i].constant].tensors) tensor.release();
+    });
+    write_at(plan_.bytes, {});
 }
 
 }  // namespace Mln

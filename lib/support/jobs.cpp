@@ -1,7 +1,10 @@
 #include "support/jobs.hpp"
 
+#include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <exception>
+#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -25,6 +28,32 @@ void run_jobs(size_t count, size_t threads, const std::function<void(size_t)>& j
     others.clear();
     for (const std::exception_ptr& failure : failures)
         if (failure) std::rethrow_exception(failure);
+}
+
+void run_in_order(size_t count, size_t threads, const std::function<std::string(size_t)>& make,
+                  const std::function<void(size_t, const std::string&)>& use) {
+    std::mutex mutex;
+    std::condition_variable progress;
+    size_t turn = 0;
+    std::atomic<size_t> first_failed = count;
+    run_jobs(count, threads, [&](size_t i) {
+        if (first_failed < i) return;
+        try {
+            const std::string result = make(i);
+            std::unique_lock lock(mutex);
+            // Jobs start in order, so the one whose turn it is is always running.
+            progress.wait(lock, [&] { return turn == i || first_failed < i; });
+            if (turn != i) return;
+            use(i, result);
+            ++turn;
+        } catch (...) {
+            const std::scoped_lock lock(mutex);
+            first_failed = std::min(first_failed.load(), i);
+            progress.notify_all();
+            throw;
+        }
+        progress.notify_all();
+    });
 }
 
 }  // namespace Mln

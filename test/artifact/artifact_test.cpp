@@ -18,8 +18,10 @@ protected:
 
     void write(std::string_view code, std::string_view weights) {
         metadata.weight_bytes = std::ssize(weights);
-        write_file(folder.path() / "weights", weights);
-        write_artifact(path, metadata, code, folder.path() / "weights");
+        ArtifactWriter writer(path, metadata, code);
+        writer.write_weights(weights.substr(0, weights.size() / 2));
+        writer.write_weights(weights.substr(weights.size() / 2));
+        writer.close();
     }
 
     void replace(std::string_view from, std::string_view to) const {

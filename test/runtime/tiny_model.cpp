@@ -40,7 +40,9 @@ Path TinyModel::write(const Path& folder) const {
     write_file(folder / "tiny.bin", weights);
     const std::string code = compile_shared(MLN_SOURCE_DIR "/test/runtime/tiny_model.c",
                                             {"-I", folder, fmt::format("-DINIT_STATUS={}", init_status)});
-    write_artifact(folder / "tiny.mln", metadata, code, folder / "tiny.bin");
+    ArtifactWriter artifact(folder / "tiny.mln", metadata, code);
+    artifact.write_weights(read_file(folder / "tiny.bin"));
+    artifact.close();
     return folder / "tiny.mln";
 }
 

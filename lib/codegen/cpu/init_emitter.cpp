@@ -68,7 +68,7 @@ void check_arm(Frame& frame, const Target& target) {
               MLN_UNSUPPORTED_CPU);
 }
 
-/// An empty stand-in, whose section write_object fills.
+/// An empty stand-in, whose section object_before_weights points at the real ones.
 Value* weights_placeholder(llvm::Module& module) {
     auto* type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), MLN_ALIGNMENT);
     auto* weights = new llvm::GlobalVariable(module, type, true, llvm::GlobalValue::PrivateLinkage,

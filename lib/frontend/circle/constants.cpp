@@ -26,7 +26,7 @@ std::string unpack_nibbles(const TensorEntry& tensor, const Integers& shape) {
 
 StoredTensor stored_as(const File& file, const TensorEntry& tensor, const Integers& shape) {
     if (tensor.is_packed()) return owning(*tensor.dtype, shape, unpack_nibbles(tensor, shape));
-    return {tensor.type, tensor.dtype, shape, tensor.data, file.mapping.owner(), file.path};
+    return {tensor.type, tensor.dtype, shape, tensor.data, file.mapping.owner(), file.path, nullptr, true};
 }
 
 }  // namespace

@@ -198,8 +198,10 @@ StoredTensor DataReader::read(const Data& data) const {
         fail("the tensor {} has {} bytes, but {}{} takes {}", quote(data.name), bytes.size(), type.name,
              text_of(as_shape(data.shape)), stored_bytes(data));
     if (!type.is_plain()) return widened(data, bytes);
-    return {std::string(type.name), type.dtype, data.shape, bytes,
-            data.external ? files_.at(external_entry(data, "location")).owner() : data.owner};
+    StoredTensor tensor{std::string(type.name), type.dtype, data.shape, bytes,
+                        data.external ? files_.at(external_entry(data, "location")).owner() : data.owner};
+    tensor.mapped = data.external.has_value();
+    return tensor;
 }
 
 StoredTensor DataReader::densified(const Data& data) const {

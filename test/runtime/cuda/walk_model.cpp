@@ -55,7 +55,9 @@ Path WalkModel::write(const Path& folder) const {
         MLN_SOURCE_DIR "/test/runtime/cuda/walk_model.c",
         {std::string("-I") + MLN_SOURCE_DIR + "/include", fmt::format("-DIMAGE=\"{}\"", (folder / "image").string()),
          fmt::format("-DIMAGE_BYTES={}", image.size()), fmt::format("-DSHARED_BYTES={}", shared_bytes)});
-    write_artifact(folder / "walk.mln", metadata, code, folder / "walk.bin");
+    ArtifactWriter artifact(folder / "walk.mln", metadata, code);
+    artifact.write_weights(read_file(folder / "walk.bin"));
+    artifact.close();
     return folder / "walk.mln";
 }
 
