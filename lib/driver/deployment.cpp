@@ -82,9 +82,8 @@ private:
         const DType stored = follows_dtype ? policy.dtype->value : type.dtype;
         set(part, {"format", std::string(name_of(stored))});
         part.bytes = product(type.shape).evaluate({}) * bits_of(stored) / 8;
-        const auto resolved = resolve_scheme(plan_.policies, weight.path, SchemeSubject::Weights);
-        if (resolved && resolved->scheme->releases_pages())
-            set(part, {"volatile", "true", resolved->scheme->is_volatile->location});
+        if (const Scheme* scheme = resolve_volatile(plan_.policies, weight.path))
+            set(part, {"volatile", "true", scheme->is_volatile->location});
     }
 
     /// The node's module and those above it. A module's own type is that of the first float that it computes.

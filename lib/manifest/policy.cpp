@@ -160,7 +160,7 @@ std::optional<ResolvedScheme> resolve_scheme(std::span<const PolicyRule> rules, 
     std::optional<ResolvedScheme> resolved;
     for (const PolicyRule* rule : covering_rules(rules, segments)) {
         if (!rule->policy.schemes) continue;
-        if (rule->policy.schemes->value.empty()) resolved.reset();
+        if (rule->policy.schemes->value.empty() && resolved && !is_flag(resolved->format().location)) resolved.reset();
         const bool names_path = segments_of(rule->path.value).size() == segments.size();
         for (const Scheme& scheme : rule->policy.schemes->value)
             if (std::ranges::count(scheme.subjects, subject) > 0)
@@ -173,6 +173,17 @@ std::optional<ResolvedScheme> resolve_weight_scheme(std::span<const PolicyRule> 
                                                     size_t rank) {
     const std::optional<ResolvedScheme> resolved = resolve_scheme(rules, path, SchemeSubject::Weights);
     return resolved && (rank >= 2 || resolved->names_path) ? resolved : std::nullopt;
+}
+
+const Scheme* resolve_volatile(std::span<const PolicyRule> rules, std::string_view path) {
+    const Scheme* resolved = nullptr;
+    for (const PolicyRule* rule : covering_rules(rules, segments_of(path))) {
+        if (!rule->policy.schemes) continue;
+        if (rule->policy.schemes->value.empty()) resolved = nullptr;
+        for (const Scheme& scheme : rule->policy.schemes->value)
+            if (scheme.is_volatile && scheme.subjects.front() == SchemeSubject::Weights) resolved = &scheme;
+    }
+    return resolved && resolved->releases_pages() ? resolved : nullptr;
 }
 
 GpuChoice gpu_of(std::span<const PolicyRule> rules) {

@@ -84,6 +84,9 @@ std::optional<ResolvedScheme> resolve_scheme(std::span<const PolicyRule> rules, 
 std::optional<ResolvedScheme> resolve_weight_scheme(std::span<const PolicyRule> rules, std::string_view path,
                                                     size_t rank);
 
+/// The scheme that makes the weight at `path` volatile, or null. That field is inherited by itself, by vectors too.
+const Scheme* resolve_volatile(std::span<const PolicyRule> rules, std::string_view path);
+
 /// A model has one GPU.
 struct GpuChoice {
     int ordinal = 0;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "manifest/flags.hpp"
+
 namespace Mln {
 namespace {
 
@@ -24,6 +26,17 @@ Scheme& weights_scheme(std::vector<Scheme>& schemes) {
 
 }  // namespace
 
+std::string respell_format(const std::string& typed) {
+    static constexpr std::pair<std::string_view, std::string_view> prefixes[] = {
+        {"i8", "int8"}, {"i4", "q4"},   {"q8_", "q8"},  {"q4_k", "q4k"}, {"q4_1", "q4k"},
+        {"q4_", "q4"},  {"q5_", "q5k"}, {"q6_", "q6k"}, {"8bit", "q8"},  {"4bit", "q4"},
+    };
+    std::string word = respell(typed);
+    for (const auto& [theirs, ours] : prefixes)
+        if (word.starts_with(theirs)) return std::string(ours);
+    return word;
+}
+
 void set_dtype(std::vector<PolicyRule>& rules, std::optional<DType> dtype) {
     const Location flag{"--dtype"};
     for (PolicyRule& rule : rules) rule.policy.dtype.reset();
@@ -39,12 +52,12 @@ void set_device(std::vector<PolicyRule>& rules, Device device) {
 void set_format(std::vector<PolicyRule>& rules, const std::string& format) {
     const Location flag{"--format"};
     Policy& widest = widest_policy(rules, flag);
-    if (!widest.schemes) widest.schemes = {{}, flag};
+    if (!widest.schemes) widest.schemes.emplace().location = flag;
     const auto is_for_weights = [](const Scheme& scheme) { return scheme.subjects.front() == SchemeSubject::Weights; };
     for (PolicyRule& rule : rules) {
         if (!rule.policy.schemes) continue;
         std::vector<Scheme>& schemes = rule.policy.schemes->value;
-        if (&rule.policy == &widest || schemes.empty() || std::ranges::any_of(schemes, is_for_weights))
+        if (&rule.policy == &widest || std::ranges::any_of(schemes, is_for_weights))
             weights_scheme(schemes).format = {format, flag};
     }
 }

@@ -11,4 +11,7 @@ void set_device(std::vector<PolicyRule>& rules, Device device);
 /// That of the weights. Those that are volatile stay so.
 void set_format(std::vector<PolicyRule>& rules, const std::string& format);
 
+/// Turns another tool's name for a format, such as "Q8_0" or "float16", into ours. For suggestions only.
+std::string respell_format(const std::string& typed);
+
 }  // namespace Mln

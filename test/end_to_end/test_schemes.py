@@ -36,14 +36,19 @@ def manifest(folder, *sections, graph=TWO_HEADS, weights=None):
     return folder / "synps.toml"
 
 
-def q8_parts(values):
+def q8_parts(values, scale_type=np.float16):
     blocks = values.reshape(*values.shape[:-1], -1, 32)
-    scales = (np.abs(blocks).max(-1) / np.float32(127)).astype(np.float16)
+    scales = (np.abs(blocks).max(-1) / np.float32(127)).astype(scale_type)
     return np.round(blocks / scales[..., None]).astype(np.int8).reshape(values.shape), scales
 
 
 def q8_values(codes, scales):
     return codes * np.repeat(scales.astype(np.float32), 32, -1)
+
+
+def as_activations(values):
+    """Scales that are never stored stay f32."""
+    return q8_values(*q8_parts(values, np.float32))
 
 
 def exact_in_q8(*shape, seed):
@@ -74,7 +79,7 @@ def test_activations_are_rounded_before_products_with_coded_weights(tmp_path, fl
         scheme("model.b", "f32", **ACTIVATIONS),
         weights={"wa": wa, "wb": wb, "bias": BIAS},
     )
-    assert_close(run(build(plan, *flags), [X]), [q8_values(*q8_parts(X)) @ wa, X @ wb + BIAS], tolerance)
+    assert_close(run(build(plan, *flags), [X]), [as_activations(X) @ wa, X @ wb + BIAS], tolerance)
 
 
 def test_products_of_one_value_share_its_codes_whatever_their_policies(tmp_path):
@@ -86,7 +91,7 @@ def test_products_of_one_value_share_its_codes_whatever_their_policies(tmp_path)
 def test_activations_beside_float_weights_are_rounded_with_a_warning(tmp_path):
     done = mlnc("build", manifest(tmp_path, scheme("model.a", "q8", **ACTIVATIONS)))
     assert 'synps.toml:4:10: warning: the activations of "model.a' in done.stderr
-    assert_close(run(tmp_path / "build/net.mln", [X]), [q8_values(*q8_parts(X)) @ WA, X @ WB + BIAS])
+    assert_close(run(tmp_path / "build/net.mln", [X]), [as_activations(X) @ WA, X @ WB + BIAS])
 
 
 def test_a_row_that_the_format_cannot_hold_gets_one_that_can(tmp_path):
@@ -166,11 +171,16 @@ def test_a_port_has_a_path_for_its_schemes_only(tmp_path):
 
 
 def test_f32_for_weights_changes_nothing_wherever_it_is(tmp_path):
-    plain = build(manifest(tmp_path)).read_bytes()
-    assert build(manifest(tmp_path, scheme("model", "f32"), scheme("model.b.Add", "f32"))).read_bytes() == plain
+    graph = "(float[3, 64] x) => (float[3, 32] y) { [a] t = MatMul(x, wa) [b] y = Relu(t) }"
+    plain = build(manifest(tmp_path, graph=graph)).read_bytes()
+    assert (
+        build(manifest(tmp_path, scheme("model", "f32"), scheme("model.b", "f32"), graph=graph)).read_bytes() == plain
+    )
 
 
-@pytest.mark.parametrize(("typed", "meant"), [("Q8_0", "q8"), ("Q4", "q4"), ("float16", "f16"), ("Q4_K", "q4k")])
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("Q8_0", "q8"), ("Q4", "q4"), ("float16", "f16"), ("Q4_K_M", "q4k"), ("i8", "int8")]
+)
 def test_another_spelling_of_a_format_gets_ours(tmp_path, typed, meant):
     assert f'did you mean "{meant}"' in refusal(manifest(tmp_path, scheme("model", typed, scope="input")))
     message = refusal(manifest(tmp_path), "--format", typed)

@@ -105,6 +105,13 @@ TEST(Schemes, AVectorHasOnlyAFormatThatNamesIt) {
     EXPECT_TRUE(resolve_weight_scheme(rules, "model.norm.bias", 2));
 }
 
+TEST(Schemes, VolatileIsInheritedByItself) {
+    const Rules rules = read(layered + R"("model.fc.kept".schemes = [{format = 'q4', volatile = false}])");
+    EXPECT_TRUE(resolve_volatile(rules, "model.fc.weight"));
+    EXPECT_FALSE(resolve_volatile(rules, "model.fc.kept"));
+    EXPECT_FALSE(resolve_volatile(rules, "model.head.weight"));
+}
+
 TEST(Schemes, TheFlagReplacesOnlyTheFormatOfMatrices) {
     Rules rules = read(layered);
     set_format(rules, "f16");
@@ -113,8 +120,7 @@ TEST(Schemes, TheFlagReplacesOnlyTheFormatOfMatrices) {
     EXPECT_EQ(format_at(rules, "model.fc", Activations), "q8");
     EXPECT_EQ(format_at(rules, "model.head", Activations), "none");
     EXPECT_FALSE(resolve_weight_scheme(rules, "model.norm.weight", 1));
-    EXPECT_TRUE(resolve_scheme(rules, "model.fc.table", Weights)->scheme->releases_pages());
-    EXPECT_FALSE(resolve_scheme(rules, "model.fc.weight", Weights)->scheme->releases_pages());
+    EXPECT_TRUE(resolve_volatile(rules, "model.fc.table"));
 }
 
 TEST(Schemes, TheFlagTakesTheWeightsOutOfASchemeForAny) {

@@ -42,7 +42,10 @@ std::vector<const Node*> weights_of(const Graph& graph) {
 Applied apply_to_weights(Model& model, Codecs& codecs, Rules rules, const EncodingOptions& options) {
     const auto scheme_of = [&](const Node& weight) -> std::optional<Scheme> {
         const auto resolved = resolve_weight_scheme(rules, weight.path, weight.results[0].shape.size());
-        return resolved ? std::optional(*resolved->scheme) : std::nullopt;
+        if (!resolved) return std::nullopt;
+        Scheme scheme = *resolved->scheme;
+        if (const Scheme* inherited = resolve_volatile(rules, weight.path)) scheme.is_volatile = inherited->is_volatile;
+        return scheme;
     };
     Applied applied;
     for (const Node* weight : weights_of(model.graph))
@@ -62,14 +65,14 @@ Applied apply_to_weights(Model& model, Codecs& codecs, Rules rules, const Encodi
     return applied;
 }
 
-/// Unlike a format, this reaches vectors too. A tied weight is volatile if any of its paths is.
+/// A tied weight is volatile if any of its paths is.
 std::set<std::string> find_volatile_keys(const Graph& graph, Rules rules, std::vector<Location>& used) {
     std::set<std::string> keys;
     for (const Node* weight : weights_of(graph)) {
-        const auto resolved = resolve_scheme(rules, weight->path, SchemeSubject::Weights);
-        if (!resolved || !resolved->scheme->releases_pages()) continue;
+        const Scheme* scheme = resolve_volatile(rules, weight->path);
+        if (!scheme) continue;
         keys.insert(weight->text("key"));
-        used.push_back(resolved->format().location);
+        used.push_back(scheme->format.location);
     }
     return keys;
 }
