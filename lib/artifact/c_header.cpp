@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "support/hash.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
@@ -39,6 +40,10 @@ constexpr std::string_view device_rules = R"(
                and outputs start at a multiple of MLN_DEVICE_ALIGNMENT. The `workspace` argument is the host's.
                context->driver points to an mln_driver. Calls that run at the same time need one each, with its own
                workspace. After an error, work may still be on the stream.)";
+
+constexpr std::string_view state_rules = R"(
+/* All entrypoints share one state. It holds no pointer: zero it to reset it, and copy its bytes to save or restore it.
+   It fits any build whose _STATE_LAYOUT is the same number. No content makes a call read or write out of bounds. */)";
 
 constexpr std::string_view waiting =
     "It may wait for the stream, to copy values or the outcome of index checks to the host. Outputs on the host\n"
@@ -105,6 +110,7 @@ public:
         write_model();
         if (metadata_.gpu) write_device_code(*metadata_.gpu);
         for (const Metadata::Entrypoint& entry : metadata_.entrypoints) write_entrypoint(entry);
+        if (!metadata_.states.empty()) write_state();
         line("\n#ifdef __cplusplus\n}}\n#endif\n\n#endif");
         return std::move(text_);
     }
@@ -191,6 +197,23 @@ private:
         dimensions.insert(dimensions.end(), entry.found.begin(), entry.found.end());
         write_ports(function, "input", entry.inputs, dimensions);
         write_ports(function, "output", entry.outputs, dimensions);
+    }
+
+    void write_state() {
+        constexpr size_t digits = 15;  // As many as always fit an int64_t.
+        const int64_t layout = std::stoll(hash_of(join(state_layout(metadata_))).substr(0, digits), nullptr, 16);
+        line("{}", state_rules);
+        define(prefix_ + "_STATE", {{"_BYTES", state_bytes(metadata_)}, {"_LAYOUT", layout}});
+        for (const Dimension& each : metadata_.capacities) {
+            line("\n/* A call that would take {} beyond this returns MLN_STATE_FULL. */", comment_text(each.name));
+            define(prefix_ + "_CAPACITY" + macro_words(each.name), {{"", each.max}});
+        }
+        const Ranges ranges(metadata_.dimensions);
+        for (const auto& [tensor, offset] : metadata_.states) {
+            line("\n/* In the state: {} */", comment_text(quote(tensor.name) + ", " + type_text(tensor)));
+            const int64_t bytes = ranges.upper_bound(bytes_of(tensor.dtype, tensor.shape)).value();
+            define(prefix_ + "_STATE" + macro_words(tensor.name), {{"_OFFSET", offset}, {"_BYTES", bytes}});
+        }
     }
 
     std::string_view side_of(const Metadata::Port& port) const {

@@ -1,9 +1,28 @@
 #include "artifact/metadata.hpp"
 
+#include <algorithm>
+
+#include "support/lexer.hpp"
+
 namespace Mln {
 
 std::string type_text(const Metadata::Port& port) {
     return fmt::format("{} {}", name_of(port.dtype), text_of(port.shape));
+}
+
+int64_t state_bytes(const Metadata& metadata) {
+    int64_t bytes = 0;
+    for (const Metadata::Entrypoint& entry : metadata.entrypoints) bytes = std::max(bytes, entry.state_bytes);
+    return bytes;
+}
+
+std::vector<std::string> state_layout(const Metadata& metadata) {
+    std::vector<std::string> lines;
+    lines.reserve(metadata.states.size() + 1);
+    for (const auto& [tensor, offset] : metadata.states)
+        lines.push_back(fmt::format("{} as {} at {}", quote(tensor.name), type_text(tensor), offset));
+    lines.push_back(fmt::format("a size of {} bytes", state_bytes(metadata)));
+    return lines;
 }
 
 std::string text_of(const Metadata::Gpu& gpu) {

@@ -59,6 +59,14 @@ struct Metadata {
         bool operator==(const Check&) const = default;
     };
 
+    /// One of the tensors in the state that all entrypoints share.
+    struct State {
+        Port tensor;
+        int64_t offset = 0;
+
+        bool operator==(const State&) const = default;
+    };
+
     /// Exported as NAME_ENTRY and NAME_ENTRY_workspace_bytes. Byte counts hold at the dimensions' bounds.
     struct Entrypoint {
         std::string name;  ///< A C identifier.
@@ -87,12 +95,19 @@ struct Metadata {
     std::optional<Gpu> gpu;               ///< If any kernel is on cuda. The state is then on the device.
     /// The part of the weights whose pages are released after each call.
     int64_t volatile_offset = 0, volatile_bytes = 0;
+    std::vector<State> states;            ///< In the order of their offsets.
+    /// The dimensions that say how much of a state is in use. A call that would exceed one gives MLN_STATE_FULL.
+    std::vector<Dimension> capacities;
 
     bool operator==(const Metadata&) const = default;
 };
 
 /// As in "f32 [batch, 3, 224, 224]".
 std::string type_text(const Metadata::Port& port);
+/// Entrypoints share one state, of this size.
+int64_t state_bytes(const Metadata& metadata);
+/// A line for each tensor of the state, and one for its size. Builds whose lines are equal can take each other's state.
+std::vector<std::string> state_layout(const Metadata& metadata);
 /// As in "cuda:0 (sm_80)" and "cuda-sim (sm_80)".
 std::string text_of(const Metadata::Gpu& gpu);
 

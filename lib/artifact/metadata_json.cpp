@@ -66,6 +66,16 @@ static void from_json(const Json& json, Metadata::Port& port) {
     json.at("scale_axis").get_to(port.scale_axis);
 }
 
+static void to_json(Json& json, const Metadata::State& state) {
+    json = state.tensor;
+    json["offset"] = state.offset;
+}
+
+static void from_json(const Json& json, Metadata::State& state) {
+    json.get_to(state.tensor);
+    json.at("offset").get_to(state.offset);
+}
+
 static void to_json(Json& json, const Metadata::Call& call) {
     json = {{"kernel", call.kernel}, {"origins", call.origins}, {"float_operations", call.float_operations}};
     if (call.device != Device::Local) json["device"] = call.device;
@@ -156,6 +166,8 @@ static void to_json(Json& json, const Metadata& metadata) {
     if (metadata.gpu) json["gpu"] = *metadata.gpu;
     if (metadata.volatile_bytes != 0)
         json.update({{"volatile_offset", metadata.volatile_offset}, {"volatile_bytes", metadata.volatile_bytes}});
+    if (!metadata.states.empty()) json["states"] = metadata.states;
+    if (!metadata.capacities.empty()) json["capacities"] = metadata.capacities;
 }
 
 static void from_json(const Json& json, Metadata& metadata) {
@@ -172,6 +184,9 @@ static void from_json(const Json& json, Metadata& metadata) {
     if (std::min({metadata.volatile_offset, metadata.volatile_bytes, metadata.weight_bytes}) < 0 ||
         metadata.volatile_bytes > metadata.weight_bytes - metadata.volatile_offset)
         fail("its volatile range is not within the weights");
+    if (json.contains("states")) json.at("states").get_to(metadata.states);
+    if (json.contains("capacities")) json.at("capacities").get_to(metadata.capacities);
+    for (Dimension& dimension : metadata.capacities) dimension.found = true;
     if (metadata.entrypoints.empty()) fail("the model has no entrypoint");
 }
 

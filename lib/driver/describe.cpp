@@ -1,5 +1,7 @@
 #include "driver/describe.hpp"
 
+#include <algorithm>
+
 #include "schedule/memory_plan.hpp"
 #include "schedule/placement.hpp"
 
@@ -92,6 +94,23 @@ void add_encodings(Metadata::Entrypoint& entrypoint, const Graph& graph, RegionI
     }
 }
 
+void describe_state(const Program& program, Metadata& metadata) {
+    std::map<std::pair<int64_t, std::string>, Metadata::Port> tensors;
+    std::set<std::string> fills;
+    for (const Host::Function& function : program.functions) {
+        for (const Host::Buffer& buffer : function.buffers)
+            if (buffer.storage == Host::Storage::State)
+                tensors[{buffer.place->evaluate({}), buffer.source}] = {buffer.source, buffer.dtype, buffer.shape};
+        Host::walk(function.body, [&](const Host::Statement& statement) {
+            const auto* read = std::get_if<Host::ReadExtent>(&statement.node);
+            if (read && read->fills_state) fills.insert(read->dimension);
+        });
+    }
+    for (const auto& [place, tensor] : tensors) metadata.states.push_back({tensor, place.first});
+    std::ranges::copy_if(program.dimensions, std::back_inserter(metadata.capacities),
+                         [&](const Dimension& dimension) { return fills.contains(dimension.name); });
+}
+
 }  // namespace
 
 Metadata describe(const Compilation& compilation, const PipelineOptions& pipeline, const std::string& name) {
@@ -106,6 +125,7 @@ Metadata describe(const Compilation& compilation, const PipelineOptions& pipelin
         metadata.entrypoints.push_back(describe(function, compilation, kernels));
     for (size_t i = 0; i < metadata.entrypoints.size(); ++i)
         add_encodings(metadata.entrypoints[i], compilation.graph, compilation.graph.entrypoints()[i].region);
+    describe_state(program, metadata);
     std::erase_if(metadata.dimensions, std::mem_fn(&Dimension::found));
     if (uses_gpu(program))
         metadata.gpu =

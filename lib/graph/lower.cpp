@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "graph/lower_kernel.hpp"
+#include "graph/state.hpp"
 #include "loop/edit.hpp"
 #include "loop/scratch.hpp"
 #include "loop/text.hpp"
@@ -61,10 +62,11 @@ struct StateLayout {
     };
     std::map<std::string, Slot> slots;
     int64_t bytes = 0;
+    Device device = Device::Local;
 };
 
 StateLayout lay_out_state(const Graph& graph) {
-    StateLayout layout;
+    StateLayout layout{.device = device_of_state(graph)};
     for (const Entrypoint& entrypoint : graph.entrypoints()) {
         for (const NodeId id : graph.nodes(entrypoint.region, Opcode::Input)) {
             const Node& node = graph.node(id);
@@ -209,6 +211,7 @@ private:
                                       [&](Is<Opcode::If>) { branch(block, node); },
                                       [&](Is<Opcode::While>) { loop(block, node); },
                                       [&](Is<Opcode::Reshape>) { reshape(block, node); },
+                                      [&](Is<Opcode::UpdateRegion>) { update_region(block, node); },
                                       [&](Opcode) { call(block, node); },
                                   });
         }
@@ -217,7 +220,8 @@ private:
 
     void read_extent(Host::Block& block, const Node& node) {
         const std::string& dimension = node.text("dimension");
-        block.push_back({Host::ReadExtent{dimension, extent_buffers_[dimension] = read(node.operands[0])}});
+        const std::string& count = extent_buffers_[dimension] = read(node.operands[0]);
+        block.push_back({Host::ReadExtent{dimension, count, node.integer("fills_state") != 0}});
     }
 
     /// The checks go to the start of the block, before any work, unless they need what that work finds.
@@ -236,7 +240,28 @@ private:
         LoweredKernel lowered = lower_kernel(graph_, node.id);
         Host::Call call{kernels_.add(std::move(lowered.kernel)), read(lowered.inputs)};
         std::ranges::copy(results(node), std::back_inserter(call.arguments));
-        for (const NodeId member : lowered.members)
+        add_call(block, std::move(call), lowered.members);
+    }
+
+    /// Writes just the region: into the target itself if that can be, else into a copy of it.
+    void update_region(Host::Block& block, const Node& node) {
+        const Node& source = graph_.producer(node.operands[0]);
+        if (source.annotations.placement == Placement::Fused) return call(block, node);
+        const std::string target = read(node.operands[0]);
+        const bool is_state = buffer(target).storage == Storage::State;
+        const Device home = is_state ? layout_.device : source.annotations.policy.device;
+        if (home == node.annotations.policy.device && can_update_in_place(graph_, node))
+            buffers_[{node.id}] = target;
+        else
+            block.push_back({Host::Copy{target, results(node).front()}});
+        LoweredKernel lowered = lower_region_kernel(graph_, node.id);
+        Host::Call call{kernels_.add(std::move(lowered.kernel)), read(lowered.inputs)};
+        call.arguments.push_back(read(Value{node.id}));
+        add_call(block, std::move(call), lowered.members);
+    }
+
+    void add_call(Host::Block& block, Host::Call call, std::span<const NodeId> members) const {
+        for (const NodeId member : members)
             for (const std::string& origin : graph_.node(member).origins)
                 if (std::ranges::count(call.origins, origin) == 0) call.origins.push_back(origin);
         block.push_back({std::move(call)});

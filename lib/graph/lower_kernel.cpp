@@ -40,6 +40,10 @@ bool takes_narrow_factors(const Node& node) {
            (node.integer("wide_result") != 0 || node.annotations.policy.device != Device::Local);
 }
 
+bool is_fused(const Node& node) {
+    return node.annotations.placement == Placement::Fused;
+}
+
 bool is_storage_cast(const Node& node) {
     return node.opcode == Opcode::Cast && node.integer("storage") != 0;
 }
@@ -146,11 +150,30 @@ LazyTensor packed(const LazyTensor& source, const KernelBuffer& layout) {
 }  // namespace
 
 LoweredKernel lower_kernel(const Graph& graph, NodeId root) {
-    Composer composer(graph, graph.dimensions(),
-                      [](const Node& node) { return node.annotations.placement == Placement::Fused; });
+    Composer composer(graph, graph.dimensions(), is_fused);
     for (const LazyTensor& result : composer.lower(graph.node(root))) composer.builder.output("result", result);
     LoweredKernel lowered = composer.finish();
     lowered.kernel.device = graph.node(root).annotations.policy.device;
+    return lowered;
+}
+
+LoweredKernel lower_region_kernel(const Graph& graph, NodeId update) {
+    const Node& node = graph.node(update);
+    Composer composer(graph, graph.dimensions(), is_fused);
+    KernelBuilder& builder = composer.builder;
+    const LazyTensor region = composer.tensor(node.operands[1], "region");
+    const LazyTensor result = builder.input("result", region.dtype, node.results[0].shape, Role::Output);
+    std::vector<Axis> axes;
+    axes.reserve(region.shape.size());
+    for (const Index& extent : region.shape) axes.push_back({"i", extent});
+    builder.loops(LoopKind::Map, axes, [&](const Shape& within) {
+        Shape at = node.extents("offsets");
+        std::ranges::transform(at, within, at.begin(), std::plus{});
+        builder.add({0, Store{result.element(builder, at).access, region.element(builder, within)}});
+    });
+    composer.lowered.members.push_back(update);
+    LoweredKernel lowered = composer.finish();
+    lowered.kernel.device = node.annotations.policy.device;
     return lowered;
 }
 

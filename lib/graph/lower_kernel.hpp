@@ -13,5 +13,7 @@ struct LoweredKernel {
 };
 
 LoweredKernel lower_kernel(const Graph& graph, NodeId root);
+/// For an UPDATE_REGION. The target is no argument: the kernel writes the region into a result that holds it already.
+LoweredKernel lower_region_kernel(const Graph& graph, NodeId update);
 
 }  // namespace Mln

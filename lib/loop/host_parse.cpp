@@ -78,7 +78,7 @@ private:
             case Keyword::Check: return {check()};
             case Keyword::Extent: break;
         }
-        return {Host::ReadExtent{name_before("="), lexer_.identifier()}};
+        return {Host::ReadExtent{name_before("="), lexer_.identifier(), lexer_.accept("fills_state")}};
     }
 
     Host::Call call() {

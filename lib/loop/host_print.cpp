@@ -45,7 +45,10 @@ void print_block(Writer& out, const Host::Block& block) {
             out.close();
         },
         [&](const Host::Check& check) { out.line(fmt::format("check {} == 0 {}", check.value, quote(check.reason))); },
-        [&](const Host::ReadExtent& read) { out.line(fmt::format("extent {} = {}", read.dimension, read.buffer)); },
+        [&](const Host::ReadExtent& read) {
+            out.line(
+                fmt::format("extent {} = {}{}", read.dimension, read.buffer, read.fills_state ? " fills_state" : ""));
+        },
     };
     for (const Host::Statement& statement : block) std::visit(print, statement.node);
 }

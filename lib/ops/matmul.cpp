@@ -1,6 +1,7 @@
 // Matrix products, and attention, which is two of them around a softmax.
 #include "ops/families.hpp"
 #include "ops/online_attention.hpp"
+#include "ops/streamed_attention.hpp"
 #include "ops/wide_result.hpp"
 
 namespace Mln {
@@ -87,26 +88,41 @@ std::vector<LazyTensor> lower_batch_matmul(Lowering& lowering) {
     return lowering.result(product_of(lowering.type().dtype, left, right), matrix_axes(lowering.type().shape.size()));
 }
 
+void check_attention_lowering(const Inference& inference) {
+    const Node& node = inference.node;
+    const bool online = node.integer("online") != 0, streamed = node.integer("streamed") != 0;
+    for (const TensorType& operand : std::span(inference.operands).first(online || streamed ? 3 : 0))
+        if (!operand.shape.empty() && operand.shape.back().constant().value_or(0) < 1)
+            fail("{}, it needs heads of a constant size above 0, not {}", online ? "online" : "streamed",
+                 operand.shape.back());
+    const bool is_only_causal = !node.extents("causal").empty() && node.operands.size() == 3 &&
+                                node.real("softcap") <= 0 && node.integer("zero_masked_rows") == 0;
+    if (streamed && (online || !is_only_causal))
+        fail("streamed, it must be causal, without a mask, softcap, zero_masked_rows or online");
+}
+
 Types infer_attention(Inference& inference) {
     const Shape scores =
         product_shape(inference, ranked_at_least(inference, 0, 2), false, ranked_at_least(inference, 1, 2), true);
     if (inference.operands.size() > 3 && broadcast(inference, scores, inference.operands[3].shape) != scores)
         fail("its mask {} is larger than its scores {}", text_of(inference.operands[3].shape), text_of(scores));
     if (shape_attribute(inference, "causal").size() > 1) fail("causal takes one offset, or none");
-    for (const TensorType& operand : std::span(inference.operands).first(inference.node.integer("online") != 0 ? 3 : 0))
-        if (!operand.shape.empty() && operand.shape.back().constant().value_or(0) < 1)
-            fail("online, it needs heads of a constant size above 0, not {}", operand.shape.back());
+    check_attention_lowering(inference);
     return {{has_wide_result(inference.node) ? wide_result_dtype(inference, 3) : common_float_dtype(inference),
              product_shape(inference, scores, false, ranked_at_least(inference, 2, 2), false)}};
+}
+
+Expr score_scale(const Lowering& lowering) {
+    const DType dtype = lowering.type().dtype;
+    if (const double given = lowering.node.real("scale"); given != 0) return constant(dtype, given);
+    return constant(dtype, 1.0) / compute(Op::Sqrt, {cast(dtype, index_value(lowering.operands[0].shape.back()))});
 }
 
 ScoreRule score_rule(const Lowering& lowering) {
     const Node& node = lowering.node;
     const DType dtype = lowering.type().dtype;
-    const double given = node.real("scale"), cap = node.real("softcap");
-    const Index& head = lowering.operands[0].shape.back();
-    const Expr scale = given != 0 ? constant(dtype, given)
-                                  : constant(dtype, 1.0) / compute(Op::Sqrt, {cast(dtype, index_value(head))});
+    const double cap = node.real("softcap");
+    const Expr scale = score_scale(lowering);
     return [=, operands = lowering.operands, causal = node.extents("causal")](KernelBuilder& kernel,
                                                                               const Expr& product, const Shape& at) {
         Expr score = product * scale;
@@ -147,6 +163,7 @@ Exponentials exponentials_or_zeros(KernelBuilder& builder, const LazyTensor& sco
 
 std::vector<LazyTensor> lower_attention(Lowering& lowering) {
     if (lowering.node.integer("online") != 0) return lower_online_attention(lowering, score_rule(lowering));
+    if (lowering.node.integer("streamed") != 0) return lower_streamed_attention(lowering, score_scale(lowering));
     KernelBuilder& builder = lowering.kernel;
     const std::vector<LazyTensor>& operands = lowering.operands;
     const LazyTensor query = builder.view("queries", operands[0]), key = builder.view("keys", operands[1]);
@@ -180,7 +197,8 @@ Family matmul_operators() {
          lower_batch_matmul},
         // A scale of 0 stands for 1 / sqrt(head size). A softcap above 0 makes a score s into cap * tanh(s / cap),
         // before the mask is added. With causal = [n], query i sees the keys up to i + n. A query that sees no key
-        // gives NaN, or 0 with zero_masked_rows. `online` chooses a lowering that never holds all scores.
+        // gives NaN, or 0 with zero_masked_rows. `online` and `streamed` choose lowerings that never hold all scores:
+        // for a GPU, and for a CPU.
         {Opcode::Attention,
          Category::Contraction,
          {{"query"}, {"key"}, {"value"}, {"mask", optional_operand}},
@@ -189,6 +207,7 @@ Family matmul_operators() {
           {"causal", Shape{}},
           {"zero_masked_rows", int64_t{0}},
           {"online", int64_t{0}},
+          {"streamed", int64_t{0}},
           wide_result_attribute()},
          infer_attention,
          lower_attention},

@@ -2,7 +2,7 @@
 // and a mix of values that are both relative to it, so they are rescaled whenever it rises.
 #include "ops/online_attention.hpp"
 
-#include "ops/statements.hpp"
+#include "ops/tiles.hpp"
 
 namespace Mln {
 namespace {
@@ -13,33 +13,6 @@ constexpr int64_t block_bytes = 128;
 /// Heads are padded with zeros: those of queries to whole steps of a tensor core, and those of values to two, which is
 /// also one element for each thread of a warp.
 constexpr int64_t query_multiple = 16, value_multiple = 32;
-
-/// Even a single tile or block gets its loop, so that a strategy finds one form at all sizes.
-void always_loop(KernelBuilder& kernel, LoopKind kind, const Axis& axis,
-                 const std::function<void(const Index&)>& body) {
-    const std::string variable = kernel.fresh_name(axis.variable);
-    kernel.add({0, Loop{kind, variable, 0, axis.extent, kernel.collect([&] { body(Index::variable(variable)); })}});
-}
-
-/// A temporary of one tile of queries.
-class Tile {
-public:
-    Tile(KernelBuilder& kernel, const std::string& name, DType dtype, Shape shape)
-        : kernel_(kernel),
-          buffer_{kernel.fresh_name(name), dtype, std::move(shape), Role::Temporary, MemorySpace::Private} {
-        kernel.add({0, Allocate{buffer_}});
-    }
-
-    Expr get(const Shape& at) const { return load(buffer_.dtype, {buffer_.name, at}); }
-    void set(const Shape& at, Expr value) const { kernel_.add({0, Store{{buffer_.name, at}, std::move(value)}}); }
-    void assign(const std::function<Expr(const Shape&)>& value) const {
-        each_apart(kernel_, buffer_.shape, [&](const Shape& at) { set(at, value(at)); });
-    }
-
-private:
-    KernelBuilder& kernel_;
-    KernelBuffer buffer_;
-};
 
 struct Problem {
     const Node& node;
@@ -138,13 +111,13 @@ private:
         });
     }
 
-    /// Gives what to subtract from the row's scores. While all are -inf that is 0, as their difference would be NaN.
+    /// Gives what to subtract from the row's scores.
     Expr raise_peak(const Index& row, const Tile& earlier_peak, const Tile& scores) const {
         const Expr best = fold(kernel_, Op::Max, problem_.dtype, problem_.block_keys(),
                                [&](const Index& key) { return scores.get({row, key}); });
         const Expr highest = kernel_.let("highest", maximum(earlier_peak.get({row}), best));
         peak_.set({row}, highest);
-        return kernel_.let("base", select(equal(highest, lowest(problem_.dtype)), problem_.number(0), highest));
+        return kernel_.let("base", base_for(highest));
     }
 
     Expr divisor(const Index& row) const {

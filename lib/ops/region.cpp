@@ -17,6 +17,7 @@ Types infer_update_region(Inference& inference) {
     return {{common_dtype(inference), target.shape}};
 }
 
+/// This is its meaning. In a kernel of its own it writes only the region: see lower_region_kernel.
 std::vector<LazyTensor> lower_update_region(Lowering& lowering) {
     return lowering.result([target = lowering.operands[0], region = lowering.operands[1],
                             offsets = lowering.node.extents("offsets")](KernelBuilder& kernel, const Shape& at) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/decoding.hpp"
+#include "graph/state.hpp"
 #include "passes/rewrite.hpp"
 
 namespace Mln {
@@ -19,7 +20,8 @@ void choose_integer_products(Recorder<Graph>& recorder) {
 void fuse_decoding(Recorder<Graph>& recorder) {
     const Graph& graph = recorder.ir();
     std::vector<NodeId> order = graph.nodes();
-    if (std::ranges::none_of(order, [&](NodeId id) { return is_encoded_weight(graph.node(id)); })) return;
+    const auto is_source = [&](NodeId id) { return is_encoded_weight(graph.node(id)) || is_updated_cache(graph, graph.node(id)); };
+    if (std::ranges::none_of(order, is_source)) return;
     // Readers go first. A decoding that is still there after them is an output, and needs a kernel of its own.
     std::ranges::reverse(order);
     for (const NodeId id : order)

@@ -1,4 +1,5 @@
 #include "passes/passes.hpp"
+#include "passes/caches.hpp"
 
 #include <algorithm>
 #include <unordered_map>
@@ -96,6 +97,8 @@ std::span<const GraphPass> graph_passes() {
         GraphPass{.name = "cpu-fallback", .run = fall_back_to_cpu, .seldom = true},
         GraphPass{.name = "online-attention", .run = choose_online_attention, .seldom = true},
         GraphPass{.name = "integer-products", .run = choose_integer_products, .seldom = true},
+        GraphPass{.name = "streamed-attention", .run = choose_streamed_attention, .seldom = true},
+        GraphPass{.name = "caches", .run = place_caches, .required = true, .seldom = true},
         GraphPass{.name = "decoding", .run = fuse_decoding, .required = true, .seldom = true},
         GraphPass{"grouping", group_kernels},
         GraphPass{.name = "precision", .run = narrow_storage, .required = true, .seldom = true},
@@ -108,7 +111,7 @@ const Registry<Graph>& graph_transformations() {
         Registry<Graph>::of<ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes,
                             MergeReshapes, TransposeToReshape, SinkTranspose, FoldScale, FoldShift, GroupWithReader,
                             KeepOnHost, UseOnlineAttention, NarrowResult, NarrowProducts, NarrowWeights,
-                            UseIntegerProducts, FuseDecoding>();
+                            UseIntegerProducts, FuseDecoding, UseStreamedAttention, KeepBesideState>();
     return registry;
 }
 

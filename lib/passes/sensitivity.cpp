@@ -133,6 +133,8 @@ std::span<const Value> delicate_operands(const Node& node) {
         case Opcode::Cast: return is_float(node.results[0].dtype) ? operands.first(0) : operands;
         case Opcode::Dequantize:
         case Opcode::Quantize: return operands.subspan(1);
+        // Rounding its target would touch all of it.
+        case Opcode::UpdateRegion: return operands.first(1);
         case Opcode::Attention: return operands.subspan(3);
         // Comparing a value with itself only tests for NaN.
         case Opcode::Equal:

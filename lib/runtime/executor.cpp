@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/saved_state.hpp"
 #include "support/diagnostic.hpp"
 #include "support/lexer.hpp"
 
@@ -14,13 +15,6 @@ using Runtime::TensorView;
 
 Tensor allocate(size_t bytes) {
     return {DType::UInt8, {static_cast<int64_t>(bytes)}};
-}
-
-/// Entrypoints share one state.
-size_t state_bytes(const Metadata& metadata) {
-    int64_t bytes = 0;
-    for (const Metadata::Entrypoint& entry : metadata.entrypoints) bytes = std::max(bytes, entry.state_bytes);
-    return bytes;
 }
 
 /// Throws an Error for the code's own checks that these dimensions may have failed. Which one did is not known if it
@@ -83,7 +77,7 @@ Executor::Executor(std::shared_ptr<const LoadedModel> model, size_t threads)
     : model_(std::move(model)),
       pool_(threads),
       context_(model_->context()),
-      state_(allocate(model_->metadata().gpu ? 0 : state_bytes(model_->metadata()))),
+      state_(model_->metadata().gpu ? 0 : state_bytes(model_->metadata())),
       workspace_(allocate(0)) {
     pool_.attach(context_);
     if (model_->metadata().gpu) {
@@ -99,23 +93,27 @@ void Executor::wait() {
 
 void Executor::reset() {
     if (device_) device_->reset();
-    std::ranges::fill(state_.bytes(), std::byte{0});
+    state_.clear();
 }
 
 std::vector<std::byte> Executor::save_state() {
-    if (!device_) return {state_.bytes().begin(), state_.bytes().end()};
+    if (!device_) return pack_state(model_->metadata(), state_.bytes());
     wait();
-    std::vector<std::byte> state(device_->state().bytes());
-    device_->state().download(state.data());
-    return state;
+    const ZeroedMemory copy(device_->state().bytes());
+    device_->state().download(copy.bytes().data());
+    return pack_state(model_->metadata(), copy.bytes());
 }
 
-void Executor::restore_state(std::span<const std::byte> state) {
+void Executor::restore_state(std::span<const std::byte> saved) {
+    const SavedState checked(model_->metadata(), saved);
+    if (!device_) {
+        state_.clear();
+        return checked.copy_to(state_.bytes());
+    }
     wait();
-    if (device_)
-        device_->state().upload(state.data());
-    else
-        std::ranges::copy(state, state_.bytes().begin());
+    const ZeroedMemory copy(device_->state().bytes());
+    checked.copy_to(copy.bytes());
+    device_->state().upload(copy.bytes().data());
 }
 
 void Executor::set_trace(mln_trace trace, void* user) {

@@ -7,6 +7,7 @@
 #include "runtime/cuda/device_session.hpp"
 #include "runtime/loaded_model.hpp"
 #include "runtime/thread_pool.hpp"
+#include "runtime/zeroed_memory.hpp"
 
 namespace Mln {
 
@@ -29,8 +30,8 @@ public:
 
     void reset();
     std::vector<std::byte> save_state();
-    /// Takes what `save_state` gave.
-    void restore_state(std::span<const std::byte> state);
+    /// Takes what `save_state` gave. Throws Error, and changes nothing, if that does not fit the model.
+    void restore_state(std::span<const std::byte> saved);
 
     size_t threads() const { return pool_.workers(); }
     /// Those of the last call.
@@ -66,7 +67,8 @@ private:
     ThreadPool pool_;
     mln_context context_;
     std::unique_ptr<Cuda::DeviceSession> device_;
-    Runtime::Tensor state_, workspace_;
+    ZeroedMemory state_;
+    Runtime::Tensor workspace_;
     Plan plan_;
 
     // These are of the latest call. They are kept so that the next need not allocate.

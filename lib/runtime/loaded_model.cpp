@@ -26,6 +26,16 @@ SharedLibrary load_code(const Artifact& artifact) {
     return SharedLibrary(artifact.code());
 }
 
+Diagnostic explain_full_state(const Metadata& metadata) {
+    const auto limit = [](const Dimension& each) {
+        return fmt::format("{} beyond its capacity of {}", each.name, each.max);
+    };
+    return {fmt::format("the KV cache of {} is full: this call would take {}", metadata.name,
+                        join_as(metadata.capacities, limit, ", or ")),
+            {},
+            {"the state is as it was: reset it, give fewer tokens, or build the model with a larger capacity"}};
+}
+
 Diagnostic explain(int status, const Metadata& metadata) {
     switch (status) {
         case MLN_UNSUPPORTED_CPU:
@@ -83,6 +93,7 @@ const LoadedModel::Entrypoint& LoadedModel::entrypoint(std::string_view name) co
 }
 
 void LoadedModel::check(int status) const {
+    if (status == MLN_STATE_FULL) throw StateFull(explain_full_state(metadata()));
     if (status != MLN_OK) throw Error(explain(status, metadata()));
 }
 

@@ -7,12 +7,19 @@
 
 #include "artifact/artifact.hpp"
 #include "runtime/shared_library.hpp"
+#include "support/diagnostic.hpp"
 
 namespace Mln {
 
 namespace Cuda {
 class DeviceModel;
 }
+
+/// What MLN_STATE_FULL is thrown as.
+class StateFull : public Error {
+public:
+    using Error::Error;
+};
 
 class LoadedModel {
 public:

@@ -39,4 +39,12 @@ void Session::reset() {
     executor_->reset();
 }
 
+std::vector<std::byte> Session::save_state() {
+    return executor_->save_state();
+}
+
+void Session::restore_state(std::span<const std::byte> saved) {
+    executor_->restore_state(saved);
+}
+
 }  // namespace Mln::Runtime

@@ -5,6 +5,7 @@
 #include "loop/transformations/common.hpp"
 #include "schedule/contraction.hpp"
 #include "schedule/interleaved_product.hpp"
+#include "schedule/cpu_attention.hpp"
 #include "schedule/seams.hpp"
 
 namespace Mln {
@@ -217,15 +218,18 @@ bool has_steps(std::span<const Statement> block) {
 bool is_pipeline(const Schedule& s) {
     if (has_steps(s.kernel().body)) return false;
     std::set<std::string> filled;
-    return std::ranges::all_of(loops_in(s.kernel().body),
-                               [&](ElementId stage) { return filled.insert(target_of(s, stage)).second; });
+    return std::ranges::all_of(loops_in(s.kernel().body), [&](ElementId stage) {
+        return !works_in_tiles(s, stage) && filled.insert(target_of(s, stage)).second;
+    });
 }
 
 /// Recurrences, scans and searches: what runs in order stays as it is, and each stage within is scheduled by itself.
 /// Threads go to the outermost maps that have `least_work`.
 void schedule_steps(Schedule& s, const Loops& loops, const CpuTraits& cpu, double least_work) {
     for (const ElementId loop : loops) {
-        if (!has_steps({&s.statement(loop), 1})) {
+        if (works_in_tiles(s, loop)) {
+            parallelize(s, schedule_tiles(s, loop, cpu), least_work);
+        } else if (!has_steps({&s.statement(loop), 1})) {
             parallelize(s, schedule_stage(s, loop, cpu), least_work);
         } else if (const Loops maps = s.nest(loop, LoopKind::Map); !maps.empty()) {
             schedule_steps(s, outermost_loops(s.loop(maps.back()).body), cpu, std::numeric_limits<double>::infinity());

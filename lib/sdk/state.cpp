@@ -80,7 +80,7 @@ Span Position::forward(const Extent& count) {
 
 KvCache::KvCache(const Options& options) : options_(options) {
     for (const char* cache : {"keys", "values"})
-        states.insert(cache, {{options.batch, options.heads, options.capacity, options.head_size}});
+        states.insert(cache, {{options.batch, options.heads, 1, options.capacity, options.head_size}});
 }
 
 Tensor KvCache::forward(const Tensor& query, const Tensor& key, const Tensor& value, const Span& span) {
@@ -104,13 +104,13 @@ Tensor KvCache::forward(const Tensor& query, const Tensor& key, const Tensor& va
         };
         const Index start = emit.indices({span.start})[0];
         const auto appended = [&](const char* cache, const Tensor& fresh) {
-            const Tensors operands{states.at(cache), reshaped(fresh, cached)};
-            const Tensor all = emit.helper(Opcode::UpdateRegion, operands, {{"offsets", Mln::Shape{0, 0, start, 0}}});
+            const Tensors operands{states.at(cache), reshaped(fresh, {batch, heads, 1, count, size})};
+            const Tensor all =
+                emit.helper(Opcode::UpdateRegion, operands, {{"offsets", Mln::Shape{0, 0, 0, start, 0}}});
             states.replace(cache, all);
-            const Attributes filled{{"begin", Mln::Shape(4)}, {"size", Mln::Shape{batch, heads, start + count, size}}};
-            return reshaped(emit.helper(Opcode::Slice, {all}, filled), {batch, heads, 1, start + count, size});
+            const Mln::Shape filled{batch, heads, 1, start + count, size};
+            return emit.helper(Opcode::Slice, {all}, {{"begin", Mln::Shape(filled.size())}, {"size", filled}});
         };
-        // The queries of a group get an axis of their own, along which their keys and values broadcast.
         const Tensors operands{reshaped(query, {batch, heads, group, count, size}), appended("keys", key),
                                appended("values", value)};
         const Attributes rule{{"scale", options_.scale.value_or(0.0)}, {"causal", Mln::Shape{start}}};

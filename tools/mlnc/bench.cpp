@@ -8,6 +8,7 @@
 #include "driver/inputs.hpp"
 #include "profile.hpp"
 #include "resident_call.hpp"
+#include "state_files.hpp"
 #include "support/diagnostic.hpp"
 #include "terminal.hpp"
 
@@ -52,11 +53,12 @@ std::vector<Tensor> acceptable_inputs(Executor& executor, const Metadata::Entryp
     }
 }
 
-/// Each run starts from zeroed state, so that all do the same work.
-std::vector<double> time_runs(Executor& executor, const std::function<void()>& call, int runs) {
+/// Each run starts from the same state, so that all do the same work.
+std::vector<double> time_runs(Executor& executor, const StartingState& state, const std::function<void()>& call,
+                              int runs) {
     std::vector<double> milliseconds(runs);
     for (double& time : milliseconds) {
-        executor.reset();
+        state.put_into(executor);
         executor.wait();
         const auto start = std::chrono::steady_clock::now();
         call();
@@ -67,10 +69,11 @@ std::vector<double> time_runs(Executor& executor, const std::function<void()>& c
     return milliseconds;
 }
 
-DeviceMeasurement time_on_device(Executor& executor, const std::function<void()>& call, int runs) {
+DeviceMeasurement time_on_device(Executor& executor, const StartingState& state, const std::function<void()>& call,
+                                 int runs) {
     const double milliseconds = executor.device()->queue().milliseconds_of([&] {
         for (int run = 0; run < runs; ++run) {
-            executor.reset();
+            state.put_into(executor);
             call();
         }
     });
@@ -150,6 +153,7 @@ std::string bench(const BenchOptions& options) {
             : read_inputs(entry, options.call.inputs);
     const std::vector<TensorView> inputs = views_of(tensors);
 
+    const StartingState state(options.call.load_state);
     std::optional<ResidentCall> resident;
     if (executor.device()) resident.emplace(executor, entry, inputs);
     const bool writes = !options.output.empty();
@@ -163,15 +167,15 @@ std::string bench(const BenchOptions& options) {
             executor.run(inputs, entry.name);
     };
 
-    time_runs(executor, call, options.warmup);
+    time_runs(executor, state, call, options.warmup);
     if (resident && writes) resident->spoil_outputs();
     Measurement measurement{model->metadata().name, executor.threads()};
-    measurement.milliseconds = time_runs(executor, call, options.runs);
-    if (resident) measurement.device = time_on_device(executor, call, options.runs);
+    measurement.milliseconds = time_runs(executor, state, call, options.runs);
+    if (resident) measurement.device = time_on_device(executor, state, call, options.runs);
     if (resident && writes) outputs = resident->outputs();
     if (writes) write_outputs(options.output, outputs);
     measurement.dimensions = executor.dimensions();
-    if (options.profile) measurement.profile = profile_calls(executor, entry, inputs, options.runs);
+    if (options.profile) measurement.profile = profile_calls(executor, state, entry, inputs, options.runs);
     return options.call.json ? as_json(measurement) : as_text(measurement);
 }
 

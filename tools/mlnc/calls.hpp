@@ -15,12 +15,14 @@ struct CallOptions {
     std::vector<std::string> inputs;  ///< FILE or NAME=FILE.
     std::string entrypoint;           ///< Empty means the first.
     size_t threads = 0;               ///< 0 means every CPU that the process may use.
+    Path load_state;                  ///< Empty means that the state starts as zeros.
     bool json = false;
 };
 
 struct RunOptions {
     CallOptions call;
     Path output = ".";
+    Path save_state;  ///< Empty means that it is not saved.
     bool check_weights = false;
 };
 

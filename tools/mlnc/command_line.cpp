@@ -25,6 +25,8 @@ void add_call_options(CLI::App& command, CallOptions& options) {
     add_list(command, "-i,--input", options.inputs, "[NAME=]FILE", "A .npy file, by name or in the model's order");
     command.add_option("--entrypoint", options.entrypoint, "Default: the model's first")->type_name("NAME");
     command.add_option("--threads", options.threads, "Default: one for each CPU")->check(thread_counts());
+    command.add_option("--load-state", options.load_state, "Start from this saved state, and not from zeros")
+        ->type_name("FILE");
     command.add_flag("--json", options.json, "Print the result as JSON");
 }
 
@@ -109,6 +111,7 @@ void add_run(CLI::App& program) {
     CLI::App& command = *program.add_subcommand("run", "Run an artifact and write output_0.npy, output_1.npy, ...");
     add_call_options(command, options->call);
     command.add_option("-o,--output", options->output, "Default: this folder")->type_name("DIR");
+    command.add_option("--save-state", options->save_state, "Save the state here after the call")->type_name("FILE");
     command.add_flag("--check-weights", options->check_weights, "Check the weights' checksum first");
     command.callback([=] { print(run(*options)); });
 }

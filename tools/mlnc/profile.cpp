@@ -48,11 +48,12 @@ private:
 
 }  // namespace
 
-std::vector<CallProfile> profile_calls(Executor& executor, const Metadata::Entrypoint& entry,
-                                       std::span<const Runtime::TensorView> inputs, int runs) {
+std::vector<CallProfile> profile_calls(Executor& executor, const StartingState& state,
+                                       const Metadata::Entrypoint& entry, std::span<const Runtime::TensorView> inputs,
+                                       int runs) {
     Stopwatch stopwatch(executor, entry.calls);
     for (int run = 0; run < runs; ++run) {
-        executor.reset();
+        state.put_into(executor);
         executor.run(inputs, entry.name);
     }
     double all = 0;

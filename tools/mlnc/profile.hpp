@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/executor.hpp"
+#include "state_files.hpp"
 
 namespace Mln {
 
@@ -16,7 +17,8 @@ struct CallProfile {
 };
 
 /// One result for each of the entrypoint's calls, in their order.
-std::vector<CallProfile> profile_calls(Executor& executor, const Metadata::Entrypoint& entry,
-                                       std::span<const Runtime::TensorView> inputs, int runs);
+std::vector<CallProfile> profile_calls(Executor& executor, const StartingState& state,
+                                       const Metadata::Entrypoint& entry, std::span<const Runtime::TensorView> inputs,
+                                       int runs);
 
 }  // namespace Mln

@@ -4,6 +4,7 @@
 #include "driver/inputs.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/npy.hpp"
+#include "state_files.hpp"
 #include "support/lexer.hpp"
 #include "terminal.hpp"
 
@@ -29,10 +30,13 @@ std::string run(const RunOptions& options) {
     if (options.check_weights) model->artifact().check_weights();
     const Metadata::Entrypoint& entry = find_entrypoint(*model, options.call.entrypoint);
     const std::vector<Runtime::Tensor> inputs = read_inputs(entry, options.call.inputs);
-    const std::vector<Runtime::Tensor> outputs =
-        Executor(model, options.call.threads).run(views_of(inputs), entry.name);
+    Executor executor(model, options.call.threads);
+    StartingState(options.call.load_state).put_into(executor);
+    const std::vector<Runtime::Tensor> outputs = executor.run(views_of(inputs), entry.name);
 
     const std::vector<Path> paths = write_outputs(options.output, outputs);
+    // Last, so that a command that fails can be given again.
+    if (!options.save_state.empty()) save_state(executor, options.save_state);
     std::string text;
     Json listed = Json::array();
     for (size_t position = 0; position < outputs.size(); ++position) {

@@ -61,6 +61,11 @@ public:
 
     /// Sets the state to zeros, as in a new session.
     void reset();
+    /// The state, in a versioned form that may go into a file. It waits for the session's calls.
+    std::vector<std::byte> save_state();
+    /// Takes what any session saved, on any device, if its model has the same layout of state. Otherwise, or if the
+    /// bytes are damaged, it throws and leaves the state as it was.
+    void restore_state(std::span<const std::byte> saved);
 
 private:
     std::unique_ptr<Executor> executor_;

@@ -152,6 +152,9 @@ private:
         ++calls_;
         const EmittedKernel& callee = kernels_.at(call.kernel);
         const Device device = callee.kernel->device;
+        // What follows from a bad index must not outlive the call. A kernel's last argument is a result.
+        if (driver_ && !call.arguments.empty() && buffers_.at(call.arguments.back())->storage == Host::Storage::State)
+            driver_->check_status();
         frame_.values[".scratch"] = call.scratch.empty() ? workspace_on(device) : pointer_to(call.scratch);
         std::vector<Value*> arguments;
         arguments.reserve(callee.function->arg_size());
@@ -205,7 +208,7 @@ private:
         Value* value = frame_.values[read.dimension] =
             builder_.CreateLoad(builder_.getInt64Ty(), pointer_to(read.buffer));
         const Dimension& dimension = *std::ranges::find(program_.dimensions, read.dimension, &Dimension::name);
-        return_if(frame_, is_outside(builder_, value, dimension), MLN_BAD_INDEX);
+        return_if(frame_, is_outside(builder_, value, dimension), read.fills_state ? MLN_STATE_FULL : MLN_BAD_INDEX);
     }
 
     const Program& program_;

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "driver/inputs.hpp"
+#include "driver/verify/seeded.hpp"
 
 namespace Mln {
 namespace {
@@ -62,7 +62,7 @@ std::vector<Tensor> read_tensors(const Path& path) {
     try {
         Executor executor = trials.start(build);
         for (size_t i = 0; i < samples.size(); ++i)
-            write_tensors(folder / std::to_string(i), executor.run(views_of(samples[i].inputs), samples[i].entrypoint));
+            write_tensors(folder / std::to_string(i), run_sample(executor, samples[i]));
     } catch (const Error& error) {
         write_file(folder / "failure", error.diagnostics().front().message);
     } catch (const std::bad_alloc&) {

@@ -62,8 +62,17 @@ std::string name_of_sample(size_t number, const DimensionValues& dimensions) {
 
 }  // namespace
 
+std::vector<Runtime::Tensor> run_sample(Executor& executor, const Sample& sample) {
+    try {
+        return executor.run(views_of(sample.inputs), sample.entrypoint);
+    } catch (const StateFull&) {
+        executor.reset();
+        return executor.run(views_of(sample.inputs), sample.entrypoint);
+    }
+}
+
 void run_as_reference(Executor& executor, Sample& sample) {
-    std::vector<Runtime::Tensor> outputs = executor.run(views_of(sample.inputs), sample.entrypoint);
+    std::vector<Runtime::Tensor> outputs = run_sample(executor, sample);
     if (!sample.expected.empty()) return;
     sample.expected.assign(std::make_move_iterator(outputs.begin()), std::make_move_iterator(outputs.end()));
 }

@@ -5,6 +5,7 @@
 #include "frontend/formats/activations.hpp"
 #include "frontend/formats/boundaries.hpp"
 #include "frontend/formats/ports.hpp"
+#include "frontend/formats/state.hpp"
 #include "manifest/faults.hpp"
 #include "manifest/plan.hpp"
 #include "support/lexer.hpp"
@@ -146,6 +147,7 @@ Formats apply_formats(Model& model, const Plan& plan, const EncodingOptions& opt
     const auto add = [&](const Applied& more) { applied.insert(applied.end(), more.begin(), more.end()); };
     add(apply_to_weights(model, codecs, rules, options));
     add(apply_activation_formats(model, codecs, rules));
+    add(apply_state_formats(model.graph, codecs, rules));
     add(apply_boundary_formats(model.graph, codecs, rules));
     remove_repeats(applied);
 

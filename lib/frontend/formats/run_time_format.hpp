@@ -15,6 +15,8 @@ public:
 
     /// Whether the values are in this format as they are.
     bool changes_nothing() const { return plain_ == dtype_; }
+    /// Whether each element is stored by itself, and not as part of a row.
+    bool is_plain() const { return plain_.has_value(); }
     const std::vector<Component>& components() const { return components_; }
 
     /// These two put their nodes just before `served`, with its path and policy.

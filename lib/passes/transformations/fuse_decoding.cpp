@@ -5,19 +5,27 @@
 #include <algorithm>
 
 #include "graph/decoding.hpp"
+#include "graph/state.hpp"
 #include "passes/codes.hpp"
 #include "passes/rewrite.hpp"
 
 namespace Mln {
 namespace {
 
-bool awaits_fusing(const Graph& graph, Value value) {
+/// A cache is read where it is. So is a part of it for another device, or all of it would have to cross.
+bool stays_apart(const Graph& graph, const Node& node, const Node& reader) {
+    const bool is_part = node.opcode == Opcode::Slice && state_behind(graph, node.operands[0]);
+    return node.is_constant() || is_updated_cache(graph, node) ||
+           (is_part && node.annotations.policy.device != reader.annotations.policy.device);
+}
+
+bool awaits_fusing(const Graph& graph, Value value, const Node& reader) {
     const Node& node = graph.producer(value);
-    return node.annotations.placement == Placement::Own && is_decoding(graph, node);
+    return node.annotations.placement == Placement::Own && is_decoding(graph, node) && !stays_apart(graph, node, reader);
 }
 
 Value fused_copy(Graph& graph, Value value, const Node& reader) {
-    if (graph.producer(value).is_constant()) return value;
+    if (stays_apart(graph, graph.producer(value), reader)) return value;
     Node copy = graph.producer(value);
     for (Value& operand : copy.operands) operand = fused_copy(graph, operand, reader);
     copy.id = 0;
@@ -37,7 +45,7 @@ void remove_if_unread(Graph& graph, NodeId id) {
 Refusal FuseDecoding::check(const Graph& graph) const {
     const Node& node = graph.node(reader);
     if (!is_dataflow(graph, reader) || node.is_constant()) return refuse("{} is not computed by a kernel", label(node));
-    if (std::ranges::none_of(node.operands, [&](Value operand) { return awaits_fusing(graph, operand); }))
+    if (std::ranges::none_of(node.operands, [&](Value operand) { return awaits_fusing(graph, operand, node); }))
         return refuse("{} reads no decoded weight that has a kernel of its own", label(node));
     return accepted;
 }
@@ -46,7 +54,7 @@ void FuseDecoding::apply(Graph& graph) const {
     const Node& node = graph.node(reader);
     for (size_t position = 0; position < node.operands.size(); ++position) {
         const Value decoded = node.operands[position];
-        if (!awaits_fusing(graph, decoded)) continue;
+        if (!awaits_fusing(graph, decoded, node)) continue;
         graph.set_operand(reader, position, fused_copy(graph, decoded, node));
         remove_if_unread(graph, decoded.node);
     }

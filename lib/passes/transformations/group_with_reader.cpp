@@ -1,6 +1,7 @@
 // Computes a node inside the kernel of its only reader, so that its result need not go to memory.
 //
 //   kernel { CONV_2D }  kernel { RELU }   =>   kernel { CONV_2D, RELU }
+#include "passes/caches.hpp"
 #include "passes/rewrite.hpp"
 #include "passes/transformations.hpp"
 
@@ -19,6 +20,7 @@ Refusal GroupWithReader::check(const Graph& graph) const {
     const Node& joined = graph.node(*reader);
     if (node.annotations.policy.device != joined.annotations.policy.device)
         return refuse("{} and {} are on different devices", label(node), label(joined));
+    if (Refusal refusal = check_can_wait(graph, node, *reader)) return refusal;
     // A 16-bit dtype is about what is stored, and a fused value is not.
     return check_layout_passes(node, joined);
 }

@@ -10,7 +10,7 @@ namespace Mln::Sdk::Nn {
 
 class KvCache : public Module {
 public:
-    /// Each state is [batch, heads, capacity, head_size].
+    /// Each state is [batch, heads, 1, capacity, head_size]. The queries of a group broadcast along the 1.
     struct Options {
         Extent heads;  ///< Of keys and values. Queries may have any multiple of it.
         Extent head_size;

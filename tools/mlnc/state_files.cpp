@@ -1,0 +1,29 @@
+#include "state_files.hpp"
+
+#include <utility>
+
+namespace Mln {
+
+StartingState::StartingState(Path file) : file_(std::move(file)), saved_(file_.empty() ? "" : read_file(file_)) {}
+
+void StartingState::put_into(Executor& executor) const {
+    if (file_.empty()) return executor.reset();
+    try {
+        executor.restore_state(std::as_bytes(std::span(saved_)));
+    } catch (const Error& error) {
+        Diagnostic cause = error.diagnostics().front();
+        cause.message = fmt::format("{}: {}", file_.string(), cause.message);
+        throw Error(std::move(cause));
+    }
+}
+
+void save_state(Executor& executor, const Path& file) {
+    if (!file.has_filename() || is_directory(file))
+        fail("--save-state needs a file, but {} is a folder", file.string());
+    const std::vector<std::byte> saved = executor.save_state();
+    const TemporaryFolder staging(absolute(file).parent_path());
+    write_file(staging.path() / file.filename(), {reinterpret_cast<const char*>(saved.data()), saved.size()});
+    staging.publish();
+}
+
+}  // namespace Mln

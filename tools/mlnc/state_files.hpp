@@ -1,0 +1,24 @@
+// What --load-state and --save-state do.
+#pragma once
+
+#include "runtime/executor.hpp"
+
+namespace Mln {
+
+/// The state that a call starts from: that of a file, or zeros if the path is empty.
+class StartingState {
+public:
+    explicit StartingState(Path file);
+
+    /// Throws Error, with the file's name, if it does not fit the executor's model.
+    void put_into(Executor& executor) const;
+
+private:
+    Path file_;
+    std::string saved_;
+};
+
+/// The file appears whole or not at all, so it may be the one that the state came from.
+void save_state(Executor& executor, const Path& file);
+
+}  // namespace Mln
