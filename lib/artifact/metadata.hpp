@@ -95,7 +95,7 @@ struct Metadata {
     std::optional<Gpu> gpu;               ///< If any kernel is on cuda. The state is then on the device.
     /// The part of the weights whose pages are released after each call.
     int64_t volatile_offset = 0, volatile_bytes = 0;
-    std::vector<State> states;            ///< In the order of their offsets.
+    std::vector<State> states;  ///< In the order of their offsets.
     /// The dimensions that say how much of a state is in use. A call that would exceed one gives MLN_STATE_FULL.
     std::vector<Dimension> capacities;
 

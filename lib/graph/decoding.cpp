@@ -20,7 +20,8 @@ bool is_decoding(const Graph& graph, const Node& node, int& budget) {
                                [&](Value operand) {
                                    const Node& source = graph.producer(operand);
                                    has_codes = has_codes || is_encoded_weight(source) || !source.is_constant();
-                                   return source.is_constant() || is_updated_cache(graph, source) || is_decoding(graph, source, budget);
+                                   return source.is_constant() || is_updated_cache(graph, source) ||
+                                          is_decoding(graph, source, budget);
                                }) &&
            has_codes;
 }

@@ -20,7 +20,9 @@ void choose_integer_products(Recorder<Graph>& recorder) {
 void fuse_decoding(Recorder<Graph>& recorder) {
     const Graph& graph = recorder.ir();
     std::vector<NodeId> order = graph.nodes();
-    const auto is_source = [&](NodeId id) { return is_encoded_weight(graph.node(id)) || is_updated_cache(graph, graph.node(id)); };
+    const auto is_source = [&](NodeId id) {
+        return is_encoded_weight(graph.node(id)) || is_updated_cache(graph, graph.node(id));
+    };
     if (std::ranges::none_of(order, is_source)) return;
     // Readers go first. A decoding that is still there after them is an output, and needs a kernel of its own.
     std::ranges::reverse(order);

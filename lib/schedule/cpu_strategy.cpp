@@ -4,8 +4,8 @@
 
 #include "loop/transformations/common.hpp"
 #include "schedule/contraction.hpp"
-#include "schedule/interleaved_product.hpp"
 #include "schedule/cpu_attention.hpp"
+#include "schedule/interleaved_product.hpp"
 #include "schedule/seams.hpp"
 
 namespace Mln {

@@ -144,7 +144,8 @@ std::vector<AppliedFormat> apply_state_formats(Graph& graph, Codecs& codecs, std
             const std::optional<ResolvedScheme> resolved = resolve_scheme(rules, input.path, subject);
             if (!resolved) continue;
             StateRewriter rewriter(graph, codecs, *resolved->scheme, subject, input);
-            applied.push_back({subject, input.path, resolved->format().value, resolved->format().location, rewriter.bytes()});
+            applied.push_back(
+                {subject, input.path, resolved->format().value, resolved->format().location, rewriter.bytes()});
             rewriter.rewrite();
         }
     }

@@ -21,7 +21,8 @@ bool stays_apart(const Graph& graph, const Node& node, const Node& reader) {
 
 bool awaits_fusing(const Graph& graph, Value value, const Node& reader) {
     const Node& node = graph.producer(value);
-    return node.annotations.placement == Placement::Own && is_decoding(graph, node) && !stays_apart(graph, node, reader);
+    return node.annotations.placement == Placement::Own && is_decoding(graph, node) &&
+           !stays_apart(graph, node, reader);
 }
 
 Value fused_copy(Graph& graph, Value value, const Node& reader) {
