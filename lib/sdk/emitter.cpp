@@ -1,5 +1,6 @@
 #include "sdk/emitter.hpp"
 
+#include <algorithm>
 #include <cctype>
 #include <cmath>
 
@@ -32,14 +33,27 @@ Tensor Emitter::helper(Opcode opcode, const Tensors& operands, const Attributes&
     return emit(tracer_.unique_name(origin_ + "/" + role), opcode, operands, attributes);
 }
 
+Tensors Emitter::control(Opcode opcode, const Tensors& operands, std::vector<RegionId> regions) {
+    return results_of(emit(origin_, opcode, operands, {}, std::move(regions)));
+}
+
 Tensor Emitter::scalar(double value, DType dtype) {
-    Attributes attributes{{"dtype", dtype_name(dtype)}, {"shape", Mln::Shape{}}};
-    if (is_float(dtype)) {
-        attributes["reals"] = std::vector{value};
-    } else {
+    return literal({value}, dtype, {});
+}
+
+Tensor Emitter::literal(const std::vector<double>& values, DType dtype, const Shape& shape) {
+    const auto whole = [dtype](double value) {
         if (value != std::trunc(value) || std::abs(value) > 0x1p53)
             fail("{} is not a value of {}; cast the tensor first", value, name_of(dtype));
-        attributes["integers"] = Mln::Shape{static_cast<int64_t>(value)};
+        return static_cast<int64_t>(value);
+    };
+    Attributes attributes{{"dtype", dtype_name(dtype)}, {"shape", indices(shape)}};
+    if (is_float(dtype)) {
+        attributes["reals"] = values;
+    } else {
+        Mln::Shape integers(values.size());
+        std::ranges::transform(values, integers.begin(), whole);
+        attributes["integers"] = integers;
     }
     return helper(Opcode::Const, {}, attributes);
 }
@@ -63,13 +77,46 @@ Tensor Emitter::permute(const Tensor& tensor, const Mln::Shape& order) {
     return helper(Opcode::Transpose, {tensor}, {{"permutation", order}});
 }
 
+Tensor Emitter::channels_last(const Tensor& tensor) {
+    if (tensor.shape().size() < 2) fail("{} has no axis of channels", text_of(tensor));
+    Mln::Shape order = axes_in_order(tensor);
+    std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+    return permute(tensor, order);
+}
+
+Tensor Emitter::channels_first(const Tensor& tensor) {
+    Mln::Shape order = axes_in_order(tensor);
+    std::rotate(order.begin() + 1, order.end() - 1, order.end());
+    return permute(tensor, order);
+}
+
+Tensor Emitter::per_channel(const Tensor& vector, const Tensor& input) {
+    const Extent channels = input.extent(1);
+    if (vector.shape() != Shape{channels})
+        fail("the input has {} channels, so {} is not one value for each", channels.text(), text_of(vector));
+    Shape shape(input.shape().size() - 1, 1);
+    shape.front() = channels;
+    return reshape(vector, shape);
+}
+
+Tensor Emitter::full(double value, DType dtype, const Shape& shape) {
+    return helper(Opcode::Fill, {scalar(value, dtype)}, {{"shape", indices(shape)}});
+}
+
+Tensor Emitter::positions(const Extent& count, int64_t first, int64_t step) {
+    return helper(Opcode::Range, {value_of(first), value_of(step)}, {{"count", indices({count})}});
+}
+
 Tensor Emitter::cast(const Tensor& tensor, DType dtype) {
     return tensor.dtype() == dtype ? tensor : helper(Opcode::Cast, {tensor}, {{"dtype", dtype_name(dtype)}});
 }
 
-Tensor Emitter::emit(const std::string& name, Opcode opcode, const Tensors& operands, const Attributes& attributes) {
+Tensor Emitter::emit(const std::string& name, Opcode opcode, const Tensors& operands, const Attributes& attributes,
+                     std::vector<RegionId> regions) {
     try {
-        return tracer_.append({opcode, {}, attributes, name, path_, {origin_}}, operands);
+        Node node{opcode, {}, attributes, name, path_, {origin_}};
+        node.regions = std::move(regions);
+        return tracer_.append(std::move(node), operands);
     } catch (const Error& error) {
         // The package's author wrote an operation, and knows neither this opcode nor this node.
         Diagnostic cause = error.diagnostics().front();
@@ -82,6 +129,22 @@ Tensor Emitter::emit(const std::string& name, Opcode opcode, const Tensors& oper
 Tensors with_optional(Tensors operands, const std::optional<Tensor>& last) {
     if (last) operands.push_back(*last);
     return operands;
+}
+
+Mln::Shape axes_in_order(const Tensor& tensor) {
+    Mln::Shape axes;
+    for (int64_t axis = 0; axis < std::ssize(tensor.shape()); ++axis) axes.emplace_back(axis);
+    return axes;
+}
+
+void require_rank(const Tensor& tensor, size_t rank) {
+    if (tensor.shape().size() != rank) fail("{} must have {} axes", text_of(tensor), rank);
+}
+
+Extent size_of(const Shape& shape, size_t first, size_t last) {
+    Extent size = 1;
+    for (size_t axis = first; axis < last; ++axis) size = size * shape[axis];
+    return size;
 }
 
 std::string dtype_name(DType dtype) {

@@ -12,12 +12,8 @@ namespace {
 /// Keeps the elements for which `keeps` holds of row + diagonal and column.
 Tensor triangle(Operations& operations, std::string_view kind, Opcode keeps, const Tensor& input, int64_t diagonal) {
     return Emitter::run(operations, kind, {input}, [&](Emitter& emit) {
-        const auto positions = [&](int64_t first, const Extent& count) {
-            return emit.helper(Opcode::Range, {emit.value_of(first), emit.value_of(1)},
-                               {{"count", emit.indices({count})}});
-        };
-        const Tensor rows = emit.reshape(positions(diagonal, input.extent(-2)), {input.extent(-2), 1});
-        const Tensor kept = emit.helper(keeps, {rows, positions(0, input.extent(-1))});
+        const Tensor rows = emit.reshape(emit.positions(input.extent(-2), diagonal), {input.extent(-2), 1});
+        const Tensor kept = emit.helper(keeps, {rows, emit.positions(input.extent(-1))});
         return emit.main(Opcode::SelectV2, {kept, input, emit.scalar(0, input.dtype())});
     });
 }

@@ -9,13 +9,16 @@ namespace {
 
 Tensor complete_input(const Tensor& input, size_t position) {
     const std::string name = input.name().empty() ? fmt::format("input_{}", position) : input.name();
-    Shape shape = input.shape();
-    for (size_t axis = 0; axis < shape.size(); ++axis)
-        if (shape[axis] == Tensor::Dynamic) shape[axis] = fmt::format("{}_{}", make_identifier(name), axis).c_str();
-    return {name, input.dtype(), shape};
+    return {name, input.dtype(), with_named_dimensions(name, input.shape())};
 }
 
 }  // namespace
+
+Shape with_named_dimensions(const std::string& name, Shape shape) {
+    for (size_t axis = 0; axis < shape.size(); ++axis)
+        if (shape[axis] == Tensor::Dynamic) shape[axis] = fmt::format("{}_{}", make_identifier(name), axis).c_str();
+    return shape;
+}
 
 bool is_path(std::string_view text) {
     return fmt::format(".{}.", text).find("..") == std::string::npos && text.find('*') == std::string::npos;

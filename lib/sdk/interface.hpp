@@ -5,6 +5,9 @@
 
 namespace Mln::Sdk {
 
+/// An input's shape, with a dimension in place of each Tensor::Dynamic.
+Shape with_named_dimensions(const std::string& name, Shape shape);
+
 /// Whether this is one or more segments with dots between them, which a policy could select.
 bool is_path(std::string_view text);
 

@@ -23,6 +23,8 @@ int run(const std::string& wanted, const Request& request) {
         answer(wanted, request);
         return 0;
     } catch (const Error& error) {
+        if (const auto& location = error.diagnostics().front().location)
+            Protocol::write_location(request.folder / Protocol::location, *location);
         fault = error.diagnostics().front().notes;
         fault.insert(fault.begin(), error.diagnostics().front().message);
     } catch (const std::exception& error) {

@@ -44,22 +44,25 @@ void Modules::has_other_type(std::string_view name) const {
     fail("{} is used as another type than it was inserted as", find(name).path());
 }
 
-void Parameters::insert(const std::string& name, Weight weight) {
-    check_new_name(owner_, name);
-    entries_.push_back({name, std::move(weight)});
+void Parameters::insert(const NameAtSite& name, Weight weight) {
+    name.site.run([&] { check_new_name(owner_, std::string(name.text)); });
+    entries_.push_back({std::string(name.text), std::move(weight)});
 }
 
 bool Parameters::contains(std::string_view name) const {
     return std::ranges::count(entries_, name, &Entry::name) != 0;
 }
 
-Tensor Parameters::at(std::string_view name) const {
-    std::vector<std::string> names;
-    for (const Entry& entry : entries_) {
-        if (entry.name == name) return Tracer::of(owner_).weight(owner_.path() + "." + entry.name, entry.weight);
-        names.push_back(entry.name);
-    }
-    lacks(owner_, "parameter", name, names);
+Tensor Parameters::at(const NameAtSite& name) const {
+    return name.site.run([&] {
+        std::vector<std::string> names;
+        for (const Entry& entry : entries_) {
+            if (entry.name == name.text)
+                return Tracer::of(owner_).weight(owner_.path() + "." + entry.name, entry.weight);
+            names.push_back(entry.name);
+        }
+        lacks(owner_, "parameter", name.text, names);
+    });
 }
 
 void States::insert(const std::string& name, State state) {
@@ -86,6 +89,10 @@ std::string Module::path() const {
 
 std::string Module::entrypoint() const {
     return path() + ".forward";
+}
+
+const std::string& Module::specialization() const {
+    return Tracer::of(*this).specialization();
 }
 
 std::string Module::checkpoint_key(const std::string& parameter_path) const {

@@ -29,8 +29,7 @@ Tensor Permute::build(Operations& operations, const Tensor& input, const Options
 
 Tensor Transpose::build(Operations& operations, const Tensor& input, int64_t first, int64_t second) {
     return Emitter::run(operations, "transpose", {input}, [&](Emitter& emit) {
-        Mln::Shape permutation;
-        for (int64_t axis = 0; axis < std::ssize(input.shape()); ++axis) permutation.emplace_back(axis);
+        Mln::Shape permutation = axes_in_order(input);
         std::swap(permutation[axis_of(input, first)], permutation[axis_of(input, second)]);
         return emit.main(Opcode::Transpose, {input}, {{"permutation", permutation}});
     });

@@ -19,9 +19,11 @@ Linear::Linear(const Options& options) {
 
 Linear::Linear(const Extent& input, const Extent& output) : Linear(Options{input, output}) {}
 
-Tensor Linear::forward(const Tensor& input) {
-    const Tensor weight = parameters.at("weight");
-    return operations.insert<Functional::Linear>(input, weight, bias_of(*this));
+Tensor Linear::forward(const Tensor& input, CallSite site) {
+    return site.run([&] {
+        const Tensor weight = parameters.at("weight");
+        return operations.insert<Functional::Linear>(input, weight, bias_of(*this));
+    });
 }
 
 Conv2D::Conv2D(const Options& options) : options_(options) {
@@ -34,13 +36,15 @@ Conv2D::Conv2D(const Options& options) : options_(options) {
     if (options.bias) parameters.insert("bias", Weight{{}, {options.output}});
 }
 
-Tensor Conv2D::forward(const Tensor& input) {
-    // The operation takes its groups from the shapes, so it would accept a multiple of the channels.
-    if (input.shape().size() == 4 && input.extent(1) != options_.input)
-        fail("{}: it takes {} channels, but its input is {}", path(), options_.input.text(), text_of(input));
-    const Tensor weight = parameters.at("weight");
-    return operations.insert<Functional::Conv2D>(input, weight, bias_of(*this),
-                                                 {options_.stride, options_.padding, options_.dilation});
+Tensor Conv2D::forward(const Tensor& input, CallSite site) {
+    return site.run([&] {
+        // The operation takes its groups from the shapes, so it would accept a multiple of the channels.
+        if (input.shape().size() == 4 && input.extent(1) != options_.input)
+            fail("{}: it takes {} channels, but its input is {}", path(), options_.input.text(), text_of(input));
+        const Tensor weight = parameters.at("weight");
+        return operations.insert<Functional::Conv2D>(input, weight, bias_of(*this),
+                                                     {options_.stride, options_.padding, options_.dilation});
+    });
 }
 
 BatchNorm2D::BatchNorm2D(const Extent& channels, double epsilon) : epsilon_(epsilon) {
@@ -48,10 +52,12 @@ BatchNorm2D::BatchNorm2D(const Extent& channels, double epsilon) : epsilon_(epsi
         parameters.insert(parameter, Weight{{}, {channels}});
 }
 
-Tensor BatchNorm2D::forward(const Tensor& input) {
-    const Tensor mean = parameters.at("running_mean"), variance = parameters.at("running_var");
-    const Tensor weight = parameters.at("weight"), bias = parameters.at("bias");
-    return operations.insert<Functional::BatchNorm>(input, mean, variance, weight, bias, epsilon_);
+Tensor BatchNorm2D::forward(const Tensor& input, CallSite site) {
+    return site.run([&] {
+        const Tensor mean = parameters.at("running_mean"), variance = parameters.at("running_var");
+        const Tensor weight = parameters.at("weight"), bias = parameters.at("bias");
+        return operations.insert<Functional::BatchNorm>(input, mean, variance, weight, bias, epsilon_);
+    });
 }
 
 LayerNorm::LayerNorm(const Extent& size, double epsilon) : epsilon_(epsilon) {
@@ -59,9 +65,11 @@ LayerNorm::LayerNorm(const Extent& size, double epsilon) : epsilon_(epsilon) {
     parameters.insert("bias", Weight{{}, {size}});
 }
 
-Tensor LayerNorm::forward(const Tensor& input) {
-    const Tensor weight = parameters.at("weight"), bias = parameters.at("bias");
-    return operations.insert<Functional::LayerNorm>(input, weight, bias, epsilon_);
+Tensor LayerNorm::forward(const Tensor& input, CallSite site) {
+    return site.run([&] {
+        const Tensor weight = parameters.at("weight"), bias = parameters.at("bias");
+        return operations.insert<Functional::LayerNorm>(input, weight, bias, epsilon_);
+    });
 }
 
 RMSNorm::RMSNorm(const Extent& size, double epsilon) : epsilon_(epsilon) {
@@ -72,36 +80,56 @@ Tensor RMSNorm::forward(const Tensor& input, CallSite site) {
     return site.run([&] { return operations.insert<Functional::RMSNorm>(input, parameters.at("weight"), epsilon_); });
 }
 
+GroupNorm::GroupNorm(int64_t groups, const Extent& channels, double epsilon) : groups_(groups), epsilon_(epsilon) {
+    parameters.insert("weight", Weight{{}, {channels}});
+    parameters.insert("bias", Weight{{}, {channels}});
+}
+
+Tensor GroupNorm::forward(const Tensor& input, CallSite site) {
+    return site.run([&] {
+        const Tensor weight = parameters.at("weight"), bias = parameters.at("bias");
+        return operations.insert<Functional::GroupNorm>(input, groups_, weight, bias, epsilon_);
+    });
+}
+
+PReLU::PReLU(const Extent& slopes) {
+    parameters.insert("weight", Weight{{}, {slopes}});
+}
+
+Tensor PReLU::forward(const Tensor& input, CallSite site) {
+    return site.run([&] { return operations.insert<Functional::PReLU>(input, parameters.at("weight")); });
+}
+
 Embedding::Embedding(const Extent& count, const Extent& size) {
     parameters.insert("weight", Weight{{}, {count, size}});
 }
 
-Tensor Embedding::forward(const Tensor& indices) {
-    return operations.insert<Functional::Gather>(parameters.at("weight"), indices);
+Tensor Embedding::forward(const Tensor& indices, CallSite site) {
+    return site.run([&] { return operations.insert<Functional::Gather>(parameters.at("weight"), indices); });
 }
 
-Tensor MaxPool2D::forward(const Tensor& input) {
-    return operations.insert<Functional::MaxPool2D>(input, options_);
+Tensor MaxPool2D::forward(const Tensor& input, CallSite site) {
+    return site.run([&] { return operations.insert<Functional::MaxPool2D>(input, options_); });
 }
 
-Tensor ReLU::forward(const Tensor& input) {
-    return operations.insert<Functional::ReLU>(input);
+Tensor ReLU::forward(const Tensor& input, CallSite site) {
+    return site.run([&] { return operations.insert<Functional::ReLU>(input); });
 }
 
-Tensor GELU::forward(const Tensor& input) {
-    return operations.insert<Functional::GELU>(input, options_);
+Tensor GELU::forward(const Tensor& input, CallSite site) {
+    return site.run([&] { return operations.insert<Functional::GELU>(input, options_); });
 }
 
-Tensor SiLU::forward(const Tensor& input) {
-    return operations.insert<Functional::SiLU>(input);
+Tensor SiLU::forward(const Tensor& input, CallSite site) {
+    return site.run([&] { return operations.insert<Functional::SiLU>(input); });
 }
 
-Tensor Add::forward(const Tensor& left, const Tensor& right) {
-    return operations.insert<Functional::Add>(left, right);
+Tensor Add::forward(const Tensor& left, const Tensor& right, CallSite site) {
+    return site.run([&] { return operations.insert<Functional::Add>(left, right); });
 }
 
-Tensor Subtract::forward(const Tensor& left, const Tensor& right) {
-    return operations.insert<Functional::Subtract>(left, right);
+Tensor Subtract::forward(const Tensor& left, const Tensor& right, CallSite site) {
+    return site.run([&] { return operations.insert<Functional::Subtract>(left, right); });
 }
 
 }  // namespace Mln::Sdk::Nn

@@ -13,6 +13,8 @@ namespace Mln::Protocol {
 inline constexpr const char* exports = "exports";  ///< First, a list of what it publishes.
 inline constexpr const char* fault = "fault";      ///< At any point, a list of an error's message and notes.
 inline constexpr const char* done = "done";        ///< Last, an empty file.
+/// Before a fault that has one, its line in the package's source.
+inline constexpr const char* location = "location";
 
 /// The request for a model, and its answer in text IR. The model is the first module among the exports in the
 /// arguments. There is no graph if a dimension lacks a range: mlnc words that error, as it has the manifest.
@@ -36,6 +38,18 @@ inline std::optional<std::vector<std::string>> read_list(const Path& file) {
     std::vector<std::string> items;
     for (Lexer lexer(text, file.string()); !lexer.at_end();) items.push_back(lexer.string());
     return items;
+}
+
+inline void write_location(const Path& file, const Location& at) {
+    write_file(file, fmt::format("{} {} {} {} {}", quote(at.file), at.line, at.column, at.length, quote(at.line_text)));
+}
+
+inline std::optional<Location> read_location(const Path& file) {
+    if (!exists(file)) return std::nullopt;
+    const std::string text = read_file(file);
+    Lexer lexer(text, file.string());
+    const auto number = [&] { return static_cast<int>(lexer.integer()); };
+    return Location{lexer.string(), number(), number(), number(), lexer.string()};
 }
 
 }  // namespace Mln::Protocol

@@ -1,4 +1,4 @@
-// The operations that sum over axes: products of matrices, reductions and normalisations.
+// The operations that sum over axes: products of matrices, and reductions.
 #include <mln/sdk/functional.hpp>
 
 #include "sdk/emitter.hpp"
@@ -7,10 +7,7 @@ namespace Mln::Sdk::Functional {
 namespace {
 
 Mln::Shape axes_of(const Tensor& input, const std::vector<int64_t>& given) {
-    Mln::Shape axes(given.begin(), given.end());
-    if (given.empty())
-        for (int64_t axis = 0; axis < std::ssize(input.shape()); ++axis) axes.emplace_back(axis);
-    return axes;
+    return given.empty() ? axes_in_order(input) : Mln::Shape(given.begin(), given.end());
 }
 
 Attributes attributes_of(const Tensor& input, const ReductionOptions& options) {
@@ -30,7 +27,17 @@ Tensor Linear::build(Operations& operations, const Tensor& input, const Tensor& 
 }
 
 Tensor MatMul::build(Operations& operations, const Tensor& left, const Tensor& right) {
-    return Emitter::run(operations, "matmul", {left, right}, Opcode::BatchMatMul);
+    return Emitter::run(operations, "matmul", {left, right}, [&](Emitter& emit) {
+        // A vector is a matrix of one row on the left, and of one column on the right. The result lacks that axis.
+        const bool is_row = left.shape().size() == 1, is_column = right.shape().size() == 1;
+        const Tensor product =
+            emit.main(Opcode::BatchMatMul, {is_row ? emit.reshape(left, {1, left.extent(0)}) : left,
+                                            is_column ? emit.reshape(right, {right.extent(0), 1}) : right});
+        Shape shape = product.shape();
+        if (is_row) shape.erase(shape.end() - 2);
+        if (is_column) shape.pop_back();
+        return is_row || is_column ? emit.reshape(product, shape) : product;
+    });
 }
 
 Tensor Mean::build(Operations& operations, const Tensor& input, const Options& options) {
@@ -83,28 +90,6 @@ Tensor ArgMax::build(Operations& operations, const Tensor& input, int64_t axis) 
 
 Tensor ArgMin::build(Operations& operations, const Tensor& input, int64_t axis) {
     return Emitter::run(operations, "arg_min", {input}, Opcode::ArgMin, {{"axis", axis}});
-}
-
-Tensor LogSoftmax::build(Operations& operations, const Tensor& input, int64_t axis) {
-    return Emitter::run(operations, "log_softmax", {input}, Opcode::LogSoftmax, {{"axis", axis}});
-}
-
-Tensor Softmax::build(Operations& operations, const Tensor& input, int64_t axis) {
-    return Emitter::run(operations, "softmax", {input}, Opcode::Softmax, {{"axis", axis}});
-}
-
-Tensor LayerNorm::build(Operations& operations, const Tensor& input, const Tensor& weight,
-                        const std::optional<Tensor>& bias, double epsilon) {
-    return Emitter::run(operations, "layer_norm", with_optional({input, weight}, bias), Opcode::LayerNorm,
-                        {{"epsilon", epsilon}});
-}
-
-Tensor RMSNorm::build(Operations& operations, const Tensor& input, const Tensor& weight, double epsilon) {
-    return Emitter::run(operations, "rms_norm", {input, weight}, Opcode::RmsNorm, {{"epsilon", epsilon}});
-}
-
-Tensor L2Normalize::build(Operations& operations, const Tensor& input, double epsilon) {
-    return Emitter::run(operations, "l2_normalize", {input}, Opcode::L2Normalization, {{"epsilon", epsilon}});
 }
 
 }  // namespace Mln::Sdk::Functional

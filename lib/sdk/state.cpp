@@ -58,7 +58,7 @@ Position::Position(const Extent& capacity) : capacity_(capacity) {
     states.insert("count", {{1}, DType::Int64});
 }
 
-Span Position::forward(const Extent& count) {
+Span Position::advance(const Extent& count) {
     Tracer& tracer = Tracer::of(*this);
     if (tracer.states().is_written(path_of(*this, "count")))
         fail("{} advances twice in one call; advance it once, and hand the span to every layer", path());
@@ -83,7 +83,7 @@ KvCache::KvCache(const Options& options) : options_(options) {
         states.insert(cache, {{options.batch, options.heads, 1, options.capacity, options.head_size}});
 }
 
-Tensor KvCache::forward(const Tensor& query, const Tensor& key, const Tensor& value, const Span& span) {
+Tensor KvCache::attend(const Tensor& query, const Tensor& key, const Tensor& value, const Span& span) {
     return Emitter::run(operations, "attention", {query, key, value}, [&](Emitter& emit) {
         if (options_.scale == 0.0) fail("the scale cannot be 0; leave it out for 1 / sqrt(head_size)");
         const Mln::Shape cached = emit.indices({options_.batch, options_.heads, span.count, options_.head_size});

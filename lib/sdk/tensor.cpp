@@ -36,8 +36,8 @@ Tensor::Tensor(std::string name, DType dtype, Shape shape)
 
 Tensor::Tensor(DType dtype, Shape shape) : Tensor("", dtype, std::move(shape)) {}
 
-Extent Tensor::extent(int64_t axis) const {
-    return shape_[axis_of(*this, axis)];
+Extent Tensor::extent(int64_t axis, CallSite site) const {
+    return site.run([&] { return shape_[axis_of(*this, axis)]; });
 }
 
 Tensor Tensor::named(std::string name) const {

@@ -1,6 +1,7 @@
 #include "sdk/tracer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "ops/operators.hpp"
 #include "sdk/hooks.hpp"
@@ -37,13 +38,14 @@ Tracer::Tracer(Graph& graph, Module& root, std::map<std::string, Index> dimensio
       root_(root),
       dimensions_(std::move(dimensions)),
       region_(graph.add_region()),
+      interrupted_(current),
       serial_(++last_serial) {
     for (const std::string& path : paths_of(root)) name_counts_[path] = 1;
     current = this;
 }
 
 Tracer::~Tracer() {
-    current = nullptr;
+    current = interrupted_;
 }
 
 Tracer& Tracer::of(const Module& module) {
@@ -56,6 +58,7 @@ Tracer& Tracer::of(const Module& module) {
 }
 
 void Tracer::run(const Specialization& signature) {
+    specialization_ = signature.name;
     graph_.add_entrypoint({signature.name, region_});
     std::vector<Tensor> inputs;
     for (const Tensor& input : signature.inputs) {
@@ -110,7 +113,7 @@ std::vector<Tensor> Tracer::results_of(const Tensor& first) const {
     const Node& node = graph_.node(Access::node_of(first));
     std::vector<Tensor> results;
     results.reserve(node.results.size());
-    for (uint32_t i = 0; i < node.results.size(); ++i) results.push_back(Access::tensor_of(node, serial_, i));
+    for (uint32_t i = 0; i < node.results.size(); ++i) results.push_back(tensor_of({node.id, i}));
     return results;
 }
 
@@ -126,6 +129,22 @@ Index Tracer::find_dimension(Dimension dimension, const Tensor& count, const std
     const Attributes attributes{{"dimension", dimension.name}, {"fills_state", int64_t{1}}};
     append_effect({Opcode::ReadExtent, {}, attributes, unique_name(path + "/read_extent"), path}, count);
     return dimensions_[dimension.name] = Index::variable(dimension.name);
+}
+
+RegionId Tracer::within_region(const std::function<void()>& fill) {
+    const RegionId region = graph_.add_region();
+    const std::map<std::string, Tensor> outer_weights = weights_;
+    enclosing_.push_back(std::exchange(region_, region));
+    fill();
+    region_ = enclosing_.back();
+    enclosing_.pop_back();
+    weights_ = outer_weights;
+    return region;
+}
+
+StateTrace& Tracer::states() {
+    if (!enclosing_.empty()) fail("state cannot be used within If or While; read it before, and replace it after");
+    return states_;
 }
 
 std::string Tracer::unique_name(const std::string& wanted) {
@@ -148,7 +167,11 @@ Value Tracer::value_of(const Tensor& tensor) const {
     if (Access::trace_of(tensor) != serial_)
         fail("the tensor {} does not come from this call of graph(): use its inputs, parameters and operations",
              text_of(tensor));
-    return Access::value_of(tensor);
+    const Value value = Access::value_of(tensor);
+    if (const RegionId home = graph_.region_of(value.node);
+        home != region_ && std::ranges::count(enclosing_, home) == 0)
+        fail("the tensor {} was made within If or While, and can leave only as a result", text_of(tensor));
+    return value;
 }
 
 void Tracer::claim_boundary_name(const std::string& name) {

@@ -24,6 +24,8 @@ public:
     static Tracer& of(const Module& module);
 
     void run(const Specialization& signature);
+    /// The name of the one that is being run.
+    const std::string& specialization() const { return specialization_; }
 
     Mln::Shape indices(const Shape& shape) const;
     Tensor weight(const std::string& path, const Weight& weight);
@@ -33,7 +35,14 @@ public:
     /// Adds a node that has no result.
     void append_effect(Node node, const Tensor& operand);
 
-    StateTrace& states() { return states_; }
+    Tensor tensor_of(Value value) const { return Access::tensor_of(graph_.producer(value), serial_, value.result); }
+
+    /// Makes a region of what `fill` appends. Its nodes may read outer values, which the caller must then replace.
+    RegionId within_region(const std::function<void()>& fill);
+    Graph& graph() { return graph_; }
+
+    /// Throws Error within a region.
+    StateTrace& states();
     /// Makes an extent of how much of a state is in use, which `count` holds when the model runs.
     Index find_dimension(Dimension dimension, const Tensor& count, const std::string& path);
 
@@ -51,6 +60,9 @@ private:
     Module& root_;
     std::map<std::string, Index> dimensions_;
     RegionId region_;
+    std::vector<RegionId> enclosing_;  ///< The regions around that one.
+    std::string specialization_;
+    Tracer* interrupted_;
     uint32_t serial_;
     std::map<std::string, Tensor> weights_;
     std::map<std::string, int> name_counts_;

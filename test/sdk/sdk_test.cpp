@@ -2,6 +2,7 @@
 #include <mln/sdk/sdk.hpp>
 
 #include "graph/text.hpp"
+#include "graph/verify.hpp"
 #include "ops/operators.hpp"
 #include "sdk/tracer.hpp"
 #include "support/error_of.hpp"
@@ -311,6 +312,149 @@ TEST(Faults, MisuseIsExplained) {
     EXPECT_THAT(root.fault(identity), HasSubstr("two specializations named \"forward\""));
     root.signatures.clear();
     EXPECT_THAT(root.fault(identity), HasSubstr("must list its inputs"));
+}
+
+TEST(Attention, GroupedHeadsBroadcastTheirKeys) {
+    Root root({f32("q", {6, 1, 8}), f32("k", {2, "batch", 8}), f32("odd", {4, 3, 8})});
+    Operations& ops = root.operations;
+    const Graph graph = root.traced(
+        [&](auto in) -> Tensors { return {ops.insert<F::Attention>(in[0], in[1], in[1], {.causal = true})}; });
+    const Node& attention = graph.node(graph.nodes(0, Opcode::Attention).at(0));
+    EXPECT_EQ(Mln::text_of(graph.type(attention.operands[1])), "f32[2, 1, batch, 8]");
+    EXPECT_EQ(Mln::text_of(attention.extents("causal")), "[batch - 1]");
+    EXPECT_THAT(root.fault([&](auto in) -> Tensors { return {ops.insert<F::Attention>(in[0], in[2], in[2])}; }),
+                HasSubstr("6 query heads cannot be shared among 4 key heads"));
+}
+
+TEST(Control, RegionsCaptureValuesAndHoldTheirOwnWeights) {
+    Root root({Tensor("flag", DType::Bool, {}), f32("x", {2})});
+    root.parameters.insert("w", Weight{{}, {2}});
+    Operations& ops = root.operations;
+    const Graph graph = root.traced([&](auto in) {
+        const Tensor w = root.parameters.at("w");
+        return ops.insert<F::If>(
+            in[0], [&] { return Tensors{ops.insert<F::Add>(in[1], w)}; }, [&] { return Tensors{w}; });
+    });
+    verify(graph);
+    EXPECT_EQ(graph.node(graph.nodes(0, Opcode::If).at(0)).operands, (std::vector<Value>{{1}, {2}}));
+    for (const RegionId arm : {1, 2}) EXPECT_EQ(graph.nodes(arm, Opcode::Weight).size(), 1);
+}
+
+TEST(Control, MisuseIsExplained) {
+    Root root({Tensor("flag", DType::Bool, {}), f32("x", {2})});
+    root.states.insert("memory", {{2}});
+    Operations& ops = root.operations;
+    const auto fault_of = [&](const F::If::Arm& arm) {
+        return root.fault([&](auto in) { return ops.insert<F::If>(in[0], arm, [&] { return Tensors{in[1]}; }); });
+    };
+    EXPECT_THAT(fault_of([] { return Tensors{}; }), HasSubstr("returns no tensor"));
+    EXPECT_THAT(fault_of([&] { return Tensors{ops.insert<F::Range>(2)}; }), HasSubstr("two arms' outputs differ"));
+    EXPECT_THAT(fault_of([&] { return Tensors{root.states.at("memory")}; }), HasSubstr("state cannot be used within"));
+    const auto leak = [&](auto in) {
+        Tensors inner;
+        const auto arm = [&] { return inner = {ops.insert<F::Abs>(in[1])}; };
+        ops.insert<F::If>(in[0], arm, arm);
+        return inner;
+    };
+    EXPECT_THAT(root.fault(leak), HasSubstr("can leave only as a result"));
+}
+
+TEST(Faults, SettingsAreChecked) {
+    Root root({f32("x", {1, 4, 6, 6})});
+    Operations& ops = root.operations;
+    const auto fault_of = [&](const std::function<void(const Tensor&)>& use) {
+        return root.fault([&](auto in) -> Tensors {
+            use(in[0]);
+            return {in[0]};
+        });
+    };
+    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::Pad>(x, {{1, 2, 3}}); }), HasSubstr("two sides for each"));
+    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::Interpolate>(x, {}); }), HasSubstr("either a size or a scale"));
+    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::Unfold>(x, 1, 5, 1); }), HasSubstr("5 does not fit in 4"));
+    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::Split>(x, 1, 0); }), HasSubstr("must be above 0"));
+    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::Flatten>(x, 2, 1); }), HasSubstr("comes after"));
+    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::GroupNorm>(x, 3); }), HasSubstr("cannot be in 3 groups"));
+    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::AdaptiveAveragePool2D>(x, 4); }), HasSubstr("does not divide"));
+    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::Conv1D>(x, x); }), HasSubstr("must have 3 axes"));
+    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::MaxPool<2>>(x, {.kernel = {1, 2, 3}}); }),
+                HasSubstr("3 sizes do not suit 2"));
+    EXPECT_THAT(fault_of([&](auto) { ops.insert<F::Concat>(Tensors{}); }), HasSubstr("at least one tensor"));
+    EXPECT_THAT(fault_of([&](auto) { ops.insert<F::Range>(0, 3, 0); }), HasSubstr("step cannot be 0"));
+}
+
+Dag::GraphProgram projection() {
+    const auto dense = Dag::dag_module([](Dag::DagBuilder& g, const std::vector<Dag::GraphValue>& in) {
+        return std::vector{g.matmul(in[0], g.parameter("weight", {{3, 3}}))};
+    });
+    return Dag::dag([&](Dag::DagBuilder& g) {
+        const Dag::GraphValue x = g.input("x", {{"rows", 3}});
+        g.reshape(g.module(dense, {g.elu(x, 0.5, "act")}, "dense")[0], {3, "rows"});
+    });
+}
+
+TEST(Dag, ProgramListsItsNodesAndOutputs) {
+    const Dag::GraphProgram program = projection();
+    EXPECT_EQ(join_as(program.nodes(), std::mem_fn(&Dag::GraphNodeDefinition::id)),
+              "x, act, dense.weight, dense.matmul_3, reshape_4");
+    const Dag::GraphNodeDefinition& act = program.nodes()[1];
+    EXPECT_EQ(act.operation, "elu");
+    EXPECT_EQ(act.inputs.at(0).node_id(), "x");
+    EXPECT_EQ(std::get<double>(act.attributes.at("alpha")), 0.5);
+    ASSERT_EQ(program.outputs().size(), 1);
+    EXPECT_EQ(program.outputs()[0].node_id(), "reshape_4");
+    EXPECT_EQ(program.outputs()[0].spec().shape, (Shape{3, "rows"}));
+}
+
+TEST(Dag, ProgramRunsWithinAModule) {
+    Root root({f32("x", {"batch", 3}), f32("wide", {2, 4})});
+    auto& head = root.modules.insert<Dag::ProgramModule>("head", projection());
+    const Graph graph = root.traced([&](auto in) -> Tensors {
+        projection();  // Defining one meanwhile does not disturb the model.
+        return {root.modules.forward<Dag::ProgramModule>("head", in[0])};
+    });
+    EXPECT_EQ(outline(graph), R"(
+%1 x = CIRCLEINPUT() f32[batch, 3]
+%2 wide = CIRCLEINPUT() f32[2, 4]
+%3 model.head.act = ELU(%1) f32[batch, 3]
+%4 model.head.dense.weight = WEIGHT() f32[3, 3]
+%5 model.head.dense.matmul_3 = BATCH_MATMUL(%3, %4) f32[batch, 3]
+%6 model.head.reshape_4 = RESHAPE(%5) f32[3, batch]
+%7 output_0 = CIRCLEOUTPUT(%6)
+)");
+    EXPECT_EQ(graph.node(4).text("key"), "head.dense.weight");
+    EXPECT_THAT(root.fault([&](auto in) -> Tensors { return {head.forward(in[1])}; }),
+                HasSubstr("model.head: its input \"x\" is f32[rows, 3], but is given f32[2, 4]"));
+    EXPECT_THAT(root.fault([&](auto) { return head.forward(Tensors{}); }), HasSubstr("takes 1 input(s)"));
+}
+
+TEST(Dag, OpenExtentsAndNodesOfSeveralOutputs) {
+    constexpr int64_t open = Tensor::Dynamic;
+    const Dag::GraphProgram program = Dag::dag([](Dag::DagBuilder& g) {
+        const Dag::GraphValue flat = g.flatten(g.input("x", {{open, open, open, open}}));
+        g.op("best", {flat}, [](Operations& ops, const Tensors& in) {
+            const auto [values, indices] = ops.insert<F::TopK>(in[0], 2);
+            return Tensors{values, indices};
+        });
+    });
+    EXPECT_EQ(program.nodes()[1].outputs[0].spec().shape[0].text(), "x_0 * x_1 * x_2 * x_3");
+    EXPECT_EQ(program.outputs().at(1).output_index(), 1);
+    EXPECT_EQ(program.outputs().at(1).spec().dtype, DType::Int64);
+}
+
+TEST(Dag, MisuseIsExplained) {
+    const auto fault_of = [](const std::function<void(Dag::DagBuilder&, const Dag::GraphValue&)>& use) {
+        return message_of([&] { Dag::dag([&](Dag::DagBuilder& g) { use(g, g.input("x", {{1, 4, 5, 5}})); }); });
+    };
+    const auto three = Dag::SymbolicInit::from({1, 2, 3});
+    EXPECT_THAT(fault_of([](auto& g, auto x) { g.relu(x, "x"); }), HasSubstr("two nodes have the id \"x\""));
+    EXPECT_THAT(fault_of([](auto& g, auto x) { g.relu(x, "a.*"); }), HasSubstr("cannot be an id"));
+    EXPECT_THAT(fault_of([](auto& g, auto) { g.relu(projection().outputs()[0]); }), HasSubstr("another program"));
+    EXPECT_THAT(fault_of([](auto& g, auto x) { g.conv2d(x, x, {}, 1, 0, 1, 2); }), HasSubstr("in 2 group(s)"));
+    EXPECT_THAT(fault_of([](auto& g, auto) { g.parameter("w", {{"n"}}); }), HasSubstr("must be sizes"));
+    EXPECT_THAT(fault_of([](auto& g, auto) { g.constant("c", {{2}}); }), HasSubstr("needs an initialiser"));
+    EXPECT_THAT(fault_of([&](auto& g, auto) { g.constant("c", {.shape = {2}, .init = three}); }),
+                HasSubstr("needs 2 reals"));
+    EXPECT_THAT(message_of([] { Dag::dag([](Dag::DagBuilder&) {}); }), HasSubstr("at least one node"));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mln/sdk/functional/abs.hpp>
+#include <mln/sdk/functional/activation.hpp>
 #include <mln/sdk/functional/add.hpp>
 #include <mln/sdk/functional/arithmetic.hpp>
 #include <mln/sdk/functional/attention.hpp>
@@ -9,12 +10,15 @@
 #include <mln/sdk/functional/batch_norm.hpp>
 #include <mln/sdk/functional/cast.hpp>
 #include <mln/sdk/functional/constant.hpp>
+#include <mln/sdk/functional/control.hpp>
 #include <mln/sdk/functional/conv2d.hpp>
+#include <mln/sdk/functional/convolution.hpp>
 #include <mln/sdk/functional/divide.hpp>
 #include <mln/sdk/functional/exp.hpp>
 #include <mln/sdk/functional/filling.hpp>
 #include <mln/sdk/functional/gather.hpp>
 #include <mln/sdk/functional/gelu.hpp>
+#include <mln/sdk/functional/indexing.hpp>
 #include <mln/sdk/functional/joining.hpp>
 #include <mln/sdk/functional/l2_normalize.hpp>
 #include <mln/sdk/functional/layer_norm.hpp>
@@ -30,13 +34,18 @@
 #include <mln/sdk/functional/negate.hpp>
 #include <mln/sdk/functional/normalization.hpp>
 #include <mln/sdk/functional/permute.hpp>
+#include <mln/sdk/functional/pooling.hpp>
 #include <mln/sdk/functional/quantization.hpp>
+#include <mln/sdk/functional/recurrent.hpp>
 #include <mln/sdk/functional/reduce_max.hpp>
 #include <mln/sdk/functional/reduction.hpp>
 #include <mln/sdk/functional/relu.hpp>
 #include <mln/sdk/functional/relu6.hpp>
+#include <mln/sdk/functional/resampling.hpp>
 #include <mln/sdk/functional/reshape.hpp>
 #include <mln/sdk/functional/rsqrt.hpp>
+#include <mln/sdk/functional/search.hpp>
+#include <mln/sdk/functional/shape.hpp>
 #include <mln/sdk/functional/sigmoid.hpp>
 #include <mln/sdk/functional/silu.hpp>
 #include <mln/sdk/functional/slice.hpp>

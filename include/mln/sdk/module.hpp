@@ -19,35 +19,42 @@ public:
 
     /// Constructs a child from the arguments.
     template <typename Child, typename... Arguments>
-    Child& insert(const std::string& name, Arguments&&... arguments) {
-        return static_cast<Child&>(adopt(name, std::make_unique<Child>(std::forward<Arguments>(arguments)...)));
+    Child& insert(const NameAtSite& name, Arguments&&... arguments) {
+        return name.site.run([&]() -> Child& {
+            auto child = std::make_unique<Child>(std::forward<Arguments>(arguments)...);
+            return static_cast<Child&>(adopt(std::string(name.text), std::move(child)));
+        });
     }
     /// Lets a child's options be written in braces.
     template <typename Child>
-    Child& insert(const std::string& name, const typename Child::Options& options) {
-        return static_cast<Child&>(adopt(name, std::make_unique<Child>(options)));
+    Child& insert(const NameAtSite& name, const typename Child::Options& options) {
+        return name.site.run([&]() -> Child& {
+            return static_cast<Child&>(adopt(std::string(name.text), std::make_unique<Child>(options)));
+        });
     }
 
     bool contains(std::string_view name) const;
 
     template <typename Child = Module>
-    Child& at(std::string_view name) const {
-        auto* child = dynamic_cast<Child*>(&find(name));
-        if (!child) has_other_type(name);
-        return *child;
+    Child& at(const NameAtSite& name) const {
+        return name.site.run([&]() -> Child& {
+            auto* child = dynamic_cast<Child*>(&find(name.text));
+            if (!child) has_other_type(name.text);
+            return *child;
+        });
     }
 
     /// Calls the child's forward. If that gives one tensor, the hooks at the child's path are applied to it.
     template <typename Child, typename... Arguments>
-    auto forward(std::string_view name, Arguments&&... arguments) const {
+    auto forward(const NameAtSite& name, Arguments&&... arguments) const {
         Child& child = at<Child>(name);
         const auto call = [&] { return child.forward(std::forward<Arguments>(arguments)...); };
         if constexpr (std::is_same_v<decltype(call()), Tensor>) {
             std::vector<Tensor> inputs;
             (collect(inputs, arguments), ...);
-            return hooked(find(name), inputs, call);
+            return name.site.run([&] { return hooked(find(name.text), inputs, call); });
         } else {
-            return call();
+            return name.site.run(call);
         }
     }
 
@@ -80,10 +87,10 @@ class Parameters {
 public:
     explicit Parameters(const Module& owner) : owner_(owner) {}
 
-    void insert(const std::string& name, Weight weight);
+    void insert(const NameAtSite& name, Weight weight);
     bool contains(std::string_view name) const;
     /// The weight's value in the graph.
-    Tensor at(std::string_view name) const;
+    Tensor at(const NameAtSite& name) const;
 
 private:
     friend struct Access;
@@ -114,6 +121,9 @@ public:
     std::string path() const;
     /// The logical name of the default entrypoint, as in "model.forward".
     std::string entrypoint() const;
+
+    /// The name of the specialization whose graph is being made, as in "forward" or "decode".
+    const std::string& specialization() const;
 
     /// A root module overrides these two. `graph` is called once for each specialization, with its inputs.
     virtual std::vector<Specialization> specializations() const;

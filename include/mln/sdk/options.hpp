@@ -26,6 +26,18 @@ struct PoolOptions {
     std::optional<Size2D> stride = {};  ///< The kernel's size, unless given.
     Size2D padding = 0;
     bool count_padding = true;  ///< Whether an average counts the padding's zeros.
+    bool ceil_mode = false;     ///< Whether a last window may overhang.
+};
+
+/// One number for all spatial axes, or a list with one for each.
+struct AxisSizes {
+    AxisSizes(int64_t all) : values{all} {}
+    AxisSizes(std::initializer_list<int64_t> each) : values(each) {}
+
+    /// Throws unless it suits that many axes.
+    std::vector<int64_t> for_axes(size_t count) const;
+
+    std::vector<int64_t> values;
 };
 
 struct ReductionOptions {

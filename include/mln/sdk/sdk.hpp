@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mln/sdk/codec.hpp>
+#include <mln/sdk/dag.hpp>
 #include <mln/sdk/functional.hpp>
 #include <mln/sdk/module.hpp>
 #include <mln/sdk/nn.hpp>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mln/dtype.hpp>
+#include <mln/sdk/call_site.hpp>
 #include <mln/sdk/extent.hpp>
 
 namespace Mln::Sdk {
@@ -19,7 +20,7 @@ public:
     DType dtype() const { return dtype_; }
     const Shape& shape() const { return shape_; }
     /// A negative axis counts from the end.
-    Extent extent(int64_t axis) const;
+    Extent extent(int64_t axis, CallSite site = CallSite::here()) const;
 
     /// The same value, under the name that it has as an output of Module::graph().
     [[nodiscard]] Tensor named(std::string name) const;

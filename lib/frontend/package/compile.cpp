@@ -53,11 +53,12 @@ Path compile_package(const GraphPlan& package, Product product) {
     return cached_program(recipe_of(commands), [&](const Path& file) { return build(package, commands, file); });
 }
 
-void blame_package(const GraphPlan& package, std::string_view what, const ProcessResult& process, Words notes) {
+void blame_package(const GraphPlan& package, std::string_view what, const ProcessResult& process, Words notes,
+                   const std::optional<Location>& location) {
     std::string printed = process.output + process.errors;
     while (printed.ends_with('\n')) printed.pop_back();
     if (!printed.empty()) notes.push_back("the output was:\n" + printed);
-    throw Error(Diagnostic{fmt::format("package {} {}", quote(package.name), what), {}, std::move(notes)});
+    throw Error(Diagnostic{fmt::format("package {} {}", quote(package.name), what), location, std::move(notes)});
 }
 
 void pass_on_output(const ProcessResult& process) {

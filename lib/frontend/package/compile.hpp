@@ -11,7 +11,7 @@ Path compile_package(const GraphPlan& package, Product product);
 
 /// Throws an Error that reads `package "NAME" <what>`, with all that the process printed.
 [[noreturn]] void blame_package(const GraphPlan& package, std::string_view what, const ProcessResult& process,
-                                std::vector<std::string> notes = {});
+                                std::vector<std::string> notes = {}, const std::optional<Location>& location = {});
 
 /// Copies what a process printed to standard error, as standard output is for results.
 void pass_on_output(const ProcessResult& process);

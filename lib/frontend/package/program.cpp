@@ -26,7 +26,8 @@ void check_exports(const GraphPlan& package, const Names& published) {
 void check_outcome(const GraphPlan& package, std::string_view request, const ProcessResult& result,
                    const Path& folder) {
     if (const auto fault = Protocol::read_list(folder / Protocol::fault); fault && !fault->empty())
-        blame_package(package, "failed: " + fault->front(), result, {fault->begin() + 1, fault->end()});
+        blame_package(package, "failed: " + fault->front(), result, {fault->begin() + 1, fault->end()},
+                      Protocol::read_location(folder / Protocol::location));
     if (result.signal != 0)
         blame_package(package, fmt::format("crashed with signal {} ({})", result.signal, strsignal(result.signal)),
                       result);
@@ -44,7 +45,8 @@ PackageProgram::PackageProgram(GraphPlan package, WeightsPlan weights)
       program_(compile_package(package_, Product::Program)) {}
 
 void PackageProgram::ask(std::string_view request, const Path& folder, const Names& arguments) const {
-    for (const char* earlier : {Protocol::fault, Protocol::done}) std::filesystem::remove(folder / earlier);
+    for (const char* earlier : {Protocol::fault, Protocol::location, Protocol::done})
+        std::filesystem::remove(folder / earlier);
     Names command{program_.string(), absolute(folder).string(), std::string(request)};
     command.insert(command.end(), arguments.begin(), arguments.end());
     ProcessResult result = run_process(command);

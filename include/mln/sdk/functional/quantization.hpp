@@ -33,4 +33,22 @@ struct BlockQuantize {
     static Result build(Operations& operations, const Tensor& input, int64_t block, DType scales = DType::Float32);
 };
 
+/// round(input / scale) + zero_point, saturated to an integer type. Scale and zero point broadcast.
+struct Quantize {
+    static Tensor build(Operations& operations, const Tensor& input, const Operand& scale, const Operand& zero_point,
+                        DType dtype);
+};
+
+/// (codes - zero_point) * scale.
+struct Dequantize {
+    static Tensor build(Operations& operations, const Tensor& codes, const Operand& scale,
+                        const Operand& zero_point = 0);
+};
+
+/// What is left of the input after going through codes from `least` to `most`.
+struct FakeQuantize {
+    static Tensor build(Operations& operations, const Tensor& input, double scale, int64_t zero_point, int64_t least,
+                        int64_t most);
+};
+
 }  // namespace Mln::Sdk::Functional

@@ -8,7 +8,7 @@ namespace Mln::Sdk::Nn {
 class Embedding : public Module {
 public:
     Embedding(const Extent& count, const Extent& size);
-    Tensor forward(const Tensor& indices);
+    Tensor forward(const Tensor& indices, CallSite site = CallSite::here());
 };
 
 }  // namespace Mln::Sdk::Nn

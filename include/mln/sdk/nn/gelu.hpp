@@ -11,7 +11,7 @@ public:
     using Options = GeluOptions;
 
     explicit GELU(const Options& options = {}) : options_(options) {}
-    Tensor forward(const Tensor& input);
+    Tensor forward(const Tensor& input, CallSite site = CallSite::here());
 
 private:
     Options options_;

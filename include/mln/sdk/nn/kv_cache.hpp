@@ -23,9 +23,14 @@ public:
 
     /// Stores the span's keys and values. Then each query attends to the tokens up to its own. The three tensors are
     /// [batch, heads, span.count, head_size], or lack the batch if that is 1. The result has the query's shape.
-    Tensor forward(const Tensor& query, const Tensor& key, const Tensor& value, const Span& span);
+    Tensor forward(const Tensor& query, const Tensor& key, const Tensor& value, const Span& span,
+                   CallSite site = CallSite::here()) {
+        return site.run([&] { return attend(query, key, value, span); });
+    }
 
 private:
+    Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, const Span& span);
+
     Options options_;
 };
 

@@ -14,7 +14,7 @@ public:
 
     explicit Linear(const Options& options);
     Linear(const Extent& input, const Extent& output);
-    Tensor forward(const Tensor& input);
+    Tensor forward(const Tensor& input, CallSite site = CallSite::here());
 };
 
 }  // namespace Mln::Sdk::Nn

@@ -14,4 +14,14 @@ private:
     double epsilon_;
 };
 
+class GroupNorm : public Module {
+public:
+    GroupNorm(int64_t groups, const Extent& channels, double epsilon = 1e-5);
+    Tensor forward(const Tensor& input, CallSite site = CallSite::here());
+
+private:
+    int64_t groups_;
+    double epsilon_;
+};
+
 }  // namespace Mln::Sdk::Nn

@@ -19,9 +19,13 @@ public:
     explicit Position(const Extent& capacity);
 
     /// Advances by `count` tokens. Call it once in a call of graph(), and hand the span to every layer.
-    Span forward(const Extent& count);
+    Span forward(const Extent& count, CallSite site = CallSite::here()) {
+        return site.run([&] { return advance(count); });
+    }
 
 private:
+    Span advance(const Extent& count);
+
     Extent capacity_;
 };
 

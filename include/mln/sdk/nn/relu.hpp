@@ -7,7 +7,7 @@ namespace Mln::Sdk::Nn {
 
 class ReLU : public Module {
 public:
-    Tensor forward(const Tensor& input);
+    Tensor forward(const Tensor& input, CallSite site = CallSite::here());
 };
 
 }  // namespace Mln::Sdk::Nn

@@ -7,7 +7,7 @@ namespace Mln::Sdk::Nn {
 
 class Subtract : public Module {
 public:
-    Tensor forward(const Tensor& left, const Tensor& right);
+    Tensor forward(const Tensor& left, const Tensor& right, CallSite site = CallSite::here());
 };
 
 }  // namespace Mln::Sdk::Nn

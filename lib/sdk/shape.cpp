@@ -1,0 +1,103 @@
+// Further operations that only choose, reorder or surround elements.
+#include <mln/sdk/functional.hpp>
+
+#include <algorithm>
+
+#include "sdk/emitter.hpp"
+
+namespace Mln::Sdk::Functional {
+namespace {
+
+Tensor surround(Emitter& emit, const Tensor& input, const Shape& before, const Shape& after,
+                const PadOptions& options) {
+    Attributes attributes{{"before", emit.indices(before)}, {"after", emit.indices(after)}};
+    if (options.mode == PaddingMode::Constant)
+        return emit.main(Opcode::PadV2, {input, emit.scalar(options.value, input.dtype())}, attributes);
+    attributes["mode"] = options.mode == PaddingMode::Reflect     ? "reflect"
+                         : options.mode == PaddingMode::Replicate ? "edge"
+                                                                  : "wrap";
+    return emit.main(Opcode::MirrorPad, {input}, attributes);
+}
+
+}  // namespace
+
+Tensor Flatten::build(Operations& operations, const Tensor& input, int64_t first, int64_t last) {
+    return Emitter::run(operations, "flatten", {input}, [&](Emitter& emit) {
+        const Tensor ranked = input.shape().empty() ? emit.reshape(input, {1}) : input;
+        const size_t begin = axis_of(ranked, first), end = axis_of(ranked, last) + 1;
+        if (begin >= end) fail("axis {} comes after axis {}", first, last);
+        Shape shape = ranked.shape();
+        shape[begin] = size_of(shape, begin, end);
+        shape.erase(shape.begin() + static_cast<ptrdiff_t>(begin) + 1, shape.begin() + static_cast<ptrdiff_t>(end));
+        return emit.main(Opcode::Reshape, {ranked}, {{"shape", emit.indices(shape)}});
+    });
+}
+
+Tensor Squeeze::build(Operations& operations, const Tensor& input, std::optional<int64_t> axis) {
+    return Emitter::run(operations, "squeeze", {input}, [&](Emitter& emit) {
+        if (axis && input.extent(*axis) != 1) return input;
+        return emit.main(Opcode::Squeeze, {input}, {{"axes", axis ? Mln::Shape{*axis} : Mln::Shape{}}});
+    });
+}
+
+Tensor Unsqueeze::build(Operations& operations, const Tensor& input, int64_t axis) {
+    return Emitter::run(operations, "unsqueeze", {input}, Opcode::ExpandDims, {{"axis", axis}});
+}
+
+Tensor Flip::build(Operations& operations, const Tensor& input, const Options& axes) {
+    return Emitter::run(operations, "flip", {input}, Opcode::ReverseV2,
+                        {{"axes", Mln::Shape(axes.begin(), axes.end())}});
+}
+
+Tensor StridedSlice::build(Operations& operations, const Tensor& input, int64_t axis, const Extent& start,
+                           const Extent& count, int64_t step) {
+    return Emitter::run(operations, "strided_slice", {input}, [&](Emitter& emit) {
+        const size_t at = axis_of(input, axis);
+        Shape size = input.shape(), begin(size.size(), 0), strides(size.size(), 1);
+        begin[at] = start.constant().value_or(0) < 0 ? size[at] + start : start;
+        size[at] = count;
+        strides[at] = step;
+        return emit.main(
+            Opcode::StridedSlice, {input},
+            {{"begin", emit.indices(begin)}, {"size", emit.indices(size)}, {"strides", emit.indices(strides)}});
+    });
+}
+
+Tensor Unfold::build(Operations& operations, const Tensor& input, int64_t axis, int64_t size, int64_t step) {
+    return Emitter::run(operations, "unfold", {input}, [&](Emitter& emit) {
+        const Extent length = input.extent(axis);
+        if (size < 1 || step < 1) fail("its size and step must be above 0, not {} and {}", size, step);
+        if (length.constant().value_or(size) < size) fail("a window of {} does not fit in {}", size, length.text());
+        const Extent count = (length - size) / step + 1;
+        const Tensor starts = emit.reshape(emit.positions(count, 0, step), {count, 1});
+        const Tensor places = emit.helper(Opcode::Add, {starts, emit.positions(size)});
+        const Tensor windows = emit.main(Opcode::Gather, {input, places}, {{"axis", axis}});
+        Mln::Shape order = axes_in_order(windows);
+        const auto within = order.begin() + static_cast<ptrdiff_t>(axis_of(input, axis)) + 1;
+        std::rotate(within, within + 1, order.end());
+        return emit.permute(windows, order);
+    });
+}
+
+Tensor Pad::build(Operations& operations, const Tensor& input, const Options& options) {
+    return Emitter::run(operations, "pad", {input}, [&](Emitter& emit) {
+        const size_t rank = input.shape().size(), count = options.sides.size();
+        if (count % 2 != 0 || count > 2 * rank)
+            fail("it needs two sides for each of at most {} axes, but has {}", rank, count);
+        Shape before(rank, 0), after(rank, 0), begin(rank, 0), size = input.shape();
+        for (size_t side = 0; side < count; ++side) {
+            const size_t axis = rank - 1 - side / 2;
+            const Extent& amount = options.sides[side];
+            size[axis] = size[axis] + amount;
+            if (amount.constant().value_or(0) >= 0)
+                (side % 2 == 0 ? before : after)[axis] = amount;
+            else if (side % 2 == 0)
+                begin[axis] = 0 - amount;
+        }
+        Tensor padded = surround(emit, input, before, after, options);
+        if (emit.indices(size) == emit.indices(padded.shape())) return padded;
+        return emit.helper(Opcode::Slice, {padded}, {{"begin", emit.indices(begin)}, {"size", emit.indices(size)}});
+    });
+}
+
+}  // namespace Mln::Sdk::Functional
