@@ -147,6 +147,10 @@ void Setting::reject(const std::string& reason, const std::string& advice) const
     throw Error(std::move(fault));
 }
 
+bool is_given() {
+    return !answer_to(Protocol::files).empty();
+}
+
 Setting settings() {
     if (!has_settings())
         throw Error(

@@ -8,7 +8,8 @@
 
 namespace Mln::Protocol {
 
-inline constexpr const char* question = "question";  ///< The name of one of the two answers.
+inline constexpr const char* question = "question";  ///< The name of one of the three answers.
+inline constexpr const char* files = "files";        ///< The checkpoint's files; none if there is none.
 inline constexpr const char* settings = "settings";  ///< Their file and, if that exists, a JSON object of them.
 inline constexpr const char* tensors = "tensors";    ///< "gguf" or "safetensors", and a JSON object of shapes by key.
 inline constexpr const char* ignored = "ignored";    ///< From the package: all other tensors must be used.

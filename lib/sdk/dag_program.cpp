@@ -67,7 +67,7 @@ private:
     Tensors compute(const GraphNodeDefinition& node, const Definition::Step& step) const {
         if (step.role == Role::Parameter) {
             // With any weights at all, a missing key is more likely a mistake than a wish for the initialiser.
-            if (step.recipe && Checkpoint::keys().empty()) return step.recipe({module_.operations, {}, dimensions_});
+            if (step.recipe && !Checkpoint::is_given()) return step.recipe({module_.operations, {}, dimensions_});
             return {module_.parameters.at(node.id)};
         }
         Tensors operands;

@@ -82,7 +82,7 @@ def looped():
 
 nibbles = torch.tensor([[1, 3, 2, 15, 0, 14, 8, 7]], dtype=torch.uint8)
 scales = q.unflatten(-1, (2, 4)).abs().amax(-1) / 127
-codes = torch.quantize_per_tensor(y, 0.01, 100, torch.quint8)
+codes = ((y / 0.01).round() + 100).clamp(0, 255).to(torch.uint8)
 by_block = image.unflatten(2, (3, 2)).unflatten(4, (2, 5)).permute(3, 5, 0, 1, 2, 4).flatten(0, 2)
 
 ELEMENTWISE = {
@@ -111,7 +111,7 @@ ELEMENTWISE = {
     "BlockDequantize(octets, Slice(Reshape(slopes, {1, 4}), 1, 0, 2), {.zero_point = 8})": (octets.float() - 8)
     * slopes[:2].repeat_interleave(2),
     "BlockQuantize(q, 4)": ((q / scales.repeat_interleave(4, -1)).round().to(torch.int8), scales),
-    "Quantize(y, 0.01, 100, DType::UInt8), Dequantize(octets, 0.5, 3)": (codes.int_repr(), (octets.float() - 3) / 2),
+    "Quantize(y, 0.01, 100, DType::UInt8), Dequantize(octets, 0.5, 3)": (codes, (octets.float() - 3) / 2),
     "FakeQuantize(y, 0.1, 3, -8, 7)": torch.fake_quantize_per_tensor_affine(y, 0.1, 3, -8, 7),
 }
 SHAPES = {
@@ -217,12 +217,12 @@ struct Cases final : Module {
     void keep(const Tensor& tensor) { outputs.push_back(tensor); }
     void keep(const List& list) { outputs.insert(outputs.end(), list.begin(), list.end()); }
     void keep(const Functional::RecurrentResult& result) {
-        keep({result.output, result.hidden});
+        keep(List{result.output, result.hidden});
         if (result.cell) keep(*result.cell);
     }
     void keep(const auto& pair) {
         const auto& [first, second] = pair;
-        keep({first, second});
+        keep(List{first, second});
     }
     void keep_all(const auto&... results) { (keep(results), ...); }
 

@@ -52,6 +52,9 @@ private:
     std::string key_, path_;
 };
 
+/// Whether the manifest names any weights. Without them, the questions below fail the build.
+bool is_given();
+
 /// The object in the config.json beside safetensors weights, or a GGUF file's metadata. Fails the build without one.
 Setting settings();
 bool has_settings();

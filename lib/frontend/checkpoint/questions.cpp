@@ -54,6 +54,10 @@ bool answer_question(const WeightsPlan& weights, const Path& folder) {
     if (!question) return false;
     remove(folder / Protocol::question);
     const Checkpoint checkpoint = open_checkpoint(weights);
+    if (*question == Answer{Protocol::files}) {
+        Protocol::write_list(folder / Protocol::files, Answer(checkpoint.files.begin(), checkpoint.files.end()));
+        return true;
+    }
     if (checkpoint.files.empty())
         throw Error(Diagnostic{"the package reads its checkpoint, but none is given",
                                {},
