@@ -80,6 +80,19 @@ void require_types(std::string_view function, std::span<const Tensor> given, std
     if (types(given) != types(wanted)) fail("its {} gives {}, but must give {}", function, types(given), types(wanted));
 }
 
+/// Readers work out each element where they need it. Any other operation would need the whole tensor in memory.
+void require_fusible(const Graph& decode) {
+    constexpr std::array light{Category::Boundary, Category::Source, Category::Elementwise, Category::Movement,
+                               Category::Decoding};
+    for (const NodeId id : decode.nodes())
+        if (const Node& node = decode.node(id);
+            std::ranges::count(light, decode.category(id)) == 0 || node.results.size() > 1)
+            fail(
+                "its decode uses {}, which cannot be fused into a reader; use elementwise operations, those that move "
+                "elements and have one result, UnpackBits and BlockDequantize",
+                name_of(node.opcode));
+}
+
 Graph trace_decode(Codec& codec, const CodecQuery& query, const Weight& weight, const Components& components) {
     Fragment fragment("decode", [&](Operations& operations, std::span<const Tensor>) {
         const std::vector<Tensor> values{codec.decode(operations, weight, query.dtype).named("")};
@@ -98,6 +111,7 @@ std::optional<Graph> trace_encode(Codec& codec, const CodecQuery& query, const W
         return parts;
     });
     Graph graph = fragment.traced({Tensor("values", DType::Float32, weight.shape)}, query);
+    if (graph.region_count() > 1) fail("its encode may not branch or loop");
     return fragment.answered ? std::optional(std::move(graph)) : std::nullopt;
 }
 
@@ -142,6 +156,7 @@ CodecLayout lay_out(Codec& codec, CodecQuery query) {
     CodecLayout layout{.components = codec.components(weight, query.scheme)};
     Sdk::check_components(layout.components);
     layout.decode = Sdk::trace_decode(codec, query, weight, layout.components);
+    Sdk::require_fusible(*layout.decode);
     if (query.is_weight()) return layout;
     layout.encode = Sdk::trace_encode(codec, query, weight, layout.components);
     if (!layout.encode) return {"it has no graph encode, so it is for weights only"};

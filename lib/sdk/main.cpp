@@ -1,5 +1,6 @@
 // The main function of every graph package. See protocol.hpp.
 #include "sdk/checkpoint_protocol.hpp"
+#include "sdk/codec_protocol.hpp"
 #include "sdk/exports.hpp"
 #include "sdk/protocol.hpp"
 #include "sdk/requests.hpp"
@@ -10,6 +11,8 @@ namespace {
 void answer(const std::string& wanted, const Request& request) {
     const std::map<std::string, void (*)(const Request&)> answers{
         {Protocol::graph, answer_graph},
+        {Protocol::layout, answer_layout},
+        {Protocol::encoding, answer_encoding},
     };
     Protocol::write_list(request.folder / Protocol::exports, Exports::own().names());
     if (!answers.contains(wanted)) fail("its SDK does not know the request {}", quote(wanted));

@@ -13,5 +13,7 @@ struct Request {
 };
 
 void answer_graph(const Request& request);
+void answer_layout(const Request& request);
+void answer_encoding(const Request& request);
 
 }  // namespace Mln::Sdk
