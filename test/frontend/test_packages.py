@@ -87,6 +87,10 @@ PUBLISH(add_one, add_one)
 PUBLISH(residual, [](Module& module, const Tensor& output, std::span<const Tensor> inputs) {
     return module.operations.insert<Functional::Add>(output, inputs[0]);
 })
+PUBLISH(steer, [](Module& module, const Tensor& output, std::span<const Tensor>) {
+    module.parameters.insert("steer", Weight{"layer.weight", {2, 3}});
+    return module.operations.insert<Functional::Add>(output, module.parameters.at("steer"));
+})
 PUBLISH(broken, [](Module&, const Tensor&, std::span<const Tensor>) -> Tensor { throw std::runtime_error("no"); })
 """,
 }
@@ -97,7 +101,7 @@ DEPLOYMENT = f"""
 name = "app"
 [build.graph]
 sources = ["hooks.cpp"]
-exports = ["add_one", "residual", "broken", "unwritten"]
+exports = ["add_one", "residual", "steer", "broken", "unwritten"]
 [dependencies]
 net = {{ path = "../net" }}
 [entrypoint]
@@ -121,9 +125,9 @@ def app(tmp_path_factory):
         yield folder / "app"
 
 
-def deploy(app, *hooks, status=0):
+def deploy(app, *hooks, more="", status=0):
     tables = "".join(f'[[hooks]]\npath = "{path}"\nfunction = "{function}"\n' for path, function in hooks)
-    (app / "synps.toml").write_text(DEPLOYMENT + tables)
+    (app / "synps.toml").write_text(DEPLOYMENT + tables + more)
     return mlnc("build", app, status=status).stderr
 
 
@@ -144,6 +148,12 @@ def test_hooks_apply_by_path_and_in_order(app):
     assert_close(run(app / "build/app.mln", [X]), [(hidden + 1) * -3 + hidden + X])
     described = json.loads(mlnc("inspect", app / "build/app.mln", "--json").stdout)
     assert described["entrypoints"][0]["outputs"][0]["name"] == "y"
+
+
+def test_hook_brings_its_own_weight(app, tmp_path):
+    mlnc("new", tmp_path / "fresh")
+    deploy(app, ("model.scale", "app:steer"), more=f"[weights]\npath = '{tmp_path / 'fresh'}'")
+    assert_close(run(app / "build/app.mln", [X]), [np.maximum(X, 0) * -3 + np.float32([[1, 1, 1], [-1, 0, 1]])])
 
 
 def test_hook_that_changes_nothing_leaves_the_artifact(app):
