@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "codegen/compile.hpp"
+#include "codegen/link.hpp"
 #include "driver/built.hpp"
 #include "graph/text.hpp"
 #include "support/error_of.hpp"
@@ -204,6 +206,34 @@ TEST(Jobs, AllRunAndTheLowestFailureIsThrown) {
     };
     EXPECT_EQ(message_of([&] { run_jobs(runs.size(), 3, job); }), "error: job 7");
     EXPECT_THAT(runs, testing::Each(1));
+}
+
+TEST(Jobs, ResultsAreUsedInOrderUpToTheFirstFailure) {
+    const auto used_before_failure = [](size_t bad_make, size_t bad_use) {
+        std::string used;
+        const auto make = [&](size_t i) {
+            if (i >= bad_make) fail("make {}", i);
+            return std::to_string(i);
+        };
+        const auto use = [&](size_t i, const std::string& result) {
+            if (i == bad_use) fail("use {}", i);
+            used += result;
+        };
+        const std::string message = message_of([&] { run_in_order(50, 4, make, use); });
+        return used + " " + message;
+    };
+    EXPECT_EQ(used_before_failure(7, 9), "0123456 error: make 7");
+    EXPECT_EQ(used_before_failure(7, 5), "01234 error: use 5");
+}
+
+TEST(Object, HugeWeightsLieApartFromTheRestOfAProgram) {
+    const auto object_for = [](int64_t bytes) {
+        return compile({}, "model", find_target("x86_64-linux-gnu"), {.weight_bytes = bytes}).object;
+    };
+    EXPECT_EQ(object_for(most_near_weight_bytes).find(far_weights_section), std::string::npos);
+    const std::string huge = object_for(int64_t{5} << 30);
+    EXPECT_NE(huge.find(far_weights_section), std::string::npos);
+    EXPECT_NO_THROW(link_shared(object_before_weights(huge, 0)));
 }
 
 }  // namespace
