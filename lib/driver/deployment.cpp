@@ -4,6 +4,7 @@
 
 #include "frontend/formats/formats.hpp"
 #include "frontend/formats/ports.hpp"
+#include "manifest/path_pattern.hpp"
 #include "manifest/plan.hpp"
 
 namespace Mln {
@@ -50,6 +51,17 @@ public:
         DeployedPart& part = part_at(kind_of(applied.subject), applied.path);
         set(part, {part.kind == Kind::Module ? "activations" : "format", applied.format, applied.location});
         if (applied.bytes) part.bytes = applied.bytes;
+    }
+
+    /// A point that a module names for itself is no module, so its hook gets a part of its own.
+    void add(const HookPlan& hook) {
+        const Setting setting{"hooks", hook.function.value, hook.function.location};
+        const auto is_hooked = [&](const DeployedPart& part) {
+            return part.kind == Kind::Module && matches_path(hook.path.value, part.path);
+        };
+        if (std::ranges::none_of(parts_, is_hooked)) part_at(Kind::Module, hook.path.value);
+        for (DeployedPart& part : parts_)
+            if (is_hooked(part)) part.settings.push_back(setting);
     }
 
     std::vector<DeployedPart> take() { return std::move(parts_); }
@@ -112,6 +124,7 @@ private:
 std::vector<DeployedPart> deploy(Model& model, const Plan& plan) {
     Survey survey(model.graph, plan);
     for (const AppliedFormat& applied : apply_formats(model, plan, {.encodes = false}).applied) survey.add(applied);
+    for (const HookPlan& hook : plan.hooks) survey.add(hook);
     std::vector<DeployedPart> parts = survey.take();
     for (DeployedPart& part : parts)
         for (Setting& setting : part.settings)
