@@ -41,7 +41,7 @@ public:
             if (node.opcode == Opcode::Weight)
                 add_weight(node);
             else if (node.opcode == Opcode::Input && node.integer("state") != 0)
-                add_tensor(Kind::State, node.path, node.results[0]);
+                add_state(node, graph.ranges());
             else if (graph.category(id) != Category::Boundary)
                 add_modules(node);
         }
@@ -82,6 +82,12 @@ private:
 
     void add_tensor(Kind kind, const std::string& path, const TensorType& type) {
         set(part_at(kind, path), {"format", std::string(name_of(type.dtype))});
+    }
+
+    void add_state(const Node& state, const Ranges& ranges) {
+        const TensorType& type = state.results[0];
+        add_tensor(Kind::State, state.path, type);
+        part_at(Kind::State, state.path).bytes = ranges.upper_bound(bytes_of(type.dtype, type.shape)).value_or(0);
     }
 
     void add_weight(const Node& weight) {

@@ -19,7 +19,7 @@ struct DeployedPart {
     Kind kind;
     std::string path;
     std::vector<Setting> settings;
-    std::optional<int64_t> bytes;  ///< Of a weight as it is stored, before kernels lay it out.
+    std::optional<int64_t> bytes;  ///< Of a weight or state as it is stored, before kernels lay it out.
 };
 
 /// Each part once, in the order of first use. It applies the formats to the model, but encodes no weight.

@@ -5,8 +5,8 @@ Each folder that is named for a release holds what that release made of package/
 printed of a graph, and windows.lowered.ir the same with `--passes lower`.
 
 A folder whose name ends in -imported holds the same for kept.onnx, whose second and third outputs have a found
-dimension, and the header too. One that ends in -cuda holds that model in f16 for cuda-sim. Never make any of these
-again with a later release.
+dimension, and the header too. One that ends in -cuda holds that model in f16 for cuda-sim. A folder called volatile holds
+package/ as the manifest there deploys it. Never make any of these again with a later release.
 """
 
 import json
@@ -120,3 +120,9 @@ def test_record_for_a_gpu_replays_to_the_same_steps_and_outputs(for_gpu, tmp_pat
     build_kept(tmp_path, "--device", "cuda-sim", "--dtype", "f16", "--replay", record)
     assert json.loads((tmp_path / "kept.record.json").read_text()) == json.loads(record.read_text())
     assert_close(run(tmp_path / "kept.mln", arrays(for_gpu, "input")), arrays(for_gpu, "output"))
+
+
+@runs_here
+@pytest.mark.parametrize("artifact", sorted(HERE.glob("*/volatile/volatile.mln")), ids=lambda path: path.parts[-3])
+def test_artifact_with_volatile_weights_and_coded_ports_runs_as_it_did(artifact):
+    assert_close(run(artifact, arrays(artifact.parent, "input")), arrays(artifact.parent, "output"), tolerance=0)

@@ -156,6 +156,18 @@ def test_hook_brings_its_own_weight(app, tmp_path):
     assert_close(run(app / "build/app.mln", [X]), [np.maximum(X, 0) * -3 + np.float32([[1, 1, 1], [-1, 0, 1]])])
 
 
+def test_inspect_shows_each_hook_with_its_line(app):
+    deploy(app, ("model.scale", "app:add_one"), ("model.scale", "app:residual"), ("model.scale.before", "app:add_one"))
+    parts = json.loads(mlnc("inspect", app, "--json").stdout)["deployment"]
+    hooks = {part["path"]: part["hooks"] for part in parts if "hooks" in part}
+    assert list(hooks) == ["model.scale", "model.scale.before"]
+    first = DEPLOYMENT.count("\n") + 3
+    assert [(hook["value"], hook["line"]) for hook in hooks["model.scale"]] == [
+        ("app:add_one", first),
+        ("app:residual", first + 3),
+    ]
+
+
 def test_hook_that_changes_nothing_leaves_the_artifact(app):
     deploy(app)
     plain = (app / "build/app.mln").read_bytes()

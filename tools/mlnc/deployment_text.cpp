@@ -152,7 +152,8 @@ std::string deployment_text(std::span<const DeployedPart> parts, bool everything
         return table(heading, chosen, everything);
     };
     return table_of("Policy of the modules", {Kind::Module}) + table_of("Policy of the weights", {Kind::Weight}) +
-           table_of("Policy of the inputs, outputs and state", {Kind::Input, Kind::Output, Kind::State});
+           table_of("Policy of the state", {Kind::State}) +
+           table_of("Policy of the inputs and outputs", {Kind::Input, Kind::Output});
 }
 
 }  // namespace Mln
