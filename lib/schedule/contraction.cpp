@@ -70,6 +70,11 @@ std::optional<int64_t> divisor_of(const std::string& variable, const Index& subs
 
 }  // namespace
 
+bool is_decoded(const Expr& factor) {
+    if (factor.op == Op::Cast) return is_decoded(factor.operands[0]);
+    return factor.op > Op::Bitcast;
+}
+
 ElementId split_groups(Schedule& s, ElementId stage) {
     const Loops maps = s.nest(stage, LoopKind::Map);
     if (maps.empty()) return stage;

@@ -20,6 +20,9 @@ struct Contraction {
     std::vector<std::string> copied_right;  ///< Operands that are not compact, and are read often enough to copy.
 };
 
+/// Whether a factor is worked out where it is used. A mere load, or a cast of one, is not.
+bool is_decoded(const Expr& factor);
+
 /// Where groups of neighbouring columns share their left operand, as in a grouped convolution, makes the groups a map
 /// of their own, so that each is an ordinary contraction. Gives the stage, which may be that map.
 ElementId split_groups(Schedule& s, ElementId stage);

@@ -196,6 +196,15 @@ void map_reductions(Schedule& s, const Loops& maps) {
     map_to_threads(s, maps);
 }
 
+void map_decoding_rows(Schedule& s, const Loops& maps, const Loops& reduction) {
+    constexpr int64_t run = 8;  // Of codes, for one thread. They share their scale, and some their bytes.
+    const int64_t length = iterations(s, reduction);
+    if (length < 2 * warp_size || !s.allows(GPUOffloadNestedLoop{reduction.front(), "thread_z", 1}))
+        return map_reductions(s, maps);
+    if (s.extent(reduction.back()) % run == 0 && s.tile(reduction.back(), run) != no_loop) s.unroll(reduction.back());
+    share_rows(s, maps, length);
+}
+
 void split_if_long(Schedule& s, ElementId stage, ElementId reduction) {
     if (iterations(s, s.nest(reduction, LoopKind::Reduce)) < least_split_length) return;
     if (const Loops pieces = split(s, stage, reduction, piece_for_block); !pieces.empty()) map_reductions(s, pieces);

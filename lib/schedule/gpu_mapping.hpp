@@ -20,6 +20,9 @@ void map_elementwise(Schedule& s, Loops maps);
 /// For maps with reductions inside. Where those are long, the threads of a warp or of a block share each iteration.
 void map_reductions(Schedule& s, const Loops& maps);
 
+/// The same where the reduction decodes a row of a matrix, whose subscripts do not show that it lies in a row.
+void map_decoding_rows(Schedule& s, const Loops& maps, const Loops& reduction);
+
 /// Gives the pieces of a reduction that is too long for one block to a launch before it. `stage` is the nest of maps
 /// around the reduction, or that itself.
 void split_if_long(Schedule& s, ElementId stage, ElementId reduction);

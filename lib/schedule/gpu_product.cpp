@@ -5,6 +5,8 @@
 
 #include "loop/gpu_transformations.hpp"
 #include "loop/launch.hpp"
+#include "loop/transformations/compute_apart.hpp"
+#include "schedule/contraction.hpp"
 #include "schedule/gpu_mapping.hpp"
 
 namespace Mln {
@@ -79,14 +81,16 @@ Operand describe(const Schedule& s, const Product& p, const std::string& buffer,
     return operand;
 }
 
-void stage(Schedule& s, const Operand& operand, ElementId depth, const Loops& side) {
+void stage(Schedule& s, const Operand& operand, ElementId depth, const Loops& side, ElementId decoding = no_loop) {
     if (operand.is_shared) return;
     const Loops axes = staging_axes(s.kernel(), depth, operand.buffer);
     std::vector<int64_t> layout;
     for (const ElementId loop : operand.depth_last ? chain({side, {depth}}) : chain({{depth}, side}))
         if (const auto axis = std::ranges::find(axes, loop); axis != axes.end()) layout.push_back(axis - axes.begin());
-    if (!s.allows(LocalStorage{depth, operand.buffer, layout})) return;
-    const ElementId copy = s.apply(LocalStorage{depth, operand.buffer, layout}).in;
+    const LocalStorage step{depth, operand.buffer, layout};
+    const ElementId copy = s.allows(step) ? s.apply(step).in : no_loop;
+    if (decoding != no_loop) s.attempt(ComputeInline{decoding});
+    if (copy == no_loop) return;
     if (operand.is_packed)
         s.attempt(PackConstant{s.loop(s.nest(copy, LoopKind::Map).back()).body.front().id, operand.buffer});
     s.attempt(TileVectorizer{copy});
@@ -103,6 +107,10 @@ void pipeline(Schedule& s, ElementId panels, const GpuTraits& gpu) {
 void schedule_matvec(Schedule& s, const Product& p) {
     const bool is_tall = iterations(s, p.rows) > iterations(s, p.columns);
     const Loops maps = is_tall ? chain({p.batch, p.rows, p.columns}) : chain({p.batch, p.columns, p.rows});
+    if (p.decodes) {
+        s.reorder(maps);
+        return map_decoding_rows(s, maps, p.reduction);
+    }
     const Site site = locate(s.kernel(), p.step);
     const std::string& matrix = is_tall ? p.left : p.right;
     const bool is_across = s.stride(occurrences(site.alone(), site.scope, matrix).front(), p.reduction.back()) != 1;
@@ -138,7 +146,10 @@ std::optional<Product> match_product(const Schedule& s, ElementId stage) {
     if (std::ranges::any_of(chain({maps, p.reduction}), is_irregular)) return std::nullopt;
 
     Factor left(step->values[0].operands[0]), right(step->values[0].operands[1]);
-    if (left.buffers.size() != 1 || right.buffers.size() != 1) return std::nullopt;
+    p.decodes = is_decoded(step->values[0].operands[1]) && right.variables.contains(s.loop(maps.back()).variable) &&
+                !left.variables.contains(s.loop(maps.back()).variable) && s.allows(ComputeApart{statement.id});
+    if (left.buffers.size() != 1 || right.buffers.empty() || (right.buffers.size() > 1 && !p.decodes))
+        return std::nullopt;
     if (left.variables.contains(s.loop(maps.back()).variable)) std::swap(left, right);
     for (const ElementId map : maps) {
         const std::string& variable = s.loop(map).variable;
@@ -166,6 +177,8 @@ void schedule_product(Schedule& s, Product p, const GpuTraits& gpu) {
         !std::ranges::all_of(std::array{p.batch, p.rows, p.columns, p.reduction}, joins))
         return schedule_matvec(s, p);
 
+    // The tiles are cut as for a plain matrix, and the decoding then moves into its copy to shared memory.
+    if (p.decodes) p.right = target_of(s, p.decoding = s.apply(ComputeApart{p.step}));
     const ElementId batch = s.collapse(p.batch), row = s.collapse(p.rows), column = s.collapse(p.columns);
     const ProductSize size{usual(s, batch), usual(s, row), usual(s, column), bits_of(p.dtype) / 8};
     BlockTile tile = best_block_tile(size, suits_tensor_cores(s, p, gpu));
@@ -209,7 +222,7 @@ void schedule_block_product(Schedule& s, const Product& p, const BlockTile& tile
     Loops columns = right_side;
     std::ranges::replace(columns, right.own, registers.update.column);
     stage(s, left, depth, chain({{left.parts, registers.update.row}}));
-    stage(s, right, depth, columns);
+    stage(s, right, depth, columns, p.decoding);
     if (!tile.on_tensor_cores || !s.attempt(TensorCoreTiling{depth})) {
         s.attempt(UnrollTransform{depth});
         if (!interleaves) s.attempt(VectorizeTransform{registers.finish.column, s.most(registers.finish.column)});

@@ -16,6 +16,8 @@ struct Product {
     /// The operands' type, if both have the same and are only widened.
     std::optional<DType> operands;
     DType dtype = DType::Float32;
+    bool decodes = false;          ///< The right factor is a formula over constants, of which `right` is one.
+    ElementId decoding = no_loop;  ///< The stage that fills `right` with that formula, for the time being.
 };
 
 /// Nothing if the stage has another form. There is at least one loop of columns.

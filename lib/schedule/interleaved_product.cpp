@@ -41,11 +41,6 @@ bool is_interleaved(const KernelBuffer& buffer) {
     return buffer.packing && buffer.shape.size() == 4 && buffer.packing->source_shape.size() == 2;
 }
 
-/// A mere load or a cast of one is not.
-bool is_decoded(const Expr& factor) {
-    return factor.op != Op::Load && (factor.op != Op::Cast || is_decoded(factor.operands[0]));
-}
-
 /// The largest n, if any, that divides the loop and by which something in it divides the variable.
 int64_t largest_block(const Schedule& s, ElementId loop) {
     const int64_t length = s.extent(loop).constant().value_or(1);

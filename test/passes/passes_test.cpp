@@ -241,7 +241,8 @@ TEST(RandomGraphs, StepsAreSafeInAnyOrder) {
     std::vector<std::string> types = graph_transformations().names();
     // These need policies, which the graphs here do not have.
     std::erase_if(types, [](const std::string& type) {
-        return type == "KeepOnHost" || type == "UseOnlineAttention" || type.starts_with("Narrow");
+        return type == "FuseDecoding" || type == "UseIntegerProducts" || type == "KeepOnHost" ||
+               type == "UseOnlineAttention" || type.starts_with("Narrow");
     });
     const std::set<std::string> binary{"CommonSubexpression", "SinkTranspose", "FoldScale", "FoldShift"};
     std::set<std::string> applied;

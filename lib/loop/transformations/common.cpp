@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "loop/gpu_transformations.hpp"
+#include "loop/transformations/compute_apart.hpp"
 #include "loop/transformations/dot_products.hpp"
 #include "loop/transformations/inline_consumer.hpp"
 #include "loop/transformations/split_reduction.hpp"
@@ -16,12 +17,14 @@ constexpr int64_t small_extent = 64;
 }  // namespace
 
 const Registry<Kernel>& loop_transformations() {
-    static const auto registry = Registry<Kernel>::of<
-        LoopTiling, LoopSplit, LoopPeeling, MapCollapse, LoopInterchange, LoopDistribute, ComputeAt, LocalStorage,
-        PackConstant, SoftwarePrefetch, UnrollTransform, VectorizeTransform, OMPTransform, ComputeInline,
-        InlineConsumer, OffloadTransform, CUDAParallelizeNestedMap, GPUOffloadNestedLoop, GPULoopReordering,
-        GPUConditionPropagation, GPUConditionPropagationScope, TileVectorizer, SoftwarePipelining, TensorCoreTiling,
-        RedundantZeroInitElimination, StreamK, SplitReduction, InterleaveConstant, WidenStorage, DotProductTiling>();
+    static const auto registry =
+        Registry<Kernel>::of<LoopTiling, LoopSplit, LoopPeeling, MapCollapse, LoopInterchange, LoopDistribute,
+                             ComputeAt, LocalStorage, PackConstant, SoftwarePrefetch, UnrollTransform,
+                             VectorizeTransform, OMPTransform, ComputeInline, InlineConsumer, OffloadTransform,
+                             CUDAParallelizeNestedMap, GPUOffloadNestedLoop, GPULoopReordering, GPUConditionPropagation,
+                             GPUConditionPropagationScope, TileVectorizer, SoftwarePipelining, TensorCoreTiling,
+                             RedundantZeroInitElimination, StreamK, SplitReduction, InterleaveConstant, WidenStorage,
+                             DotProductTiling, ComputeApart>();
     return registry;
 }
 

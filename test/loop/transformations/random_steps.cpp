@@ -7,6 +7,8 @@
 
 #include "loop/gpu_transformations.hpp"
 #include "loop/text.hpp"
+#include "loop/transformations/compute_apart.hpp"
+#include "loop/transformations/dot_products.hpp"
 #include "loop/transformations/inline_consumer.hpp"
 #include "loop/transformations/split_reduction.hpp"
 #include "loop/walk.hpp"
@@ -118,7 +120,18 @@ constexpr std::array gpu_kernels{
     })",
 };
 
+/// Partly scheduled too, for the steps that products of codes take.
+constexpr const char* codes_kernel =
+    R"(kernel codes(x: i8[n, 8], constant w: u8[7, 4], output y: i32[n, 4], output z: i32[7]) {
+      dimension n in 0..17
+      allocate t: i8[n, 8]
+      map a in 0..n { map b in 0..8 { t[a, b] = x[a, 7 - b] } }
+      map i in 0..n { reduce k in 0..8 { map j in 0..4 vector(4) { y[i, j] += i32(t[i, k]) * i32(w[j + 3, k / 2]) } } }
+      map c in 0..7 { reduce d in 0..n { reduce e in 0..4 { z[c] += i32(t[d, e]) * (i32(w[c, e]) - 1:i32) } } }
+    })";
+
 Kernel kernel_for(unsigned seed, Device device) {
+    if (device == Device::Local && seed % 14 == 12) return parse_kernel(codes_kernel);
     const size_t choice = seed % (kernels.size() + (device == Device::Cuda ? gpu_kernels.size() : 0));
     Kernel kernel =
         parse_kernel(choice < kernels.size() ? kernels.at(choice) : gpu_kernels.at(choice - kernels.size()));
@@ -142,6 +155,7 @@ public:
         const ElementId child = body.empty() ? 0 : body[below(body.size())].id;
         const auto& [name, buffer] = *std::next(site.scope.buffers.begin(), below(site.scope.buffers.size()));
         if (kernel.device == Device::Cuda && below(2) == 0) return try_for_gpu(loop, name);
+        if (kernel.name == "codes" && below(4) == 0) return try_for_codes(name);
         switch (below(14)) {
             case 0: return seldom(LoopTiling{loop, 2 + below(5)});
             case 1: return seldom(LoopSplit{loop, any_index(site.scope)});
@@ -180,6 +194,17 @@ private:
             case 12: return anywhere([&](ElementId each) { return staging(each, buffer); });
             case 13: return attempt(SplitReduction{loop, any_loop(recorder_.ir().body), 2 + below(3)});
             default: return attempt(staging(loop, buffer));
+        }
+    }
+
+    void try_for_codes(const std::string& buffer) {
+        switch (below(4)) {
+            case 0: return attempt(InterleaveConstant{buffer, below(2), 1 + below(4), 1 + below(4)});
+            case 1: return attempt(WidenStorage{1});
+            case 2: return anywhere([&](ElementId each) { return DotProductTiling{each, 2 + 2 * below(2)}; });
+            default:
+                return anywhere(
+                    [&](ElementId each) { return ComputeApart{locate(recorder_.ir(), each).loop()->body.back().id}; });
         }
     }
 
