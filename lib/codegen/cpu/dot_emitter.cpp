@@ -1,5 +1,6 @@
 #include "codegen/cpu/dot_emitter.hpp"
 
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsAArch64.h>
 #include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/Module.h>
@@ -110,6 +111,16 @@ Value* DotEmitter::x86(const std::array<Intrinsic::ID, 3>& forms, std::vector<Va
     return builder_.CreateIntrinsic(forms.at(std::countr_zero(lanes_) - 2), {}, operands);
 }
 
+Value* DotEmitter::in_turn(Value* value) {
+    if (method_ == Method::Plain) return value;
+    const char* constraints = method_ == Method::SignedBytes ? "=w,0" : "=v,0";
+    auto* type = llvm::FunctionType::get(value->getType(), {value->getType()}, false);
+    llvm::CallInst* call = builder_.CreateCall(llvm::InlineAsm::get(type, "", constraints, true), {value});
+    call->setOnlyAccessesInaccessibleMemory();
+    call->setDoesNotThrow();
+    return call;
+}
+
 Value* DotEmitter::carried(llvm::Type* type) {
     if (step_ == carried_.size()) carried_.push_back(frame_.stack(type, 1, "carried"));
     return carried_[step_++];
@@ -133,9 +144,11 @@ void DotEmitter::add(const Accumulate& step) {
             Value* words = x86(pmaddubsw, {b, a});
             Value* memory = carried(words->getType());
             if (round_ % run != 0) words = builder_.CreateAdd(builder_.CreateLoad(words->getType(), memory), words);
-            builder_.CreateStore(words, memory);
-            if (is_last || (round_ + 1) % run == 0)
-                sum = builder_.CreateAdd(sum, x86(pmaddwd, {words, llvm::ConstantInt::get(words->getType(), 1)}));
+            if (!is_last && (round_ + 1) % run != 0) {
+                builder_.CreateStore(in_turn(words), memory);
+                return;
+            }
+            sum = builder_.CreateAdd(sum, x86(pmaddwd, {words, llvm::ConstantInt::get(words->getType(), 1)}));
             break;
         }
         case Method::BiasedBytes: {
@@ -148,7 +161,7 @@ void DotEmitter::add(const Accumulate& step) {
             break;
         }
     }
-    values_.store(step.accumulators.front(), sum);
+    values_.store(step.accumulators.front(), in_turn(sum));
 }
 
 }  // namespace Mln
