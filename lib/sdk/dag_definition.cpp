@@ -7,8 +7,22 @@
 namespace Mln::Sdk::Dag {
 namespace {
 
-/// The manifest's ranges are not known yet. With this one, only what is wrong for every size is an error.
-constexpr int64_t largest_extent = int64_t{1} << 31;
+/// The manifest's ranges are not known yet, so dimensions get the widest one at which the operands' sizes can still be
+/// reasoned about in 64 bits.
+int64_t widest_range(const std::set<std::string>& dimensions, const std::vector<GraphValue>& operands) {
+    constexpr int64_t largest_extent = int64_t{1} << 31, largest_size = int64_t{1} << 52;
+    Mln::Shape sizes;
+    sizes.reserve(operands.size());
+    for (const GraphValue& operand : operands)
+        sizes.push_back(Access::index_of(size_of(operand.spec().shape, 0, operand.spec().shape.size())));
+    for (int64_t bound = 2; bound < largest_extent; bound *= 2) {
+        std::map<std::string, int64_t> values;
+        for (const std::string& name : dimensions) values[name] = bound;
+        for (const Index& size : sizes)
+            if (size.evaluate(values) >= largest_size) return bound;
+    }
+    return largest_extent;
+}
 
 std::atomic<uint32_t> last_serial = 0;
 
@@ -45,10 +59,12 @@ GraphValue Definition::add(const NameAtSite& id, const std::string& operation, c
 
 std::vector<TensorSpec> Definition::try_recipe(const std::string& id, const std::vector<GraphValue>& inputs,
                                                const Recipe& recipe) const {
+    for (const GraphValue& input : inputs) require_own(input);
+    const int64_t widest = widest_range(dimensions, inputs);
     Graph graph(builtin_operators());
     std::map<std::string, Index> open;
     for (const std::string& name : dimensions) {
-        graph.add_dimension({name, 1, largest_extent});
+        graph.add_dimension({name, 1, widest});
         open[name] = Index::variable(name);
     }
     Module owner;
@@ -57,7 +73,6 @@ std::vector<TensorSpec> Definition::try_recipe(const std::string& id, const std:
     Tensors operands;
     operands.reserve(inputs.size());
     for (const GraphValue& input : inputs) {
-        require_own(input);
         const Mln::Attributes type{{"dtype", dtype_name(input.spec().dtype)},
                                    {"shape", tracer.indices(input.spec().shape)}};
         operands.push_back(tracer.append({Opcode::Input, {}, type}, {}));
