@@ -86,8 +86,9 @@ private:
 
     void add_state(const Node& state, const Ranges& ranges) {
         const TensorType& type = state.results[0];
-        add_tensor(Kind::State, state.path, type);
-        part_at(Kind::State, state.path).bytes = ranges.upper_bound(bytes_of(type.dtype, type.shape)).value_or(0);
+        add_tensor(Kind::State, state_path(state), type);
+        part_at(Kind::State, state_path(state)).bytes =
+            ranges.upper_bound(bytes_of(type.dtype, type.shape)).value_or(0);
     }
 
     void add_weight(const Node& weight) {

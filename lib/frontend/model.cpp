@@ -45,8 +45,10 @@ void annotate_policies(Graph& graph, std::span<const PolicyRule> rules) {
 bool may_name_port(const PolicyRule& rule) {
     const Policy& policy = rule.policy;
     const auto is_for_ports = [](const Scheme& scheme) {
-        return std::ranges::count(scheme.subjects, SchemeSubject::Inputs) > 0 ||
-               std::ranges::count(scheme.subjects, SchemeSubject::Outputs) > 0 || is_flag(scheme.format.location);
+        const auto needs_module = [](SchemeSubject subject) {
+            return subject == SchemeSubject::Weights || subject == SchemeSubject::Activations;
+        };
+        return !std::ranges::all_of(scheme.subjects, needs_module) || is_flag(scheme.format.location);
     };
     return policy.schemes && std::ranges::all_of(policy.schemes->value, is_for_ports) && !policy.dtype &&
            !policy.exact && (!policy.device || is_flag(policy.device->location));
@@ -59,6 +61,7 @@ void check_paths(std::span<const PolicyRule> rules, const Graph& graph, std::vec
     faults.attempt([&] { check_policy_paths(for_modules, paths); });
     for (const SchemeSubject side : {SchemeSubject::Inputs, SchemeSubject::Outputs})
         for (const Node* port : ports_of(graph, side)) paths.push_back(port_path(*port));
+    std::ranges::move(state_paths(graph), std::back_inserter(paths));
     faults.attempt([&] { check_policy_paths(for_ports, paths); });
     faults.raise();
 }

@@ -256,3 +256,12 @@ def test_inspect_shows_a_file_that_still_lacks_its_shapes(tmp_path):
     assert "[n, 64]" in done.stdout
     assert "warning" in done.stderr
     assert deployment(plan, "--dim", "n=2")["model.a.wa"]["format"]["value"] == "q8"
+
+
+def test_one_state_of_a_model_file_is_picked_by_its_path(tmp_path):
+    graph = """(float[4] x, float[4] h, float[4] c) => (float[4] y, float[4] h2, float[4] c2) {
+        [a] h2 = Add(x, h) [a] c2 = Mul(x, c) [a] y = Add(h2, c2) }"""
+    narrow = scheme("model.state.c", "f16", lifetime="session", update="whole")
+    parts = deployment(manifest(tmp_path, narrow, '[state]\nh = "h2"\nc = "c2"', graph=graph))
+    states = [(path, part["format"]["value"], part["bytes"]) for path, part in parts.items() if part["kind"] == "state"]
+    assert states == [("model.state.h", "f32", 16), ("model.state.c", "f16", 8)]

@@ -5,6 +5,7 @@
 #include "codec/builtin.hpp"
 #include "frontend/package/program.hpp"
 #include "graph/text.hpp"
+#include "manifest/policy_flags.hpp"
 #include "ops/operators.hpp"
 #include "sdk/codec_protocol.hpp"
 #include "support/lexer.hpp"
@@ -71,7 +72,7 @@ std::string qualified(const Plan& plan, const Located<std::string>& format) {
         throw Error(Diagnostic{fmt::format("several packages export {}", quote(format.value)),
                                format.location,
                                {"write " + join_as(matches, quote, " or ")}});
-    std::vector<std::string> notes = suggest(format.value, known);
+    std::vector<std::string> notes = suggest(respell_format(format.value), known);
     notes.push_back(
         fmt::format("the built-in formats are {}; a package's codec must be in its exports", join(builtin_formats())));
     throw Error(Diagnostic{"there is no format " + quote(format.value), format.location, notes});

@@ -3,6 +3,15 @@
 #include <algorithm>
 
 namespace Mln {
+namespace {
+
+std::string path_within(std::string_view group, const Node& node) {
+    std::string name = node.name;
+    std::ranges::replace_if(name, [](char c) { return c == '.' || c == '*'; }, '_');
+    return fmt::format("{}.{}.{}", node.path, group, name);
+}
+
+}  // namespace
 
 std::vector<const Node*> ports_of(const Graph& graph, SchemeSubject side) {
     std::vector<const Node*> ports;
@@ -18,9 +27,19 @@ const TensorType& port_type(const Graph& graph, const Node& port) {
 }
 
 std::string port_path(const Node& port) {
-    std::string name = port.name;
-    std::ranges::replace_if(name, [](char c) { return c == '.' || c == '*'; }, '_');
-    return fmt::format("{}.{}.{}", port.path, port.opcode == Opcode::Input ? "inputs" : "outputs", name);
+    return path_within(port.opcode == Opcode::Input ? "inputs" : "outputs", port);
+}
+
+std::string state_path(const Node& input) {
+    return input.name == input.path ? input.path : path_within("state", input);
+}
+
+std::vector<std::string> state_paths(const Graph& graph) {
+    std::vector<std::string> paths;
+    for (const Entrypoint& entrypoint : graph.entrypoints())
+        for (const NodeId id : graph.nodes(entrypoint.region, Opcode::Input))
+            if (graph.node(id).integer("state") != 0) paths.push_back(state_path(graph.node(id)));
+    return paths;
 }
 
 std::vector<std::string> float_port_paths(const Graph& graph, SchemeSubject side) {

@@ -1,4 +1,4 @@
-// A model's inputs and outputs, and the paths by which a scheme picks one of them.
+// A model's inputs, outputs and state, and the paths by which a scheme picks one of them.
 #pragma once
 
 #include "graph/graph.hpp"
@@ -13,6 +13,10 @@ const TensorType& port_type(const Graph& graph, const Node& port);
 
 /// As in "model.inputs.image". An underscore stands for each dot or star in the port's name.
 std::string port_path(const Node& port);
+
+/// A package's state is called by its path. A model file's has one like a port's, as in "model.state.h_in".
+std::string state_path(const Node& input);
+std::vector<std::string> state_paths(const Graph& graph);
 
 /// Of the ports that a format can be given to, each once.
 std::vector<std::string> float_port_paths(const Graph& graph, SchemeSubject side);

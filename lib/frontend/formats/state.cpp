@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/formats/ports.hpp"
 #include "frontend/formats/run_time_format.hpp"
 #include "graph/state.hpp"
 #include "support/lexer.hpp"
@@ -141,11 +142,11 @@ std::vector<AppliedFormat> apply_state_formats(Graph& graph, Codecs& codecs, std
             const Node& input = graph.node(id);
             if (input.integer("state") == 0 || !is_float(input.results[0].dtype)) continue;
             const auto subject = caches.contains(input.name) ? SchemeSubject::RegionState : SchemeSubject::WholeState;
-            const std::optional<ResolvedScheme> resolved = resolve_scheme(rules, input.path, subject);
+            const std::optional<ResolvedScheme> resolved = resolve_scheme(rules, state_path(input), subject);
             if (!resolved) continue;
             StateRewriter rewriter(graph, codecs, *resolved->scheme, subject, input);
             applied.push_back(
-                {subject, input.path, resolved->format().value, resolved->format().location, rewriter.bytes()});
+                {subject, state_path(input), resolved->format().value, resolved->format().location, rewriter.bytes()});
             rewriter.rewrite();
         }
     }
