@@ -1,0 +1,1 @@
+mln_test(codec SOURCES codec_test.cpp LINK mln_codec)

@@ -40,9 +40,15 @@ std::vector<const Node*> weights_of(const Graph& graph) {
     return weights;
 }
 
+/// Exporters give a vector more axes so that it broadcasts over an image, as in [1, channels, 1, 1].
+size_t rank_of(const Shape& shape) {
+    const auto long_axes = std::ranges::count_if(shape, [](const Index& extent) { return extent != 1; });
+    return shape.size() > 2 && long_axes < 2 ? 1 : shape.size();
+}
+
 Applied apply_to_weights(Model& model, Codecs& codecs, Rules rules, const EncodingOptions& options) {
     const auto scheme_of = [&](const Node& weight) -> std::optional<Scheme> {
-        const auto resolved = resolve_weight_scheme(rules, weight.path, weight.results[0].shape.size());
+        const auto resolved = resolve_weight_scheme(rules, weight.path, rank_of(weight.results[0].shape));
         if (!resolved) return std::nullopt;
         Scheme scheme = *resolved->scheme;
         if (const Scheme* inherited = resolve_volatile(rules, weight.path)) scheme.is_volatile = inherited->is_volatile;

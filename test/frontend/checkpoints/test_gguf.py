@@ -1,5 +1,7 @@
 """GGUF files as the gguf package writes them, and their values as it decodes them."""
 
+import json
+
 import numpy as np
 import pytest
 from command import build, mlnc, random, refusal, run
@@ -53,6 +55,26 @@ def test_every_type_decodes_exactly(tmp_path, manifest):
 def test_every_type_keeps_its_values_without_a_policy(tmp_path, manifest):
     save(tmp_path / "model.gguf", every_type())
     assert_values(manifest(), every_type(), tolerance=2**-22)  # Two scales may be applied in either order.
+
+
+def test_blocks_keep_their_format_and_about_their_size(tmp_path, manifest):
+    kept = {"Q4_0": "q4", "Q4_1": "q4k", "Q4_K": "q4k256", "Q5_K": "q5k", "Q6_K": "q6k", "Q8_0": "q8"}
+    tensors = {f"used_{name}": every_type()[f"used_{name}"] for name in kept}
+    save(tmp_path / "model.gguf", tensors)
+    named = [f'[[policies."model.used_{name}".schemes]]\nformat = "{kept[name][:3]}"' for name in kept]
+    for policies in ([], named):
+        assert_values(manifest("\n".join(['[weights]\npath = "."', *policies])), tensors)
+        formats = json.loads((tmp_path / "build/model.report.json").read_text())["formats"]
+        assert [each["format"] for each in formats] == list(kept.values())
+        for each, (stored, _) in zip(formats, tensors.values(), strict=True):
+            assert stored.nbytes <= each["bytes"] <= 1.03 * stored.nbytes
+
+
+def test_blocks_are_encoded_again_for_another_format(tmp_path, manifest):
+    stored = gguf.quantize(random(3, 64), Type.Q4_1)
+    save(tmp_path / "model.gguf", {"used": (stored, Type.Q4_1)})
+    (output,) = run(build(manifest(), "--format", "f16"), [])
+    np.testing.assert_array_equal(output, gguf.dequantize(stored, Type.Q4_1).astype(np.float16))
 
 
 def test_a_tensor_of_many_pieces_is_the_same_on_any_number_of_threads(tmp_path, manifest):
