@@ -24,6 +24,11 @@ Kind kind_of(SchemeSubject subject) {
     bug("there is no such subject");
 }
 
+/// Indices, and tables in f64, say little about what a module computes in.
+int rank_of(DType dtype) {
+    return !is_float(dtype) ? 1 : dtype == DType::Float64 ? 2 : 3;
+}
+
 /// Replaces what the part had for that field.
 void set(DeployedPart& part, Setting setting) {
     const auto found = std::ranges::find(part.settings, setting.field, &Setting::field);
@@ -105,14 +110,14 @@ private:
             set(part, {"volatile", "true", scheme->is_volatile->location});
     }
 
-    /// The node's module and those above it. A module's own type is that of the first float that it computes.
+    /// The node's module and those above it. A module's own type is the first of the highest rank that it computes.
     void add_modules(const Node& node) {
         const DType own = node.results.empty() ? DType::Float32 : node.results[0].dtype;
         std::string path;
         for (const std::string& segment : segments_of(node.path)) {
             path += path.empty() ? segment : "." + segment;
-            if (path.empty() || with_floats_.contains(path)) continue;
-            if (is_float(own)) with_floats_.insert(path);
+            if (path.empty() || rank_of(own) <= ranks_[path]) continue;
+            ranks_[path] = rank_of(own);
             DeployedPart& part = part_at(Kind::Module, path);
             const Policy policy = resolve_policy(plan_.policies, path);
             add_policy(part, policy, own);
@@ -123,7 +128,7 @@ private:
     const Plan& plan_;
     std::vector<DeployedPart> parts_;
     std::map<std::pair<Kind, std::string>, size_t> positions_;
-    std::set<std::string> with_floats_;
+    std::map<std::string, int> ranks_;
 };
 
 }  // namespace
