@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "driver/calibration/calibrate.hpp"
 #include "frontend/formats/formats.hpp"
 #include "frontend/import/model_file.hpp"
 #include "manifest/flags.hpp"
@@ -29,6 +30,7 @@ void apply_flags(Plan& plan, const BuildOptions& options) {
     for (const std::string& flag : options.dimensions) set_dimension(plan, flag);
     for (const std::string& flag : options.shapes) set_shape(plan, flag);
     for (const std::string& flag : options.values) set_value(plan, flag);
+    set_calibration(plan.calibration, options.calibration);
     if (options.name) {
         if (!is_identifier(*options.name))
             throw Error(Diagnostic{fmt::format("--name {} is not a C identifier", quote(*options.name)),
@@ -36,7 +38,7 @@ void apply_flags(Plan& plan, const BuildOptions& options) {
                                    {"try --name " + make_identifier(*options.name)}});
         plan.name = *options.name;
     }
-    require_choice("--dtype", options.dtype, {"f32", "f16", "bf16"});
+    require_choice("--dtype", options.dtype, policy_dtypes());
     require_choice("--device", options.device, {"local", "cpu", "cuda", "cuda-sim"});
     if (options.dtype) set_dtype(plan.policies, options.dtype == "f32" ? std::nullopt : parse_dtype(*options.dtype));
     if (options.device) set_device(plan.policies, names_gpu(options.device) ? Device::Cuda : Device::Local);
@@ -136,13 +138,17 @@ Subject load_subject(const BuildOptions& options) {
     Model model = load_model(plan);
     Formats formats = apply_formats(model, plan, {.jobs = pipeline.jobs});
     pipeline.volatile_keys = std::move(formats.volatile_keys);
+    pipeline.calibrate = calibration_for(plan, model.checkpoint, pipeline.jobs, options.warn);
+    if (!options.calibration.empty() && !pipeline.calibrate)
+        options.warn({"--calibration has no effect, as no dtype is i8, u8 or i16", {}, {"add --dtype i8"}});
     for (const Diagnostic& warning : model.warnings) options.warn(warning);
     if (options.simulate && !asks_for_gpu(model.graph))
         options.warn(
             {"--simulate has no effect, as nothing is on cuda", {}, {"--device cuda-sim puts everything there"}});
     return {std::move(model),
             std::move(pipeline),
-            {plan.name, options.output.value_or(plan.folder() / "build"), options.emit, std::move(formats.applied)}};
+            {plan.name, options.output.value_or(plan.folder() / "build"), options.emit, std::move(formats.applied)},
+            plan};
 }
 
 BuildResult build(const BuildOptions& options) {

@@ -3,6 +3,7 @@
 
 #include "driver/outputs.hpp"
 #include "frontend/model.hpp"
+#include "manifest/plan.hpp"
 
 namespace Mln {
 
@@ -19,6 +20,7 @@ struct BuildOptions {
     std::optional<std::string> cuda;
     bool simulate = false;  ///< Whatever is on cuda is built for cuda-sim.
     std::optional<std::string> format;
+    std::vector<std::string> calibration;
     std::function<void(const Diagnostic&)> warn = [](const Diagnostic&) {};
 };
 
@@ -27,6 +29,7 @@ struct Subject {
     Model model;
     PipelineOptions pipeline;
     OutputOptions output;
+    Plan plan;
 };
 
 /// The manifest at the path, or the plan for a bare model. Throws Error.

@@ -70,6 +70,17 @@ Tensor read_array(const Metadata::Port& port, const Path& file) {
     return array;
 }
 
+Path numbered_file(const Path& folder, std::string_view stem, size_t number) {
+    return folder / fmt::format("{}_{}.npy", stem, number);
+}
+
+std::vector<Path> in_numbered_order(const Path& folder, bool (*wanted)(const Path&)) {
+    std::vector<Path> paths;
+    std::ranges::copy_if(std::filesystem::directory_iterator(folder), std::back_inserter(paths), wanted);
+    std::ranges::sort(paths, {}, [](const Path& each) { return std::pair(each.native().size(), each); });
+    return paths;
+}
+
 std::vector<Tensor> read_inputs(const Metadata::Entrypoint& entry, std::span<const std::string> arguments) {
     if (arguments.size() != entry.inputs.size())
         throw Error(Diagnostic{fmt::format("wrong number of inputs: the model takes {}, but -i gives {}",

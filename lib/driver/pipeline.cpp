@@ -72,8 +72,9 @@ Graph transform_graph(Graph graph, const PipelineOptions& options, Record& recor
     }
     for (const GraphPass& pass : options.optimizer.passes) {
         if (options.replay || (!pass.required && options.disabled.contains(std::string(pass.name)))) continue;
+        if (pass.calibrated && !options.calibrate) continue;
         const size_t steps_before = recorder.steps().size();
-        if (pass.calibrated && options.calibrate) options.calibrate(recorder);
+        if (pass.calibrated) options.calibrate(recorder);
         pass.run(recorder);
         if (!pass.seldom || recorder.steps().size() > steps_before) finished(pass.name);
     }

@@ -14,22 +14,6 @@
 namespace Mln {
 namespace {
 
-void check_supported(std::span<const PolicyRule> rules) {
-    std::vector<Diagnostic> faults;
-    const auto require = [&](std::string_view field, std::string_view value, const std::vector<std::string>& supported,
-                             const Location& location) {
-        if (std::ranges::count(supported, value) > 0) return;
-        faults.push_back({fmt::format("this release of mlnc does not support {} = {}", field, quote(value)),
-                          location,
-                          {fmt::format("use {} = {}, or leave it out", field, join_as(supported, quote, " or "))}});
-    };
-    for (const auto& [path, policy] : rules) {
-        if (policy.dtype)
-            require("dtype", name_of(policy.dtype->value), {"f32", "f16", "bf16"}, policy.dtype->location);
-    }
-    if (!faults.empty()) throw Error(std::move(faults));
-}
-
 void annotate_policies(Graph& graph, std::span<const PolicyRule> rules) {
     for (const NodeId id : graph.nodes()) {
         const Policy policy = resolve_policy(rules, graph.node(id).path);
@@ -41,17 +25,20 @@ void annotate_policies(Graph& graph, std::span<const PolicyRule> rules) {
     }
 }
 
-/// The path of an input or output exists only for a policy that has nothing but schemes for those.
+/// The path of an input or output exists only for a policy that has nothing but schemes or a width for those.
 bool may_name_port(const PolicyRule& rule) {
     const Policy& policy = rule.policy;
+    const bool has_width =
+        policy.dtype && (policy.dtype->value == DType::Int32 || policy.dtype->value == DType::UInt32);
     const auto is_for_ports = [](const Scheme& scheme) {
         const auto needs_module = [](SchemeSubject subject) {
             return subject == SchemeSubject::Weights || subject == SchemeSubject::Activations;
         };
         return !std::ranges::all_of(scheme.subjects, needs_module) || is_flag(scheme.format.location);
     };
-    return policy.schemes && std::ranges::all_of(policy.schemes->value, is_for_ports) && !policy.dtype &&
-           !policy.exact && (!policy.device || is_flag(policy.device->location));
+    return (policy.schemes || has_width) &&
+           (!policy.schemes || std::ranges::all_of(policy.schemes->value, is_for_ports)) &&
+           (!policy.dtype || has_width) && !policy.exact && (!policy.device || is_flag(policy.device->location));
 }
 
 void check_paths(std::span<const PolicyRule> rules, const Graph& graph, std::vector<std::string> paths) {
@@ -110,7 +97,6 @@ Model import_model(const Plan& plan, const Path& file) {
 }  // namespace
 
 Model load_model(const Plan& plan) {
-    check_supported(plan.policies);
     Model model = plan.graph.model ? import_model(plan, *plan.graph.model) : trace_package(plan);
     annotate_policies(model.graph, plan.policies);
     return model;

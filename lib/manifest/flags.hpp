@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace Mln {
 
@@ -35,5 +36,7 @@ private:
 
 /// Turns the names that other tools use, such as "float16" or "gpu", into ours. For suggestions only.
 std::string respell(const std::string& word);
+/// The spellings of a policy's dtype.
+std::vector<std::string> policy_dtypes();
 
 }  // namespace Mln

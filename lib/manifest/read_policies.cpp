@@ -13,7 +13,7 @@ namespace Mln {
 namespace {
 
 Located<DType> read_dtype(const Entry& entry) {
-    const std::vector<std::string> names{"f32", "f16", "bf16", "i32", "i16", "i8", "i4", "u32", "u8", "u4"};
+    const std::vector<std::string> names = policy_dtypes();
     return {*parse_dtype(entry.choice(names, respell)), entry.location};
 }
 
@@ -70,6 +70,10 @@ Policy read_policy(const Entry& rule) {
 }
 
 }  // namespace
+
+std::vector<std::string> policy_dtypes() {
+    return {"f32", "f16", "bf16", "i32", "i16", "i8", "i4", "u32", "u8", "u4"};
+}
 
 std::string respell(const std::string& word) {
     static constexpr std::pair<std::string_view, std::string_view> prefixes[] = {

@@ -54,6 +54,8 @@ bool light_chain_joins(const Graph& graph, const Node& producer, const Node& rea
 bool could_join(const Recorder<Graph>& recorder, const Node& producer, const Node& reader) {
     // On its own a reshape is a view. In a kernel it would cost divisions in every subscript.
     if (producer.opcode == Opcode::Reshape || reader.opcode == Opcode::Reshape) return false;
+    // A step that fused the reader chose what is stored before it, such as codes.
+    if (reader.annotations.placement == Placement::Fused) return false;
     // What is read twice, even by one node, would be computed twice.
     return recorder.ir().readers(producer.id).size() == 1 && !recorder.check(GroupWithReader{producer.id});
 }

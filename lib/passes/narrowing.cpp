@@ -7,13 +7,6 @@
 namespace Mln {
 namespace {
 
-/// The weight that a constant is a rearranged or scaled form of.
-const Node* weight_behind(const Graph& graph, Value value) {
-    const Node* node = &graph.producer(value);
-    while (node->is_constant() && !node->operands.empty()) node = &graph.producer(node->operands[0]);
-    return node->opcode == Opcode::Weight ? node : nullptr;
-}
-
 /// An imported weight's path is not below its reader's, so it may just have the dtype of the whole model, as inputs do.
 bool is_singled_out(const Graph& graph, const Node& weight, const Node& reader) {
     const std::optional<DType> dtype = weight.annotations.policy.dtype;
@@ -29,6 +22,12 @@ std::vector<Value> with_replaced(std::vector<Value> operands, Value from, Value 
 }
 
 }  // namespace
+
+const Node* weight_behind(const Graph& graph, Value value) {
+    const Node* node = &graph.producer(value);
+    while (node->is_constant() && !node->operands.empty()) node = &graph.producer(node->operands[0]);
+    return node->opcode == Opcode::Weight ? node : nullptr;
+}
 
 Value insert_storage_cast(Graph& graph, Value value, DType dtype, const Node& user, Placement placement) {
     return {
@@ -81,11 +80,13 @@ size_t count_factors(const Graph& graph, const Node& node) {
     return node.opcode == Opcode::Attention ? 3 : 2;
 }
 
-std::optional<DType> narrow_dtype_for(const Graph& graph, const Node& reader, Value operand) {
+std::optional<DType> dtype_for(const Graph& graph, const Node& reader, Value operand) {
     const Node* weight = weight_behind(graph, operand);
-    const std::optional<DType> own = narrow_dtype(reader.annotations.policy);
-    if (!weight || narrow_dtype(weight->annotations.policy) == own) return own;
-    return is_singled_out(graph, *weight, reader) ? narrow_dtype(weight->annotations.policy) : own;
+    return (weight && is_singled_out(graph, *weight, reader) ? *weight : reader).annotations.policy.dtype;
+}
+
+std::optional<DType> narrow_dtype_for(const Graph& graph, const Node& reader, Value operand) {
+    return narrow_dtype({dtype_for(graph, reader, operand)});
 }
 
 }  // namespace Mln

@@ -23,8 +23,11 @@ bool only_moves_elements(const Graph& graph, const Node& node);
 
 /// How many of a contraction's first operands are factors of its products. 0 for other nodes.
 size_t count_factors(const Graph& graph, const Node& node);
-/// The 16-bit type, if any, for an operand of `reader`. That is the reader's to say, unless a rule singles out the
-/// weight that the operand is made of.
+/// The weight that a constant is a rearranged or scaled form of, or null.
+const Node* weight_behind(const Graph& graph, Value value);
+/// The dtype for an operand of `reader`. That is the reader's to say, unless a rule singles out the weight behind it.
+std::optional<DType> dtype_for(const Graph& graph, const Node& reader, Value operand);
+/// The same, if it is f16 or bf16.
 std::optional<DType> narrow_dtype_for(const Graph& graph, const Node& reader, Value operand);
 
 }  // namespace Mln

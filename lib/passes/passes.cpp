@@ -9,6 +9,7 @@
 #include "passes/grouping.hpp"
 #include "passes/layout.hpp"
 #include "passes/precision.hpp"
+#include "passes/quantization.hpp"
 #include "passes/rewrite.hpp"
 #include "passes/transformations.hpp"
 
@@ -94,6 +95,7 @@ std::span<const GraphPass> graph_passes() {
         GraphPass{"constant-folding", fold_constants},
         GraphPass{"common-subexpressions", merge_common_subexpressions},
         GraphPass{"dead-code", remove_dead_code},
+        GraphPass{.name = "quantization", .run = quantize_tables, .required = true, .seldom = true, .calibrated = true},
         GraphPass{.name = "cpu-fallback", .run = fall_back_to_cpu, .seldom = true},
         GraphPass{.name = "online-attention", .run = choose_online_attention, .seldom = true},
         GraphPass{.name = "integer-products", .run = choose_integer_products, .seldom = true},
@@ -111,7 +113,8 @@ const Registry<Graph>& graph_transformations() {
         Registry<Graph>::of<ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes,
                             MergeReshapes, TransposeToReshape, SinkTranspose, FoldScale, FoldShift, GroupWithReader,
                             KeepOnHost, UseOnlineAttention, NarrowResult, NarrowProducts, NarrowWeights,
-                            UseIntegerProducts, FuseDecoding, UseStreamedAttention, KeepBesideState>();
+                            UseIntegerProducts, FuseDecoding, UseStreamedAttention, KeepBesideState, QuantizeOperand,
+                            QuantizeProducts, QuantizeTable>();
     return registry;
 }
 

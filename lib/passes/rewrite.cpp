@@ -73,7 +73,11 @@ Refusal check_same_policy(const Node& a, const Node& b) {
 
 Refusal check_layout_passes(const Node& a, const Node& b) {
     const NodePolicy &first = a.annotations.policy, &second = b.annotations.policy;
-    const bool is_border = first.device != second.device || narrow_dtype(first) != narrow_dtype(second);
+    const auto is_lowered = [](const NodePolicy& policy) {
+        return policy.dtype.value_or(DType::Float32) != DType::Float32;
+    };
+    const bool is_border =
+        first.device != second.device || (first.dtype != second.dtype && (is_lowered(first) || is_lowered(second)));
     return is_border && first.exact == second.exact ? accepted : check_same_policy(a, b);
 }
 

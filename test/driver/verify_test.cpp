@@ -248,6 +248,40 @@ TEST(Verify, FindsAFaultThatShowsOnlyThroughState) {
     EXPECT_EQ(verdict.diagnosis.value().tensor.value().sample, "sample 1");
 }
 
+/// Quantises with the sums' rounding errors in full view: a code is 2^-20, and a sum is about 1.
+constexpr std::string_view finely_rounded = R"(entrypoint forward {
+    %1 = CIRCLEINPUT(shape = [9, 64]) name "x"  %2 = WEIGHT(key = "w", shape = [31, 64])
+    %3 = FULLY_CONNECTED(%1, %2) path "model.fc"
+    %4 = CIRCLECONST(shape = [], reals = [0.00000095367431640625])
+    %5 = CIRCLECONST(shape = [], dtype = "i32", integers = [0])
+    %6 = QUANTIZE(%3, %4, %5) path "model.fc"
+    %7 = CIRCLEOUTPUT(%6) name "codes" })";
+
+TEST(Verify, AcceptsCodesThatTheLastBitsOfASumFlip) {
+    const Verdict verdict = verdict_on(finely_rounded, {});
+    EXPECT_TRUE(verdict.agreement.in_lockstep);
+    EXPECT_TRUE(verdict.agreement.passed);
+}
+
+TEST(Verify, FindsAWrongKernelBeforeARounding) {
+    const Verdict verdict = verdict_on(finely_rounded, wrong_in_loops, {.count = 1, .threads = 1});
+    EXPECT_TRUE(verdict.agreement.in_lockstep);
+    EXPECT_EQ(verdict.agreement.outputs.back().name, "QUANTIZE %6 in model.fc");
+    EXPECT_EQ(verdict.diagnosis.value().step.type, "ShortenSum");
+}
+
+TEST(Verify, FindsAWrongKernelBetweenBlockRoundings) {
+    const Verdict verdict = verdict_on(R"(entrypoint forward {
+        %1 = CIRCLEINPUT(shape = [3, 32]) name "x"  %2 = WEIGHT(key = "w", shape = [32, 32])
+        %3 = BLOCK_QUANTIZE(%1, block = 32)  %4 = BLOCK_DEQUANTIZE(%3, %3.1)
+        %5 = FULLY_CONNECTED(%4, %2) path "model.fc"
+        %6 = BLOCK_QUANTIZE(%5, block = 32)  %7 = BLOCK_DEQUANTIZE(%6, %6.1)  %8 = CIRCLEOUTPUT(%7) name "y" })",
+                                       wrong_in_loops, {.count = 1, .threads = 1});
+    EXPECT_EQ(verdict.agreement.outputs.front().difference.beyond, 0);
+    EXPECT_EQ(verdict.agreement.outputs.back().name, "FULLY_CONNECTED %5 in model.fc");
+    EXPECT_EQ(verdict.diagnosis.value().step.type, "ShortenSum");
+}
+
 TEST(Verify, SeedsIndicesThatReachEveryRowOfTheirTable) {
     // With ids that are all 1, or all 0, the difference of two lookups would be 0 in either order.
     const Verdict verdict = verdict_on(R"(entrypoint forward {

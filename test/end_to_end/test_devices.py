@@ -120,7 +120,7 @@ def test_the_device_flag_overrides_the_manifest(tmp_path):
     [
         ([], ["--device", "cuda-sym"], ["--device cuda-sym is not supported", 'did you mean "cuda-sim"']),
         ([], ["--device", "gpu"], ['did you mean "cuda"']),
-        ([], ["--dtype", "i8"], ["--dtype i8 is not supported", "f32, f16, bf16"]),
+        ([], ["--dtype", "f64"], ["--dtype f64 is not supported", "f32, f16, bf16"]),
         ([], ["--cuda", "sm_70"], ['"sm_70" is not supported']),
         (['target.cuda = "80"'], [], ["synps.toml:3:", "sm_75, sm_80"]),
         (['passes.disable = ["precision"]'], [], ["synps.toml:3:", "cannot be disabled"]),

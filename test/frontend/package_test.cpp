@@ -173,10 +173,6 @@ TEST_F(Packages, PoliciesReachTheirNodes) {
     EXPECT_EQ(model.graph.node(2).annotations.policy, NodePolicy{});
     EXPECT_EQ(model.graph.node(3).annotations.policy, (NodePolicy{DType::Float32, Device::Local, true}));
     EXPECT_THAT(fault(plan(start + "[policies.\"model.secnd\"]\nexact = true")), HasSubstr("\"model.second\""));
-    EXPECT_THAT(
-        fault(plan(start + "[policies.model]\ndtype = \"i8\"\nbackend.device = \"cuda\"\n"
-                           "[[policies.model.schemes]]\nformat = \"q4k\"")),
-        AllOf(HasSubstr("synps.toml:11:"), HasSubstr("support dtype = \"i8\""), HasSubstr("support format = \"q4k\"")));
 }
 
 TEST(Depfile, UndoesEscapes) {

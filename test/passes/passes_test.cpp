@@ -242,7 +242,7 @@ TEST(RandomGraphs, StepsAreSafeInAnyOrder) {
     // These need policies, which the graphs here do not have.
     std::erase_if(types, [](const std::string& type) {
         return type == "FuseDecoding" || type == "UseIntegerProducts" || type == "KeepOnHost" ||
-               type == "UseOnlineAttention" || type.starts_with("Narrow");
+               type == "UseOnlineAttention" || type.starts_with("Narrow") || type.starts_with("Quantize");
     });
     const std::set<std::string> binary{"CommonSubexpression", "SinkTranspose", "FoldScale", "FoldShift"};
     std::set<std::string> applied;

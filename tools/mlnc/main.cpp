@@ -40,7 +40,8 @@ void add_manifest_options(CLI::App& command, BuildOptions& options) {
     add_list(command, "--value", options.values, "INPUT=VALUE", "Freeze a model file's input");
     command.add_option("--device", options.device, "Where the whole model runs: local, cuda or cuda-sim")
         ->type_name("DEVICE");
-    command.add_option("--dtype", options.dtype, "The type to compute in: f32, f16 or bf16")->type_name("TYPE");
+    command.add_option("--dtype", options.dtype, "The dtype of every path, such as f16, bf16, i8 or i4")
+        ->type_name("TYPE");
     command.add_option("--format", options.format, "The codec to store weight matrices in, such as f16, q8 or q4")
         ->type_name("CODEC");
 }
@@ -55,6 +56,8 @@ void add_build_options(CLI::App& command, BuildOptions& options) {
     command.add_option("--name", options.name, "The name of the files and symbols")->type_name("NAME");
     command.add_flag("--simulate", options.simulate, "Build for cuda-sim whatever the manifest puts on cuda");
     add_target_options(command, options.triple, options.cpus, options.cuda);
+    add_list(command, "--calibration", options.calibration, "[INPUT=]PATH",
+             "Samples for i8, u8 and i16: a .npy file or a folder");
     add_list(command, "--emit", options.emit, "KIND[,KIND]", "Also write LLVM IR, assembly or a shared object")
         ->delimiter(',')
         ->check(CLI::IsMember({"ll", "asm", "so"}));
@@ -140,6 +143,7 @@ void add_verify(CLI::App& program) {
                     "The least share of the first output's rows with the same best class")
         ->check(number_up_to(1));
     command.add_flag("--no-bisect", options->skip_diagnosis, "Do not look for the cause of a mismatch");
+    command.add_flag("--no-modules", options->skip_modules, "Do not measure each module's error against f32");
     command.add_option("--threads", options->threads, "Threads to run on; default: one for each CPU")
         ->check(thread_counts());
     command.add_option("-o,--output", build->output, "Write the build's files here if it passes")->type_name("DIR");

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
+#include "precision.hpp"
 #include "support/lexer.hpp"
 #include "terminal.hpp"
 
@@ -79,8 +80,9 @@ void add_diagnosis(Json& json, const Diagnosis& diagnosis) {
 
 std::string as_text(const Verdict& verdict) {
     const Agreement& agreement = verdict.agreement;
-    std::string text = fmt::format("{} against {}\n{}", count_of(verdict.samples.size(), "sample"), verdict.reference,
-                                   outputs_text(agreement));
+    std::string text = verdict.precision ? precision_text(*verdict.precision) : "";
+    text += fmt::format("{} against {}{}\n{}", count_of(verdict.samples.size(), "sample"), verdict.reference,
+                        agreement.in_lockstep ? ", in lockstep" : "", outputs_text(agreement));
     if (const std::optional<double>& least = verdict.criteria.least_top1)
         text += fmt::format("  top-1 agrees in {} of {}: {:.4g}, where {} is needed\n", agreement.top1.agreeing,
                             count_of(agreement.top1.rows, "row"), agreement.top1.share(), *least);
@@ -106,6 +108,8 @@ std::string as_json(const Verdict& verdict) {
     if (agreement.top1.rows > 0)
         json["top1"] = {
             {"rows", agreement.top1.rows}, {"agreeing", agreement.top1.agreeing}, {"share", agreement.top1.share()}};
+    if (agreement.in_lockstep) json["in_lockstep"] = true;
+    if (verdict.precision) json["against_f32"] = precision_json(*verdict.precision);
     if (agreement.refusal) json["refusal"] = *agreement.refusal;
     if (verdict.plain_build_fails) json["plain_build_fails"] = true;
     if (verdict.diagnosis) add_diagnosis(json, *verdict.diagnosis);

@@ -62,6 +62,10 @@ size_t best_of(const Tensor& tensor, size_t first, size_t count) {
 
 }  // namespace
 
+double relative_of(const Tolerance& tolerance, DType dtype) {
+    return tolerance.relative.value_or(std::max(noise_of(dtype), noise_of(tolerance.computed_in)));
+}
+
 Difference compare(const Tensor& got, const Tensor& expected, const Tolerance& tolerance) {
     const size_t count = element_count(expected);
     if (got.dtype() != expected.dtype() || got.shape() != expected.shape())
@@ -70,7 +74,7 @@ Difference compare(const Tensor& got, const Tensor& expected, const Tolerance& t
                             type_text(expected.dtype(), expected.shape()))};
 
     const double noise = is_float(got.dtype()) ? std::max(noise_of(got.dtype()), noise_of(tolerance.computed_in)) : 0;
-    const double relative = is_float(got.dtype()) ? tolerance.relative.value_or(noise) : 0;
+    const double relative = is_float(got.dtype()) ? relative_of(tolerance, got.dtype()) : 0;
     const double absolute = tolerance.absolute ? *tolerance.absolute : noise * largest_finite(expected);
     Difference difference{count};
     std::pair<double, size_t> worst{0, 0};

@@ -14,6 +14,9 @@ struct Tolerance {
     DType computed_in = DType::Float64;  ///< A float is no more precise than this, whatever its own type.
 };
 
+/// The share of a float of this type by which it may be off.
+double relative_of(const Tolerance& tolerance, DType dtype);
+
 struct Difference {
     size_t elements = 0;
     size_t beyond = 0;      ///< The elements that do not pass.

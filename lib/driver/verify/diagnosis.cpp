@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "driver/verify/counterparts.hpp"
 #include "driver/verify/outcome.hpp"
+#include "driver/verify/referee.hpp"
 
 namespace Mln {
 namespace {
@@ -16,48 +18,6 @@ Diagnosis step_at(const Record& record, size_t position) {
         position -= kernel.steps.size();
     }
     bug("the record has too few steps");
-}
-
-/// Whether the value is in memory, so that making it an output changes no kernel.
-bool can_be_seen(const Graph& graph, Value value) {
-    const TensorType& type = graph.type(value);
-    return graph.producer(value).annotations.placement != Placement::Fused && type.status != ShapeStatus::Undefined &&
-           !type.sparsityparam;
-}
-
-/// Values of two graphs that should be equal, in the order in which the first computes them.
-struct Counterparts {
-    std::vector<Value> before, after;
-};
-
-/// A node that a step leaves in place keeps its id and its meaning, and so do its operands, though they may be new.
-/// Names would not do: a rewritten node keeps its name for a value that is transposed or scaled.
-Counterparts counterparts(const Graph& before, const Graph& after, RegionId region) {
-    std::map<Value, Value> successors;
-    for (const NodeId id : before.nodes(region)) {
-        const Node &old = before.node(id), *kept = after.find(id);
-        if (!kept) continue;
-        for (size_t i = 0; i < std::min(old.operands.size(), kept->operands.size()); ++i)
-            if (!after.find(old.operands[i].node)) successors[old.operands[i]] = kept->operands[i];
-        if (old.opcode == Opcode::Input || (old.is_constant() && kept->is_constant())) continue;
-        for (Value value{id}; value.result < std::min(old.results.size(), kept->results.size()); ++value.result)
-            successors[value] = value;
-    }
-    Counterparts pairs;
-    for (const NodeId id : before.nodes(region)) {
-        const Node& node = before.node(id);
-        // A step may have led an output to another value, and left the old one in place.
-        if (node.opcode == Opcode::Output) {
-            pairs.before.push_back(node.operands[0]);
-            pairs.after.push_back(after.node(id).operands[0]);
-        }
-        for (auto each = successors.lower_bound({id}); each != successors.end() && each->first.node == id; ++each) {
-            if (!can_be_seen(before, each->first) || !can_be_seen(after, each->second)) continue;
-            pairs.before.push_back(each->first);
-            pairs.after.push_back(each->second);
-        }
-    }
-    return pairs;
 }
 
 /// Runs two builds that are one step apart side by side, with the values that they share as outputs.
@@ -123,8 +83,8 @@ Diagnosis diagnose(const Trials& trials, const Record& record, std::span<const S
         // The first cut is between the graph's steps and the kernels'.
         const size_t border = record.graph_steps.size();
         const size_t middle = good < border && border < bad ? border : good + (bad - good) / 2;
-        const Loaded build = trials.load(trials.replay(prefix_of(record, middle)));
-        (judge(trials, build, samples, criteria).passed ? good : bad) = middle;
+        const Compilation build = trials.replay(prefix_of(record, middle));
+        (referee(trials, build, trials.load(build), samples, criteria).passed ? good : bad) = middle;
         ++builds;
     }
     Diagnosis diagnosis = step_at(record, good);

@@ -20,31 +20,28 @@ std::span<const Metadata::Port> outputs_of(const Metadata::Entrypoint& entry) {
 void read_expected(const Metadata::Entrypoint& entry, std::span<const std::optional<Path>> files, Sample& sample) {
     for (size_t i = 0; i < files.size(); ++i) {
         if (!files[i]) continue;
+        sample.has_given_outputs = true;
         sample.expected.resize(files.size());
         sample.expected[i] = read_array(entry.outputs[i], *files[i]);
     }
 }
 
-Path numbered(const Path& folder, std::string_view stem, size_t number) {
-    return folder / fmt::format("{}_{}.npy", stem, number);
-}
-
 bool holds_sample(const Path& folder) {
-    return fs::exists(numbered(folder, "input", 0)) || fs::exists(numbered(folder, "output", 0));
+    return fs::exists(numbered_file(folder, "input", 0)) || fs::exists(numbered_file(folder, "output", 0));
 }
 
 Sample read_folder(const Metadata::Entrypoint& entry, const Path& folder) {
     std::vector<std::optional<Path>> outputs(outputs_of(entry).size());
     // A file that nothing reads would pass unseen.
     for (const auto& [stem, count] : {std::pair("input", entry.inputs.size()), {"output", outputs.size()}})
-        if (const Path extra = numbered(folder, stem, count); fs::exists(extra))
+        if (const Path extra = numbered_file(folder, stem, count); fs::exists(extra))
             fail("{} is one too many: the model's {}s number {}", extra.string(), stem, count);
 
     Sample sample{folder.string(), entry.name};
     for (const Metadata::Port& port : entry.inputs)
-        sample.inputs.push_back(read_array(port, numbered(folder, "input", sample.inputs.size())));
+        sample.inputs.push_back(read_array(port, numbered_file(folder, "input", sample.inputs.size())));
     for (size_t i = 0; i < outputs.size(); ++i)
-        if (fs::exists(numbered(folder, "output", i))) outputs[i] = numbered(folder, "output", i);
+        if (fs::exists(numbered_file(folder, "output", i))) outputs[i] = numbered_file(folder, "output", i);
     read_expected(entry, outputs, sample);
     return sample;
 }
@@ -77,15 +74,13 @@ std::vector<Sample> read_samples(const Metadata::Entrypoint& entry, const Path& 
     if (holds_sample(folder)) {
         folders.push_back(folder);
     } else if (fs::is_directory(folder)) {
-        std::ranges::copy_if(fs::directory_iterator(folder), std::back_inserter(folders), holds_sample);
+        folders = in_numbered_order(folder, holds_sample);
     }
     if (folders.empty())
         throw Error(
             Diagnostic{"there are no samples in " + folder.string(),
                        {},
                        {"a sample is a folder with input_0.npy, input_1.npy and so on, and perhaps output_0.npy"}});
-    // Shorter names first, so that 10 comes after 9.
-    std::ranges::sort(folders, {}, [](const Path& each) { return std::pair(each.native().size(), each); });
     std::vector<Sample> samples;
     samples.reserve(folders.size());
     for (const Path& each : folders) samples.push_back(read_folder(entry, each));

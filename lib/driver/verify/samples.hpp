@@ -13,6 +13,7 @@ struct Sample {
     std::vector<Runtime::Tensor> inputs;
     /// An entry for each output, which is compared only if it has a value. Empty until any is known.
     std::vector<std::optional<Runtime::Tensor>> expected;
+    bool has_given_outputs = false;  ///< Else those that are expected are a reference build's.
 };
 
 /// The arguments are [NAME=]FILE.
@@ -37,6 +38,7 @@ struct Agreement {
     std::vector<Output> outputs;
     Top1 top1;                           ///< Of the first output.
     std::optional<std::string> refusal;  ///< Why a call failed, if one did.
+    bool in_lockstep = false;            ///< The reference went on from the build's codes.
 };
 
 Agreement judge(const Trials& trials, const Loaded& build, std::span<const Sample> samples, const Criteria& criteria);

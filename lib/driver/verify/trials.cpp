@@ -1,6 +1,5 @@
 #include "driver/verify/trials.hpp"
 
-#include "driver/outputs.hpp"
 #include "graph/text.hpp"
 
 namespace Mln {
@@ -29,11 +28,17 @@ Compilation Trials::replay(Graph graph, Record record) const {
     return run_pipeline(std::move(graph), options, none);
 }
 
-Compilation Trials::reference() const {
-    Graph graph = model_.graph;
+Graph Trials::graph_after(const Record& record) const {
+    PipelineOptions options = pipeline_;
+    options.replay = record;
+    return transformed(model_.graph, options);
+}
+
+Compilation Trials::reference(Graph graph) const {
     edit_policies(graph, [](NodePolicy& policy) { policy.device = Device::Local; });
     PipelineOptions options = pipeline_;
     options.replay.reset();
+    options.calibrate = nullptr;
     for (const GraphPass& pass : options.optimizer.passes) options.disabled.emplace(pass.name);
     for (const std::string& pass : optional_passes()) options.disabled.insert(pass);
     Dumps none;
@@ -42,20 +47,12 @@ Compilation Trials::reference() const {
 
 /// More outputs leave the kernels as they are, so their steps still apply. They would have hindered the graph's steps.
 Compilation Trials::exposing(const Compilation& compilation, std::span<const Value> values) const {
-    Graph graph = compilation.graph;
-    for (const Value value : values)
-        graph.append(graph.region_of(value.node),
-                     {.opcode = Opcode::Output, .operands = {value}, .name = text_of(value)});
+    ProbedGraph probed(compilation.graph);
+    for (const Value value : values) probed.expose(value);
     Record record = compilation.record;
-    record.graph_hash = structural_hash(graph);
+    record.graph_hash = structural_hash(probed.graph());
     record.graph_steps.clear();
-    return replay(std::move(graph), std::move(record));
-}
-
-Loaded Trials::load(const Compilation& compilation) const {
-    const TemporaryFolder folder;
-    return std::make_shared<const LoadedModel>(
-        write_only_artifact(compilation, model_.checkpoint, pipeline_, folder.path()));
+    return replay(probed.graph(), std::move(record));
 }
 
 }  // namespace Mln

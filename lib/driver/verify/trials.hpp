@@ -1,9 +1,8 @@
 // Builds of one model that take different steps, loaded and ready to run.
 #pragma once
 
-#include "driver/pipeline.hpp"
+#include "driver/probes.hpp"
 #include "frontend/model.hpp"
-#include "runtime/executor.hpp"
 
 namespace Mln {
 
@@ -12,8 +11,6 @@ size_t count_steps(const Record& record);
 /// The record with only its first steps. Those of the graph come first, and then each kernel's in turn.
 Record prefix_of(Record record, size_t steps);
 
-using Loaded = std::shared_ptr<const LoadedModel>;
-
 class Trials {
 public:
     /// The model and the options must outlive it.
@@ -21,11 +18,13 @@ public:
         : model_(model), pipeline_(pipeline), threads_(threads) {}
 
     Compilation replay(const Record& record) const { return replay(model_.graph, record); }
-    /// The -O0 build, with every kernel on the CPU.
-    Compilation reference() const;
+    const Graph& graph() const { return model_.graph; }
+    Graph graph_after(const Record& record) const;
+    /// The -O0 build without calibration, with every kernel on the CPU.
+    Compilation reference(Graph graph) const;
     /// The same compilation, but with these values of each entrypoint's region as further outputs.
     Compilation exposing(const Compilation& compilation, std::span<const Value> values) const;
-    Loaded load(const Compilation& compilation) const;
+    Loaded load(const Compilation& compilation) const { return load_build(compilation, model_.checkpoint, pipeline_); }
     /// With zeroed state.
     Executor start(Loaded build) const { return {std::move(build), threads_}; }
 

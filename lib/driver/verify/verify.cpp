@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "driver/verify/outcome.hpp"
+#include "driver/verify/referee.hpp"
 #include "driver/verify/seeded.hpp"
 
 namespace Mln {
@@ -13,6 +14,7 @@ public:
     Verifier(const Model& model, const PipelineOptions& pipeline, const Compilation& compilation,
              const VerifyOptions& options)
         : graph_(model.graph),
+          compilation_(compilation),
           record_(compilation.record),
           options_(options),
           trials_(model, pipeline, options.threads),
@@ -20,11 +22,9 @@ public:
 
     Verdict verify() {
         if (build_->metadata().gpu) require_gpu();
-        const bool seeded = !options_.samples && options_.inputs.empty() && options_.expected.empty();
-        std::vector<Sample> samples = seeded ? seed() : read();
-        const size_t given =
-            seeded ? 0 : std::ranges::count_if(samples, [](const Sample& each) { return !each.expected.empty(); });
-        if (!seeded && given < samples.size()) complete(samples);
+        std::vector<Sample>& samples = samples_ = options_.are_seeded() ? seed() : read();
+        const size_t given = std::ranges::count_if(samples, &Sample::has_given_outputs);
+        if (!options_.are_seeded() && given < samples.size()) complete(samples);
 
         const std::string reference = record_.cuda.empty() ? "the -O0 build" : "the -O0 build for the CPU";
         Verdict verdict{given == 0                ? reference
@@ -32,7 +32,8 @@ public:
                                                   : "the given outputs and " + reference};
         for (const Sample& sample : samples) verdict.samples.push_back(sample.name);
         verdict.criteria = options_.criteria;
-        verdict.agreement = judge(trials_, build_, samples, options_.criteria);
+        verdict.agreement = referee(trials_, compilation_, build_, samples, options_.criteria);
+        const Record suspects = given == 0 ? judge_steps_before_quantizing(verdict.agreement) : record_;
         if (verdict.agreement.outputs.empty() && !verdict.agreement.refusal)
             fail("the model has no outputs to compare; take one out of [state]");
         if (options_.criteria.least_top1 && verdict.agreement.top1.rows == 0 && !verdict.agreement.refusal)
@@ -40,11 +41,26 @@ public:
         if (verdict.agreement.passed || options_.skip_diagnosis) return verdict;
 
         verdict.plain_build_fails = count_steps(record_) == 0 || !passes_without_steps(samples);
-        if (!verdict.plain_build_fails) verdict.diagnosis = diagnose(trials_, record_, samples, options_.criteria);
+        if (!verdict.plain_build_fails) verdict.diagnosis = diagnose(trials_, suspects, samples, options_.criteria);
         return verdict;
     }
 
+    /// Those that `verify` ran.
+    std::span<const Sample> samples() const { return samples_; }
+
 private:
+    /// The reference of a calibrated build shares those steps, so they are judged by themselves, in floats. Gives the
+    /// steps that `agreement` is about afterwards.
+    Record judge_steps_before_quantizing(Agreement& agreement) const {
+        const size_t steps = quantizing_steps(record_).first;
+        if (!agreement.passed || steps == 0) return record_;
+        const Compilation floats = trials_.replay(prefix_of(record_, steps));
+        Agreement before = referee(trials_, floats, trials_.load(floats), samples_, options_.criteria);
+        if (before.passed) return record_;
+        agreement = std::move(before);
+        return prefix_of(record_, steps);
+    }
+
     /// A missing GPU is no mismatch. This process must not look for itself, as CUDA does not survive a fork.
     void require_gpu() const {
         if (const std::optional<std::string> failure = run_apart(trials_, build_, {}).failure)
@@ -53,13 +69,14 @@ private:
 
     /// It is slow, so it is made only if it is needed.
     const Loaded& plain() {
-        if (!plain_) plain_ = trials_.load(trials_.reference());
+        if (!plain_) plain_ = trials_.load(trials_.reference(graph_));
         return plain_;
     }
 
     /// Unlike the reference, this build is on the policy's devices.
     bool passes_without_steps(std::span<const Sample> samples) const {
-        return judge(trials_, trials_.load(trials_.replay(prefix_of(record_, 0))), samples, options_.criteria).passed;
+        const Compilation build = trials_.replay(prefix_of(record_, 0));
+        return referee(trials_, build, trials_.load(build), samples, options_.criteria).passed;
     }
 
     std::vector<Sample> seed() {
@@ -107,10 +124,12 @@ private:
     }
 
     const Graph& graph_;
+    const Compilation& compilation_;
     const Record& record_;
-    const VerifyOptions& options_;
+    VerifyOptions options_;
     Trials trials_;
     Loaded build_, plain_;
+    std::vector<Sample> samples_;
 };
 
 /// Of the types that the policy lowers floats to.
@@ -122,6 +141,11 @@ DType coarsest_type(const Graph& graph) {
         if (dtype == DType::Float16) coarsest = *dtype;
     }
     return coarsest;
+}
+
+VerifyOptions adapted_to(const Model& model, VerifyOptions options) {
+    options.criteria.tolerance.computed_in = coarsest_type(model.graph);
+    return options;
 }
 
 void require_runnable(const Target& target) {
@@ -136,9 +160,7 @@ void require_runnable(const Target& target) {
 
 Verdict verify_compilation(const Model& model, const PipelineOptions& pipeline, const Compilation& compilation,
                            const VerifyOptions& options) {
-    VerifyOptions adapted = options;
-    adapted.criteria.tolerance.computed_in = coarsest_type(model.graph);
-    return Verifier(model, pipeline, compilation, adapted).verify();
+    return Verifier(model, pipeline, compilation, adapted_to(model, options)).verify();
 }
 
 Verdict verify_build(const BuildOptions& build, const VerifyOptions& options) {
@@ -148,7 +170,14 @@ Verdict verify_build(const BuildOptions& build, const VerifyOptions& options) {
     require_runnable(subject.pipeline.target);
     Dumps dumps(build.dump_passes);
     const Compilation compilation = run_pipeline(subject.model.graph, subject.pipeline, dumps);
-    Verdict verdict = verify_compilation(subject.model, subject.pipeline, compilation, options);
+    Verifier verifier(subject.model, subject.pipeline, compilation, adapted_to(subject.model, options));
+    Verdict verdict = verifier.verify();
+    if (loses_precision(subject.plan) && !options.skip_modules && !verdict.agreement.refusal) {
+        const bool takes_calibration = options.are_seeded() && !subject.plan.calibration.calls.empty();
+        verdict.precision =
+            measure_precision(subject, compilation.graph,
+                              takes_calibration ? std::span<const Sample>() : verifier.samples(), options.threads);
+    }
     if (verdict.agreement.passed && build.output)
         write_outputs(compilation, subject.model.checkpoint, subject.pipeline, subject.output);
     return verdict;

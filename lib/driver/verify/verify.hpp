@@ -3,6 +3,7 @@
 
 #include "driver/build.hpp"
 #include "driver/verify/diagnosis.hpp"
+#include "driver/verify/module_errors.hpp"
 
 namespace Mln {
 
@@ -16,6 +17,9 @@ struct VerifyOptions {
     Criteria criteria;
     bool skip_diagnosis = false;
     size_t threads = 0;  ///< 0 means every CPU that the process may use.
+    bool skip_modules = false;
+
+    bool are_seeded() const { return !samples && inputs.empty() && expected.empty(); }
 };
 
 struct Verdict {
@@ -25,6 +29,7 @@ struct Verdict {
     Agreement agreement;
     bool plain_build_fails = false;  ///< It misses the given outputs too, so no step is to blame.
     std::optional<Diagnosis> diagnosis;
+    std::optional<Precision> precision;  ///< If the policy loses any, and the build runs.
 };
 
 /// `compilation` is what the pipeline made of the model. Throws Error if the samples are at fault.

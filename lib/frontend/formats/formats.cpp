@@ -4,6 +4,7 @@
 
 #include "frontend/formats/activations.hpp"
 #include "frontend/formats/boundaries.hpp"
+#include "frontend/formats/integer_dtypes.hpp"
 #include "frontend/formats/ports.hpp"
 #include "frontend/formats/state.hpp"
 #include "manifest/faults.hpp"
@@ -48,10 +49,12 @@ size_t rank_of(const Shape& shape) {
 
 Applied apply_to_weights(Model& model, Codecs& codecs, Rules rules, const EncodingOptions& options) {
     const auto scheme_of = [&](const Node& weight) -> std::optional<Scheme> {
-        const auto resolved = resolve_weight_scheme(rules, weight.path, rank_of(weight.results[0].shape));
-        if (!resolved) return std::nullopt;
-        Scheme scheme = *resolved->scheme;
-        if (const Scheme* inherited = resolve_volatile(rules, weight.path)) scheme.is_volatile = inherited->is_volatile;
+        const size_t rank = rank_of(weight.results[0].shape);
+        const auto resolved = resolve_weight_scheme(rules, weight.path, rank);
+        std::optional<Scheme> scheme = scheme_of_dtype(rules, weight.path, rank);
+        if (resolved && (!scheme || resolved->format().value != "f32")) scheme = *resolved->scheme;
+        if (const Scheme* inherited = resolve_volatile(rules, weight.path); scheme && inherited)
+            scheme->is_volatile = inherited->is_volatile;
         return scheme;
     };
     Applied applied;
@@ -157,11 +160,12 @@ Formats apply_formats(Model& model, const Plan& plan, const EncodingOptions& opt
     add(apply_boundary_formats(model.graph, codecs, rules));
     remove_repeats(applied);
 
-    std::vector<Location> used;
+    std::vector<Location> used = narrow_integer_ports(model.graph, rules);
     for (const AppliedFormat& each : applied)
         if (each.location) used.push_back(*each.location);
     std::set<std::string> volatile_keys = find_volatile_keys(model.graph, rules, used);
     check_all_apply(model, rules, used);
+    check_dtypes_apply(rules, {DType::Int4, DType::UInt4, DType::Int32, DType::UInt32}, used);
     return {std::move(applied), std::move(volatile_keys)};
 }
 

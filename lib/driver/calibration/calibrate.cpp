@@ -1,0 +1,155 @@
+#include "driver/calibration/calibrate.hpp"
+
+#include <algorithm>
+
+#include "driver/calibration/measure.hpp"
+#include "driver/probes.hpp"
+#include "frontend/formats/integer_dtypes.hpp"
+#include "frontend/import/known.hpp"
+#include "passes/narrowing.hpp"
+#include "passes/quantization.hpp"
+#include "passes/transformations.hpp"
+#include "support/lexer.hpp"
+
+namespace Mln {
+namespace {
+
+/// Codes are made by a recipe, so their weights must be constants, at -O0 too.
+void fold_weights(Recorder<Graph>& recorder, RegionId region) {
+    const Graph& graph = recorder.ir();
+    const std::set<NodeId> varying = varying_nodes(graph, region);
+    std::set<NodeId> wanted;
+    for (const NodeId id : varying) {
+        const Node& node = graph.node(id);
+        if (!code_dtype(node.annotations.policy) || (count_factors(graph, node) != 2 && node.opcode != Opcode::Gather))
+            continue;
+        for (const Value operand : node.operands)
+            if (!varying.contains(operand.node))
+                std::ranges::copy(Import::ancestry(graph, operand.node, [](NodeId) { return false; }),
+                                  std::inserter(wanted, wanted.end()));
+    }
+    for (const NodeId id : graph.nodes(region))
+        if (wanted.contains(id)) recorder.try_apply(ConstantFolding{id});
+}
+
+/// A factor that neither varies nor is constant by now is a weight in a format.
+std::vector<NodeId> find_products(const Graph& graph, RegionId region) {
+    const std::set<NodeId> varying = varying_nodes(graph, region);
+    const auto has_no_format = [&](Value factor) {
+        return varying.contains(factor.node) || graph.producer(factor).is_constant();
+    };
+    std::vector<NodeId> products = graph.nodes(region);
+    std::erase_if(products, [&](NodeId id) {
+        const Node& node = graph.node(id);
+        return check_quantizable(graph, node) || !std::ranges::all_of(std::span(node.operands).first(2), has_no_format);
+    });
+    return products;
+}
+
+/// Products of the same weights pool their statistics. So entrypoints store those weights once, and one that has no
+/// samples can go by another's.
+Factor factor_of(const Graph& graph, const Node& product, int64_t operand) {
+    const Value value = product.operands[operand];
+    const size_t channels = shares_channels(graph, product) ? *graph.type(value).shape.back().constant() : 1;
+    const Node* weight = weight_behind(graph, product.operands[1 - operand]);
+    const std::string pool = weight ? fmt::format("{} {}", quote(weight->text("key")), channels)
+                                    : fmt::format("%{} {}", product.id, operand);
+    return {product.id, operand, channels, pool};
+}
+
+/// Few digits keep the last bits of this machine's floats out of the record.
+std::string as_text(std::span<const double> reals) {
+    return join_as(reals, [](double real) { return fmt::format("{:.3g}", real); }, " ");
+}
+
+struct Calibrator {
+    std::vector<PolicyRule> rules;
+    CalibrationPlan plan;
+    Checkpoint checkpoint;
+    size_t jobs;
+    std::function<void(const Diagnostic&)> warn;
+
+    void operator()(Recorder<Graph>& recorder) const {
+        const Graph& graph = recorder.ir();
+        std::vector<NodeId> products;
+        for (const Entrypoint& entrypoint : graph.entrypoints()) {
+            fold_weights(recorder, entrypoint.region);
+            std::ranges::copy(find_products(graph, entrypoint.region), std::back_inserter(products));
+        }
+        check_all_apply(recorder, products);
+        warn_of_nested_products(graph);
+        if (products.empty()) return;
+        require_samples(graph.node(products.front()));
+
+        std::vector<Factor> factors;
+        for (const NodeId id : products)
+            for (const int64_t operand : {0, 1})
+                if (!graph.producer(graph.node(id).operands[operand]).is_constant())
+                    factors.push_back(factor_of(graph, graph.node(id), operand));
+        take_steps(recorder, factors, measure(graph, checkpoint, factors, SampleFiles(plan, graph), jobs));
+    }
+
+private:
+    static void take_steps(Recorder<Graph>& recorder, std::span<const Factor> factors, const Pools& pools) {
+        std::map<NodeId, std::string> means;
+        for (const Factor& factor : factors) {
+            const Node& product = recorder.ir().node(factor.product);
+            const Coding coding = pools.at(factor.pool).coding(*product.annotations.policy.dtype);
+            means[product.id] = shares_channels(recorder.ir(), product) ? as_text(coding.means) : "";
+            recorder.apply(QuantizeOperand{product.id, factor.operand, as_text(coding.scales), coding.zero_point});
+        }
+        for (const auto& [product, text] : means) recorder.apply(QuantizeProducts{product, text});
+    }
+
+    void check_all_apply(const Recorder<Graph>& recorder, std::span<const NodeId> products) const {
+        const Graph& graph = recorder.ir();
+        std::vector<Location> used;
+        const auto use = [&](const Node& node) {
+            if (const auto dtype = resolve_policy(rules, node.path).dtype) used.push_back(dtype->location);
+        };
+        for (const NodeId id : graph.nodes()) {
+            if (std::ranges::count(products, id) == 0 && recorder.check(QuantizeTable{id})) continue;
+            use(graph.node(id));
+            for (const Value operand : std::span(graph.node(id).operands).first(2))
+                if (const Node* weight = weight_behind(graph, operand)) use(*weight);
+        }
+        check_dtypes_apply(rules, {DType::Int8, DType::UInt8, DType::Int16}, used);
+    }
+
+    void warn_of_nested_products(const Graph& graph) const {
+        std::set<std::string> paths;
+        for (const NodeId id : graph.nodes()) {
+            const Node& node = graph.node(id);
+            if (std::ranges::count(graph.entrypoints(), graph.region_of(id), &Entrypoint::region) == 0 &&
+                !check_quantizable(graph, node))
+                paths.insert(node.path);
+        }
+        if (!paths.empty())
+            warn({"the products inside branches and loops cannot be calibrated, and stay f32",
+                  {},
+                  {"they are in " + join_as(paths, quote)}});
+    }
+
+    void require_samples(const Node& product) const {
+        if (!plan.calls.empty()) return;
+        const Located<DType> dtype = *resolve_policy(rules, product.path).dtype;
+        throw Error(Diagnostic{fmt::format("the dtype {} needs samples to calibrate on", name_of(dtype.value)),
+                               is_flag(dtype.location) ? std::nullopt : std::optional(dtype.location),
+                               {"name a folder of .npy files with --calibration, or under [calibration] as samples",
+                                "to round only the weights, which needs no samples, use --format int8"}});
+    }
+};
+
+}  // namespace
+
+std::function<void(Recorder<Graph>&)> calibration_for(const Plan& plan, const Checkpoint& checkpoint, size_t jobs,
+                                                      const std::function<void(const Diagnostic&)>& warn) {
+    const auto has_codes = [](const PolicyRule& rule) {
+        return rule.policy.dtype && code_dtype({rule.policy.dtype->value});
+    };
+    if (std::ranges::any_of(plan.policies, has_codes))
+        return Calibrator{plan.policies, plan.calibration, checkpoint, jobs, warn};
+    return nullptr;
+}
+
+}  // namespace Mln

@@ -1,0 +1,24 @@
+// Runs the f32 model on the calibration samples, and gathers the statistics of its products' factors.
+#pragma once
+
+#include "driver/calibration/sample_files.hpp"
+#include "driver/calibration/statistics.hpp"
+#include "frontend/checkpoint/checkpoint.hpp"
+
+namespace Mln {
+
+/// An operand of a product in an entrypoint's own region.
+struct Factor {
+    NodeId product = 0;
+    int64_t operand = 0;
+    size_t channels = 1;  ///< As Statistics takes them.
+    std::string pool;     ///< Factors with the same share their statistics.
+};
+
+using Pools = std::map<std::string, Statistics>;
+
+/// No pool of the result is empty. Throws Error if the samples are at fault.
+Pools measure(const Graph& graph, const Checkpoint& checkpoint, std::span<const Factor> factors,
+              const SampleFiles& samples, size_t jobs);
+
+}  // namespace Mln

@@ -1,0 +1,46 @@
+// The calls that `[calibration]` describes, read from their files one at a time.
+#pragma once
+
+#include "artifact/metadata.hpp"
+#include "graph/graph.hpp"
+#include "manifest/calibration.hpp"
+#include "runtime/binding.hpp"
+
+namespace Mln {
+
+struct CalibrationCall {
+    std::string entrypoint;
+    std::span<const Runtime::Tensor> inputs;
+    DimensionValues dimensions;
+    bool resets_state = false;  ///< Before it runs.
+};
+
+class SampleFiles {
+public:
+    /// Finds the files, and reads none. Throws Error if some are missing.
+    SampleFiles(const CalibrationPlan& plan, const Graph& graph);
+
+    bool has_calls(const std::string& entrypoint) const;
+
+    /// Calls go in rounds: the first of each entrypoint, then the second of each, and so on.
+    /// Throws Error, which names the files, if a sample does not fit its entrypoint or `visit` throws Error.
+    void for_each(const std::function<void(const CalibrationCall&)>& visit) const;
+
+    /// A file for each input. Together they hold one sample, or a stack of them.
+    struct Files {
+        std::vector<Path> paths;
+        Location location;
+    };
+
+    struct Series {
+        Metadata::Entrypoint entry;  ///< Only its name and inputs.
+        std::vector<Files> files;
+    };
+
+private:
+    std::vector<Series> series_;
+    std::vector<Dimension> dimensions_;
+    bool resets_state_;
+};
+
+}  // namespace Mln
