@@ -20,7 +20,8 @@ Elements random_elements(const std::string& name, DType dtype, const Shape& shap
     std::seed_seq seed(name.begin(), name.end());
     std::mt19937 random(seed);
     Elements elements(product(shape).evaluate(dimensions));
-    for (Scalar& element : elements) element = convert(std::uniform_real_distribution(-1.0, 1.0)(random), dtype);
+    std::uniform_real_distribution draw(dtype == DType::UInt8 ? 0.0 : -1.0, dtype == DType::UInt8 ? 256.0 : 1.0);
+    for (Scalar& element : elements) element = convert(draw(random), dtype);
     return elements;
 }
 
@@ -61,7 +62,7 @@ std::vector<double> outputs_of(const Graph& graph) {
             arguments.reserve(call->arguments.size());
             for (const std::string& name : call->arguments) arguments.push_back(*memory.at(name));
             evaluate(*std::ranges::find(program.kernels, call->kernel, &Kernel::name), dimensions, arguments);
-            *memory.at(call->arguments.back()) = arguments.back();
+            for (size_t i = 0; i < arguments.size(); ++i) *memory.at(call->arguments[i]) = arguments[i];
         }
     }
     std::vector<double> outputs;

@@ -239,10 +239,10 @@ TEST(RandomGraphs, KeepTheirMeaningAcrossDtypesAndDevices) {
 
 TEST(RandomGraphs, StepsAreSafeInAnyOrder) {
     std::vector<std::string> types = graph_transformations().names();
-    // These need policies, which the graphs here do not have.
+    // These need policies, codes, state or attention, which the graphs here do not have.
     std::erase_if(types, [](const std::string& type) {
-        return type == "FuseDecoding" || type == "UseIntegerProducts" || type == "KeepOnHost" ||
-               type == "UseOnlineAttention" || type.starts_with("Narrow") || type.starts_with("Quantize");
+        const std::array starts{"FuseDecoding", "Keep", "Narrow", "Quantize", "Use"};
+        return std::ranges::any_of(starts, [&](const char* start) { return type.starts_with(start); });
     });
     const std::set<std::string> binary{"CommonSubexpression", "SinkTranspose", "FoldScale", "FoldShift"};
     std::set<std::string> applied;
