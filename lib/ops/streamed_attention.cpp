@@ -241,10 +241,12 @@ private:
         const Tile queries = p_.tile("bundle", {bundle_, p_.key_size()});
         const Tile scores(p_.kernel, "share", p_.scale.dtype, {bundle_, chunk_keys});
         queries.assign([&](const Shape& at) { return p_.query(task.batch, task.first_query + at[0], at[1]); });
+        // The softmax then has whole vectors, however many keys there are.
+        scores.assign([&](const Shape&) { return lowest(p_.scale.dtype); });
         each_apart(p_.kernel, {task.count}, [&](const Shape& key) { score(task, key[0], queries, scores); });
         each_apart(p_.kernel, {bundle_}, [&](const Shape& head) {
-            const Expr peak = p_.highest(task.count, [&](const Index& key) { return scores.get({head[0], key}); });
-            const Expr total = p_.sum(task.count, [&](const Index& key) {
+            const Expr peak = p_.highest(chunk_keys, [&](const Index& key) { return scores.get({head[0], key}); });
+            const Expr total = p_.sum(chunk_keys, [&](const Index& key) {
                 const Expr share = p_.kernel.let("part", exponential(scores.get({head[0], key}), peak));
                 scores.set({head[0], key}, share);
                 return share;

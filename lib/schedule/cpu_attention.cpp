@@ -9,35 +9,75 @@ namespace Mln {
 namespace {
 
 constexpr int64_t line_bytes = 64;
-/// A loop of at least this many rows streams through them, and asks for the row that is so many bytes on.
-constexpr int64_t least_streamed_rows = 32, prefetch_bytes = 4096;
-/// Of a register tile. Half the registers hold its sums.
-constexpr int64_t usual_rows = 4, most_rows = 8;
+/// A loop of at least this many rows streams through an argument, unless those are tiny or far apart.
+constexpr int64_t least_streamed_rows = 32, least_row_bytes = 16, most_row_bytes = 2048;
+/// Of a register tile.
+constexpr int64_t usual_rows = 4, most_rows = 8, most_vectors = 4;
 constexpr int64_t unrolled_moves = 8;
 
-/// The address of an access in the first iteration of each loop within `rows`.
-Index row_start(const Occurrence& access, ElementId rows) {
-    Index address = address_of(*access.scope.buffers.at(access.access->buffer), access.access->indices);
-    for (auto inner = access.scope.loops.rbegin(); (*inner)->id != rows; ++inner)
-        address = address.substitute({{(*inner)->as<Loop>()->variable, (*inner)->as<Loop>()->begin}});
-    return address;
+/// The rows of an argument that one run of a loop reads, counted in elements.
+struct Stream {
+    ElementId loop;
+    std::string buffer;
+    Index start;
+    int64_t stride, rows, element_bytes;
+};
+
+/// `outside` is how many loops enclose the nest.
+std::optional<Stream> stream_of(const Schedule& s, const Occurrence& read, size_t outside) {
+    const KernelBuffer& buffer = *read.scope.buffers.at(read.access->buffer);
+    if (buffer.role != Role::Input) return std::nullopt;
+    const auto loops = std::span(read.scope.loops).subspan(outside);
+    Index start = address_of(buffer, read.access->indices);
+    for (const Statement* loop : loops) start = start.substitute({{loop->as<Loop>()->variable, 0}});
+    const int64_t bytes = bits_of(buffer.dtype) / 8;
+    for (const Statement* loop : loops) {
+        const int64_t stride = s.stride(read, loop->id).value_or(0).constant().value_or(0), rows = s.most(loop->id);
+        if (rows >= least_streamed_rows && stride * bytes >= least_row_bytes && stride * bytes <= most_row_bytes)
+            return Stream{loop->id, buffer.name, start, stride, rows, bytes};
+    }
+    return std::nullopt;
 }
 
-/// A chunk of keys is too short for the processor to notice the stream, and is left for its values just when it would.
-void prefetch_rows(Schedule& s, ElementId rows) {
-    if (s.most(rows) < least_streamed_rows) return;
-    std::map<std::string, SoftwarePrefetch> requests;
-    for (const Occurrence& access : s.accesses(rows)) {
-        const KernelBuffer& buffer = *access.scope.buffers.at(access.access->buffer);
-        const int64_t stride = s.stride(access, rows).value_or(0).constant().value_or(0);
-        const int64_t bytes = bits_of(buffer.dtype) / 8;
-        if (buffer.role != Role::Input || stride * bytes < line_bytes / 2 || stride * bytes > prefetch_bytes) continue;
-        for (int64_t done = 0; done < stride * bytes; done += line_bytes) {
-            const Index offset = row_start(access, rows) + (prefetch_bytes + done) / bytes;
-            requests.try_emplace(buffer.name + " " + offset.text(), SoftwarePrefetch{rows, buffer.name, offset});
-        }
+/// The widest of each nest that has any.
+std::vector<Stream> streams_of(const Schedule& s, const Loops& nests) {
+    std::vector<Stream> streams;
+    for (const ElementId nest : nests) {
+        const size_t outside = locate(s.kernel(), nest).scope.loops.size();
+        std::optional<Stream> widest;
+        for (const Occurrence& access : s.accesses(nest))
+            if (const auto stream = stream_of(s, access, outside);
+                stream && (!widest || stream->stride > widest->stride))
+                widest = stream;
+        if (widest) streams.push_back(*widest);
     }
-    for (const auto& [text, request] : requests) s.attempt(request);
+    return streams;
+}
+
+/// Spreads the requests for a stream evenly over the iterations of `loop`, and of the loops around it in its nest.
+void prefetch_during(Schedule& s, ElementId loop, size_t outside, const Stream& stream) {
+    const Scope scope = locate(s.kernel(), loop).scope;
+    Index iteration = 0;
+    int64_t count = 1;
+    const auto add = [&](ElementId each) {
+        iteration = iteration * s.most(each) + s.variable(each);
+        count *= s.most(each);
+    };
+    for (const Statement* around : std::span(scope.loops).subspan(outside)) add(around->id);
+    add(loop);
+    const int64_t share = pieces(stream.rows * stream.stride, count);
+    for (int64_t done = 0; done < share; done += line_bytes / stream.element_bytes)
+        s.attempt(SoftwarePrefetch{loop, stream.buffer, stream.start + iteration * share + done});
+}
+
+/// Keys and values take turns, and each turn is over before the processor notices the stream. So each asks for the rows
+/// of the next: the last for those that follow the first's.
+void prefetch_in_turn(Schedule& s, const std::vector<Stream>& streams, size_t outside) {
+    for (size_t turn = 0; turn < streams.size(); ++turn) {
+        Stream next = streams[(turn + 1) % streams.size()];
+        if (turn + 1 == streams.size()) next.start = next.start + next.rows * next.stride;
+        prefetch_during(s, streams[turn].loop, outside, next);
+    }
 }
 
 /// Whether no access is known to leap from one iteration to the next. Those of a decode may have no stride.
@@ -60,12 +100,12 @@ ElementId reduction_down(const Schedule& s, ElementId column) {
 void keep_sums_in_registers(Schedule& s, TileLoops loops, ElementId reduction, const CpuTraits& cpu) {
     const int64_t lanes = cpu.lanes(DType::Float32), all_rows = s.most(loops.row);
     const int64_t rows = all_rows <= most_rows ? all_rows : usual_rows;
-    const auto vectors = std::bit_floor<uint64_t>(std::clamp<int64_t>(cpu.vector_registers / 2 / rows, 1, 4));
+    const int64_t sums = cpu.vector_registers * 3 / 4;
+    const auto vectors = std::bit_floor<uint64_t>(std::clamp<int64_t>(sums / rows, 1, most_vectors));
     const ElementId row_tiles = s.tile(loops.row, rows);
     const ElementId column_tiles = s.tile(loops.column, static_cast<int64_t>(vectors) * lanes);
     s.reorder(chain({{column_tiles, row_tiles, loops.row, loops.column}}));
     const RegisterTile tile = hoist_reduction(s, loops, {reduction});
-    prefetch_rows(s, reduction);
     for (const TileLoops& part : {tile.clear, tile.update, tile.finish}) {
         s.attempt(VectorizeTransform{part.column, lanes});
         s.unroll(part.row);
@@ -88,12 +128,10 @@ void schedule_nests(Schedule& s, const Loops& nests, const CpuTraits& cpu) {
         const ElementId last = maps.empty() ? nest : maps.back();
         const ElementId row = maps.size() > 1 ? maps.end()[-2] : no_loop;
         if (const Loops inner = loops_in(s.loop(last).body); inner.empty()) {
-            if (row != no_loop) prefetch_rows(s, row);
             schedule_moves(s, last, cpu);
         } else if (const ElementId reduction = maps.empty() ? no_loop : reduction_down(s, last); reduction != no_loop) {
             keep_sums_in_registers(s, {row, last}, reduction, cpu);
         } else {
-            if (!maps.empty()) prefetch_rows(s, last);
             schedule_nests(s, inner, cpu);
         }
     }
@@ -111,7 +149,13 @@ bool works_in_tiles(const Schedule& s, ElementId stage) {
 
 Loops schedule_tiles(Schedule& s, ElementId stage, const CpuTraits& cpu) {
     Loops maps = s.nest(stage, LoopKind::Map);
-    schedule_nests(s, loops_in(s.loop(maps.back()).body), cpu);
+    const Loops nests = loops_in(s.loop(maps.back()).body);
+    // What goes through blocks in order streams there.
+    const auto blocks = std::ranges::find(nests, LoopKind::For, [&](ElementId nest) { return s.loop(nest).kind; });
+    const ElementId turns = blocks == nests.end() ? maps.back() : *blocks;
+    const std::vector<Stream> streams = streams_of(s, loops_in(s.loop(turns).body));
+    schedule_nests(s, nests, cpu);
+    prefetch_in_turn(s, streams, locate(s.kernel(), turns).scope.loops.size() + 1);
     return maps;
 }
 
