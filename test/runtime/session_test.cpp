@@ -1,11 +1,16 @@
 #include <gmock/gmock.h>
 #include <mln/runtime/session.hpp>
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
 #include <thread>
 
 #include "runtime/binding.hpp"
 #include "runtime/shared_library.hpp"
 #include "runtime/tiny_model.hpp"
+#include "runtime/zeroed_memory.hpp"
 #include "support/error_of.hpp"
 #include "support/lexer.hpp"
 
@@ -58,6 +63,36 @@ TEST_F(TinySession, KeepsStateUntilReset) {
     EXPECT_THAT(values_of<int64_t>(first[1]), ElementsAre(1));
     session.reset();
     EXPECT_THAT(values_of<int64_t>(session.run({x, ids})[1]), ElementsAre(1));
+}
+
+TEST_F(TinySession, HandsItsStateToAnotherButKeepsItsOwnIfThatIsRefused) {
+    session.run({x, ids});
+    const std::vector<std::byte> saved = session.save_state();
+    Session other(model, {.threads = 1});
+    other.restore_state(saved);
+    for (size_t size = 0; size < saved.size(); ++size)
+        EXPECT_THAT(message_of([&] { other.restore_state(std::span(saved).first(size)); }), HasSubstr("is truncated"));
+    EXPECT_THAT(values_of<int64_t>(other.run({x, ids})[1]), ElementsAre(2));
+
+    other.restore_state(Session(model, {.threads = 1}).save_state());
+    EXPECT_THAT(values_of<int64_t>(other.run({x, ids})[1]), ElementsAre(1));
+}
+
+TEST(ZeroedMemory, HasOnlyThePagesThatWereWrittenSinceItWasCleared) {
+    constexpr size_t pages = 4096;
+    const auto page_bytes = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+    ZeroedMemory memory(pages * page_bytes);
+    const auto resident = [&] {
+        std::vector<unsigned char> flags(pages);
+        EXPECT_EQ(mincore(memory.bytes().data(), memory.bytes().size(), flags.data()), 0);
+        return std::ranges::count_if(flags, [](unsigned char flag) { return (flag & 1) != 0; });
+    };
+    EXPECT_EQ(resident(), 0);
+    memory.bytes()[1000 * page_bytes] = std::byte{1};
+    EXPECT_EQ(resident(), 1);
+    memory.clear();
+    EXPECT_EQ(resident(), 0);
+    EXPECT_EQ(memory.bytes()[1000 * page_bytes], std::byte{0});
 }
 
 TEST_F(TinySession, SharesItsModelWithOtherThreads) {
