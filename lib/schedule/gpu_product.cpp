@@ -31,6 +31,12 @@ struct Factor {
     }
 };
 
+/// Its copy to shared memory takes all that the guard covers, and so decodes it once for the tile.
+bool decodes_under_guard(const Expr& factor) {
+    if (factor.op == Op::Cast) return decodes_under_guard(factor.operands[0]);
+    return factor.op == Op::Guard && is_decoded(factor.operands[0]);
+}
+
 /// What tiles are fitted to. Open dimensions are mostly used well below their bounds.
 int64_t usual(const Schedule& s, ElementId loop) {
     return std::max<int64_t>({s.least(loop), s.most(loop) / 4, 1});
@@ -148,7 +154,8 @@ std::optional<Product> match_product(const Schedule& s, ElementId stage) {
     Factor left(step->values[0].operands[0]), right(step->values[0].operands[1]);
     p.decodes = is_decoded(step->values[0].operands[1]) && right.variables.contains(s.loop(maps.back()).variable) &&
                 !left.variables.contains(s.loop(maps.back()).variable) && s.allows(ComputeApart{statement.id});
-    if (left.buffers.size() != 1 || right.buffers.empty() || (right.buffers.size() > 1 && !p.decodes))
+    const bool may_read_several = p.decodes || decodes_under_guard(step->values[0].operands[1]);
+    if (left.buffers.size() != 1 || right.buffers.empty() || (right.buffers.size() > 1 && !may_read_several))
         return std::nullopt;
     if (left.variables.contains(s.loop(maps.back()).variable)) std::swap(left, right);
     for (const ElementId map : maps) {

@@ -57,6 +57,29 @@ TEST(Devices, BranchesLoopsAndStateMayBeAnywhere) {
     expect_same_wherever_it_runs(parse(read_file(MLN_SOURCE_DIR "/test/driver/graphs/control.ir")));
 }
 
+constexpr const char* cached_attention = R"(dimension n in 1..40  dimension end in 1..40 found  entrypoint main {
+    %1 = CIRCLEINPUT(dtype = "i64", shape = [n])  %2 = WEIGHT(key = "table", shape = [7, 16])
+    %3 = CIRCLEINPUT(dtype = "i64", shape = [1], state = 1) name "count"
+    %4 = CIRCLEINPUT(shape = [40, 16], state = 1) name "cache"
+    %5 = EXTENTS(values = [n])  %6 = ADD(%3, %5)  %7 = READ_EXTENT(%6, dimension = "end", fills_state = 1)
+    %8 = GATHER(%2, %1)  %9 = UPDATE_REGION(%4, %8, offsets = [end - n, 0])
+    %10 = SLICE(%9, begin = [0, 0], size = [end, 16])  %11 = ATTENTION(%8, %10, %10, causal = [end - n])
+    %12 = CIRCLEOUTPUT(%11)
+    %13 = CIRCLEOUTPUT(%9, state = 1) name "cache"  %14 = CIRCLEOUTPUT(%6, state = 1) name "count" })";
+
+TEST(Devices, CachesMayBeAnywhere) {
+    expect_same_wherever_it_runs(parse(cached_attention));
+}
+
+TEST(Devices, ABadTokenOrAFullCacheLeavesTheGpusStateAsItWas) {
+    Runtime::Session session = session_of(on_cuda(parse(cached_attention)), simulated());
+    run(session, {random_array("ids", {38}, DType::Int64)});
+    const std::vector<std::byte> before = session.save_state();
+    EXPECT_THAT(message_of([&] { run(session, {{{2}, {1, 7}, DType::Int64}}); }), HasSubstr("out of range"));
+    EXPECT_THAT(message_of([&] { run(session, {{{3}, {1, 2, 3}, DType::Int64}}); }), HasSubstr("is full"));
+    EXPECT_EQ(session.save_state(), before);
+}
+
 TEST(Devices, FoundDimensionsMayBeAnywhere) {
     expect_same_wherever_it_runs(parse(R"(dimension n in 1..19  dimension k in 0..19 found  entrypoint main {
         %1 = CIRCLEINPUT(shape = [n])  %2 = CIRCLECONST(shape = [], reals = [0.0])  %3 = LESS(%1, %2)

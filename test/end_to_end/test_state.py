@@ -12,17 +12,16 @@ import pytest
 from command import assert_close, mlnc, random
 
 SOURCE = Path(__file__).parent / "decoder" / "model.cpp"
+RELEASED = Path(__file__).parents[1] / "compatibility" / "0.1.0-codecs"
 SIZES = {"capacity": 150, "heads": 2, "group": 3, "size": 32}
 SMALL = {**SIZES, "capacity": 70}
 CACHE_IN = '[[policies."model".schemes]]\nlifetime = "session"\nupdate = "region"\nformat = "{}"\n'
 SECOND_ON_CPU = '[policies."model".backend]\ndevice = "cuda-sim"\n[policies."model.second".backend]\ndevice = "local"\n'
 
 
-def write_package(folder, sizes, policies=""):
-    folder.mkdir(exist_ok=True)
-    (folder / "model.cpp").write_text(SOURCE.read_text())
+def write_package(folder, sizes, policies="", source=SOURCE):
     dimensions = "".join(f"dimensions.{name} = {size}\n" for name, size in sizes.items())
-    head = 'package.name = "decoder"\nbuild.graph = { sources = ["model.cpp"], exports = ["graph"] }\n'
+    head = f'package.name = "decoder"\nbuild.graph = {{ sources = [{json.dumps(str(source))}], exports = ["graph"] }}\n'
     (folder / "synps.toml").write_text(f"{head}{dimensions}dimensions.tokens.max = {sizes['capacity']}\n{policies}")
     return folder
 
@@ -131,9 +130,10 @@ def test_caches_are_updated_in_place_everywhere(tmp_path, flags, policies):
         ("f16", lambda rows: np.float32(np.float16(rows)), [], ""),
         ("bf16", in_bf16, ["-O0"], ""),
         ("q8", in_blocks(32, np.float16), [], ""),
+        ("q8", in_blocks(32, np.float16), ["--device", "cuda-sim"], ""),
         ("int8", in_blocks(64, np.float32), [], SECOND_ON_CPU),
     ],
-    ids=["f16", "bf16-plain", "q8", "int8-both"],
+    ids=["f16", "bf16-plain", "q8", "q8-gpu", "int8-both"],
 )
 def test_cache_in_a_format_holds_rounded_rows_and_is_never_decoded_whole(tmp_path, codec, stored, flags, policies):
     decoder = Decoder(tmp_path, *flags, sizes={**SMALL, "size": 64}, policies=policies + CACHE_IN.format(codec))
@@ -155,6 +155,32 @@ def test_format_that_cannot_hold_a_head_is_refused_at_its_line(tmp_path):
     message = mlnc("build", write_package(tmp_path, {**SMALL, "size": 40}, CACHE_IN.format("q8")), status=1).stderr
     assert "synps.toml:11" in message
     assert 'the state "model.first.keys"' in message
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fault"),
+    [
+        ("const Tensor rows =", 'modules.forward<Nn::Position>("position", 1); const Tensor rows =', "advances twice"),
+        ("hidden, value, key, span", "hidden, hidden, key, span", "keys and values must be"),
+        ('"sum", operations.insert<Functional::Add>(states.at("sum"), added)', '"sum", mixed', "cannot replace it"),
+    ],
+    ids=["twice", "keys", "replace"],
+)
+def test_misuse_is_named(tmp_path, old, new, fault):
+    (tmp_path / "model.cpp").write_text(SOURCE.read_text().replace(old, new))
+    write_package(tmp_path, SMALL, source="model.cpp")
+    assert fault in mlnc("build", tmp_path, status=1).stderr
+
+
+def test_state_that_a_release_saved_is_restored(tmp_path):
+    """That file is what three tokens left in this model, at these sizes. Never make it again."""
+    decoder = Decoder(tmp_path, "-O0", sizes={"capacity": 4, "heads": 1, "group": 2, "size": 4})
+    decoder.state.write_bytes((RELEASED / "decoder.state").read_bytes())
+    decoder.table = np.load(RELEASED / "decoder.table.npy")
+    decoder.ids = np.arange(4)
+    np.save(tmp_path / "table.npy", decoder.table)
+    mixed, total = decoder.expected(4)
+    assert_close(decoder.call([3]), [mixed[:, 3:], total])
 
 
 def test_full_cache_says_so_and_still_takes_what_fits(decoder):

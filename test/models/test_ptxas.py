@@ -77,3 +77,14 @@ def manifest(request):
 def test_manifest(manifest):
     builds = [(architecture, "--dtype", dtype) for architecture in ARCHITECTURES for dtype in ("f32", "f16")]
     check(manifest, [*builds, ("sm_75", "--dtype", "f16"), ("sm_75", "--dtype", "f32")])
+
+
+@pytest.mark.parametrize("codec", ["f16", "q8"])
+def test_attention_over_a_cache_in_a_format(codec, tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "end_to_end/decoder/model.cpp", tmp_path)
+    (tmp_path / "synps.toml").write_text(
+        'package.name = "decoder"\nbuild.graph = { sources = ["model.cpp"], exports = ["graph"] }\n'
+        "dimensions = { capacity = 2048, heads = 3, group = 3, size = 64, tokens.max = 256 }\n"
+        f'[[policies."model".schemes]]\nupdate = "region"\nformat = "{codec}"\n'
+    )
+    check(tmp_path, [("sm_90", "--dtype", dtype) for dtype in ("f32", "f16")])

@@ -23,10 +23,20 @@ bool follows_from(const Expr& expr, const std::string& buffer) {
     return alone && read && read->buffer == buffer;
 }
 
+/// Whether it is a guarded function of elements of the buffer and of others, as a decoded row of a cache is.
+bool is_guarded_read(const Expr& expr, const std::string& buffer) {
+    bool reads = false, uses_values = false;
+    walk(expr, [&](const Expr& each) {
+        reads = reads || (each.op == Op::Load && each.access.buffer == buffer);
+        uses_values = uses_values || each.op == Op::Variable;
+    });
+    return expr.op == Op::Guard && reads && !uses_values;
+}
+
 /// The first and largest part of an expression that follows from the buffer, short of a cast that widens it.
 Expr* operand_in(Expr& expr, const std::string& buffer) {
     const bool widens = expr.op == Op::Cast && bits_of(expr.dtype) > bits_of(expr.operands.front().dtype);
-    if (!widens && follows_from(expr, buffer)) return &expr;
+    if ((!widens && follows_from(expr, buffer)) || is_guarded_read(expr, buffer)) return &expr;
     if (expr.op == Op::Guard) return nullptr;
     for (Expr& operand : expr.operands)
         if (Expr* found = operand_in(operand, buffer)) return found;
@@ -122,8 +132,11 @@ Refusal check_staging(const Site& site, const LocalStorage& step) {
             return refuse("loop {} does not run from 0 to a constant", loop.variable);
         unknown.erase(loop.variable);
     }
+    const auto is_input = [&](const std::string& name) {
+        return site.scope.buffers.contains(name) && site.scope.buffers.at(name)->role == Role::Input;
+    };
     for (const std::string& name : unknown)
-        if (name != step.buffer && !site.scope.ranges.declares(name))
+        if (name != step.buffer && !is_input(name) && !site.scope.ranges.declares(name))
             return refuse("{} is read at {}, which loop {} looks up", step.buffer, name, variable);
     std::vector<int64_t> axes(operand.axes.size());
     std::iota(axes.begin(), axes.end(), 0);
