@@ -231,6 +231,11 @@ def test_bench_and_verify_cope_with_a_cache_that_fills(decoder):
     assert {each["entrypoint"] for each in verified} == {"prefill", "decode"}
 
 
+def test_verify_measures_a_lossy_cache_that_fills(tmp_path):
+    report = mlnc("verify", write_package(tmp_path, SMALL, CACHE_IN.format("q8")), "--dtype", "f16").stdout
+    assert "model.second" in report
+
+
 def test_bare_object_keeps_its_state_through_failures_and_survives_garbage(decoder):
     program = decoder.folder / "caller"
     flags = ["-std=c99", "-Wall", "-Wextra", "-Werror", f"-I{decoder.folder}", "-o", program]

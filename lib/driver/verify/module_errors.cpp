@@ -141,7 +141,7 @@ public:
         ++samples_;
         const std::vector<ModuleResult>& results = results_.at(entrypoint);
         const Metadata::Entrypoint& entry = find_entrypoint(*build_, entrypoint);
-        const std::vector<Tensor> exact = exact_.run(views_of(inputs), entrypoint);
+        const std::vector<Tensor> exact = run_exactly(entrypoint, inputs);
         const size_t outputs = exact.size() - results.size();
         for (const bool isolates : {false, true}) {
             std::vector<Runtime::TensorView> added = views_of(std::span(exact).last(results.size()));
@@ -173,6 +173,16 @@ public:
     }
 
 private:
+    /// All three start afresh if the samples so far have filled a cache.
+    std::vector<Tensor> run_exactly(const std::string& entrypoint, std::span<const Tensor> inputs) {
+        try {
+            return exact_.run(views_of(inputs), entrypoint);
+        } catch (const StateFull&) {
+            reset();
+            return exact_.run(views_of(inputs), entrypoint);
+        }
+    }
+
     struct Errors {
         SquaredError own, total;
     };
