@@ -5,8 +5,8 @@ Each folder that is named for a release holds what that release made of package/
 printed of a graph, and windows.lowered.ir the same with `--passes lower`.
 
 A folder whose name ends in -imported holds the same for kept.onnx, whose second and third outputs have a found
-dimension, and the header too. One that ends in -cuda holds that model in f16 for cuda-sim. A folder called volatile holds
-package/ as the manifest there deploys it. Never make any of these again with a later release.
+dimension, and the header too. One that ends in -cuda holds that model in f16 for cuda-sim. A folder called volatile
+holds package/ as the manifest there deploys it. Never make any of these again with a later release.
 """
 
 import json
