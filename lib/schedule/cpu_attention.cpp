@@ -100,8 +100,9 @@ ElementId reduction_down(const Schedule& s, ElementId column) {
 void keep_sums_in_registers(Schedule& s, TileLoops loops, ElementId reduction, const CpuTraits& cpu) {
     const int64_t lanes = cpu.lanes(DType::Float32), all_rows = s.most(loops.row);
     const int64_t rows = all_rows <= most_rows ? all_rows : usual_rows;
-    const int64_t sums = cpu.vector_registers * 3 / 4;
-    const auto vectors = std::bit_floor<uint64_t>(std::clamp<int64_t>(sums / rows, 1, most_vectors));
+    // Each vector of columns takes a register for each row and one for its operand. One more holds the row's element.
+    const int64_t fitting = (cpu.vector_registers - 1) / (rows + 1);
+    const auto vectors = std::bit_floor<uint64_t>(std::clamp<int64_t>(fitting, 1, most_vectors));
     const ElementId row_tiles = s.tile(loops.row, rows);
     const ElementId column_tiles = s.tile(loops.column, static_cast<int64_t>(vectors) * lanes);
     s.reorder(chain({{column_tiles, row_tiles, loops.row, loops.column}}));
