@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "loop/dot_product.hpp"
+#include "loop/gpu_transformations.hpp"
+#include "loop/transformations/compute_apart.hpp"
 #include "schedule/contraction.hpp"
 #include "schedule/panels.hpp"
 
@@ -12,6 +14,8 @@ namespace {
 
 /// Each vector of a tile is a stream of its own from memory.
 constexpr int64_t most_streams = 4;
+/// With this many tiles of rows, it pays to decode their panel ahead of them.
+constexpr int64_t least_sharing_tiles = 4;
 /// The terms of one Dot loop.
 constexpr int64_t most_terms = 32;
 /// What arrives from memory while one request is under way.
@@ -81,8 +85,10 @@ void widen_left(Schedule& s, ElementId stage, const Contraction& c, const BlockS
 TileShape tile_for(const Schedule& s, ElementId row, const Contraction& c, bool in_integers, const CpuTraits& cpu) {
     const int64_t lanes = cpu.lanes(DType::Float32);
     if (in_integers) return {4, lanes * (row == no_loop ? 1 : cpu.vector_registers / 8)};
-    const TileShape best = best_tile({s.most(row), s.most(c.column)}, 1, lanes, cpu);
-    return {best.rows, std::min(best.columns, most_streams * lanes)};
+    // Panels are all alike, so that one can be decoded into a buffer of constant size.
+    int64_t vectors = std::min(best_tile({s.most(row), s.most(c.column)}, 1, lanes, cpu).columns / lanes, most_streams);
+    while (row != no_loop && pieces(s.most(c.column), lanes) % vectors != 0) --vectors;
+    return {best_tile({s.most(row), vectors * lanes}, 1, lanes, cpu).rows, vectors * lanes};
 }
 
 void unroll_and_vectorize(Schedule& s, const Loops& tile, int64_t lanes) {
@@ -105,7 +111,8 @@ void prefetch_ahead(Schedule& s, const std::string& matrix, ElementId panels, co
     if (panels == no_loop || steps.empty()) return;
     const Site site = locate(s.kernel(), steps.back());
     const int64_t element_bytes = bits_of(site.scope.buffers.at(matrix)->dtype) / 8;
-    const std::optional<Index> stride = s.stride(occurrences(site.alone(), site.scope, matrix).front(), panels);
+    const std::vector<Occurrence> reads = occurrences(site.alone(), site.scope, matrix);
+    const std::optional<Index> stride = reads.empty() ? std::nullopt : s.stride(reads.front(), panels);
     const int64_t panel = stride.value_or(0).constant().value_or(0), line = cache_line_bytes / element_bytes;
     if (panel < line) return;
     Shape at, extents;
@@ -118,6 +125,22 @@ void prefetch_ahead(Schedule& s, const std::string& matrix, ElementId panels, co
     for (int64_t i = std::min(pieces(share, line), most_prefetches); i-- > 0;)
         s.apply(
             SoftwarePrefetch{steps.back(), matrix, ahead + linearize(at, dense_strides(extents)) * share + i * line});
+}
+
+/// Many rows would each decode the same panel. This does it once for them, into a buffer in the order of reading.
+/// Gives the loops of the reduction in that copy, if it could.
+Loops decode_panel_once(Schedule& s, const Contraction& c, const Grid& grid, size_t tile_rank, int64_t lanes) {
+    if (grid.outer.empty() || s.most(grid.rows) < least_sharing_tiles || !s.allows(ComputeApart{c.step})) return {};
+    const ElementId stage = s.apply(ComputeApart{c.step});
+    if (!s.attempt(ComputeAt{stage, grid.outer.back()})) {
+        s.apply(ComputeInline{stage});
+        return {};
+    }
+    Loops loops = s.nest(loops_in(s.loop(grid.outer.back()).body).front(), LoopKind::Map);
+    const Loops tile(loops.end() - static_cast<ptrdiff_t>(tile_rank), loops.end());
+    unroll_and_vectorize(s, tile, lanes);
+    loops.resize(loops.size() - tile_rank);
+    return unroll_reduction(s, loops);
 }
 
 /// For columns that are whole vectors, or less than one. Gives the maps that are left around the tiles.
@@ -138,10 +161,12 @@ Loops schedule_tiles(Schedule& s, const Contraction& c, const CpuTraits& cpu) {
 
     const Loops reduction = sum ? c.reduction : follow_blocks(s, c.reduction);
     const auto [clear, update, finish] = hoist_over(s, tile, reduction);
+    const bool decodes = !sum && is_decoded(s.statement(c.step).as<Accumulate>()->values.front().operands.back());
+    const Loops copy = decodes ? decode_panel_once(s, c, grid, chain({{vector, c.column}}).size(), lanes) : Loops{};
     for (const Loops& nest : {clear, finish}) unroll_and_vectorize(s, nest, lanes);
     const Loops steps = sum ? sum_in_integers(s, c, *sum, update, lanes) : unroll_reduction(s, reduction);
     if (!sum) unroll_and_vectorize(s, update, lanes);
-    for (const std::string& matrix : matrices) prefetch_ahead(s, matrix, grid.columns, steps);
+    for (const std::string& matrix : matrices) prefetch_ahead(s, matrix, grid.columns, copy.empty() ? steps : copy);
     // Whole tiles get code without tests.
     s.attempt(LoopPeeling{grid.rows, row});
     s.attempt(LoopPeeling{grid.rows != no_loop ? grid.rows : grid.columns, vector});

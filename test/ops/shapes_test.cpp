@@ -206,5 +206,28 @@ TEST(Shapes, Control) {
     });
 }
 
+TEST(Shapes, OfBlockCodes) {
+    expect_types({
+        {{"u8[n, 8]"}, "UNPACK_BITS(%1, bits = 2, run = 4)", "u8[n, 32]"},
+        {{"u8[n, 8]", "f16[m, 2]", "[n, 1]"}, "BLOCK_DEQUANTIZE(%1, %2, %3)", "f32[n, 8] checked"},
+        {{"[n, 8]"}, "BLOCK_QUANTIZE(%1, block = 4, dtype = \"f16\")", "i8[n, 8], f16[n, 2]"},
+        {{"i8[n, 8]", "[n, 1]", "u8[3, 8]", "[3, 2]"}, "BLOCK_FULLY_CONNECTED(%1, %2, %3, %4)", "f32[n, 3]"},
+    });
+    const std::string product = "BLOCK_FULLY_CONNECTED(%1, %2, %3, %4)";
+    expect_refusals({
+        {{"i8[8]"}, "UNPACK_BITS(%1, bits = 2)", "unpacks u8"},
+        {{"u8[8]"}, "UNPACK_BITS(%1, bits = 3)", "1, 2 or 4 bits"},
+        {{"u8[8]"}, "UNPACK_BITS(%1, bits = 2, run = 3)", "runs of 3"},
+        {{"u8[n]"}, "UNPACK_BITS(%1, bits = 2)", "a constant length"},
+        {{"[8]", "[2]"}, "BLOCK_DEQUANTIZE(%1, %2)", "codes must be integers"},
+        {{"i8[8]", "i8[2]"}, "BLOCK_DEQUANTIZE(%1, %2)", "must be floats"},
+        {{"i8[8]", "[3]"}, "BLOCK_DEQUANTIZE(%1, %2)", "cut into 3 blocks"},
+        {{"[8]"}, "BLOCK_QUANTIZE(%1, block = 3)", "blocks of 3"},
+        {{"i8[12]", "[2]", "u8[3, 12]", "[3, 3]"}, product, "do not nest"},
+        {{"i8[12]", "[2]", "u8[3, 8]", "[3, 2]"}, product, "differ"},
+        {{"i8[40000]", "[1]", "i8[3, 40000]", "[3, 1]"}, product, "32 bits"},
+    });
+}
+
 }  // namespace
 }  // namespace Mln::Test

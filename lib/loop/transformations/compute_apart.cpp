@@ -68,6 +68,14 @@ ElementId ComputeApart::apply(Kernel& kernel) const {
         element.indices.push_back(Index::variable(axis.variable));
     }
     Block stage = nest(LoopKind::Map, axes, {{0, Store{element, std::exchange(factor, load(buffer.dtype, element))}}});
+    std::map<std::string, Index> own;
+    walk_mutable(stage, [&](Statement& statement) {
+        if (auto* loop = statement.as<Loop>()) {
+            const std::string name = names.fresh(loop->variable);
+            own[std::exchange(loop->variable, name)] = Index::variable(name);
+        }
+    });
+    substitute(stage, own);
     stage.insert(stage.begin(), {0, Allocate{buffer}});
     Position{kernel.body, 0}.insert(0, std::move(stage));
     number_statements(kernel);

@@ -97,7 +97,7 @@ TEST(ComputeApart, StagesTheSecondFactor) {
     Trial trial = of_codes("map j in 0..4 { reduce k in 0..8 { y[j] += i32(x[k]) * (i32(w[j, k]) - 8:i32) } }");
     trial.apply(ComputeApart{3});
     trial.expect(R"(#4 allocate factor: i32[4, 8]
-                    #5 map j in 0..4 { #6 map k in 0..8 { #7 factor[j, k] = i32(w[j, k]) - 8:i32 } }
+                    #5 map j2 in 0..4 { #6 map k2 in 0..8 { #7 factor[j2, k2] = i32(w[j2, k2]) - 8:i32 } }
                     #1 map j in 0..4 { #2 reduce k in 0..8 { #3 y[j] += i32(x[k]) * factor[j, k] } })");
 }
 
