@@ -130,7 +130,8 @@ void prefetch_ahead(Schedule& s, const std::string& matrix, ElementId panels, co
 /// Many rows would each decode the same panel. This does it once for them, into a buffer in the order of reading.
 /// Gives the loops of the reduction in that copy, if it could.
 Loops decode_panel_once(Schedule& s, const Contraction& c, const Grid& grid, size_t tile_rank, int64_t lanes) {
-    if (grid.outer.empty() || s.most(grid.rows) < least_sharing_tiles || !s.allows(ComputeApart{c.step})) return {};
+    if (grid.columns == no_loop || s.most(grid.rows) < least_sharing_tiles || !s.allows(ComputeApart{c.step}))
+        return {};
     const ElementId stage = s.apply(ComputeApart{c.step});
     if (!s.attempt(ComputeAt{stage, grid.outer.back()})) {
         s.apply(ComputeInline{stage});
