@@ -25,6 +25,19 @@ install_packages() {
     apt_get install --no-install-recommends "${missing[@]}"
 }
 
+# unpack_package NAME puts a Debian package's files in $cache/NAME, for data whose package would also install a server.
+unpack_package() {
+    [[ ! -d $cache/$1 ]] || return 0
+    local scratch
+    mkdir -p "$cache"
+    scratch=$(mktemp --directory --tmpdir="$cache")
+    apt_get update
+    (cd "$scratch" && apt-get --quiet download "$1")
+    dpkg-deb --extract "$scratch"/*.deb "$scratch/files"
+    mv "$scratch/files" "$cache/$1"
+    rm -r "$scratch"
+}
+
 install_build_packages() {
     install_packages cmake ninja-build ccache clang-22 lld-22 g++ llvm-22-dev liblld-22-dev zlib1g-dev libzstd-dev \
         libcli11-dev libfmt-dev libgmp-dev libisl-dev libpthreadpool-dev libspdlog-dev libtomlplusplus-dev \

@@ -62,21 +62,37 @@ def test_published_model(model, flags):
     check(model, [(architecture, *flags) for architecture in ARCHITECTURES])
 
 
-@pytest.fixture(params=sorted(path.parent.name for path in MANIFESTS.glob("*/synps.toml")))
-def manifest(request):
-    folder = MANIFESTS / request.param
-    if repository := tomllib.loads((folder / "synps.toml").read_text())["weights"].get("hub"):
+def manifest(name, weights_from=None):
+    """The folder of manifests/NAME. Skips the test if its weights are on a hub that cannot be reached."""
+    plan = tomllib.loads((MANIFESTS / (weights_from or name) / "synps.toml").read_text())
+    if repository := plan.get("weights", {}).get("hub"):
         hub = pytest.importorskip("huggingface_hub", reason="`tools/check --hub` installs what fetches the weights")
         try:
             hub.hf_hub_download(repository, "model.safetensors")
         except (hub.errors.HfHubHTTPError, hub.errors.LocalEntryNotFoundError) as error:
             pytest.skip(f"the Hugging Face hub does not give {repository}: {error}")
-    return folder
+    return MANIFESTS / name
 
 
-def test_manifest(manifest):
+# Each build of these writes hundreds of megabytes, so they get fewer.
+LANGUAGE_MODELS = {
+    "gpt2": [("sm_80", "--dtype", "f32")],
+    "llama": [("sm_80", "--dtype", "f32"), ("sm_90", "--dtype", "f16")],
+    "llama-q4": [("sm_80",)],
+}
+
+
+@pytest.mark.parametrize(
+    "name", sorted({path.parent.name for path in MANIFESTS.glob("*/synps.toml")} - {*LANGUAGE_MODELS})
+)
+def test_manifest(name):
     builds = [(architecture, "--dtype", dtype) for architecture in ARCHITECTURES for dtype in ("f32", "f16")]
-    check(manifest, [*builds, ("sm_75", "--dtype", "f16"), ("sm_75", "--dtype", "f32")])
+    check(manifest(name), [*builds, ("sm_75", "--dtype", "f16"), ("sm_75", "--dtype", "f32")])
+
+
+@pytest.mark.parametrize("name", LANGUAGE_MODELS)
+def test_language_model(name):
+    check(manifest(name, weights_from=name.removesuffix("-q4")), LANGUAGE_MODELS[name])
 
 
 @pytest.mark.parametrize("codec", ["f16", "q8"])

@@ -1,13 +1,12 @@
 """Writes a reference model as ONNX, in each form that ONNX Runtime might be fastest on."""
 
-import hashlib
-import shutil
 import warnings
 from pathlib import Path
 
 import torch
 from onnxruntime.transformers.optimizer import optimize_model
 
+from bench.cached import cached
 from bench.reference import MiniLM, Reference
 
 HERE = Path(__file__).parent
@@ -16,16 +15,13 @@ RECIPE = [HERE / "export.py", HERE / "reference.py", HERE.parent / "requirements
 
 def onnx_files(reference: Reference, cache: Path) -> list[Path]:
     """The forms of the model, each named for what sets it apart. They are exported again when the recipe changes."""
-    folder = cache / reference.name
-    stamp = folder / hashlib.sha256(b"".join(path.read_bytes() for path in RECIPE)).hexdigest()
-    if not stamp.exists():
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        _export(reference, folder / "static.onnx", open_axes={})
-        if isinstance(reference, MiniLM):
-            _export_fused(reference, folder)
-        stamp.touch()
-    return sorted(folder.glob("*.onnx"))
+    return sorted(cached(cache / reference.name, RECIPE, lambda folder: _export_all(reference, folder)).glob("*.onnx"))
+
+
+def _export_all(reference: Reference, folder: Path) -> None:
+    _export(reference, folder / "static.onnx", open_axes={})
+    if isinstance(reference, MiniLM):
+        _export_fused(reference, folder)
 
 
 def _export_fused(reference: MiniLM, folder: Path) -> None:

@@ -1,7 +1,8 @@
-"""What this machine is, and the most arithmetic that it can do."""
+"""What this machine is, and the most arithmetic and reading that it can do."""
 
 import json
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,12 @@ def cpu_name() -> str:
     return ", ".join([facts["Model name"], *numbers])
 
 
+def memory_bytes(process: int, field: str) -> int:
+    """A size from /proc/PID/status, such as VmHWM. A process that has ended has none, and gives 0."""
+    found = re.search(rf"^{field}:\s*(\d+) kB", Path(f"/proc/{process}/status").read_text(), re.MULTILINE)
+    return 1024 * int(found[1]) if found else 0
+
+
 @contextmanager
 def only_cpus(count: int) -> Iterator[None]:
     """Holds this process, and those that it starts, to so many of its CPUs."""
@@ -34,12 +41,26 @@ class Peak:
     """Measures the f32 GFLOP/s of peak.c."""
 
     def __init__(self, folder: Path) -> None:
-        self._program = folder / "peak"
-        flags = ["-O2", "-march=native", "-ffp-contract=fast"]
-        subprocess.run(["clang-22", *flags, Path(__file__).with_name("peak.c"), "-o", self._program], check=True)
+        self._program = _compile("peak", folder)
 
     def gflops(self, threads: int) -> float:
         """The best of a few trials, each with that many copies at once, as they may share a core or a power limit."""
         with ThreadPoolExecutor(threads) as pool:
             trials = [list(pool.map(subprocess.check_output, [self._program] * threads)) for _ in range(TRIALS)]
         return max(threads * min(map(float, trial)) for trial in trials)
+
+
+class Bandwidth:
+    """Measures the GB/s of bandwidth.c."""
+
+    def __init__(self, folder: Path) -> None:
+        self._program = _compile("bandwidth", folder)
+
+    def gigabytes_per_second(self, threads: int) -> float:
+        return float(subprocess.check_output([self._program, str(threads)]))
+
+
+def _compile(name: str, folder: Path) -> Path:
+    flags = ["-O2", "-march=native", "-ffp-contract=fast", "-pthread"]
+    subprocess.run(["clang-22", *flags, Path(__file__).with_name(f"{name}.c"), "-o", folder / name], check=True)
+    return folder / name

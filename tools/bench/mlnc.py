@@ -35,16 +35,16 @@ def version() -> str:
 def build(name: str, folder: Path) -> Path:
     """Builds manifests/NAME into the folder, and returns the artifact."""
     _call("build", MANIFESTS / name, "-o", folder)
-    return folder / f"{name}.mln"
+    return folder / f"{name.replace('-', '_')}.mln"
 
 
-def cold_build_cost(subject: Path, *flags: str) -> BuildCost:
+def cold_build_cost(subject: Path, *flags: str, output: Path | None = None) -> BuildCost:
     """Builds a manifest or a model with nothing cached but its weights."""
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         # A child of this process would start with this process's peak memory as its own, so GNU time goes between.
         timed: list[str | Path] = ["time", "--format=%e %M", "--output", folder / "cost"]
-        command = [*timed, PROGRAM, "build", subject, "-o", folder / "build", *flags]
+        command = [*timed, PROGRAM, "build", subject, "-o", output or folder / "build", *flags]
         environment = os.environ | {"MLN_CACHE_DIR": str(folder / "cache")}
         subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
         seconds, kibibytes = map(float, (folder / "cost").read_text().split())

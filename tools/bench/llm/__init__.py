@@ -1,0 +1,1 @@
+"""A language model, built by mlnc and run by llama.cpp."""
