@@ -178,7 +178,7 @@ Loops schedule_tiles(Schedule& s, const Contraction& c, const CpuTraits& cpu) {
 
 std::vector<InterleaveConstant> interleavings(const Schedule& s, ElementId stage, const CpuTraits& cpu) {
     const std::optional<Contraction> c = match_contraction_loops(s, stage);
-    if (!c || c->dtype != DType::Float32) return {};
+    if (!c || (c->dtype != DType::Float32 && c->dtype != DType::Int32)) return {};
     const std::optional<BlockSum> sum = match_block_sum(s, *c, cpu);
     std::vector<InterleaveConstant> layouts;
     for (const Occurrence& read : right_reads(s, *c)) {

@@ -248,13 +248,13 @@ TEST(Verify, FindsAFaultThatShowsOnlyThroughState) {
     EXPECT_EQ(verdict.diagnosis.value().tensor.value().sample, "sample 1");
 }
 
-/// Quantises with the sums' rounding errors in full view: a code is 2^-20, and a sum is about 1.
+/// Vectors reorder the SUM, and a code is so fine that this shows.
 constexpr std::string_view finely_rounded = R"(entrypoint forward {
-    %1 = CIRCLEINPUT(shape = [9, 64]) name "x"  %2 = WEIGHT(key = "w", shape = [31, 64])
-    %3 = FULLY_CONNECTED(%1, %2) path "model.fc"
+    %1 = CIRCLEINPUT(shape = [9, 64]) name "x"  %2 = WEIGHT(key = "w", shape = [257, 64])
+    %3 = FULLY_CONNECTED(%1, %2)  %8 = SUM(%3, axes = [1])
     %4 = CIRCLECONST(shape = [], reals = [0.00000095367431640625])
     %5 = CIRCLECONST(shape = [], dtype = "i32", integers = [0])
-    %6 = QUANTIZE(%3, %4, %5) path "model.fc"
+    %6 = QUANTIZE(%8, %4, %5) path "model.fc"
     %7 = CIRCLEOUTPUT(%6) name "codes" })";
 
 TEST(Verify, AcceptsCodesThatTheLastBitsOfASumFlip) {
