@@ -103,6 +103,9 @@ Grid symmetric_grid(const BlockFormat& format, Values values) {
     return best;
 }
 
+/// By how many steps a candidate's ends lie within a group's values. Each end is tried by itself, as tails are uneven.
+constexpr std::array insets{0.15F, -0.2F, 0.5F};
+
 Grid affine_grid(const BlockFormat& format, Values values) {
     // A superblock's offsets are multiples of one float, so they need one sign.
     const bool may_be_positive = format.superblock == 0;
@@ -114,9 +117,10 @@ Grid affine_grid(const BlockFormat& format, Values values) {
 
     Grid best{(most - least) / steps, least};
     double most_explained = 0;
-    for (const float stretch : stretches) {
-        const float step = (most - least) / (steps + stretch);
-        const Sums sums = sums_on(format, values, reciprocal(step), least + step * stretch / 2);
+    for (size_t candidate = 0; candidate < insets.size() * insets.size(); ++candidate) {
+        const float below = insets[candidate / insets.size()], above = insets[candidate % insets.size()];
+        const float step = (most - least) / (steps + below + above);
+        const Sums sums = sums_on(format, values, reciprocal(step), least + step * below);
         const double spread = double{count} * sums.squares - double{sums.codes} * sums.codes;
         if (spread <= 0) continue;
         double scale = (double{count} * sums.products - double{sums.codes} * sum) / spread;

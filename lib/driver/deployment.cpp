@@ -53,7 +53,7 @@ public:
     }
 
     void add(const AppliedFormat& applied) {
-        DeployedPart& part = part_at(kind_of(applied.subject), applied.path);
+        DeployedPart& part = part_at(kind_of(applied.subject), applied.path, applied.key);
         set(part, {part.kind == Kind::Module ? "activations" : "format", applied.format, applied.location});
         if (applied.bytes) part.bytes = applied.bytes;
     }
@@ -72,8 +72,8 @@ public:
     std::vector<DeployedPart> take() { return std::move(parts_); }
 
 private:
-    DeployedPart& part_at(Kind kind, const std::string& path) {
-        const auto [entry, is_new] = positions_.try_emplace({kind, path}, parts_.size());
+    DeployedPart& part_at(Kind kind, const std::string& path, const std::string& key = {}) {
+        const auto [entry, is_new] = positions_.try_emplace({kind, path, key}, parts_.size());
         return is_new ? parts_.emplace_back(DeployedPart{kind, path}) : parts_[entry->second];
     }
 
@@ -97,7 +97,7 @@ private:
     }
 
     void add_weight(const Node& weight) {
-        DeployedPart& part = part_at(Kind::Weight, weight.path);
+        DeployedPart& part = part_at(Kind::Weight, weight.path, weight.text("key"));
         const TensorType& type = weight.results[0];
         const Policy policy = resolve_policy(plan_.policies, weight.path);
         add_policy(part, policy, type.dtype);
@@ -127,7 +127,7 @@ private:
 
     const Plan& plan_;
     std::vector<DeployedPart> parts_;
-    std::map<std::pair<Kind, std::string>, size_t> positions_;
+    std::map<std::tuple<Kind, std::string, std::string>, size_t> positions_;
     std::map<std::string, int> ranks_;
 };
 

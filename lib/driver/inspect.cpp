@@ -1,6 +1,7 @@
 #include "driver/inspect.hpp"
 
 #include "artifact/artifact.hpp"
+#include "frontend/formats/ports.hpp"
 #include "frontend/import/input_shapes.hpp"
 #include "frontend/import/model_file.hpp"
 #include "manifest/plan.hpp"
@@ -47,13 +48,23 @@ Inspection inspect_artifact(const Metadata& metadata) {
     return inspection;
 }
 
+/// As callers see it, so without the state.
 Summary::Signature signature_of(const Graph& graph, const Entrypoint& entrypoint) {
     Summary::Signature signature{entrypoint.name};
-    for (const NodeId id : graph.nodes(entrypoint.region, Opcode::Input))
-        signature.inputs.push_back(declare(graph.node(id).name, graph.type({id})));
-    for (const NodeId id : graph.nodes(entrypoint.region, Opcode::Output))
-        signature.outputs.push_back(declare(graph.node(id).name, graph.type(graph.node(id).operands[0])));
+    for (const NodeId id : graph.nodes(entrypoint.region)) {
+        const Node& node = graph.node(id);
+        if ((node.opcode != Opcode::Input && node.opcode != Opcode::Output) || node.integer("state") != 0) continue;
+        (node.opcode == Opcode::Input ? signature.inputs : signature.outputs)
+            .push_back(declare(node.name, port_type(graph, node)));
+    }
     return signature;
+}
+
+Summary::Weight weight_of(const Node& node, const StoredTensor& stored) {
+    DeclaredTensor tensor = declare(node.text("key"), node.results[0]);
+    tensor.dtype = stored.dtype;
+    tensor.type = stored.type;
+    return {std::move(tensor), std::ssize(stored.bytes)};
 }
 
 void add_deployment(Inspection& inspection, Model& model, const Plan& plan, const BuildOptions& options) {
@@ -65,15 +76,13 @@ Inspection inspect_package(const Plan& plan, const BuildOptions& options) {
     Model model = load_model(plan);
     const Graph& graph = model.graph;
     Inspection inspection{{"Graph package " + plan.name}, graph.dimensions()};
+    inspection.is_package = true;
     Summary& summary = inspection.summary;
     std::set<std::string> keys;
     for (const NodeId id : graph.nodes()) {
         const Node& node = graph.node(id);
-        if (node.opcode == Opcode::Weight && keys.insert(node.text("key")).second) {
-            const StoredTensor& stored = model.checkpoint.tensors.at(node.text("key"));
-            summary.weights.push_back(
-                {declare(node.text("key"), {stored.dtype.value(), node.results[0].shape}), std::ssize(stored.bytes)});
-        }
+        if (node.opcode == Opcode::Weight && keys.insert(node.text("key")).second)
+            summary.weights.push_back(weight_of(node, model.checkpoint.tensors.at(node.text("key"))));
         if (graph.category(id) == Category::Boundary || graph.category(id) == Category::Source) continue;
         ++summary.operators[std::string(name_of(node.opcode))].count;
         ++summary.paths[node.path];

@@ -14,6 +14,7 @@ struct Inspection {
     std::vector<Dimension> dimensions;  ///< Those that have a range. A model file's have none yet.
     std::optional<Metadata> artifact;
     std::vector<DeployedPart> deployment;  ///< Of a package, and of a model file that has policies.
+    bool is_package = false;
 
     int64_t weight_bytes() const;
 };

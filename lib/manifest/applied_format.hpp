@@ -11,6 +11,7 @@ struct AppliedFormat {
     std::string format;
     std::optional<Location> location;  ///< Of the scheme's format. None if the checkpoint has the weight in it.
     std::optional<int64_t> bytes;      ///< Of a weight's components.
+    std::string key = {};              ///< Of a weight. In a model file, several may have the path of their module.
 };
 
 }  // namespace Mln

@@ -103,12 +103,14 @@ protected:
     const std::unique_ptr<Codec> codec_ = make_builtin_codec(GetParam().format);
 };
 
+// On half a million normal values, GGML's own quantiser has these errors: Q8_0 0.00537, Q6_K 0.0178, Q5_K 0.0362,
+// Q4_1 0.0783, Q4_K 0.0714 and Q4_0 0.0862. No bound is more than 3% above its peer, for the smaller sample here.
 INSTANTIATE_TEST_SUITE_P(Formats, Builtin,
                          testing::Values(Expectation{"f32", 32, 0, 1}, Expectation{"f16", 16, 2.2e-4, 1},
                                          Expectation{"bf16", 16, 1.8e-3, 1}, Expectation{"int8", 8.0625, 8e-3, 1},
-                                         Expectation{"q8", 8.5, 5.5e-3, 32}, Expectation{"q6k", 6.5625, 0.019, 256},
-                                         Expectation{"q5k", 5.625, 0.038, 256}, Expectation{"q4k", 5, 0.073, 32},
-                                         Expectation{"q4k256", 4.625, 0.075, 256}, Expectation{"q4", 4.5, 0.086, 32}),
+                                         Expectation{"q8", 8.5, 5.5e-3, 32}, Expectation{"q6k", 6.5625, 0.0178, 256},
+                                         Expectation{"q5k", 5.625, 0.0365, 256}, Expectation{"q4k", 5, 0.071, 32},
+                                         Expectation{"q4k256", 4.625, 0.072, 256}, Expectation{"q4", 4.5, 0.086, 32}),
                          [](const auto& each) { return each.param.format; });
 
 TEST_P(Builtin, HasItsSizeAndError) {

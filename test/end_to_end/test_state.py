@@ -183,6 +183,14 @@ def test_state_that_a_release_saved_is_restored(tmp_path):
     assert_close(decoder.call([3]), [mixed[:, 3:], total])
 
 
+def test_inspect_lists_state_apart_from_what_callers_pass(decoder):
+    shown, built = (json.loads(mlnc("inspect", each, "--json").stdout) for each in (decoder.folder, decoder.artifact))
+    for ours, theirs in zip(shown["entrypoints"], built["entrypoints"], strict=True):
+        for side in ("inputs", "outputs"):
+            assert [port["name"] for port in ours[side]] == [port["name"] for port in theirs[side]]
+    assert "model.position.count" in [part["path"] for part in shown["deployment"] if part["kind"] == "state"]
+
+
 def test_full_cache_says_so_and_still_takes_what_fits(decoder):
     decoder.feed([148])
     message = decoder.call([1, 2, 3], status=1)

@@ -156,8 +156,11 @@ std::string weights_text(const Inspection& inspection, bool everything) {
     }
     std::vector<Row> rows;
     rows.reserve(weights.size());
-    for (const Summary::Weight& weight : weights)
+    for (const Summary::Weight& weight : weights) {
         rows.push_back(row_of(fmt::format("{:>9}", bytes_text(weight.bytes)), weight.tensor));
+        // A package's weights were all checked, so one with no dtype is in blocks that mlnc reads.
+        if (inspection.is_package) rows.back().pop_back();
+    }
     return section(heading, rows);
 }
 

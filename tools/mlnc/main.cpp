@@ -42,7 +42,9 @@ void add_manifest_options(CLI::App& command, BuildOptions& options) {
         ->type_name("DEVICE");
     command.add_option("--dtype", options.dtype, "The dtype of every path, such as f16, bf16, i8 or i4")
         ->type_name("TYPE");
-    command.add_option("--format", options.format, "The codec to store weight matrices in, such as f16, q8 or q4")
+    command
+        .add_option("--format", options.format,
+                    "The codec of weight matrices, such as q8; of a list, as in q4,int8, the first that fits")
         ->type_name("CODEC");
 }
 

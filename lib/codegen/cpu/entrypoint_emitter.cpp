@@ -208,7 +208,9 @@ private:
         Value* value = frame_.values[read.dimension] =
             builder_.CreateLoad(builder_.getInt64Ty(), pointer_to(read.buffer));
         const Dimension& dimension = *std::ranges::find(program_.dimensions, read.dimension, &Dimension::name);
-        return_if(frame_, is_outside(builder_, value, dimension), read.fills_state ? MLN_STATE_FULL : MLN_BAD_INDEX);
+        if (read.fills_state)
+            return_if(frame_, builder_.CreateICmpUGT(value, builder_.getInt64(dimension.max)), MLN_STATE_FULL);
+        return_if(frame_, is_outside(builder_, value, dimension), read.fills_state ? MLN_BAD_DIMENSION : MLN_BAD_INDEX);
     }
 
     const Program& program_;

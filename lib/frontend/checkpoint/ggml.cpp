@@ -1,9 +1,10 @@
 // The comment on each type lists the parts of its block, in order, with their sizes in bytes.
 #include "frontend/checkpoint/ggml.hpp"
 
-#include <algorithm>
+#include <mln/sdk/half.hpp>
 
-#include "frontend/checkpoint/half.hpp"
+#include <algorithm>
+#include <cstring>
 
 namespace Mln {
 namespace {
@@ -29,6 +30,12 @@ void add_fields(Numbers numbers, const char* bytes, int shift = 0) {
 Numbers start(Numbers numbers, size_t count, int8_t least = 0) {
     std::fill_n(numbers.begin(), count, least);
     return numbers.first(count);
+}
+
+float half_at(const char* address) {
+    Sdk::Half half;
+    std::memcpy(&half.bits, address, sizeof half.bits);
+    return static_cast<float>(half);
 }
 
 GgmlBlock scaled(const char* scale) {

@@ -2,37 +2,35 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <bit>
+#include <mln/sdk/half.hpp>
+
 #include <cstring>
 #include <functional>
 #include <numeric>
 
 #include "frontend/checkpoint/checkpoint.hpp"
 #include "frontend/checkpoint/ggml.hpp"
-#include "frontend/checkpoint/half.hpp"
 #include "support/diagnostic.hpp"
 
 namespace Mln {
 namespace {
 
+/// The bytes need not be aligned.
 template <typename Number>
-Number number_at(const char* address) {
-    Number number;
-    std::memcpy(&number, address, sizeof number);
-    return number;
+void read_as(const char* bytes, std::span<float> values) {
+    for (size_t i = 0; i < values.size(); ++i) {
+        Number number;
+        std::memcpy(static_cast<void*>(&number), bytes + i * sizeof number, sizeof number);
+        values[i] = static_cast<float>(number);
+    }
 }
 
 void read_elements(DType dtype, const char* bytes, std::span<float> values) {
-    const auto read = [&](size_t width, auto value_at) {
-        for (size_t i = 0; i < values.size(); ++i) values[i] = value_at(bytes + i * width);
-    };
     switch (dtype) {
-        case DType::Float64: return read(8, [](const char* at) { return static_cast<float>(number_at<double>(at)); });
-        case DType::Float32: return read(4, [](const char* at) { return number_at<float>(at); });
-        case DType::Float16: return read(2, [](const char* at) { return half_at(at); });
-        case DType::BFloat16:
-            return read(2,
-                        [](const char* at) { return std::bit_cast<float>(uint32_t{number_at<uint16_t>(at)} << 16); });
+        case DType::Float64: return read_as<double>(bytes, values);
+        case DType::Float32: return read_as<float>(bytes, values);
+        case DType::Float16: return read_as<Sdk::Half>(bytes, values);
+        case DType::BFloat16: return read_as<Sdk::BFloat16>(bytes, values);
         default: bug("rows of {} are read as f32", name_of(dtype));
     }
 }

@@ -109,6 +109,17 @@ void blame_codec(const Stored& stored, const Error& error) {
     throw Error(std::move(fault));
 }
 
+std::vector<std::string> formats_in(std::string_view list) {
+    std::vector<std::string> names(1);
+    for (const char c : list) {
+        if (c == ',')
+            names.emplace_back();
+        else if (c != ' ' || !names.back().empty() || names.size() == 1)
+            names.back() += c;
+    }
+    return names;
+}
+
 Codecs::Codecs(const Plan& plan) : plan_(plan) {}
 
 Codecs::~Codecs() = default;
@@ -141,15 +152,16 @@ std::optional<std::string> Codecs::refusal(const Stored& stored) {
     return layout(stored).refusal;
 }
 
+bool Codecs::holds(Stored stored, const std::string& format) {
+    stored.scheme.format.value = format;
+    return format == "f32" || !refusal(stored);
+}
+
 std::string Codecs::alternatives(std::span<const Stored> all) {
     std::vector<std::string> able;
-    for (const std::string& format : builtin_formats()) {
-        const auto holds = [&](Stored stored) {
-            stored.scheme.format.value = format;
-            return format == "f32" || !refusal(stored);
-        };
-        if (std::ranges::all_of(all, holds)) able.push_back(format);
-    }
+    for (const std::string& format : builtin_formats())
+        if (std::ranges::all_of(all, [&](const Stored& stored) { return holds(stored, format); }))
+            able.push_back(format);
     return fmt::format("formats that can hold {}: {}", all.size() == 1 ? "it" : "them", join_as(able, quote));
 }
 

@@ -25,6 +25,9 @@ struct Component {
     TensorType type;   ///< The tensor's leading extents, and a last one of its own.
 };
 
+/// The names in a list such as "q4,int8".
+std::vector<std::string> formats_in(std::string_view list);
+
 /// Everything here throws Error, at the format's line in the manifest, if the format is unknown, if its codec is at
 /// fault, or (but for `refusal`) if it cannot hold the tensor. For any scope but constant, holding needs a graph
 /// encode.
@@ -41,6 +44,8 @@ public:
 
     /// Why the format cannot hold the tensor; nothing if it can.
     std::optional<std::string> refusal(const Stored& stored);
+    /// Whether another format than its own can.
+    bool holds(Stored stored, const std::string& format);
     /// Throws unless it can, and suggests formats that can.
     void require(const Stored& stored);
     std::vector<Component> components(const Stored& stored);

@@ -5,6 +5,7 @@
 #include "frontend/formats/activations.hpp"
 #include "frontend/formats/boundaries.hpp"
 #include "frontend/formats/integer_dtypes.hpp"
+#include "frontend/formats/orientation.hpp"
 #include "frontend/formats/ports.hpp"
 #include "frontend/formats/state.hpp"
 #include "manifest/faults.hpp"
@@ -29,7 +30,15 @@ void check_formats_exist(Rules rules, Codecs& codecs) {
     Faults faults;
     std::set<std::string> seen;
     for_each_scheme(rules, [&](const PolicyRule&, const Scheme& scheme) {
-        if (seen.insert(scheme.format.value).second) faults.attempt([&] { codecs.find(scheme.format); });
+        const auto& [list, location] = scheme.format;
+        const std::vector<std::string> formats = formats_in(list);
+        if (formats.size() > 1 && scheme.subjects != std::vector{SchemeSubject::Weights})
+            faults.add(
+                {fmt::format("a list of formats is only for weights, not for {}", name_of(scheme.subjects.back())),
+                 location,
+                 {"name one format here"}});
+        for (const std::string& format : formats)
+            if (seen.insert(format).second) faults.attempt([&] { codecs.find({format, location}); });
     });
     faults.raise();
 }
@@ -41,35 +50,51 @@ std::vector<const Node*> weights_of(const Graph& graph) {
     return weights;
 }
 
-/// Exporters give a vector more axes so that it broadcasts over an image, as in [1, channels, 1, 1].
-size_t rank_of(const Shape& shape) {
-    const auto long_axes = std::ranges::count_if(shape, [](const Index& extent) { return extent != 1; });
-    return shape.size() > 2 && long_axes < 2 ? 1 : shape.size();
+/// Exporters give a vector more axes so that it broadcasts, as in [1, channels, 1, 1]. A product may have one output.
+size_t rank_of(const Graph& graph, const Node& weight) {
+    const Shape& shape = weight.results[0].shape;
+    if (std::ranges::count_if(shape, [](const Index& extent) { return extent != 1; }) > 1) return shape.size();
+    return shape.size() == 2 && product(shape) != 0 && !row_readers(graph, weight).empty() ? 2 : 1;
+}
+
+WeightSchemes schemes_of_weights(const Graph& graph, Rules rules) {
+    std::set<std::string> modules;
+    for (const NodeId id : graph.nodes())
+        if (graph.node(id).opcode != Opcode::Weight) modules.insert(graph.node(id).path);
+    WeightSchemes schemes;
+    for (const Node* weight : weights_of(graph)) {
+        const size_t rank = rank_of(graph, *weight);
+        // A weight that its file gives no name has its module's path, and a policy for that is not for a vector.
+        if (rank < 2 && modules.contains(weight->path)) continue;
+        const auto resolved = resolve_weight_scheme(rules, weight->path, rank);
+        std::optional<Scheme> scheme = scheme_of_dtype(rules, weight->path, rank);
+        if (resolved && (!scheme || resolved->format().value != "f32")) scheme = *resolved->scheme;
+        if (!scheme) continue;
+        if (const Scheme* inherited = resolve_volatile(rules, weight->path))
+            scheme->is_volatile = inherited->is_volatile;
+        schemes.emplace(weight->id, std::move(*scheme));
+    }
+    return schemes;
 }
 
 Applied apply_to_weights(Model& model, Codecs& codecs, Rules rules, const EncodingOptions& options) {
-    const auto scheme_of = [&](const Node& weight) -> std::optional<Scheme> {
-        const size_t rank = rank_of(weight.results[0].shape);
-        const auto resolved = resolve_weight_scheme(rules, weight.path, rank);
-        std::optional<Scheme> scheme = scheme_of_dtype(rules, weight.path, rank);
-        if (resolved && (!scheme || resolved->format().value != "f32")) scheme = *resolved->scheme;
-        if (const Scheme* inherited = resolve_volatile(rules, weight.path); scheme && inherited)
-            scheme->is_volatile = inherited->is_volatile;
-        return scheme;
-    };
+    WeightSchemes schemes = schemes_of_weights(model.graph, rules);
+    choose_from_lists(model, codecs, schemes);
+
     Applied applied;
-    for (const Node* weight : weights_of(model.graph))
-        if (const std::optional<Scheme> scheme = scheme_of(*weight); scheme && scheme->format.value == "f32")
-            applied.push_back({SchemeSubject::Weights, weight->path, "f32", scheme->format.location});
-    for (const EncodedWeight& weight : apply_weight_formats(model, codecs, scheme_of, options)) {
-        for (const std::string& path : weight.paths) {
-            // Tied weights may have the format from several lines.
-            const auto resolved = resolve_scheme(rules, path, SchemeSubject::Weights);
-            const Located<std::string>& format = weight.scheme.format;
-            const bool has_own = resolved && resolved->format().value == format.value;
-            applied.push_back({SchemeSubject::Weights, path, format.value,
-                               has_own ? resolved->format().location : format.location, weight.bytes});
-            if (weight.from_checkpoint && !has_own) applied.back().location.reset();
+    std::map<NodeId, AppliedFormat> plain;
+    for (const Node* weight : weights_of(model.graph)) {
+        AppliedFormat& each = plain[weight->id] = {
+            .subject = SchemeSubject::Weights, .path = weight->path, .format = "f32", .key = weight->text("key")};
+        if (!schemes.contains(weight->id)) continue;
+        each.location = schemes.at(weight->id).format.location;
+        if (schemes.at(weight->id).format.value == "f32") applied.push_back(each);
+    }
+    for (const EncodedWeight& weight : apply_weight_formats(model, codecs, schemes, options)) {
+        for (const NodeId id : weight.nodes) {
+            AppliedFormat& each = applied.emplace_back(plain.at(id));
+            each.format = weight.format;
+            each.bytes = weight.bytes;
         }
     }
     return applied;
@@ -91,7 +116,7 @@ std::string what_it_needs(SchemeSubject subject, const Graph& graph) {
     switch (subject) {
         case SchemeSubject::Weights:
             return "it needs a float matrix below that path, or a weight at that very path; a vector inherits no "
-                   "format";
+                   "format, and a tied head that reads another module's table has that module's";
         case SchemeSubject::Inputs:
         case SchemeSubject::Outputs: {
             const std::vector<std::string> paths = float_port_paths(graph, subject);
@@ -138,10 +163,10 @@ void check_all_apply(Model& model, Rules rules, std::span<const Location> used) 
 
 /// Entrypoints repeat the modules that they share.
 void remove_repeats(Applied& applied) {
-    std::set<std::tuple<SchemeSubject, std::string, std::string>> seen;
+    std::set<std::tuple<SchemeSubject, std::string, std::string, std::string>> seen;
     Applied distinct;
     for (AppliedFormat& each : applied)
-        if (seen.emplace(each.subject, each.path, each.format).second) distinct.push_back(std::move(each));
+        if (seen.emplace(each.subject, each.path, each.key, each.format).second) distinct.push_back(std::move(each));
     applied = std::move(distinct);
 }
 

@@ -112,17 +112,24 @@ std::string_view bytes_in(std::span<const float> values) {
 /// Says why a piece gave floats that are not finite.
 [[noreturn]] void refuse_values(const Stored& stored, std::span<const float> values) {
     const auto& [format, location] = stored.scheme.format;
-    const auto place = location.file.empty() ? std::nullopt : std::optional(location);
     const auto odd = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
-    if (odd != values.end())
-        throw Error(Diagnostic{fmt::format("{} holds {}, so it cannot be stored as {}", stored.what,
-                                           std::isnan(*odd) ? "NaN" : "an infinity", quote(format)),
-                               place,
-                               {"if that is meant, give its path a scheme with format = \"f32\""}});
-    const float peak = std::ranges::max(values, {}, [](float value) { return std::abs(value); });
-    throw Error(Diagnostic{fmt::format("{} holds {:g}, which is too large for {}", stored.what, peak, quote(format)),
-                           place,
-                           {"give its path a scheme with format = \"f32\" or \"int8\""}});
+    Diagnostic fault;
+    if (odd != values.end()) {
+        fault = {fmt::format("{} holds {}, so it cannot be stored as {}", stored.what,
+                             std::isnan(*odd) ? "NaN" : "an infinity", quote(format)),
+                 {},
+                 {"if that is meant, give its path a scheme with format = \"f32\""}};
+    } else {
+        const float peak = std::ranges::max(values, {}, [](float value) { return std::abs(value); });
+        fault = {fmt::format("{} holds {:g}, which is too large for {}", stored.what, peak, quote(format)),
+                 {},
+                 {R"(give its path a scheme with format = "f32" or "int8")"}};
+    }
+    if (!location.file.empty()) fault.location = location;
+    if (location.file == "--format")
+        fault.notes.push_back(fmt::format(
+            R"(--format overrides every scheme, so in its place give "model" one with format = {})", quote(format)));
+    throw Error(std::move(fault));
 }
 
 EncodedRows encode_piece(const EncodingJob& job, const StoredTensor& piece) {

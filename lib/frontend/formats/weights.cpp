@@ -16,12 +16,10 @@ constexpr size_t most_listed = 4;
 
 /// One tensor of the checkpoint in one format, for all the nodes that read it so.
 struct Encoding {
-    EncodedWeight summary;
-    std::vector<NodeId> nodes;
+    Stored stored;  ///< It has the shape of the matrix, once that is chosen.
     bool repacks = false;
+    std::vector<NodeId> nodes;
     Matrix matrix;
-
-    Stored stored() const { return {summary.scheme, matrix.shape(), "weight " + quote(summary.paths[0]), summary.key}; }
 };
 
 bool can_have_format(const Node& node) {
@@ -30,40 +28,51 @@ bool can_have_format(const Node& node) {
     return is_float(type.dtype) && !type.sparsityparam && product(type.shape) != 0;
 }
 
+/// A weight has one value for all its readers, so the first that sums over it decides, or else the first lookup.
+Matrix choose_matrix(const Model& model, const Encoding& encoding) {
+    std::vector<RowReader> readers;
+    for (const NodeId id : encoding.nodes)
+        std::ranges::move(row_readers(model.graph, model.graph.node(id)), std::back_inserter(readers));
+    const StoredTensor& source = model.checkpoint.tensors.at(encoding.stored.key);
+    if (encoding.repacks)
+        std::erase_if(readers, [&](const RowReader& reader) { return !has_whole_blocks(source, reader.matrix); });
+    if (readers.empty()) return as_stored(model.graph.node(encoding.nodes.front()));
+    return std::ranges::max(readers, {}, &RowReader::sums).matrix;
+}
+
 /// In the order of their first nodes.
-std::vector<Encoding> find_encodings(const Model& model, const SchemeOfWeight& scheme_of) {
+std::vector<Encoding> find_encodings(const Model& model, const WeightSchemes& schemes) {
     std::vector<Encoding> encodings;
     std::map<std::pair<std::string, std::string>, size_t> positions;
     for (const NodeId id : model.graph.nodes()) {
         const Node& node = model.graph.node(id);
         if (!can_have_format(node)) continue;
         const std::string& key = node.text("key");
-        const std::optional<Scheme> given = scheme_of(node);
-        const std::optional<std::string> kept =
-            keeping_format(model.checkpoint.tensors.at(key), given ? std::optional(given->format.value) : std::nullopt);
-        Scheme scheme = given.value_or(Scheme{{"f32"}});
+        const bool is_given = schemes.contains(id);
+        Scheme scheme = is_given ? schemes.at(id) : Scheme{{"f32"}};
+        const std::optional<std::string> kept = keeping_format(
+            model.checkpoint.tensors.at(key), is_given ? std::optional(scheme.format.value) : std::nullopt);
         if (kept) scheme.format.value = *kept;
         if (scheme.format.value == "f32") continue;
 
         const auto [position, is_new] = positions.try_emplace({key, scheme.format.value}, encodings.size());
-        if (is_new) encodings.push_back({.summary = {key, {}, scheme, !given}, .repacks = kept.has_value()});
-        Encoding& encoding = encodings[position->second];
-        encoding.nodes.push_back(id);
-        if (std::ranges::count(encoding.summary.paths, node.path) == 0) encoding.summary.paths.push_back(node.path);
+        if (is_new) encodings.push_back({{scheme, {}, "weight " + quote(node.path), key}, kept.has_value()});
+        encodings[position->second].nodes.push_back(id);
+    }
+    for (Encoding& encoding : encodings) {
+        encoding.matrix = choose_matrix(model, encoding);
+        encoding.stored.shape = encoding.matrix.shape();
     }
     return encodings;
 }
 
-/// A weight has one value for all its readers, so the first that sums over it decides, or else the first lookup.
-Matrix choose_matrix(const Model& model, const Encoding& encoding) {
-    std::vector<RowReader> readers;
-    for (const NodeId id : encoding.nodes)
-        std::ranges::move(row_readers(model.graph, model.graph.node(id)), std::back_inserter(readers));
-    const StoredTensor& source = model.checkpoint.tensors.at(encoding.summary.key);
-    if (encoding.repacks)
-        std::erase_if(readers, [&](const RowReader& reader) { return !has_whole_blocks(source, reader.matrix); });
-    if (readers.empty()) return as_stored(model.graph.node(encoding.nodes.front()));
-    return std::ranges::max(readers, {}, &RowReader::sums).matrix;
+/// A model may have too many such weights to give each a policy.
+std::string suggest_list(Codecs& codecs, std::span<const Stored> refused) {
+    const auto& [format, location] = refused.front().scheme.format;
+    const bool fit_q8 = std::ranges::all_of(refused, [&](const Stored& each) { return codecs.holds(each, "q8"); });
+    const std::string list = format + (fit_q8 ? ",q8" : ",int8");
+    return fmt::format("to keep {} where it fits, write {} instead", quote(format),
+                       is_flag(location) ? "--format " + list : "a scheme with format = " + quote(list));
 }
 
 Diagnostic refusal_of(Codecs& codecs, std::span<const Stored> refused, const std::string& reason) {
@@ -76,6 +85,7 @@ Diagnostic refusal_of(Codecs& codecs, std::span<const Stored> refused, const std
     if (refused.size() > most_listed)
         fault.notes.back() += fmt::format(", and {} more follow", refused.size() - most_listed);
     fault.notes.push_back(codecs.alternatives(refused));
+    fault.notes.push_back(suggest_list(codecs, refused));
     return fault;
 }
 
@@ -83,7 +93,7 @@ Diagnostic refusal_of(Codecs& codecs, std::span<const Stored> refused, const std
 void check_formats_hold(Codecs& codecs, std::span<const Encoding> encodings) {
     std::map<std::tuple<int, std::string, std::string>, std::vector<Stored>> refused;
     for (const Encoding& encoding : encodings) {
-        const Stored stored = encoding.stored();
+        const Stored& stored = encoding.stored;
         const auto& [format, location] = stored.scheme.format;
         if (const auto reason = codecs.refusal(stored)) refused[{location.line, format, *reason}].push_back(stored);
     }
@@ -105,7 +115,7 @@ void add_components(Checkpoint& checkpoint, Codecs& codecs, std::span<const Enco
                     const EncodingOptions& options) {
     std::vector<EncodingJob> jobs;
     for (const Encoding& encoding : encodings) {
-        const Stored stored = encoding.stored();
+        const Stored& stored = encoding.stored;
         jobs.push_back({stored, checkpoint.tensors.at(stored.key), encoding.matrix, encoding.repacks,
                         codecs.find(stored.scheme.format), codecs.layout(stored)});
     }
@@ -130,17 +140,27 @@ void widen_remaining_blocks(Model& model, size_t threads) {
 
 }  // namespace
 
-std::vector<EncodedWeight> apply_weight_formats(Model& model, Codecs& codecs, const SchemeOfWeight& scheme_of,
+void choose_from_lists(const Model& model, Codecs& codecs, WeightSchemes& schemes) {
+    for (const Encoding& encoding : find_encodings(model, schemes)) {
+        const std::vector<std::string> formats = formats_in(encoding.stored.scheme.format.value);
+        if (formats.size() == 1) continue;
+        const auto holds = [&](const std::string& format) { return codecs.holds(encoding.stored, format); };
+        const std::string& chosen = *std::find_if(formats.begin(), formats.end() - 1, holds);
+        for (const NodeId id : encoding.nodes) schemes.at(id).format.value = chosen;
+    }
+}
+
+std::vector<EncodedWeight> apply_weight_formats(Model& model, Codecs& codecs, const WeightSchemes& schemes,
                                                 const EncodingOptions& options) {
-    std::vector<Encoding> encodings = find_encodings(model, scheme_of);
-    for (Encoding& encoding : encodings) encoding.matrix = choose_matrix(model, encoding);
+    const std::vector<Encoding> encodings = find_encodings(model, schemes);
     check_formats_hold(codecs, encodings);
 
     std::vector<EncodedWeight> summaries;
     for (const Encoding& encoding : encodings) {
-        const Stored stored = encoding.stored();
+        const Stored& stored = encoding.stored;
         for (const NodeId id : encoding.nodes) replace_weight(model.graph, id, codecs, stored, encoding.matrix);
-        EncodedWeight& summary = summaries.emplace_back(encoding.summary);
+        EncodedWeight& summary =
+            summaries.emplace_back(EncodedWeight{stored.key, stored.scheme.format.value, encoding.nodes});
         for (const auto& component : codecs.layout(stored).components)
             summary.bytes += count_of(encoding.matrix.rows) * bytes_in_row(component);
     }

@@ -9,14 +9,16 @@ namespace Mln {
 /// A tensor of the checkpoint that is stored in a format other than f32.
 struct EncodedWeight {
     std::string key;
-    std::vector<std::string> paths;  ///< Of the parameters that read it so.
-    Scheme scheme;
-    bool from_checkpoint = false;  ///< No policy gave the format: a GGUF file has the tensor in it.
-    int64_t bytes = 0;             ///< Of all its components.
+    std::string format;
+    std::vector<NodeId> nodes;  ///< The WEIGHT nodes that read it so, which are gone.
+    int64_t bytes = 0;          ///< Of all its components.
 };
 
-/// The scheme that policy gives a WEIGHT node, or none.
-using SchemeOfWeight = std::function<std::optional<Scheme>(const Node& weight)>;
+/// Of the WEIGHT nodes that policy gives one.
+using WeightSchemes = std::map<NodeId, Scheme>;
+
+/// Replaces each list of formats, as in "q4,int8", by the first that can hold the weight, or else by the last.
+void choose_from_lists(const Model& model, Codecs& codecs, WeightSchemes& schemes);
 
 struct EncodingOptions {
     /// False for whoever only wants to know the choices: the components then have no bytes in the checkpoint.
@@ -26,7 +28,7 @@ struct EncodingOptions {
 
 /// Replaces each float WEIGHT that has a format by its components and their decode, and adds the components to the
 /// checkpoint. The nodes must have their policies. The format f32 leaves a weight as it is. Throws Error.
-std::vector<EncodedWeight> apply_weight_formats(Model& model, Codecs& codecs, const SchemeOfWeight& scheme_of,
+std::vector<EncodedWeight> apply_weight_formats(Model& model, Codecs& codecs, const WeightSchemes& schemes,
                                                 const EncodingOptions& options);
 
 }  // namespace Mln

@@ -45,6 +45,8 @@ int main(void) {
 
     set_count(-1);
     assert(fails_without_a_trace(5, MLN_BAD_DIMENSION));
+    set_count(-5); /* The call would leave no token in the cache, which is not a full one. */
+    assert(fails_without_a_trace(5, MLN_BAD_DIMENSION));
     set_count(INT64_MAX);
     assert(fails_without_a_trace(5, MLN_STATE_FULL));
     set_count(INT64_MIN);

@@ -68,6 +68,9 @@ def test_blocks_keep_their_format_and_about_their_size(tmp_path, manifest):
         assert [each["format"] for each in formats] == list(kept.values())
         for each, (stored, _) in zip(formats, tensors.values(), strict=True):
             assert stored.nbytes <= each["bytes"] <= 1.03 * stored.nbytes
+    shown = mlnc("inspect", tmp_path).stdout
+    assert all(f" {name} [" in shown for name in kept)
+    assert "unsupported" not in shown
 
 
 def test_blocks_are_encoded_again_for_another_format(tmp_path, manifest):

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from command import assert_close, build, random, refusal, run
+from command import assert_close, build, mlnc, random, refusal, run
 
 PRODUCT = "g (float[n, 256] x) => (y) { y = MatMul(x, w) }"
 BATCH = ("--dim", "n=1..7")
@@ -128,6 +128,7 @@ def test_values_that_a_format_cannot_hold_name_their_weight(onnx_case, name, val
     error = onnx_case(PRODUCT.replace(" w)", " fc_weight)"), fc_weight=weight).refusal(*BATCH, "--format", name)
     assert message in error
     assert "fc_weight" in error
+    assert "--format overrides every scheme" in error
 
 
 def test_shapes_that_a_format_cannot_hold_are_listed_briefly(onnx_case):
@@ -151,8 +152,36 @@ def test_shapes_that_a_format_cannot_hold_are_listed_briefly(onnx_case):
     assert 'did you mean "int8"?' in refusal_of("in8")
 
 
-def test_a_bias_that_broadcasts_over_an_image_is_a_vector(onnx_case):
-    graph = "g (float[1, 32, 3, 3] x) => (y) { c = Conv(x, w) y = Add(c, b) }"
-    case = onnx_case(graph, w=exact_rows(7, 32).reshape(7, 32, 1, 1), b=random(1, 7, 1, 1))
-    case.check([random(1, 32, 3, 3)], flags=("--format", "q8"))
+def test_a_list_gives_each_weight_the_first_format_that_holds_it(onnx_case):
+    graph = "g (float[1, 256] x) => (y) { g = MatMul(x, u) h = MatMul(g, v) y = MatMul(h, w) }"
+    case = onnx_case(graph, u=exact_rows(32, 256).T, v=exact_rows(7, 32).T, w=random(7, 3))
+    assert "write --format q8,int8 instead" in case.refusal("--format", "q8")
+    case.check([random(1, 256)], flags=("--format", "q8,f32"))
+    build(case.path, "--format", "q6k, q4,int8")
+    assert [each["format"] for each in report_of(case)["formats"]] == ["q6k", "q4", "int8"]
+    assert 'cannot hold weight "model.w"' in case.refusal("--format", "q6k,q4")
+    assert 'did you mean "int8"?' in case.refusal("--format", "q4,in8")
+
+
+@pytest.mark.parametrize("bias", [(1, 7, 1, 1), (1, 7)])
+def test_a_bias_with_more_axes_is_a_vector(onnx_case, bias):
+    graph = "g (float[1, 32, 3, 7] x) => (y) { c = Conv(x, w) y = Add(c, b) }"
+    case = onnx_case(graph, w=exact_rows(7, 32).reshape(7, 32, 1, 1), b=random(*bias))
+    case.check([random(1, 32, 3, 7)], flags=("--format", "q8"))
     assert [each["path"] for each in report_of(case)["formats"]] == ["model.w"]
+
+
+def test_weights_with_no_names_share_a_path_but_not_a_format(onnx_case):
+    graph = 'g (float[1, 64] x) => (y) { h = Gemm(x, "1", "2") y = MatMul(h, "3") }'
+    case = onnx_case(graph, **{"1": exact_rows(32, 64).T, "2": random(32), "3": exact_rows(1, 32).T})
+    manifest = case.path.parent / "synps.toml"
+    manifest.write_text(
+        'package.name = "model"\nbuild.graph.model = "model.onnx"\npolicies.model.schemes = [{ format = "q8" }]'
+    )
+    assert_close(run(build(manifest), [random(1, 64)]), case.expected([random(1, 64)]))
+    assert [(each["path"], each["bytes"]) for each in report_of(case)["formats"]] == [("model", 64 * 34), ("model", 34)]
+    parts = json.loads(mlnc("inspect", manifest, "--json").stdout)["deployment"]
+    assert sorted(each["bytes"] for each in parts if each["kind"] == "weight") == [34, 128, 64 * 34]
+
+    manifest.write_text(manifest.read_text().replace('"q8"', '"q8,int8", scope = "input"'))
+    assert "a list of formats is only for weights, not for inputs" in refusal(manifest)
