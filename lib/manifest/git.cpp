@@ -16,6 +16,7 @@ using Words = std::vector<std::string>;
 using Numbers = std::vector<int64_t>;
 
 constexpr size_t version_parts = 3, most_tags_listed = 12;
+constexpr int program_not_found = 127;  ///< The exit status of `env`.
 
 std::string_view without_v(std::string_view version) {
     return version.substr(version.starts_with('v') ? 1 : 0);
@@ -96,6 +97,7 @@ private:
     }
 
     std::string require(const ProcessResult& result, const std::string& failure) const {
+        if (result.status == program_not_found) reject(failure, "git is not on PATH; install it");
         if (!result.succeeded()) reject(failure, std::string(trimmed(result.errors, "\n")));
         return result.output;
     }

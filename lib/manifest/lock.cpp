@@ -1,5 +1,7 @@
 #include "manifest/lock.hpp"
 
+#include <cstdio>
+
 #include "manifest/entry.hpp"
 #include "support/lexer.hpp"
 
@@ -72,8 +74,23 @@ Revision Lock::revision_of(const std::string& package, const GitSource& source) 
     return (used_[package] = holds ? stored->second : Pin{source.request, fetch_newest(source)}).revision;
 }
 
+void Lock::warn_of_lost_pins() const {
+    for (const auto& [name, pin] : stored_) {
+        const auto used = used_.find(name);
+        if (used != used_.end() && used->second.revision.commit == pin.revision.commit) continue;
+        const std::string reason =
+            used == used_.end()
+                ? "no dependency by git has that name"
+                : "the manifest asks for another git, rev or version, which is " + used->second.revision.commit;
+        const Diagnostic warning{
+            fmt::format("{} no longer pins {} to {}", file_.string(), quote(name), pin.revision.commit), {}, {reason}};
+        fmt::print(stderr, "{}\n", render(warning, "warning"));
+    }
+}
+
 void Lock::save() const {
     if (used_ == stored_) return;
+    warn_of_lost_pins();
     std::string text = fmt::format(
         "# mlnc writes this file, and builds these commits. Delete an entry to take its newest revision.\n"
         "version = {}\n",

@@ -15,7 +15,7 @@ public:
     /// The pinned revision, as long as the package's request is the same. Otherwise it fetches the newest.
     Revision revision_of(const std::string& package, const GitSource& source);
 
-    /// Writes what was asked for since, unless the file already says just that.
+    /// Writes what was asked for since, unless the file already says just that. Warns of each pin that it drops.
     void save() const;
 
 private:
@@ -27,6 +27,7 @@ private:
     };
 
     void read();
+    void warn_of_lost_pins() const;
 
     Path file_;
     std::map<std::string, Pin> stored_, used_;

@@ -39,10 +39,13 @@ void require_this_machine(const Entry& triple) {
 
 /// The graph's own settings replace the language's, but its flags come after the language's.
 void read_cpp_toolchain(const Entry& table, GraphPlan& plan) {
-    Settings language, graph;
+    Settings language, graph, other;
     std::vector<Key> keys = keys_of(language);
     keys.push_back({"graph", [&](const Entry& entry) { read_table(entry, keys_of(graph)); }});
-    read_table(table, keys, {{"orchestration", "remove it"}, {"native", "remove it"}});
+    // A manifest may set the tools for kinds of build that it has none of.
+    for (const char* kind : {"orchestration", "native"})
+        keys.push_back({kind, [&](const Entry& entry) { read_table(entry, keys_of(other)); }});
+    read_table(table, keys);
 
     if (const Entry* triple = graph.triple ? graph.triple : language.triple) require_this_machine(*triple);
     plan.compiler = graph.compiler ? graph.compiler : language.compiler;

@@ -212,7 +212,8 @@ TEST_F(Dependencies, UsedPackagesMustFitTogether) {
 
 TEST_F(Dependencies, TheRootChoosesTheTools) {
     package("net", "[toolchain.cpp]\ncompiler = 'g++'\nlinker = 'gold'\nflags = ['-O1']");
-    const GraphPlan graph = load("[toolchain.cpp.graph]\ncompiler = 'clang++'\nflags = ['-g']").graph;
+    const GraphPlan graph =
+        load("[toolchain.cpp]\ngraph = { compiler = 'clang++', flags = ['-g'] }\nnative.flags = ['-O3']").graph;
     EXPECT_EQ(graph.compiler->value + " " + graph.linker->value, "clang++ gold");
     EXPECT_THAT(graph.flags, ElementsAre("-O1", "-g"));
     EXPECT_THAT(fault("[toolchain.cpp]\ntriple = 'wasm32-wasi'"),
@@ -280,6 +281,21 @@ TEST_F(Repositories, TheLockHoldsUntilTheRequestChanges) {
     EXPECT_EQ(built(", version = '1.1'"), "v1.1.0");
     load();
     EXPECT_THAT(read_file(lock), Not(HasSubstr("[[package]]")));
+}
+
+TEST_F(Repositories, APinIsNotLostSilently) {
+    const std::string first = release("v1.0.0");
+    built("");
+    const std::string pinned = read_file(lock), second = release("v1.1.0");
+    const auto warning_after_edit = [&](const std::string& from, const std::string& to) {
+        write_file(lock, std::string(pinned).replace(pinned.find(from), from.size(), to));
+        testing::internal::CaptureStderr();
+        built("");
+        return testing::internal::GetCapturedStderr();
+    };
+    EXPECT_EQ(warning_after_edit("\"net\"", "'net'"), "");
+    EXPECT_THAT(warning_after_edit("\"net\"", "'nett'"), HasSubstr("no longer pins \"nett\" to " + first));
+    EXPECT_THAT(warning_after_edit("../net", "../old"), AllOf(HasSubstr(first), HasSubstr("which is " + second)));
 }
 
 TEST_F(Repositories, RequestsForOnePackageMustAgree) {

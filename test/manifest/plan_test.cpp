@@ -278,7 +278,7 @@ TEST_F(Manifest, ExplainsBadToml) {
 
 TEST_F(Manifest, NamesWhatThisReleaseLacks) {
     for (const char* text : {"[build.graph.extra]", "[build.native.tokenizer]", "[build.orchestration]", "[output]",
-                             "[budget]", "[passes]\ntuned = 'a'", "[toolchain.cpp.native]"})
+                             "[budget]", "[passes]\ntuned = 'a'"})
         EXPECT_THAT(error_in(least + text).what(), HasSubstr("is not supported by this release")) << text;
 }
 
