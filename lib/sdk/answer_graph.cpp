@@ -20,7 +20,7 @@ Names list_in(const Request& request, const char* file) {
 Module& first_module(const Names& exports) {
     Names others;
     for (const std::string& name : exports) {
-        const Export made = Exports::own().make(name);
+        const PublishedObject made = Exports::own().make(name);
         if (Module* const* module = std::any_cast<Module*>(&made.object)) return **module;
         others.push_back(fmt::format("{} is a {}", quote(name), made.kind));
     }
@@ -32,7 +32,7 @@ Module& first_module(const Names& exports) {
 BoundHook bind_hook(const std::string& pattern, const std::string& function, const std::string& library) {
     try {
         const Exports& exports = library.empty() ? Exports::own() : Exports::of_library(library);
-        return {pattern, function, exports.get<Hook>(function.substr(function.find(':') + 1), "hook")};
+        return {pattern, function, exports.get<GraphHook>(function.substr(function.find(':') + 1), "hook")};
     } catch (const Error& error) {
         Diagnostic cause = error.diagnostics().front();
         cause.message = fmt::format("hook {}: {}", quote(function), cause.message);

@@ -45,26 +45,47 @@ Tensor additive(Emitter& emit, const Tensor& mask, DType dtype) {
                        {mask, emit.scalar(0, dtype), emit.scalar(-std::numeric_limits<double>::infinity(), dtype)});
 }
 
+/// Zeros for each query from which a mask of bools hides every key, as padding on the left does under a causal rule.
+/// Its softmax is 0 / 0, and that NaN would reach all other queries in the next layer.
+Tensor without_blind_queries(Emitter& emit, const Tensor& result, const Extent& keys, const AttentionOptions& options) {
+    if (!options.mask || options.mask->dtype() != DType::Bool) return result;
+    Tensor seen = options.mask->shape().empty() ? emit.reshape(*options.mask, {1}) : *options.mask;
+    if (options.causal) {
+        const Extent queries = result.extent(-2);
+        const Tensor last = emit.helper(Opcode::Add, {emit.positions(queries), emit.value_of(keys - queries)});
+        const Tensor earlier = emit.helper(Opcode::LessEqual, {emit.positions(keys), emit.reshape(last, {queries, 1})});
+        seen = emit.helper(Opcode::LogicalAnd, {seen, earlier});
+    }
+    const Tensor sees = emit.helper(Opcode::ReduceAny, {seen}, {{"axes", Mln::Shape{-1}}, {"keep_dims", int64_t{1}}});
+    return emit.helper(Opcode::SelectV2, {sees, result, emit.scalar(0, result.dtype())});
+}
+
 }  // namespace
 
 Tensor Attention::build(Operations& operations, const Tensor& query, const Tensor& key, const Tensor& value,
                         const std::optional<Tensor>& mask, std::optional<double> scale) {
-    return build(operations, query, key, value, Options{.mask = mask, .scale = scale});
+    return attend(operations, query, key, value, {.mask = mask, .scale = scale});
 }
 
-Tensor Attention::build(Operations& operations, const Tensor& query, const Tensor& key, const Tensor& value,
-                        const Options& options) {
+Tensor Attention::attend(Operations& operations, const Tensor& query, const Tensor& key, const Tensor& value,
+                         const Options& options) {
     return Emitter::run(operations, "attention", with_optional({query, key, value}, options.mask), [&](Emitter& emit) {
         if (options.scale == 0.0) fail("the scale cannot be 0; leave it out for 1 / sqrt(D)");
         Attributes attributes{{"scale", options.scale.value_or(0.0)}};
-        if (options.causal) attributes["causal"] = emit.indices({key.extent(-2) - query.extent(-2)});
+        if (options.causal) {
+            const Mln::Shape earlier_keys = emit.indices({key.extent(-2) - query.extent(-2)});
+            if (earlier_keys[0].constant().value_or(0) < 0)
+                fail("causal queries are the last positions of the keys, so they cannot outnumber those");
+            attributes["causal"] = earlier_keys;
+        }
         Tensors operands{query, key, value};
         if (options.mask) operands.push_back(additive(emit, *options.mask, query.dtype()));
 
         const std::optional<int64_t> groups = groups_of(query, key);
-        if (!groups) return emit.main(Opcode::Attention, operands, attributes);
-        for (Tensor& operand : operands) operand = grouped(emit, operand, *groups);
-        return ungrouped(emit, emit.main(Opcode::Attention, operands, attributes));
+        if (groups)
+            for (Tensor& operand : operands) operand = grouped(emit, operand, *groups);
+        const Tensor mixed = emit.main(Opcode::Attention, operands, attributes);
+        return without_blind_queries(emit, groups ? ungrouped(emit, mixed) : mixed, key.extent(-2), options);
     });
 }
 

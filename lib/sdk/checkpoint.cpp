@@ -19,8 +19,7 @@ Path& given_folder() {
 }
 
 const Path& folder() {
-    if (given_folder().empty())
-        fail("the checkpoint is read before main(); read it in a module's constructor or in PUBLISH, not in a global");
+    if (given_folder().empty()) fail("the checkpoint can be read only in a package that mlnc runs");
     return given_folder();
 }
 

@@ -14,7 +14,7 @@ inline constexpr const char* settings = "settings";  ///< Their file and, if tha
 inline constexpr const char* tensors = "tensors";    ///< "gguf" or "safetensors", and a JSON object of shapes by key.
 inline constexpr const char* ignored = "ignored";    ///< From the package: all other tensors must be used.
 
-/// A package's main function calls this before it constructs anything.
+/// A package's program calls this before it constructs anything.
 void ask_about_checkpoint_in(const Path& folder);
 
 }  // namespace Mln::Protocol

@@ -21,6 +21,18 @@ Definition::Recipe initializer(const TensorSpec& spec) {
 
 }  // namespace
 
+SymbolicTensorBuilder SymbolicTensorBuilder::shape(Shape extents) const {
+    SymbolicTensorBuilder changed = *this;
+    changed.spec_.shape = std::move(extents);
+    return changed;
+}
+
+SymbolicTensorBuilder SymbolicTensorBuilder::init(SymbolicInit values) const {
+    SymbolicTensorBuilder changed = *this;
+    changed.spec_.init = std::move(values);
+    return changed;
+}
+
 GraphProgram dag(const std::function<void(DagBuilder&)>& block, CallSite site) {
     const auto definition = std::make_shared<Definition>();
     DagBuilder builder(*definition);
@@ -35,7 +47,7 @@ GraphProgram dag(const std::function<void(DagBuilder&)>& block, CallSite site) {
 
 GraphValue DagBuilder::input(Id id, const TensorSpec& spec) {
     return id.site.run([&] {
-        const std::string name = definition_.scope + std::string(id.text);
+        const std::string name = definition_.scope + id.text;
         if (spec.init) fail("the input {} cannot have an initialiser; make it a parameter or a constant", quote(name));
         const Shape shape = with_named_dimensions(name, spec.shape);
         for (const Extent& extent : shape) definition_.dimensions.merge(Access::index_of(extent).variables());
@@ -45,7 +57,7 @@ GraphValue DagBuilder::input(Id id, const TensorSpec& spec) {
 
 GraphValue DagBuilder::parameter(Id id, const TensorSpec& spec) {
     return id.site.run([&] {
-        const std::string name = definition_.scope + std::string(id.text);
+        const std::string name = definition_.scope + id.text;
         if (spec.dtype != DType::Float32)
             fail("the parameter {} must be f32; the manifest says how it is stored", quote(name));
         for (const Extent& extent : spec.shape)
@@ -64,7 +76,7 @@ GraphValue DagBuilder::parameter(Id id, const TensorSpec& spec) {
 
 GraphValue DagBuilder::constant(Id id, const TensorSpec& spec) {
     return id.site.run([&] {
-        const std::string name = definition_.scope + std::string(id.text);
+        const std::string name = definition_.scope + id.text;
         if (!spec.init) fail("the constant {} needs an initialiser", quote(name));
         definition_.try_recipe(name, {}, initializer(spec));
         return definition_.declare(name, "constant", spec, {Role::Computed, id.site, initializer(spec)});
@@ -78,10 +90,16 @@ void DagBuilder::output(const GraphValue& value, Id name) {
 }
 
 std::vector<GraphValue> DagBuilder::module(const DagModule& module, const std::vector<GraphValue>& inputs, Id id) {
+    for (const GraphValue& input : inputs) id.site.run([&] { definition_.require_own(input); });
     const std::string outer = definition_.scope;
+    const size_t first = definition_.nodes.size();
     if (!id.text.empty()) definition_.scope = fmt::format("{}{}.", outer, id.text);
     std::vector<GraphValue> outputs = id.site.run([&] { return module.apply(*this, inputs); });
     definition_.scope = outer;
+    for (const GraphValue& output : outputs) id.site.run([&] { definition_.require_own(output); });
+    // An output that was there before has readers that a hook on this use must not reach.
+    if (!id.text.empty() && outputs.size() == 1 && definition_.positions.at(outputs[0].node_id()) >= first)
+        definition_.uses.emplace(definition_.nodes.size() - 1, Definition::Use{outer + id.text, inputs, outputs[0]});
     return outputs;
 }
 

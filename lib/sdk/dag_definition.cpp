@@ -46,7 +46,7 @@ std::vector<GraphValue> Definition::add_many(const NameAtSite& id, const std::st
                                              const std::vector<GraphValue>& inputs, const Recipe& recipe,
                                              const Attributes& attributes) {
     return id.site.run([&] {
-        const std::string own = id.text.empty() ? fmt::format("{}_{}", operation, nodes.size()) : std::string(id.text);
+        const std::string own = id.text.empty() ? fmt::format("{}_{}", operation, nodes.size()) : id.text;
         const std::vector<TensorSpec> specs = try_recipe(scope + own, inputs, recipe);
         return append({scope + own, operation, inputs, {}, attributes}, specs, {Role::Computed, id.site, recipe});
     });

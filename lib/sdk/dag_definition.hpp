@@ -30,6 +30,13 @@ struct Definition {
         Recipe recipe;  ///< For a parameter, its initialiser if it has one.
     };
 
+    /// A use of a DagModule that has an id and one output, which hooks at that id replace.
+    struct Use {
+        std::string id;
+        std::vector<GraphValue> inputs;
+        GraphValue output;
+    };
+
     Definition();
 
     /// Adds a node whose outputs are known.
@@ -50,6 +57,7 @@ struct Definition {
     std::vector<GraphNodeDefinition> nodes;
     std::vector<Step> steps;                  ///< One for each node.
     std::map<std::string, size_t> positions;  ///< Of the nodes, by id.
+    std::multimap<size_t, Use> uses;          ///< By the position of their last node, the innermost first.
     std::vector<GraphValue> outputs;
     std::vector<std::string> output_names;
     std::set<std::string> dimensions;

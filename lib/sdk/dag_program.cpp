@@ -56,6 +56,7 @@ public:
             results_.push_back(step.role == Role::Input ? Tensors{*next_input++} : step.site.run([&] {
                 return compute(definition.nodes[i], step);
             }));
+            for (auto [use, end] = definition.uses.equal_range(i); use != end; ++use) apply_hooks(use->second);
         }
     }
 
@@ -64,15 +65,26 @@ public:
     }
 
 private:
+    Tensors values_of(const std::vector<GraphValue>& values) const {
+        Tensors tensors;
+        tensors.reserve(values.size());
+        for (const GraphValue& value : values) tensors.push_back((*this)[value]);
+        return tensors;
+    }
+
+    void apply_hooks(const Definition::Use& use) {
+        if (definition_.positions.contains(use.id)) return;  // The path is that node's.
+        Tensor& output = results_[definition_.positions.at(use.output.node_id())].at(use.output.output_index());
+        output = module_.modules.at(use.id).apply(output, values_of(use.inputs));
+    }
+
     Tensors compute(const GraphNodeDefinition& node, const Definition::Step& step) const {
         if (step.role == Role::Parameter) {
             // With any weights at all, a missing key is more likely a mistake than a wish for the initialiser.
             if (step.recipe && !Checkpoint::is_given()) return step.recipe({module_.operations, {}, dimensions_});
             return {module_.parameters.at(node.id)};
         }
-        Tensors operands;
-        operands.reserve(node.inputs.size());
-        for (const GraphValue& input : node.inputs) operands.push_back((*this)[input]);
+        const Tensors operands = values_of(node.inputs);
         Module& child = module_.modules.at(node.id);
         Tensors results = step.recipe({child.operations, operands, dimensions_});
         if (results.size() == 1) results[0] = child.apply(results[0], operands);
@@ -103,6 +115,8 @@ ProgramModule::ProgramModule(GraphProgram program) : program_(std::move(program)
         if (role == Role::Parameter) parameters.insert(node.id, Weight{{}, node.outputs.front().spec().shape});
         if (role == Role::Computed) modules.insert<Module>(node.id);
     }
+    for (const auto& [last, use] : definition.uses)
+        if (!definition.positions.contains(use.id) && !modules.contains(use.id)) modules.insert<Module>(use.id);
 }
 
 Tensors ProgramModule::forward(const Tensors& inputs, CallSite site) {
@@ -135,7 +149,7 @@ Tensors ProgramModule::graph(std::span<const Tensor> inputs) {
 
 }  // namespace Dag
 
-Export to_export(const Dag::GraphProgram& program) {
+PublishedObject to_export(const Dag::GraphProgram& program) {
     static std::deque<Dag::ProgramModule> published;
     return to_export(published.emplace_back(program));
 }

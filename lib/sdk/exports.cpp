@@ -17,7 +17,7 @@ Exports::Makers& unclaimed() {
 
 }  // namespace
 
-Publication::Publication(const char* name, Export (*make)()) {
+Publication::Publication(const char* name, PublishedObject (*make)()) {
     unclaimed().emplace(name, make);
 }
 
@@ -51,7 +51,7 @@ std::vector<std::string> Exports::names() const {
     return names;
 }
 
-Export Exports::make(const std::string& name) const {
+PublishedObject Exports::make(const std::string& name) const {
     const auto found = makers_.find(name);
     if (found != makers_.end()) return found->second();
     std::vector<std::string> notes = suggest(name, names());
@@ -59,8 +59,8 @@ Export Exports::make(const std::string& name) const {
     throw Error(Diagnostic{quote(name) + " is not published", {}, notes});
 }
 
-Export Exports::make_of_kind(const std::string& name, std::string_view kind) const {
-    Export made = make(name);
+PublishedObject Exports::make_of_kind(const std::string& name, std::string_view kind) const {
+    PublishedObject made = make(name);
     if (made.kind != kind) fail("the export {} is a {}, not a {}", quote(name), made.kind, kind);
     return made;
 }

@@ -12,7 +12,7 @@ namespace Mln::Sdk {
 
 class Exports {
 public:
-    using Makers = std::multimap<std::string, std::function<Export()>>;
+    using Makers = std::multimap<std::string, std::function<PublishedObject()>>;
 
     /// Those of this program. Throws Error if a name is published twice.
     static const Exports& own();
@@ -21,7 +21,7 @@ public:
 
     std::vector<std::string> names() const;
     /// Throws Error if there is no such name.
-    Export make(const std::string& name) const;
+    PublishedObject make(const std::string& name) const;
 
     /// What `to_export` made of it, as in `get<Module*>(name, "module")`. Throws Error if it is of another kind.
     template <typename Object>
@@ -32,7 +32,7 @@ public:
 private:
     /// Takes what was published since the last Exports was made.
     Exports();
-    Export make_of_kind(const std::string& name, std::string_view kind) const;
+    PublishedObject make_of_kind(const std::string& name, std::string_view kind) const;
 
     Makers makers_;
 };

@@ -10,7 +10,7 @@ namespace Mln::Sdk {
 struct BoundHook {
     std::string pattern;
     std::string name;  ///< For messages.
-    Hook function;
+    GraphHook function;
 };
 
 /// While it exists, Module::apply on this thread runs its hooks.

@@ -4,6 +4,14 @@
 #include "sdk/emitter.hpp"
 
 namespace Mln::Sdk::Functional {
+namespace {
+
+bool are_bools(const Operand& left, const Operand& right) {
+    const std::optional<Tensor>& tensor = left.tensor ? left.tensor : right.tensor;
+    return tensor && tensor->dtype() == DType::Bool;
+}
+
+}  // namespace
 
 Tensor Equal::build(Operations& operations, const Operand& left, const Operand& right) {
     return binary(operations, "equal", Opcode::Equal, left, right);
@@ -34,15 +42,18 @@ Tensor LogicalOr::build(Operations& operations, const Operand& left, const Opera
 }
 
 Tensor BitwiseAnd::build(Operations& operations, const Operand& left, const Operand& right) {
-    return binary(operations, "bitwise_and", Opcode::BitwiseAnd, left, right);
+    return binary(operations, "bitwise_and", are_bools(left, right) ? Opcode::LogicalAnd : Opcode::BitwiseAnd, left,
+                  right);
 }
 
 Tensor BitwiseOr::build(Operations& operations, const Operand& left, const Operand& right) {
-    return binary(operations, "bitwise_or", Opcode::BitwiseOr, left, right);
+    return binary(operations, "bitwise_or", are_bools(left, right) ? Opcode::LogicalOr : Opcode::BitwiseOr, left,
+                  right);
 }
 
 Tensor BitwiseXor::build(Operations& operations, const Operand& left, const Operand& right) {
-    return binary(operations, "bitwise_xor", Opcode::BitwiseXor, left, right);
+    return binary(operations, "bitwise_xor", are_bools(left, right) ? Opcode::NotEqual : Opcode::BitwiseXor, left,
+                  right);
 }
 
 Tensor LeftShift::build(Operations& operations, const Operand& left, const Operand& right) {

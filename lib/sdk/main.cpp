@@ -1,4 +1,8 @@
 // The main function of every graph package. See protocol.hpp.
+#include <cstdlib>
+#include <exception>
+#include <fstream>
+
 #include "sdk/checkpoint_protocol.hpp"
 #include "sdk/codec_protocol.hpp"
 #include "sdk/exports.hpp"
@@ -20,14 +24,14 @@ void answer(const std::string& wanted, const Request& request) {
     write_file(request.folder / Protocol::done, "");
 }
 
-int run(const std::string& wanted, const Request& request) {
+/// Tells mlnc of the exception that is being handled.
+void write_fault(const Path& folder) {
     std::vector<std::string> fault;
     try {
-        answer(wanted, request);
-        return 0;
+        throw;
     } catch (const Error& error) {
         if (const auto& location = error.diagnostics().front().location)
-            Protocol::write_location(request.folder / Protocol::location, *location);
+            Protocol::write_location(folder / Protocol::location, *location);
         fault = error.diagnostics().front().notes;
         fault.insert(fault.begin(), error.diagnostics().front().message);
     } catch (const std::exception& error) {
@@ -35,8 +39,28 @@ int run(const std::string& wanted, const Request& request) {
     } catch (...) {
         fault = {"it threw something that is not a std::exception"};
     }
-    Protocol::write_list(request.folder / Protocol::fault, fault);
-    return 1;
+    Protocol::write_list(folder / Protocol::fault, fault);
+}
+
+/// The program's first argument, for code that runs before main.
+Path exchange_folder() {
+    std::ifstream command_line("/proc/self/cmdline");
+    std::string program, folder;
+    std::getline(std::getline(command_line, program, '\0'), folder, '\0');
+    return folder;
+}
+
+/// Runs before the package's globals are made, as those may print, read the checkpoint, and throw like any other code.
+[[gnu::constructor]] void prepare() {
+    // What a package printed must not be lost in a buffer when it crashes.
+    std::setvbuf(stdout, nullptr, _IONBF, 0);
+    if (exchange_folder().empty()) return;
+    Protocol::ask_about_checkpoint_in(exchange_folder());
+    std::set_terminate([] {
+        if (!std::current_exception()) std::abort();
+        write_fault(exchange_folder());
+        std::_Exit(1);
+    });
 }
 
 }  // namespace
@@ -47,8 +71,11 @@ int main(int count, char** arguments) {
         std::fputs("This is a graph package, which only mlnc runs.\n", stderr);
         return 2;
     }
-    // What a package printed must not be lost in a buffer when it crashes.
-    std::setvbuf(stdout, nullptr, _IONBF, 0);
-    Mln::Protocol::ask_about_checkpoint_in(arguments[1]);
-    return Mln::Sdk::run(arguments[2], {arguments[1], {arguments + 3, arguments + count}});
+    try {
+        Mln::Sdk::answer(arguments[2], {arguments[1], {arguments + 3, arguments + count}});
+        return 0;
+    } catch (...) {
+        Mln::Sdk::write_fault(arguments[1]);
+        return 1;
+    }
 }

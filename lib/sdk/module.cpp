@@ -13,8 +13,14 @@ void check_new_name(const Module& owner, const std::string& name) {
         fail("a module inserts {} twice; each child and parameter needs its own name", quote(name));
 }
 
-[[noreturn]] void lacks(const Module& owner, std::string_view kind, std::string_view name,
-                        std::span<const std::string> names) {
+/// The item that has this name. Throws Error, with the nearest name, if there is none.
+template <typename Item, typename NameOf>
+const Item& named(const std::vector<Item>& items, NameOf name_of_item, std::string_view name, const Module& owner,
+                  std::string_view kind) {
+    const auto found = std::ranges::find(items, name, name_of_item);
+    if (found != items.end()) return *found;
+    std::vector<std::string> names(items.size());
+    std::ranges::transform(items, names.begin(), name_of_item);
     throw Error(Diagnostic{fmt::format("{} has no {} {}", owner.path(), kind, quote(name)), {}, suggest(name, names)});
 }
 
@@ -32,12 +38,7 @@ bool Modules::contains(std::string_view name) const {
 }
 
 Module& Modules::find(std::string_view name) const {
-    std::vector<std::string> names;
-    for (const auto& child : children_) {
-        if (child->name == name) return *child;
-        names.push_back(child->name);
-    }
-    lacks(owner_, "child", name, names);
+    return *named(children_, &Module::name, name, owner_, "child");
 }
 
 void Modules::has_other_type(std::string_view name) const {
@@ -45,8 +46,8 @@ void Modules::has_other_type(std::string_view name) const {
 }
 
 void Parameters::insert(const NameAtSite& name, Weight weight) {
-    name.site.run([&] { check_new_name(owner_, std::string(name.text)); });
-    entries_.push_back({std::string(name.text), std::move(weight)});
+    name.site.run([&] { check_new_name(owner_, name.text); });
+    entries_.push_back({name.text, std::move(weight)});
 }
 
 bool Parameters::contains(std::string_view name) const {
@@ -55,28 +56,18 @@ bool Parameters::contains(std::string_view name) const {
 
 Tensor Parameters::at(const NameAtSite& name) const {
     return name.site.run([&] {
-        std::vector<std::string> names;
-        for (const Entry& entry : entries_) {
-            if (entry.name == name.text)
-                return Tracer::of(owner_).weight(owner_.path() + "." + entry.name, entry.weight);
-            names.push_back(entry.name);
-        }
-        lacks(owner_, "parameter", name.text, names);
+        const Entry& entry = named(entries_, &Entry::name, name.text, owner_, "parameter");
+        return Tracer::of(owner_).weight(owner_.path() + "." + entry.name, entry.weight);
     });
 }
 
-void States::insert(const std::string& name, State state) {
-    check_new_name(owner_, name);
-    entries_.push_back({name, std::move(state)});
+void StateRegistry::insert(const NameAtSite& name, State state) {
+    name.site.run([&] { check_new_name(owner_, name.text); });
+    entries_.push_back({name.text, std::move(state)});
 }
 
-const States::Entry& States::find(std::string_view name) const {
-    std::vector<std::string> names;
-    for (const Entry& entry : entries_) {
-        if (entry.name == name) return entry;
-        names.push_back(entry.name);
-    }
-    lacks(owner_, "state", name, names);
+const StateRegistry::Entry& StateRegistry::find(std::string_view name) const {
+    return named(entries_, &Entry::name, name, owner_, "state");
 }
 
 Module::Module() : modules(*this), parameters(*this), operations(*this) {}

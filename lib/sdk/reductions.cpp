@@ -45,7 +45,10 @@ Tensor Mean::build(Operations& operations, const Tensor& input, const Options& o
 }
 
 Tensor Sum::build(Operations& operations, const Tensor& input, const Options& options) {
-    return reduce(operations, "sum", Opcode::Sum, input, options);
+    return Emitter::run(operations, "sum", {input}, [&](Emitter& emit) {
+        const Tensor terms = input.dtype() == DType::Bool ? emit.cast(input, DType::Int64) : input;
+        return emit.main(Opcode::Sum, {terms}, attributes_of(input, options));
+    });
 }
 
 Tensor ReduceMax::build(Operations& operations, const Tensor& input, const Options& options) {

@@ -16,7 +16,10 @@ TopK::Result first_in_order(Emitter& emit, const Tensor& input, const Extent& co
 }  // namespace
 
 Tensor CumSum::build(Operations& operations, const Tensor& input, int64_t axis) {
-    return Emitter::run(operations, "cumsum", {input}, Opcode::CumSum, {{"axis", axis}});
+    return Emitter::run(operations, "cumsum", {input}, [&](Emitter& emit) {
+        const Tensor terms = input.dtype() == DType::Bool ? emit.cast(input, DType::Int64) : input;
+        return emit.main(Opcode::CumSum, {terms}, {{"axis", axis}});
+    });
 }
 
 Tensor CumProd::build(Operations& operations, const Tensor& input, int64_t axis) {

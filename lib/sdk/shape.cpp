@@ -19,6 +19,13 @@ Tensor surround(Emitter& emit, const Tensor& input, const Shape& before, const S
     return emit.main(Opcode::MirrorPad, {input}, attributes);
 }
 
+Tensor cropped(Emitter& emit, const Tensor& input, const Shape& before, const Shape& after) {
+    Shape size = input.shape();
+    for (size_t axis = 0; axis < size.size(); ++axis) size[axis] = size[axis] - before[axis] - after[axis];
+    if (emit.indices(size) == emit.indices(input.shape())) return input;
+    return emit.helper(Opcode::Slice, {input}, {{"begin", emit.indices(before)}, {"size", emit.indices(size)}});
+}
+
 }  // namespace
 
 Tensor Flatten::build(Operations& operations, const Tensor& input, int64_t first, int64_t last) {
@@ -84,19 +91,19 @@ Tensor Pad::build(Operations& operations, const Tensor& input, const Options& op
         const size_t rank = input.shape().size(), count = options.sides.size();
         if (count % 2 != 0 || count > 2 * rank)
             fail("it needs two sides for each of at most {} axes, but has {}", rank, count);
-        Shape before(rank, 0), after(rank, 0), begin(rank, 0), size = input.shape();
+        Shape before(rank, 0), after(rank, 0), cut_before(rank, 0), cut_after(rank, 0);
         for (size_t side = 0; side < count; ++side) {
             const size_t axis = rank - 1 - side / 2;
             const Extent& amount = options.sides[side];
-            size[axis] = size[axis] + amount;
             if (amount.constant().value_or(0) >= 0)
                 (side % 2 == 0 ? before : after)[axis] = amount;
-            else if (side % 2 == 0)
-                begin[axis] = 0 - amount;
+            else
+                (side % 2 == 0 ? cut_before : cut_after)[axis] = 0 - amount;
         }
-        Tensor padded = surround(emit, input, before, after, options);
-        if (emit.indices(size) == emit.indices(padded.shape())) return padded;
-        return emit.helper(Opcode::Slice, {padded}, {{"begin", emit.indices(begin)}, {"size", emit.indices(size)}});
+        // As in PyTorch, a mirror shows what is cut off, and a circle does not.
+        if (options.mode == PaddingMode::Circular)
+            return surround(emit, cropped(emit, input, cut_before, cut_after), before, after, options);
+        return cropped(emit, surround(emit, input, before, after, options), cut_before, cut_after);
     });
 }
 

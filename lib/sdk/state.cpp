@@ -14,12 +14,12 @@ std::string path_of(const Module& owner, std::string_view name) {
 
 }  // namespace
 
-Tensor StateTrace::read(const std::string& path, const State& state) {
+Tensor StateTrace::read(const std::string& path, const StateRegistry::State& state) {
     if (const auto found = written_.find(path); found != written_.end()) return found->second;
     if (const auto found = inputs_.find(path); found != inputs_.end()) return found->second;
     const Mln::Shape shape = tracer_.indices(state.shape);
     for (const Index& extent : shape)
-        if (!extent.constant()) fail("{}: a state's shape must be numbers, but has {}", path, extent);
+        if (extent.constant().value_or(-1) < 0) fail("{}: a state's shape must be sizes, but has {}", path, extent);
     const Attributes type{{"dtype", std::string(name_of(state.dtype))}, {"shape", shape}, {"state", int64_t{1}}};
     return inputs_.emplace(path, tracer_.append({Opcode::Input, {}, type, path, path}, {})).first->second;
 }
@@ -29,27 +29,32 @@ void StateTrace::finish() const {
         tracer_.append_effect({Opcode::Output, {}, {{"state", int64_t{1}}}, path, path}, value);
 }
 
-bool States::contains(std::string_view name) const {
+bool StateRegistry::contains(std::string_view name) const {
     return std::ranges::count(entries_, name, &Entry::name) != 0;
 }
 
-Tensor States::at(std::string_view name) const {
-    return Tracer::of(owner_).states().read(path_of(owner_, name), find(name).state);
+Tensor StateRegistry::at(const NameAtSite& name) const {
+    return name.site.run(
+        [&] { return Tracer::of(owner_).states().read(path_of(owner_, name.text), find(name.text).state); });
 }
 
-void States::replace(std::string_view name, const Tensor& value) {
+void StateRegistry::replace(const NameAtSite& name, const Tensor& value) {
     const Tensor old = at(name);
-    if (value.dtype() != old.dtype() || value.shape() != old.shape())
-        fail("the state {} is {}, so {} cannot replace it", path_of(owner_, name), text_of(old), text_of(value));
-    Tracer::of(owner_).states().write(path_of(owner_, name), value);
+    const std::string path = path_of(owner_, name.text);
+    name.site.run([&] {
+        if (value.dtype() != old.dtype() || value.shape() != old.shape())
+            fail("the state {} is {}, so {} cannot replace it", path, text_of(old), text_of(value));
+        Tracer::of(owner_).states().write(path, value);
+    });
 }
 
-void States::update(std::string_view name, const Tensor& region, const Shape& offsets) {
+void StateRegistry::update(const NameAtSite& name, const Tensor& region, const Shape& offsets) {
     const Tensors operands{at(name), region};
     Operations operations(owner_);
-    replace(name, Emitter::run(operations, "update", operands, [&](Emitter& emit) {
-                return emit.helper(Opcode::UpdateRegion, operands, {{"offsets", emit.indices(offsets)}});
-            }));
+    const auto write = [&](Emitter& emit) {
+        return emit.helper(Opcode::UpdateRegion, operands, {{"offsets", emit.indices(offsets)}});
+    };
+    replace(name, name.site.run([&] { return Emitter::run(operations, "update", operands, write); }));
 }
 
 namespace Nn {

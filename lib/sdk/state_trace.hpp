@@ -14,7 +14,7 @@ class StateTrace {
 public:
     explicit StateTrace(Tracer& tracer) : tracer_(tracer) {}
 
-    Tensor read(const std::string& path, const State& state);
+    Tensor read(const std::string& path, const StateRegistry::State& state);
     /// The state must have been read.
     void write(const std::string& path, const Tensor& value) { written_.insert_or_assign(path, value); }
     bool is_written(const std::string& path) const { return written_.contains(path); }

@@ -1,4 +1,5 @@
 // Codecs that go wrong in each way that only a package's own process can survive, and one that also serves inputs.
+#include <mln/sdk/codec.hpp>
 #include <mln/sdk/sdk.hpp>
 
 #include <csignal>

@@ -2,7 +2,7 @@
 
 Each folder that is named for a release holds what that release made of package/: the artifact and the record from
 `mlnc build`, and the outputs from `mlnc run` on the inputs beside them. windows.ir is what its `mlnc opt`
-printed of a graph, and windows.lowered.ir the same with `--passes lower`.
+printed of a graph, and windows.lowered.ir the same with `--passes lower`. less_usual.cpp compiled with its headers.
 
 A folder whose name ends in -imported holds the same for kept.onnx, whose second and third outputs have a found
 dimension, and the header too. One that ends in -cuda holds that model in f16 for cuda-sim. A folder called volatile
@@ -62,6 +62,11 @@ def test_replayed_build_gives_the_same_outputs(release, replayed):
 @runs_here
 def test_record_verifies(release):
     mlnc("verify", HERE / "package", "--replay", release / "tiny.record.json", "--samples", release)
+
+
+def test_source_still_compiles(release):
+    flags = ["-std=c++20", "-fsyntax-only", f"-I{HERE.parents[1] / 'include'}"]
+    subprocess.run(["c++", *flags, release / "less_usual.cpp"], check=True)
 
 
 def test_open_extents_are_spelt_as_they_were(release):

@@ -23,6 +23,7 @@ class MyCodec final : public Mln::Sdk::Codec {
 };
 // clang-format on
 
+#include <mln/sdk/dag.hpp>
 #include <mln/sdk/sdk.hpp>
 
 #include <cstdlib>
@@ -69,6 +70,13 @@ void mismatched(Dag::DagBuilder& g) {
     g.matmul(x, x);  // in a program
 }
 
+// Made before main, as a program often is.
+const Dag::GraphProgram global = Dag::dag([](Dag::DagBuilder& g) {
+    const Dag::GraphValue x = g.input("x", {{2, 3}});
+    const char* mistake = std::getenv("MISTAKE");
+    if (mistake && std::string(mistake) == "global") g.matmul(x, x);  // in a global
+});
+
 struct Model final : Module {
     Block& block = modules.insert<Block>("layers.0");
     Residual& residual = modules.insert<Residual>("residual");
@@ -92,6 +100,8 @@ struct Model final : Module {
         if (mistake == "list") operations.insert<Functional::Concat>({x, narrow}, 0);  // with a list
         if (mistake == "operation") modules.forward<Residual>("residual", x, narrow);  // the residual
         if (mistake == "direct") relu.forward(flags);                                  // called directly
+        if (mistake == "state") states.insert("last", {{3}});
+        if (mistake == "state") states.replace("last", x);  // of a state
         if (mistake == "nested") block.forward(narrow);
         if (mistake == "program") Dag::dag(mismatched);
     }

@@ -1,9 +1,11 @@
 #include <gmock/gmock.h>
+#include <mln/sdk/dag.hpp>
 #include <mln/sdk/sdk.hpp>
 
 #include "graph/text.hpp"
 #include "graph/verify.hpp"
 #include "ops/operators.hpp"
+#include "sdk/hooks.hpp"
 #include "sdk/tracer.hpp"
 #include "support/error_of.hpp"
 
@@ -425,6 +427,20 @@ TEST(Dag, ProgramRunsWithinAModule) {
     EXPECT_THAT(root.fault([&](auto in) -> Tensors { return {head.forward(in[1])}; }),
                 HasSubstr("model.head: its input \"x\" is f32[rows, 3], but is given f32[2, 4]"));
     EXPECT_THAT(root.fault([&](auto) { return head.forward(Tensors{}); }), HasSubstr("takes 1 input(s)"));
+}
+
+TEST(Dag, HooksReachAModulesOutput) {
+    Root root({f32("x", {"batch", 3})});
+    auto& head = root.modules.insert<Dag::ProgramModule>("head", projection());
+    const auto residual = [](Module& module, const Tensor& output, std::span<const Tensor> inputs) {
+        return module.operations.insert<F::Add>(output, inputs[0]);
+    };
+    Hooks hooks({{"model.head.dense", "test:residual", residual}});
+    EXPECT_THAT(outline(root.traced([&](auto in) -> Tensors { return {head.forward(in[0])}; })), HasSubstr(R"(
+%4 model.head.dense.matmul_3 = BATCH_MATMUL(%2, %3) f32[batch, 3]
+%5 model.head.dense = ADD(%4, %2) f32[batch, 3]
+%6 model.head.reshape_4 = RESHAPE(%5) f32[3, batch]
+)"));
 }
 
 TEST(Dag, OpenExtentsAndNodesOfSeveralOutputs) {

@@ -84,6 +84,8 @@ CASES = {
     "g.variance(x)": x.var(-1),
     "g.variance(x, 0)": x.var(0),
     'g.add(x, g.constant("ones", {.shape = {5, 1}, .init = SymbolicInit::ones()}))': x + 1,
+    'g.constant(SymbolicTensorBuilder(Mln::DType::Int64, "built").shape({2, 3}).full(7))': torch.full((2, 3), 7),
+    'g.parameter("bias", SymbolicTensorBuilder().shape({6}))': bias,
     'g.constant("listed", {{2}, Mln::DType::Int64, SymbolicInit::from({4, -1})})': torch.tensor([4, -1]),
 }
 
@@ -117,7 +119,7 @@ def test_function_matches_pytorch(outputs, case):
 
 def test_no_function_lacks_a_case():
     header = (Path(__file__).parents[2] / "include/mln/sdk/dag/builder.hpp").read_text()
-    functions = set(re.findall(r"^    GraphValue (\w+)\(", header, re.MULTILINE)) - {"input", "parameter"}
+    functions = set(re.findall(r"^    GraphValue (\w+)\(", header, re.MULTILINE)) - {"input"}
     assert functions | {"module"} == set(re.findall(r"g\.(\w+)\(", " ".join(CASES)))
 
 

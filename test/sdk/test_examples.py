@@ -73,6 +73,8 @@ def line_with(comment):
         ("direct", "model.relu: relu(bool[16, 256])", "called directly", None),
         ("nested", "model.layers.0.attention.query: linear(f32[16, 3]", "through modules", "the attention"),
         ("program", "matmul_1: matmul(f32[2, 3], f32[2, 3])", "in a program", None),
+        ("global", "matmul_1: matmul(f32[2, 3], f32[2, 3])", "in a global", None),
+        ("state", "the state model.last is f32[3]", "of a state", None),
     ],
 )
 def test_shape_error_shows_path_and_line(manifest, monkeypatch, mistake, subject, comment, caller):

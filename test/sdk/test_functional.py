@@ -99,6 +99,7 @@ ELEMENTWISE = {
     "LogicalAnd(Less(x, 0), Less(y, 0))": (x < 0) & (y < 0),
     "LogicalOr(Less(x, 0), LogicalNot(Less(y, 0)))": (x < 0) | (y >= 0),
     "BitwiseAnd(octets, 6), BitwiseOr(octets, 6), BitwiseXor(octets, 6)": (octets & 6, octets | 6, octets ^ 6),
+    "BitwiseAnd(Less(x, 0), Less(y, 0)), BitwiseXor(Less(x, 0), Less(y, 0))": ((x < 0) & (y < 0), (x < 0) ^ (y < 0)),
     "LeftShift(octets, 3), RightShift(octets, 3)": (octets << 3, octets >> 3),
     "Where(Less(x, y), x, 2), Bitcast(y, DType::Int32)": (torch.where(x < y, x, 2), y.view(torch.int32)),
     "HardSwish(Multiply(y, 3)), HardSigmoid(Multiply(y, 3))": (F.hardswish(y * 3), F.hardsigmoid(y * 3)),
@@ -131,6 +132,8 @@ SHAPES = {
     "Pad(x, {{2, 3}, PaddingMode::Reflect})": F.pad(x, (2, 3), "reflect"),
     "Pad(x, {{2, 3}, PaddingMode::Replicate})": F.pad(x, (2, 3), "replicate"),
     "Pad(x, {{2, 3}, PaddingMode::Circular})": F.pad(x, (2, 3), "circular"),
+    "Pad(x, {{-2, 3}, PaddingMode::Reflect})": F.pad(x, (-2, 3), "reflect"),
+    "Pad(x, {{-2, 3}, PaddingMode::Circular})": F.pad(x, (-2, 3), "circular"),
     "PixelShuffle(image, 2), PixelUnshuffle(image, 2)": (F.pixel_shuffle(image, 2), F.pixel_unshuffle(image, 2)),
     "SpaceToBatch(image, {2, 5}), BatchToSpace(SpaceToBatch(image, 2), 2)": (by_block, image),
 }
@@ -159,6 +162,7 @@ INDEXING = {
 REDUCTIONS = {
     "ReduceMin(x, {.axes = {0, 2}}), Product(y, {{1}, true})": (x.amin((0, 2)), y.prod(1, keepdim=True)),
     "Any(Less(x, -1), {.axes = {1}}), All(Less(x, 1), {.axes = {1}})": ((x < -1).any(1), (x < 1).all(1)),
+    "Sum(Less(x, 0)), CumSum(Less(y, 0), 1)": ((x < 0).sum(), (y < 0).cumsum(1)),
     "Variance(x, {.correction = 0}), ArgMax(x), ArgMin(x, 0)": (x.var(correction=0), x.argmax(-1), x.argmin(0)),
     "InstanceNorm(image, slopes, slopes)": F.instance_norm(image, weight=slopes, bias=slopes),
     "LocalResponseNorm(image, 2, 0.5)": F.local_response_norm(image, 2, 0.5),
@@ -182,6 +186,8 @@ REDUCTIONS = {
     "Attention(q, k, w, {.causal = true})": attend(q, k, w, torch.ones(3, 5).tril(2).bool(), enable_gqa=True),
     "Attention(k, k, w, {.causal = true})": attend(k, k, w, is_causal=True),
     "Attention(q, k, w, Less(rows, 2))": attend(q, k, w, (rows < 2).expand(3, 5), enable_gqa=True),
+    # The first query sees no key.
+    "Attention(k, k, w, {.mask = Less(rows, 2), .causal = true})": attend(k, k, w, (rows < 2).expand(5, 5).tril()),
     "RoPE(q, Cos(slopes), Sin(slopes))": turned(q, halves=True),
     "RoPE(q, Cos(slopes), Sin(slopes), {.interleaved = true})": turned(q, halves=False),
 }

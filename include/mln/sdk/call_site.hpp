@@ -1,7 +1,7 @@
 // Where a package called the SDK, so that an error can show that line.
 #pragma once
 
-#include <string_view>
+#include <string>
 #include <type_traits>
 
 namespace Mln::Sdk {
@@ -35,10 +35,10 @@ private:
 /// A name, and where it was passed. No defaulted parameter can follow a pack, so such functions take this first.
 struct NameAtSite {
     template <typename Text>
-        requires std::is_convertible_v<const Text&, std::string_view>
+        requires std::is_constructible_v<std::string, const Text&>
     NameAtSite(const Text& name, CallSite caller = CallSite::here()) : text(name), site(caller) {}
 
-    std::string_view text;
+    std::string text;
     CallSite site;
 };
 

@@ -89,7 +89,7 @@ protected:
     static int64_t row_length(const Weight& weight);
 };
 
-inline Export to_export(Codec& codec) {
+inline PublishedObject to_export(Codec& codec) {
     return {"codec", &codec};
 }
 

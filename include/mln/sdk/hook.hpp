@@ -11,9 +11,9 @@ namespace Mln::Sdk {
 
 /// Returns what replaces `output`, which `module` made of `inputs`. It builds that with the module's `operations`, and
 /// may give the module parameters and children. It is called at each place that it is bound to, in each entrypoint.
-using Hook = std::function<Tensor(Module& module, const Tensor& output, std::span<const Tensor> inputs)>;
+using GraphHook = std::function<Tensor(Module& module, const Tensor& output, std::span<const Tensor> inputs)>;
 
-inline Export to_export(Hook hook) {
+inline PublishedObject to_export(GraphHook hook) {
     return {"hook", std::move(hook)};
 }
 

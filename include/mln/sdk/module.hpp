@@ -9,6 +9,7 @@
 
 #include <memory>
 #include <span>
+#include <string_view>
 
 namespace Mln::Sdk {
 
@@ -22,15 +23,14 @@ public:
     Child& insert(const NameAtSite& name, Arguments&&... arguments) {
         return name.site.run([&]() -> Child& {
             auto child = std::make_unique<Child>(std::forward<Arguments>(arguments)...);
-            return static_cast<Child&>(adopt(std::string(name.text), std::move(child)));
+            return static_cast<Child&>(adopt(name.text, std::move(child)));
         });
     }
     /// Lets a child's options be written in braces.
     template <typename Child>
     Child& insert(const NameAtSite& name, const typename Child::Options& options) {
-        return name.site.run([&]() -> Child& {
-            return static_cast<Child&>(adopt(std::string(name.text), std::make_unique<Child>(options)));
-        });
+        return name.site.run(
+            [&]() -> Child& { return static_cast<Child&>(adopt(name.text, std::make_unique<Child>(options))); });
     }
 
     bool contains(std::string_view name) const;
@@ -142,7 +142,7 @@ public:
     Module* parent = nullptr;
     Modules modules;
     Parameters parameters;
-    States states{*this};
+    StateRegistry states{*this};
     Operations operations;
 };
 

@@ -8,18 +8,18 @@ namespace Mln::Sdk {
 class Module;
 
 /// A published object. Each type that can be published has an overload of `to_export`, in its own header.
-struct Export {
+struct PublishedObject {
     const char* kind;  ///< For messages: "module", "codec" or "hook".
     std::any object;
 };
 
-inline Export to_export(Module& module) {
+inline PublishedObject to_export(Module& module) {
     return {"module", &module};
 }
 
 /// What PUBLISH expands to. The object is made only if it is asked for.
 struct Publication {
-    Publication(const char* name, Export (*make)());
+    Publication(const char* name, PublishedObject (*make)());
     Publication(const char* name, Module& (*make)());
 };
 
@@ -38,10 +38,10 @@ namespace MLN_NAMESPACE {}
 #define PUBLISH(name, ...)
 #else
 /// PUBLISH(graph, ResNet{}), outside any function, exports that module, codec or hook as "graph".
-#define PUBLISH(name, ...)                                                                          \
-    static const ::Mln::Sdk::Publication mln_publication_##name(#name, []() -> ::Mln::Sdk::Export { \
-        MLN_USING_NAMESPACE                                                                         \
-        static auto&& object = __VA_ARGS__;                                                         \
-        return ::Mln::Sdk::to_export(object);                                                       \
+#define PUBLISH(name, ...)                                                                                   \
+    static const ::Mln::Sdk::Publication mln_publication_##name(#name, []() -> ::Mln::Sdk::PublishedObject { \
+        MLN_USING_NAMESPACE                                                                                  \
+        static auto&& object = __VA_ARGS__;                                                                  \
+        return ::Mln::Sdk::to_export(object);                                                                \
     });
 #endif

@@ -4,30 +4,32 @@
 
 #include <mln/sdk/tensor.hpp>
 
+#include <string_view>
+
 namespace Mln::Sdk {
 
 class Module;
 
-/// It is all zeros in a new session, and after a reset.
-struct State {
-    Shape shape;
-    DType dtype = DType::Float32;
-};
-
 /// The states of a module. Policies select one by the module's path and its name.
-class States {
+class StateRegistry {
 public:
-    explicit States(const Module& owner) : owner_(owner) {}
+    /// It is all zeros in a new session, and after a reset.
+    struct State {
+        Shape shape;
+        DType dtype = DType::Float32;
+    };
 
-    void insert(const std::string& name, State state);
+    explicit StateRegistry(const Module& owner) : owner_(owner) {}
+
+    void insert(const NameAtSite& name, State state);
     bool contains(std::string_view name) const;
 
     /// Its value, with what this call has written so far. Later writes do not change the tensor that this gives.
-    Tensor at(std::string_view name) const;
+    Tensor at(const NameAtSite& name) const;
     /// Gives it another value of the same type and shape.
-    void replace(std::string_view name, const Tensor& value);
+    void replace(const NameAtSite& name, const Tensor& value);
     /// Writes `region` over the elements from `offsets` on, with one offset for each axis, and touches no others.
-    void update(std::string_view name, const Tensor& region, const Shape& offsets);
+    void update(const NameAtSite& name, const Tensor& region, const Shape& offsets);
 
 private:
     friend struct Access;

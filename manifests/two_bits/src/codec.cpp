@@ -1,4 +1,5 @@
 // Two bits for each weight. A code stands for -3, -1, 1 or 3 times the scale of its block of 32.
+#include <mln/sdk/codec.hpp>
 #include <mln/sdk/sdk.hpp>
 
 #include <cmath>

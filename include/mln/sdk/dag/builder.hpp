@@ -12,6 +12,30 @@ class DagBuilder;
 
 using UpsampleMode = Functional::InterpolationMode;
 
+/// Spells a TensorSpec and its id step by step: `SymbolicTensorBuilder(DType::Float32, "bias").shape({4}).zeros()`.
+class SymbolicTensorBuilder {
+public:
+    explicit SymbolicTensorBuilder(DType dtype = DType::Float32, std::string default_name = {})
+        : spec_{{}, dtype}, default_name_(std::move(default_name)) {}
+
+    /// Each of these gives a changed copy, so one builder can start many tensors. Without a shape, it is a scalar.
+    [[nodiscard]] SymbolicTensorBuilder shape(Shape extents) const;
+    [[nodiscard]] SymbolicTensorBuilder init(SymbolicInit values) const;
+    [[nodiscard]] SymbolicTensorBuilder zeros() const { return init(SymbolicInit::zeros()); }
+    [[nodiscard]] SymbolicTensorBuilder ones() const { return init(SymbolicInit::ones()); }
+    [[nodiscard]] SymbolicTensorBuilder full(double value) const { return init(SymbolicInit::full(value)); }
+    [[nodiscard]] SymbolicTensorBuilder from(std::vector<double> values) const {
+        return init(SymbolicInit::from(std::move(values)));
+    }
+
+    const std::string& default_name() const { return default_name_; }
+    operator TensorSpec() const { return spec_; }
+
+private:
+    TensorSpec spec_;
+    std::string default_name_;
+};
+
 /// A piece of a program that can be used many times.
 class DagModule {
 public:
@@ -54,6 +78,16 @@ public:
     /// A weight, whose key in the checkpoint follows from its id. Asking for it again gives the same value.
     GraphValue parameter(Id id, const TensorSpec& spec);
     GraphValue constant(Id id, const TensorSpec& spec);
+    /// The same three, with the tensor's default name as the id.
+    GraphValue input(const SymbolicTensorBuilder& tensor, CallSite site = CallSite::here()) {
+        return input({tensor.default_name(), site}, tensor);
+    }
+    GraphValue parameter(const SymbolicTensorBuilder& tensor, CallSite site = CallSite::here()) {
+        return parameter({tensor.default_name(), site}, tensor);
+    }
+    GraphValue constant(const SymbolicTensorBuilder& tensor, CallSite site = CallSite::here()) {
+        return constant({tensor.default_name(), site}, tensor);
+    }
     void output(const GraphValue& value, Id name = "");
 
     /// With an id, the module's nodes and parameters get that and a dot before theirs.

@@ -91,6 +91,6 @@ private:
 namespace Mln::Sdk {
 
 /// Lets PUBLISH take a program.
-Export to_export(const Dag::GraphProgram& program);
+PublishedObject to_export(const Dag::GraphProgram& program);
 
 }  // namespace Mln::Sdk

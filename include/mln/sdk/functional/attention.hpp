@@ -18,8 +18,16 @@ struct Attention {
     using Options = AttentionOptions;
     static Tensor build(Operations& operations, const Tensor& query, const Tensor& key, const Tensor& value,
                         const std::optional<Tensor>& mask = {}, std::optional<double> scale = {});
+    /// A template, so that `{}` in the mask's place is not ambiguous.
+    template <typename = void>
     static Tensor build(Operations& operations, const Tensor& query, const Tensor& key, const Tensor& value,
-                        const Options& options);
+                        const Options& options) {
+        return attend(operations, query, key, value, options);
+    }
+
+private:
+    static Tensor attend(Operations& operations, const Tensor& query, const Tensor& key, const Tensor& value,
+                         const Options& options);
 };
 
 struct RoPEOptions {
