@@ -15,10 +15,11 @@ bool has_kernel(const Graph& graph, const Node& node) {
            node.opcode != Opcode::Reshape;
 }
 
-/// A fused node reads when its kernel runs, a reshape when its readers do, and an output at the end.
+/// A fused node reads when its kernel runs, a reshape when its readers do, and an output or an extent at the end.
 bool has_finished_before(const Graph& graph, NodeId reader, NodeId moment) {
     const Node& node = graph.node(reader);
-    if (node.opcode == Opcode::Output || !graph.precedes(reader, moment)) return false;
+    if (node.opcode == Opcode::Output || node.opcode == Opcode::ReadExtent || !graph.precedes(reader, moment))
+        return false;
     if (!is_fused(node) && node.opcode != Opcode::Reshape) return true;
     return std::ranges::all_of(graph.readers(reader),
                                [&](NodeId id) { return has_finished_before(graph, id, moment); });

@@ -120,8 +120,8 @@ Types infer_fully_connected(Inference& inference) {
     return {{DType::Float32, replace_tail(input, 1, {codes[0]})}};
 }
 
-/// Over a block, with x = xs * xc and w = ws * (wc - z) + wo:  x . w = xs * ws * (xc . wc - z * sum(xc)) + xs * sum(xc)
-/// * wo
+/// Over a block, with x = xs * xc and w = ws * (wc - z) + wo:
+///   x . w = xs * ws * (xc . wc - z * sum(xc)) + xs * sum(xc) * wo
 std::vector<LazyTensor> lower_fully_connected(Lowering& lowering) {
     KernelBuilder& builder = lowering.kernel;
     const std::vector<LazyTensor>& operands = lowering.operands;

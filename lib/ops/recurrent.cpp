@@ -60,6 +60,14 @@ LazyTensor transposed(const LazyTensor& matrix) {
     return {matrix.dtype, {matrix.shape[1], matrix.shape[0]}, element, matrix.is_view};
 }
 
+/// Whether its elements are worked out from codes where they are read.
+bool is_decoded(KernelBuilder& kernel, const LazyTensor& matrix) {
+    if (!matrix.is_view) return false;
+    Expr element;
+    kernel.collect([&] { element = matrix.element(kernel, {0, 0}); });
+    return (element.op == Op::Cast ? element.operands[0] : element).op > Op::Bitcast;
+}
+
 /// The recurrent weights and biases of some neighbouring gates of a GRU.
 struct Gates {
     LazyTensor weights, bias;
@@ -67,8 +75,9 @@ struct Gates {
     Gates(Lowering& lowering, const Index& first, const Index& rows)
         : weights(rows_from(lowering.operands[2], first, rows)), bias(rows_from(lowering.operands[4], first, rows)) {
         // A constant that two products read cannot be packed. A batch's product would then lay it out at every step.
+        // Codes are interleaved instead, which serves both.
         const bool is_part = rows != lowering.operands[2].shape[0];
-        if (is_part && lowering.node.results[1].shape[0] != 1)
+        if (is_part && lowering.node.results[1].shape[0] != 1 && !is_decoded(lowering.kernel, weights))
             weights = transposed(lowering.kernel.stage("columns", transposed(weights)));
     }
 

@@ -1,9 +1,9 @@
 #include "passes/passes.hpp"
-#include "passes/caches.hpp"
 
 #include <algorithm>
 #include <unordered_map>
 
+#include "passes/caches.hpp"
 #include "passes/codes.hpp"
 #include "passes/gpu_choices.hpp"
 #include "passes/grouping.hpp"

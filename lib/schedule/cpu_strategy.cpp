@@ -200,11 +200,17 @@ bool is_untouched(const Schedule& s, ElementId stage) {
     return !has_binding(alone, Binding::Unroll) && !has_binding(alone, Binding::Vector);
 }
 
+/// For a stage that shares no loop with another.
+void schedule_alone(Schedule& s, ElementId stage, const CpuTraits& cpu, double least_work = least_parallel_work) {
+    if (!is_interleaved_product(s, stage, cpu)) return parallelize(s, schedule_stage(s, stage, cpu), least_work);
+    for (const Loops& maps : schedule_interleaved_product(s, stage, cpu)) parallelize(s, maps, least_work);
+}
+
 /// The other stages prepare the product's rows. They stay apart, so that its matrix is read once for all rows.
 void schedule_around_product(Schedule& s, ElementId product, const CpuTraits& cpu) {
-    parallelize(s, schedule_interleaved_product(s, product, cpu));
+    schedule_alone(s, product, cpu);
     for (const ElementId stage : loops_in(s.kernel().body))
-        if (is_untouched(s, stage)) parallelize(s, schedule_stage(s, stage, cpu));
+        if (is_untouched(s, stage)) schedule_alone(s, stage, cpu);
 }
 
 bool has_steps(std::span<const Statement> block) {
@@ -230,7 +236,7 @@ void schedule_steps(Schedule& s, const Loops& loops, const CpuTraits& cpu, doubl
         if (works_in_tiles(s, loop)) {
             parallelize(s, schedule_tiles(s, loop, cpu), least_work);
         } else if (!has_steps({&s.statement(loop), 1})) {
-            parallelize(s, schedule_stage(s, loop, cpu), least_work);
+            schedule_alone(s, loop, cpu, least_work);
         } else if (const Loops maps = s.nest(loop, LoopKind::Map); !maps.empty()) {
             schedule_steps(s, outermost_loops(s.loop(maps.back()).body), cpu, std::numeric_limits<double>::infinity());
             parallelize(s, maps, least_work);

@@ -8,6 +8,7 @@
 #include "loop/transformations/compute_apart.hpp"
 #include "schedule/contraction.hpp"
 #include "schedule/panels.hpp"
+#include "schedule/seams.hpp"
 
 namespace Mln {
 namespace {
@@ -21,6 +22,8 @@ constexpr int64_t most_terms = 32;
 /// What arrives from memory while one request is under way.
 constexpr int64_t least_lead_bytes = 2048;
 constexpr int64_t most_prefetches = 8;
+/// Of an interleaved matrix, which is [panel, step, lane, member].
+constexpr size_t lane_axis = 2;
 
 /// In a product of codes: reduce b { part = 0; reduce k { part += i32(x) * i32(w) }; sum += f32(part) * scales }
 struct BlockSum {
@@ -41,8 +44,14 @@ std::optional<BlockSum> match_block_sum(const Schedule& s, const Contraction& c,
     return BlockSum{inner[0], step.id, std::gcd<int64_t>(as_bytes ? 4 : 2, length)};
 }
 
-bool is_interleaved(const KernelBuffer& buffer) {
+bool is_interleaved(const Occurrence& read) {
+    const KernelBuffer& buffer = *read.scope.buffers.at(read.access->buffer);
     return buffer.packing && buffer.shape.size() == 4 && buffer.packing->source_shape.size() == 2;
+}
+
+/// Plain weights are joined at build time, but encoded ones where they are read.
+bool is_concatenated(const Expr& factor) {
+    return factor.op == Op::Cast ? is_concatenated(factor.operands[0]) : factor.op == Op::Guard;
 }
 
 /// The largest n, if any, that divides the loop and by which something in it divides the variable.
@@ -150,6 +159,7 @@ Loops schedule_tiles(Schedule& s, const Contraction& c, const CpuTraits& cpu) {
     const std::optional<BlockSum> sum = match_block_sum(s, c, cpu);
     std::set<std::string> matrices;
     for (const Occurrence& read : right_reads(s, c)) matrices.insert(read.access->buffer);
+    s.reorder(chain({c.batch, c.rows}));
     const ElementId row = s.collapse(c.rows);
     const TileShape shape = tile_for(s, row, c, sum.has_value(), cpu);
 
@@ -174,6 +184,40 @@ Loops schedule_tiles(Schedule& s, const Contraction& c, const CpuTraits& cpu) {
     return chain({c.batch, grid.outer});
 }
 
+/// The lane of its panel that a loop over columns starts in. A slice of a matrix may start in any.
+int64_t first_lane(const Schedule& s, ElementId columns) {
+    const Loop& loop = s.loop(columns);
+    for (const Occurrence& read : s.accesses(columns))
+        if (is_interleaved(read) && read.access->indices[lane_axis].uses(loop.variable))
+            return read.access->indices[lane_axis].substitute({{loop.variable, loop.begin}}).constant().value_or(0);
+    return 0;
+}
+
+/// Cuts off the columns before the first whole panel and those after the last.
+Loops split_at_panels(Schedule& s, ElementId columns, int64_t lanes) {
+    const int64_t count = s.most(columns), head = (lanes - first_lane(s, columns)) % lanes;
+    const Index begin = s.loop(columns).begin;
+    Loops parts{columns};
+    for (const int64_t cut : std::set{head, head + (count - head) / lanes * lanes})
+        if (cut > 0 && cut < count) parts.push_back(s.apply(LoopSplit{parts.back(), begin + cut}));
+    return parts;
+}
+
+/// Gives stages that each read one part of a concatenated matrix, and of that either whole panels or a piece of one.
+Loops cut_columns(Schedule& s, const Contraction& c, int64_t lanes) {
+    s.reorder(chain({{c.column}, c.batch, c.rows}));
+    Loops stages;
+    for (const ElementId source : split_at_seams(s, c.column)) {
+        for (const ElementId part : split_at_panels(s, source, lanes)) {
+            Loops nest = s.nest(part, LoopKind::Map);
+            std::ranges::rotate(nest, nest.begin() + 1);
+            s.reorder(nest);
+            stages.push_back(nest.front());
+        }
+    }
+    return stages;
+}
+
 }  // namespace
 
 std::vector<InterleaveConstant> interleavings(const Schedule& s, ElementId stage, const CpuTraits& cpu) {
@@ -196,34 +240,22 @@ std::vector<InterleaveConstant> interleavings(const Schedule& s, ElementId stage
 bool is_interleaved_product(const Schedule& s, ElementId stage, const CpuTraits& cpu) {
     const std::optional<Contraction> c = match_contraction_loops(s, stage);
     if (!c) return false;
-    const auto is_ready = [](const Occurrence& read) {
-        return is_interleaved(*read.scope.buffers.at(read.access->buffer));
-    };
-    if (std::ranges::any_of(right_reads(s, *c), is_ready)) return true;
+    if (std::ranges::any_of(right_reads(s, *c), is_interleaved)) return true;
     const Expr& term = s.statement(c->step).as<Accumulate>()->values.front();
-    const bool decodes = match_block_sum(s, *c, cpu) || (term.op == Op::Mul && is_decoded(term.operands[1]));
+    const bool decodes = match_block_sum(s, *c, cpu) ||
+                         (term.op == Op::Mul && (is_decoded(term.operands[1]) || is_concatenated(term.operands[1])));
     return decodes && !interleavings(s, stage, cpu).empty();
 }
 
-Loops schedule_interleaved_product(Schedule& s, ElementId stage, const CpuTraits& cpu) {
+std::vector<Loops> schedule_interleaved_product(Schedule& s, ElementId stage, const CpuTraits& cpu) {
     for (const InterleaveConstant& layout : interleavings(s, stage, cpu)) s.attempt(layout);
     const Contraction c = *match_contraction_loops(s, stage);
     if (const std::optional<BlockSum> sum = match_block_sum(s, c, cpu); sum && sum->group == 2)
         widen_left(s, stage, c, *sum);
-    s.reorder(chain({c.batch, c.rows}));
-
-    // The columns after the last whole vector become a stage of their own.
-    const int64_t lanes = cpu.lanes(DType::Float32), columns = s.most(c.column);
-    if (columns > lanes && columns % lanes != 0) {
-        const Loops maps = chain({c.batch, c.rows});
-        s.reorder(chain({{c.column}, maps}));
-        Loops rest = s.nest(s.apply(LoopSplit{c.column, columns / lanes * lanes}), LoopKind::Map);
-        std::ranges::rotate(rest, rest.begin() + 1);
-        s.reorder(rest);
-        s.reorder(chain({maps, {c.column}}));
-        schedule_tiles(s, *match_contraction_loops(s, rest.front()), cpu);
-    }
-    return schedule_tiles(s, c, cpu);
+    std::vector<Loops> outer;
+    for (const ElementId part : cut_columns(s, c, cpu.lanes(DType::Float32)))
+        if (const auto product = match_contraction_loops(s, part)) outer.push_back(schedule_tiles(s, *product, cpu));
+    return outer;
 }
 
 }  // namespace Mln

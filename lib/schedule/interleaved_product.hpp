@@ -14,7 +14,7 @@ std::vector<InterleaveConstant> interleavings(const Schedule& s, ElementId stage
 /// Whether the stage is a product that this strategy should have: it decodes its matrix, or finds it interleaved.
 bool is_interleaved_product(const Schedule& s, ElementId stage, const CpuTraits& cpu);
 
-/// It may add stages before this one. Gives the maps that are left around the tiles.
-Loops schedule_interleaved_product(Schedule& s, ElementId stage, const CpuTraits& cpu);
+/// It may add stages before this one, and cut it into several. Gives the maps that are left around the tiles of each.
+std::vector<Loops> schedule_interleaved_product(Schedule& s, ElementId stage, const CpuTraits& cpu);
 
 }  // namespace Mln

@@ -34,6 +34,18 @@ TEST(Cost, CountsFloatOperationsInTermsOfDimensions) {
     EXPECT_EQ(operations("[n, 7], dtype = \"i32\"", "[]", "SUM(%1, axes = [1])"), 0);
 }
 
+TEST(Cost, AProductCountsTheSameInAnyFormat) {
+    const auto count = [](const std::string& step) {
+        return float_operations(parse_kernel(fmt::format(
+            "kernel k(x: f32[8], q: i8[8], constant w: i8[8], constant s: f32[1], output y: f32[1], output z: i32[1]) "
+            "{{ reduce k in 0..8 {{ {} }} }}",
+            step)));
+    };
+    EXPECT_EQ(count("y[0] += x[k] * (f32(w[k]) * s[0] + s[0])"), 2 * 8);
+    EXPECT_EQ(count("z[0] += i32(q[k]) * i32(w[k])"), 2 * 8);
+    EXPECT_EQ(count("y[0] += x[k] * (f32(q[k]) * s[0])"), 3 * 8);
+}
+
 const char* const branching = R"(kernel k(x: f32[8], output y: f32[8]) {
     #1 map i in 0..8 { if i >= 4 { y[i] = -x[i] } else { y[i] = exp(x[i] * x[i]) + 1.0 } } })";
 

@@ -1,5 +1,5 @@
-// sum[] += x[i, k] * f32(decode(j, k))   =>   map j { map k { t[j, k] = decode(j, k) } }  ...  sum[] += x[i, k] *
-// f32(t[j, k])
+// sum[] += x[i, k] * decode(j, k)
+//   =>   map j { map k { t[j, k] = decode(j, k) } }  ...  sum[] += x[i, k] * t[j, k]
 #include "loop/transformations/compute_apart.hpp"
 
 #include <algorithm>
@@ -48,6 +48,13 @@ Refusal ComputeApart::check(const Kernel& kernel) const {
          [&](const Statement& each) { is_guarded = is_guarded || (each.as<If>() && encloses(each, step)); });
     if (is_guarded) return refuse("#{} is under a condition", step);
     const std::vector<Axis> axes = axes_of(site);
+    // The stage would read what such a loop skips, and that may lie outside the constant.
+    for (const Statement* statement : site.scope.loops) {
+        const Loop& loop = *statement->as<Loop>();
+        const auto moves_it = [&](const Axis& axis) { return loop.extent().uses(axis.variable); };
+        if (std::ranges::any_of(axes, moves_it) && !site.scope.ranges.proves_at_most(1, loop.extent()))
+            return refuse("loop {} may skip some values of the factor", loop.variable);
+    }
     for (const std::string& used : names_in(factor_of(*sum))) {
         const auto buffer = site.scope.buffers.find(used);
         const bool is_constant = buffer != site.scope.buffers.end() && buffer->second->role == Role::Constant;

@@ -109,6 +109,8 @@ TEST(ComputeApart, Refusals) {
     EXPECT_EQ(refusal("reduce k in 0..9 { if k < 8 { y[0] += i32(x[k]) * i32(v[k]) } }", 3), "#3 is under a condition");
     EXPECT_THAT(refusal("y[0] += i32(v[0]) * i32(x[0])", 1), HasSubstr("uses x"));
     EXPECT_THAT(refusal("reduce k in 1..8 { y[0] += i32(x[k]) * i32(v[k - 1]) }", 2), HasSubstr("uses k"));
+    EXPECT_EQ(refusal("reduce k in 0..9 { reduce u in 0..min(1, 8 - k) { y[0] += i32(x[k]) * i32(v[k]) } }", 3),
+              "loop u may skip some values of the factor");
 }
 
 }  // namespace
