@@ -24,6 +24,8 @@ void fuse_decoding(Recorder<Graph>& recorder) {
         return is_encoded_weight(graph.node(id)) || is_updated_cache(graph, graph.node(id));
     };
     if (std::ranges::none_of(order, is_source)) return;
+    for (const NodeId id : order) recorder.try_apply(SplitToSlices{id});
+    order = graph.nodes();
     // Readers go first. A decoding that is still there after them is an output, and needs a kernel of its own.
     std::ranges::reverse(order);
     for (const NodeId id : order)

@@ -15,6 +15,15 @@ struct UseIntegerProducts {
     NodeId apply(Graph& graph) const;
 };
 
+struct SplitToSlices {
+    static constexpr std::string_view name = "SplitToSlices";
+    NodeId split = 0;
+
+    void declare(Arguments& arguments) { arguments.target(split); }
+    Refusal check(const Graph& graph) const;
+    void apply(Graph& graph) const;
+};
+
 struct FuseDecoding {
     static constexpr std::string_view name = "FuseDecoding";
     NodeId reader = 0;

@@ -113,8 +113,8 @@ const Registry<Graph>& graph_transformations() {
         Registry<Graph>::of<ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes,
                             MergeReshapes, TransposeToReshape, SinkTranspose, FoldScale, FoldShift, GroupWithReader,
                             KeepOnHost, UseOnlineAttention, NarrowResult, NarrowProducts, NarrowWeights,
-                            UseIntegerProducts, FuseDecoding, UseStreamedAttention, KeepBesideState, QuantizeOperand,
-                            QuantizeProducts, QuantizeTable>();
+                            UseIntegerProducts, SplitToSlices, FuseDecoding, UseStreamedAttention, KeepBesideState,
+                            QuantizeOperand, QuantizeProducts, QuantizeTable>();
     return registry;
 }
 

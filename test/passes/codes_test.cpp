@@ -1,4 +1,6 @@
 // The steps for what codecs decode.
+#include "graph/lower.hpp"
+#include "loop/text.hpp"
 #include "passes/harness.hpp"
 
 namespace Mln::Test {
@@ -43,6 +45,32 @@ TEST(UseIntegerProducts, Refusals) {
     expect_refusal(product("BLOCK_DEQUANTIZE(%6, %6.1, %6.1)"), step, "not symmetric");
     expect_refusal(product("BLOCK_DEQUANTIZE(%6, %6.1) fused"), step, "already grouped");
     expect_refusal(product("BLOCK_DEQUANTIZE(%6, %6.1)", "policy(exact)"), step, "is exact");
+}
+
+TEST(SplitToSlices, GivesEachPartThatIsReadASlice) {
+    const std::string cut = weights + decoding;
+    const std::string split = cut + "%6 = SPLIT_V(%5, axis = -1, sizes = [3, 5])  %7 = CIRCLEOUTPUT(%6.1)";
+    expect_steps(split, {{"SplitToSlices", {6}}},
+                 cut + "%9 = SLICE(%5, begin = [0, 3], size = [3, 5])  %7 = CIRCLEOUTPUT(%9)");
+    expect_steps(cut + "%6 = UNPACK(%5)  %7 = CIRCLEOUTPUT(%6.2)", {{"SplitToSlices", {6}}},
+                 cut +
+                     "%12 = SLICE(%5, begin = [2, 0], size = [1, 8])  %13 = RESHAPE(%12, shape = [8])  "
+                     "%7 = CIRCLEOUTPUT(%13)");
+    expect_refusal(split, {"SplitToSlices", {5}}, "is no SPLIT");
+    expect_refusal(weights + "%6 = SPLIT(%1, axis = 1, count = 2)", {"SplitToSlices", {6}}, "cuts no decoded weight");
+}
+
+TEST(Decoding, LeavesNoFloatsOfASplitWeightOrOfAGrusGatesInMemory) {
+    Recorder<Graph> recorder(graph_of(R"(
+        %1 = CIRCLEINPUT(shape = [2, 2, 7])  %2 = CIRCLEINPUT(shape = [21])  %3 = CIRCLEINPUT(shape = [2, 7])
+        %4 = WEIGHT(key = "codes", dtype = "i8", shape = [42, 7], encoded = 1)
+        %5 = WEIGHT(key = "scales", shape = [42, 1], encoded = 1)
+        %6 = BLOCK_DEQUANTIZE(%4, %5)  %7 = SPLIT(%6, count = 2)
+        %8 = GRU(%1, %7, %7.1, %2, %2, %3, linear_before_reset = 0)  %9 = CIRCLEOUTPUT(%8))"));
+    run_pass(recorder, "decoding");
+    const Program program = lower(recorder.ir());
+    ASSERT_EQ(program.kernels.size(), 1);
+    EXPECT_THAT(text_of(program), testing::Not(testing::ContainsRegex(R"(f32\[(7, (7|14)|(7|14|21), 7)\])")));
 }
 
 TEST(FuseDecoding, CopiesWhatOthersStillRead) {
