@@ -110,10 +110,17 @@ std::vector<SchemeSubject> subjects_of(const Scheme& scheme, const Entry& table)
     return subjects;
 }
 
+/// A list is kept as --format spells it, with commas.
+Located<std::string> read_format(const Entry& entry) {
+    if (entry.kind != Entry::Kind::Array) return read_located(entry);
+    if (entry.children.empty()) entry.fail("this list has no format", R"(write format = "q4", or ["q4", "int8"])");
+    return {join_as(entry.children, [](const Entry& item) { return item.string(); }, ","), entry.location};
+}
+
 Scheme read_scheme(const Entry& table) {
     Scheme scheme;
     read_table(table,
-               {{"format", [&](const Entry& entry) { scheme.format = read_located(entry); }, "format = \"q4k\""},
+               {{"format", [&](const Entry& entry) { scheme.format = read_format(entry); }, "format = \"q4k\""},
                 {"scope", read_enum(scheme.scope, {"any", "constant", "input", "output", "internal"})},
                 {"lifetime", read_enum(scheme.lifetime, {"any", "immutable", "invocation", "session"})},
                 {"update", read_enum(scheme.update, {"none", "whole", "region"})},

@@ -116,7 +116,7 @@ std::string what_it_needs(SchemeSubject subject, const Graph& graph) {
     switch (subject) {
         case SchemeSubject::Weights:
             return "it needs a float matrix below that path, or a weight at that very path; a vector inherits no "
-                   "format, and a tied head that reads another module's table has that module's";
+                   "format, and a tied head has its table's";
         case SchemeSubject::Inputs:
         case SchemeSubject::Outputs: {
             const std::vector<std::string> paths = float_port_paths(graph, subject);
@@ -124,7 +124,7 @@ std::string what_it_needs(SchemeSubject subject, const Graph& graph) {
             return fmt::format("the paths of the float {} are {}", name_of(subject), join_as(paths, quote));
         }
         case SchemeSubject::Activations:
-            return "it needs a matrix product with weights below that path; for convolutions, use dtype = \"i8\"";
+            return "it needs a float matrix product with weights below that path; for convolutions, use dtype = \"i8\"";
         case SchemeSubject::RegionState: return "it needs a KV cache below that path";
         case SchemeSubject::WholeState: return "it needs float state below that path that each call replaces";
     }

@@ -70,9 +70,10 @@ std::vector<Encoding> find_encodings(const Model& model, const WeightSchemes& sc
 std::string suggest_list(Codecs& codecs, std::span<const Stored> refused) {
     const auto& [format, location] = refused.front().scheme.format;
     const bool fit_q8 = std::ranges::all_of(refused, [&](const Stored& each) { return codecs.holds(each, "q8"); });
-    const std::string list = format + (fit_q8 ? ",q8" : ",int8");
+    const std::vector<std::string> list{format, fit_q8 ? "q8" : "int8"};
     return fmt::format("to keep {} where it fits, write {} instead", quote(format),
-                       is_flag(location) ? "--format " + list : "a scheme with format = " + quote(list));
+                       is_flag(location) ? "--format " + join(list, ",")
+                                         : fmt::format("a scheme with format = [{}]", join_as(list, quote)));
 }
 
 Diagnostic refusal_of(Codecs& codecs, std::span<const Stored> refused, const std::string& reason) {

@@ -149,6 +149,7 @@ def test_shapes_that_a_format_cannot_hold_are_listed_briefly(onnx_case):
     )
     assert error.count("has rows of 96") == 4
     assert 'can hold them: "f32", "f16", "bf16", "q8", "int8", "q4k", "q4"' in error
+    assert 'write a scheme with format = ["q6k", "q8"] instead' in error
     assert 'did you mean "int8"?' in refusal_of("in8")
 
 
@@ -183,5 +184,5 @@ def test_weights_with_no_names_share_a_path_but_not_a_format(onnx_case):
     parts = json.loads(mlnc("inspect", manifest, "--json").stdout)["deployment"]
     assert sorted(each["bytes"] for each in parts if each["kind"] == "weight") == [34, 128, 64 * 34]
 
-    manifest.write_text(manifest.read_text().replace('"q8"', '"q8,int8", scope = "input"'))
+    manifest.write_text(manifest.read_text().replace('"q8"', '["q8", "int8"], scope = "input"'))
     assert "a list of formats is only for weights, not for inputs" in refusal(manifest)
