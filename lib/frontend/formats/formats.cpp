@@ -124,7 +124,8 @@ std::string what_it_needs(SchemeSubject subject, const Graph& graph) {
             return fmt::format("the paths of the float {} are {}", name_of(subject), join_as(paths, quote));
         }
         case SchemeSubject::Activations:
-            return "it needs a float matrix product with weights below that path; for convolutions, use dtype = \"i8\"";
+            return "it needs a matrix product of floats with weights below that path; for convolutions, use dtype = "
+                   "\"i8\"";
         case SchemeSubject::RegionState: return "it needs a KV cache below that path";
         case SchemeSubject::WholeState: return "it needs float state below that path that each call replaces";
     }
