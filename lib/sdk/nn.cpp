@@ -19,10 +19,10 @@ Linear::Linear(const Options& options) {
 
 Linear::Linear(const Extent& input, const Extent& output) : Linear(Options{input, output}) {}
 
-Tensor Linear::forward(const Tensor& input, CallSite site) {
-    return site.run([&] {
+Tensor Linear::forward(const AtSite<Tensor>& input) {
+    return input.run([&](const Tensor& x) {
         const Tensor weight = parameters.at("weight");
-        return operations.insert<Functional::Linear>(input, weight, bias_of(*this));
+        return operations.insert<Functional::Linear>(x, weight, bias_of(*this));
     });
 }
 
@@ -36,13 +36,13 @@ Conv2D::Conv2D(const Options& options) : options_(options) {
     if (options.bias) parameters.insert("bias", Weight{{}, {options.output}});
 }
 
-Tensor Conv2D::forward(const Tensor& input, CallSite site) {
-    return site.run([&] {
+Tensor Conv2D::forward(const AtSite<Tensor>& input) {
+    return input.run([&](const Tensor& x) {
         // The operation takes its groups from the shapes, so it would accept a multiple of the channels.
-        if (input.shape().size() == 4 && input.extent(1) != options_.input)
-            fail("{}: it takes {} channels, but its input is {}", path(), options_.input.text(), text_of(input));
+        if (x.shape().size() == 4 && x.extent(1) != options_.input)
+            fail("{}: it takes {} channels, but its input is {}", path(), options_.input.text(), text_of(x));
         const Tensor weight = parameters.at("weight");
-        return operations.insert<Functional::Conv2D>(input, weight, bias_of(*this),
+        return operations.insert<Functional::Conv2D>(x, weight, bias_of(*this),
                                                      {options_.stride, options_.padding, options_.dilation});
     });
 }
@@ -52,11 +52,11 @@ BatchNorm2D::BatchNorm2D(const Extent& channels, double epsilon) : epsilon_(epsi
         parameters.insert(parameter, Weight{{}, {channels}});
 }
 
-Tensor BatchNorm2D::forward(const Tensor& input, CallSite site) {
-    return site.run([&] {
+Tensor BatchNorm2D::forward(const AtSite<Tensor>& input) {
+    return input.run([&](const Tensor& x) {
         const Tensor mean = parameters.at("running_mean"), variance = parameters.at("running_var");
         const Tensor weight = parameters.at("weight"), bias = parameters.at("bias");
-        return operations.insert<Functional::BatchNorm>(input, mean, variance, weight, bias, epsilon_);
+        return operations.insert<Functional::BatchNorm>(x, mean, variance, weight, bias, epsilon_);
     });
 }
 
@@ -65,10 +65,10 @@ LayerNorm::LayerNorm(const Extent& size, double epsilon) : epsilon_(epsilon) {
     parameters.insert("bias", Weight{{}, {size}});
 }
 
-Tensor LayerNorm::forward(const Tensor& input, CallSite site) {
-    return site.run([&] {
+Tensor LayerNorm::forward(const AtSite<Tensor>& input) {
+    return input.run([&](const Tensor& x) {
         const Tensor weight = parameters.at("weight"), bias = parameters.at("bias");
-        return operations.insert<Functional::LayerNorm>(input, weight, bias, epsilon_);
+        return operations.insert<Functional::LayerNorm>(x, weight, bias, epsilon_);
     });
 }
 
@@ -76,8 +76,9 @@ RMSNorm::RMSNorm(const Extent& size, double epsilon) : epsilon_(epsilon) {
     parameters.insert("weight", Weight{{}, {size}});
 }
 
-Tensor RMSNorm::forward(const Tensor& input, CallSite site) {
-    return site.run([&] { return operations.insert<Functional::RMSNorm>(input, parameters.at("weight"), epsilon_); });
+Tensor RMSNorm::forward(const AtSite<Tensor>& input) {
+    return input.run(
+        [&](const Tensor& x) { return operations.insert<Functional::RMSNorm>(x, parameters.at("weight"), epsilon_); });
 }
 
 GroupNorm::GroupNorm(int64_t groups, const Extent& channels, double epsilon) : groups_(groups), epsilon_(epsilon) {
@@ -85,10 +86,10 @@ GroupNorm::GroupNorm(int64_t groups, const Extent& channels, double epsilon) : g
     parameters.insert("bias", Weight{{}, {channels}});
 }
 
-Tensor GroupNorm::forward(const Tensor& input, CallSite site) {
-    return site.run([&] {
+Tensor GroupNorm::forward(const AtSite<Tensor>& input) {
+    return input.run([&](const Tensor& x) {
         const Tensor weight = parameters.at("weight"), bias = parameters.at("bias");
-        return operations.insert<Functional::GroupNorm>(input, groups_, weight, bias, epsilon_);
+        return operations.insert<Functional::GroupNorm>(x, groups_, weight, bias, epsilon_);
     });
 }
 
@@ -96,40 +97,41 @@ PReLU::PReLU(const Extent& slopes) {
     parameters.insert("weight", Weight{{}, {slopes}});
 }
 
-Tensor PReLU::forward(const Tensor& input, CallSite site) {
-    return site.run([&] { return operations.insert<Functional::PReLU>(input, parameters.at("weight")); });
+Tensor PReLU::forward(const AtSite<Tensor>& input) {
+    return input.run([&](const Tensor& x) { return operations.insert<Functional::PReLU>(x, parameters.at("weight")); });
 }
 
 Embedding::Embedding(const Extent& count, const Extent& size) {
     parameters.insert("weight", Weight{{}, {count, size}});
 }
 
-Tensor Embedding::forward(const Tensor& indices, CallSite site) {
-    return site.run([&] { return operations.insert<Functional::Gather>(parameters.at("weight"), indices); });
+Tensor Embedding::forward(const AtSite<Tensor>& indices) {
+    return indices.run(
+        [&](const Tensor& x) { return operations.insert<Functional::Gather>(parameters.at("weight"), x); });
 }
 
-Tensor MaxPool2D::forward(const Tensor& input, CallSite site) {
-    return site.run([&] { return operations.insert<Functional::MaxPool2D>(input, options_); });
+Tensor MaxPool2D::forward(const AtSite<Tensor>& input) {
+    return input.run([&](const Tensor& x) { return operations.insert<Functional::MaxPool2D>(x, options_); });
 }
 
-Tensor ReLU::forward(const Tensor& input, CallSite site) {
-    return site.run([&] { return operations.insert<Functional::ReLU>(input); });
+Tensor ReLU::forward(const AtSite<Tensor>& input) {
+    return input.run([&](const Tensor& x) { return operations.insert<Functional::ReLU>(x); });
 }
 
-Tensor GELU::forward(const Tensor& input, CallSite site) {
-    return site.run([&] { return operations.insert<Functional::GELU>(input, options_); });
+Tensor GELU::forward(const AtSite<Tensor>& input) {
+    return input.run([&](const Tensor& x) { return operations.insert<Functional::GELU>(x, options_); });
 }
 
-Tensor SiLU::forward(const Tensor& input, CallSite site) {
-    return site.run([&] { return operations.insert<Functional::SiLU>(input); });
+Tensor SiLU::forward(const AtSite<Tensor>& input) {
+    return input.run([&](const Tensor& x) { return operations.insert<Functional::SiLU>(x); });
 }
 
-Tensor Add::forward(const Tensor& left, const Tensor& right, CallSite site) {
-    return site.run([&] { return operations.insert<Functional::Add>(left, right); });
+Tensor Add::forward(const AtSite<Tensor>& left, const Tensor& right) {
+    return left.run([&](const Tensor& x) { return operations.insert<Functional::Add>(x, right); });
 }
 
-Tensor Subtract::forward(const Tensor& left, const Tensor& right, CallSite site) {
-    return site.run([&] { return operations.insert<Functional::Subtract>(left, right); });
+Tensor Subtract::forward(const AtSite<Tensor>& left, const Tensor& right) {
+    return left.run([&](const Tensor& x) { return operations.insert<Functional::Subtract>(x, right); });
 }
 
 }  // namespace Mln::Sdk::Nn

@@ -54,13 +54,13 @@ Conv<axes>::Conv(const Options& options) : options_(options) {
 }
 
 template <size_t axes>
-Tensor Conv<axes>::forward(const Tensor& input, CallSite site) {
-    return site.run([&] {
+Tensor Conv<axes>::forward(const AtSite<Tensor>& input) {
+    return input.run([&](const Tensor& x) {
         // The operation takes its groups from the shapes, so it would accept a multiple of the channels.
-        if (input.shape().size() == axes + 2 && input.extent(1) != options_.input)
-            fail("{}: it takes {} channels, but its input is {}", path(), options_.input.text(), text_of(input));
+        if (x.shape().size() == axes + 2 && x.extent(1) != options_.input)
+            fail("{}: it takes {} channels, but its input is {}", path(), options_.input.text(), text_of(x));
         const Tensor weight = parameters.at("weight");
-        return F::Conv<axes>::build(operations, input, weight, optional_parameter(*this, "bias"),
+        return F::Conv<axes>::build(operations, x, weight, optional_parameter(*this, "bias"),
                                     {options_.stride, options_.padding, options_.dilation});
     });
 }
@@ -71,11 +71,11 @@ ConvTranspose<axes>::ConvTranspose(const Options& options) : options_(options) {
 }
 
 template <size_t axes>
-Tensor ConvTranspose<axes>::forward(const Tensor& input, CallSite site) {
-    return site.run([&] {
+Tensor ConvTranspose<axes>::forward(const AtSite<Tensor>& input) {
+    return input.run([&](const Tensor& x) {
         const Tensor weight = parameters.at("weight");
         return F::ConvTranspose<axes>::build(
-            operations, input, weight, optional_parameter(*this, "bias"),
+            operations, x, weight, optional_parameter(*this, "bias"),
             {options_.stride, options_.padding, options_.output_padding, options_.groups, options_.dilation});
     });
 }

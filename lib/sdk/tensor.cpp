@@ -36,8 +36,8 @@ Tensor::Tensor(std::string name, DType dtype, Shape shape)
 
 Tensor::Tensor(DType dtype, Shape shape) : Tensor("", dtype, std::move(shape)) {}
 
-Extent Tensor::extent(int64_t axis, CallSite site) const {
-    return site.run([&] { return shape_[axis_of(*this, axis)]; });
+Extent Tensor::extent(AtSite<int64_t> axis) const {
+    return axis.run([&](int64_t given) { return shape_[axis_of(*this, given)]; });
 }
 
 Tensor Tensor::named(std::string name) const {

@@ -1,6 +1,7 @@
 // Where a package called the SDK, so that an error can show that line.
 #pragma once
 
+#include <concepts>
 #include <string>
 #include <type_traits>
 
@@ -30,6 +31,22 @@ private:
 
     const char* file_;
     int line_;
+};
+
+/// An argument, and where it was passed. Unlike a defaulted parameter, this leaves a function's count of parameters as
+/// it is, which matters to whoever calls it through a pointer.
+template <typename T>
+struct AtSite {
+    template <std::convertible_to<T> Given = T>
+    AtSite(const Given& given, CallSite caller = CallSite::here()) : value(given), site(caller) {}
+
+    /// Gives `action(value)`, as CallSite::run does.
+    auto run(const auto& action) const {
+        return site.run([&] { return action(value); });
+    }
+
+    T value;
+    CallSite site;
 };
 
 /// A name, and where it was passed. No defaulted parameter can follow a pack, so such functions take this first.

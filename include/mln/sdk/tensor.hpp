@@ -20,7 +20,7 @@ public:
     DType dtype() const { return dtype_; }
     const Shape& shape() const { return shape_; }
     /// A negative axis counts from the end.
-    Extent extent(int64_t axis, CallSite site = CallSite::here()) const;
+    Extent extent(AtSite<int64_t> axis) const;
 
     /// The same value, under the name that it has as an output of Module::graph().
     [[nodiscard]] Tensor named(std::string name) const;

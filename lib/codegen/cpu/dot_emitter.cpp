@@ -107,7 +107,7 @@ Value* DotEmitter::plain_sums(Value* a, Value* b) {
     return sums;
 }
 
-Value* DotEmitter::x86(const std::array<Intrinsic::ID, 3>& forms, std::vector<Value*> operands) {
+Value* DotEmitter::x86(const std::array<Intrinsic::ID, 3>& forms, llvm::ArrayRef<Value*> operands) {
     return builder_.CreateIntrinsic(forms.at(std::countr_zero(lanes_) - 2), {}, operands);
 }
 

@@ -30,7 +30,7 @@ private:
     llvm::Value* per_lane_factor(const Expr& factor);
     llvm::Value* plain_sums(llvm::Value* a, llvm::Value* b);
     /// One of an x86 instruction's forms for 128, 256 and 512 bits.
-    llvm::Value* x86(const std::array<llvm::Intrinsic::ID, 3>& forms, std::vector<llvm::Value*> operands);
+    llvm::Value* x86(const std::array<llvm::Intrinsic::ID, 3>& forms, llvm::ArrayRef<llvm::Value*> operands);
     /// The value, through an empty instruction that keeps its place. Without that, LLVM finishes one sum of the tile
     /// before it starts the next, and spills the factors that they share.
     llvm::Value* in_turn(llvm::Value* value);

@@ -29,6 +29,10 @@ struct Cell : Module {
     }
 };
 
+static_assert(std::is_invocable_r_v<Tensor, decltype(&Nn::Linear::forward), Nn::Linear&, Tensor>);
+static_assert(std::is_invocable_r_v<Tensor, decltype(&Nn::Add::forward), Nn::Add&, Tensor, Tensor>);
+static_assert(std::is_invocable_r_v<Extent, decltype(&Tensor::extent), Tensor, size_t>);
+
 struct Model : Module {
     Model() {
         modules.insert<Cell>(std::filesystem::path("cell"));

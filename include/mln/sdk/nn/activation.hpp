@@ -40,7 +40,7 @@ class PReLU : public Module {
 public:
     /// One slope for all channels, or one for each.
     explicit PReLU(const Extent& slopes = 1);
-    Tensor forward(const Tensor& input, CallSite site = CallSite::here());
+    Tensor forward(const AtSite<Tensor>& input);
 };
 
 }  // namespace Mln::Sdk::Nn

@@ -8,7 +8,7 @@ namespace Mln::Sdk::Nn {
 class BatchNorm2D : public Module {
 public:
     explicit BatchNorm2D(const Extent& channels, double epsilon = 1e-5);
-    Tensor forward(const Tensor& input, CallSite site = CallSite::here());
+    Tensor forward(const AtSite<Tensor>& input);
 
 private:
     double epsilon_;

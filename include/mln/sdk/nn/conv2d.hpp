@@ -19,7 +19,7 @@ public:
     };
 
     explicit Conv2D(const Options& options);
-    Tensor forward(const Tensor& input, CallSite site = CallSite::here());
+    Tensor forward(const AtSite<Tensor>& input);
 
 private:
     Options options_;

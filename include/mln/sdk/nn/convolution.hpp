@@ -23,7 +23,7 @@ public:
     using Options = ConvolutionLayerOptions;
 
     explicit Conv(const Options& options);
-    Tensor forward(const Tensor& input, CallSite site = CallSite::here());
+    Tensor forward(const AtSite<Tensor>& input);
 
 private:
     Options options_;
@@ -37,7 +37,7 @@ public:
     using Options = ConvolutionLayerOptions;
 
     explicit ConvTranspose(const Options& options);
-    Tensor forward(const Tensor& input, CallSite site = CallSite::here());
+    Tensor forward(const AtSite<Tensor>& input);
 
 private:
     Options options_;

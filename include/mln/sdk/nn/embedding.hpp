@@ -8,7 +8,7 @@ namespace Mln::Sdk::Nn {
 class Embedding : public Module {
 public:
     Embedding(const Extent& count, const Extent& size);
-    Tensor forward(const Tensor& indices, CallSite site = CallSite::here());
+    Tensor forward(const AtSite<Tensor>& indices);
 };
 
 }  // namespace Mln::Sdk::Nn

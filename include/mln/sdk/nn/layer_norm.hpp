@@ -8,7 +8,7 @@ namespace Mln::Sdk::Nn {
 class LayerNorm : public Module {
 public:
     explicit LayerNorm(const Extent& size, double epsilon = 1e-5);
-    Tensor forward(const Tensor& input, CallSite site = CallSite::here());
+    Tensor forward(const AtSite<Tensor>& input);
 
 private:
     double epsilon_;

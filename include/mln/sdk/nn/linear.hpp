@@ -14,7 +14,7 @@ public:
 
     explicit Linear(const Options& options);
     Linear(const Extent& input, const Extent& output);
-    Tensor forward(const Tensor& input, CallSite site = CallSite::here());
+    Tensor forward(const AtSite<Tensor>& input);
 };
 
 }  // namespace Mln::Sdk::Nn

@@ -11,7 +11,7 @@ public:
     using Options = PoolOptions;
 
     explicit MaxPool2D(const Options& options) : options_(options) {}
-    Tensor forward(const Tensor& input, CallSite site = CallSite::here());
+    Tensor forward(const AtSite<Tensor>& input);
 
 private:
     Options options_;

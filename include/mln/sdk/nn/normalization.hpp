@@ -8,7 +8,7 @@ namespace Mln::Sdk::Nn {
 class RMSNorm : public Module {
 public:
     explicit RMSNorm(const Extent& size, double epsilon = 1e-5);
-    Tensor forward(const Tensor& input, CallSite site = CallSite::here());
+    Tensor forward(const AtSite<Tensor>& input);
 
 private:
     double epsilon_;
@@ -17,7 +17,7 @@ private:
 class GroupNorm : public Module {
 public:
     GroupNorm(int64_t groups, const Extent& channels, double epsilon = 1e-5);
-    Tensor forward(const Tensor& input, CallSite site = CallSite::here());
+    Tensor forward(const AtSite<Tensor>& input);
 
 private:
     int64_t groups_;

@@ -7,7 +7,7 @@ namespace Mln::Sdk::Nn {
 
 class ReLU : public Module {
 public:
-    Tensor forward(const Tensor& input, CallSite site = CallSite::here());
+    Tensor forward(const AtSite<Tensor>& input);
 };
 
 }  // namespace Mln::Sdk::Nn

@@ -7,7 +7,7 @@ namespace Mln::Sdk::Nn {
 
 class Subtract : public Module {
 public:
-    Tensor forward(const Tensor& left, const Tensor& right, CallSite site = CallSite::here());
+    Tensor forward(const AtSite<Tensor>& left, const Tensor& right);
 };
 
 }  // namespace Mln::Sdk::Nn
