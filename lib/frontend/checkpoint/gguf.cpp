@@ -96,7 +96,8 @@ private:
     template <typename Number>
     Number number() {
         Number result;
-        std::memcpy(&result, take(sizeof result).data(), sizeof result);
+        const std::string_view bytes = take(sizeof result);
+        std::memcpy(&result, bytes.data(), bytes.size());
         return result;
     }
 
