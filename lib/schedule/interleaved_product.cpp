@@ -90,13 +90,18 @@ void widen_left(Schedule& s, ElementId stage, const Contraction& c, const BlockS
     s.attempt(WidenStorage{(*site.block)[site.position - 1].id});
 }
 
+bool decodes_matrix(const Schedule& s, const Contraction& c) {
+    const Expr& term = s.statement(c.step).as<Accumulate>()->values.front();
+    return term.op == Op::Mul && is_decoded(term.operands[1]);
+}
+
 /// Integer sums take the registers, and the float sums that they join once a block may wait in memory.
 TileShape tile_for(const Schedule& s, ElementId row, const Contraction& c, bool in_integers, const CpuTraits& cpu) {
     const int64_t lanes = cpu.lanes(DType::Float32);
     if (in_integers) return {4, lanes * (row == no_loop ? 1 : cpu.vector_registers / 8)};
-    // Panels are all alike, so that one can be decoded into a buffer of constant size.
     int64_t vectors = std::min(best_tile({s.most(row), s.most(c.column)}, 1, lanes, cpu).columns / lanes, most_streams);
-    while (row != no_loop && pieces(s.most(c.column), lanes) % vectors != 0) --vectors;
+    // Panels are all alike, so that one can be decoded into a buffer of constant size.
+    while (row != no_loop && decodes_matrix(s, c) && pieces(s.most(c.column), lanes) % vectors != 0) --vectors;
     return {best_tile({s.most(row), vectors * lanes}, 1, lanes, cpu).rows, vectors * lanes};
 }
 
@@ -172,7 +177,7 @@ Loops schedule_tiles(Schedule& s, const Contraction& c, const CpuTraits& cpu) {
 
     const Loops reduction = sum ? c.reduction : follow_blocks(s, c.reduction);
     const auto [clear, update, finish] = hoist_over(s, tile, reduction);
-    const bool decodes = !sum && is_decoded(s.statement(c.step).as<Accumulate>()->values.front().operands.back());
+    const bool decodes = !sum && decodes_matrix(s, c);
     const Loops copy = decodes ? decode_panel_once(s, c, grid, chain({{vector, c.column}}).size(), lanes) : Loops{};
     for (const Loops& nest : {clear, finish}) unroll_and_vectorize(s, nest, lanes);
     const Loops steps = sum ? sum_in_integers(s, c, *sum, update, lanes) : unroll_reduction(s, reduction);
