@@ -3,7 +3,8 @@ mln_library(inputs SOURCES arrays.cpp inputs.cpp PUBLIC mln_loop mln_manifest ml
 
 mln_library(driver
     SOURCES build.cpp deployment.cpp describe.cpp inspect.cpp loaded_kernels.cpp opt.cpp outputs.cpp pipeline.cpp weights.cpp
-        calibration/calibrate.cpp calibration/measure.cpp calibration/sample_files.cpp calibration/statistics.cpp probes.cpp
+        calibration/calibrate.cpp calibration/measure.cpp calibration/nudges.cpp calibration/sample_files.cpp
+        calibration/statistics.cpp probes.cpp
         verify/counterparts.cpp verify/lockstep.cpp verify/module_errors.cpp verify/module_results.cpp verify/referee.cpp
         verify/comparison.cpp verify/diagnosis.cpp verify/outcome.cpp verify/samples.cpp verify/seeded.cpp verify/sizes.cpp
         new_package.cpp verify/trials.cpp verify/verify.cpp

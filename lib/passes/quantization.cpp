@@ -47,6 +47,11 @@ bool shares_channels(const Graph& graph, const Node& product) {
            graph.type(input).shape.back() == graph.type(weights).shape.back();
 }
 
+bool can_be_nudged(const Graph& graph, const Node& product) {
+    return (product.opcode == Opcode::FullyConnected || product.opcode == Opcode::Conv2D) &&
+           shares_channels(graph, product) && bits_of(*product.annotations.policy.dtype) == 8;
+}
+
 void quantize_tables(Recorder<Graph>& recorder) {
     for (const NodeId id : recorder.ir().nodes()) recorder.try_apply(QuantizeTable{id});
 }

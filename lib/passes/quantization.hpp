@@ -25,14 +25,20 @@ struct QuantizeOperand {
     void apply(Graph& graph) const;
 };
 
+/// A nudge is a digit, which is as far from `no_nudge` as a weight's code is from the nearest one.
+constexpr char no_nudge = '4';
+constexpr int largest_nudge = 4;
+
 struct QuantizeProducts {
     static constexpr std::string_view name = "QuantizeProducts";
     NodeId product = 0;
-    std::string means;  ///< Of the input's channels, or none.
+    std::string means;   ///< Of the input's channels, or none.
+    std::string nudges;  ///< One for each weight, or none.
 
     void declare(Arguments& arguments) {
         arguments.target(product);
         arguments.parameter("means", means);
+        arguments.parameter("nudges", nudges);
     }
     Refusal check(const Graph& graph) const;
     NodeId apply(Graph& graph) const;
@@ -64,6 +70,8 @@ Refusal check_quantizable(const Graph& graph, const Node& product);
 /// Whether the last axes of its input and of its constant weights are the same channels, so that the weights can take
 /// over a factor for each.
 bool shares_channels(const Graph& graph, const Node& product);
+/// Whether it multiplies 8-bit codes by a constant matrix, or by a 2D filter without groups.
+bool can_be_nudged(const Graph& graph, const Node& product);
 
 /// The pass. Tables need no samples, and the steps on products are the calibration's to take.
 void quantize_tables(Recorder<Graph>& recorder);

@@ -1,5 +1,6 @@
 #include "passes/weight_codes.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -24,6 +25,14 @@ Value round_along_taps(const Graph& graph, Rewrite& rewrite, Value steps, int64_
     };
     const Value after = rounded_sums(0), before = rounded_sums(1);
     return rewrite.reshape(rewrite.add(Opcode::Sub, {after, before}), shape);
+}
+
+Value round_with_nudges(const Graph& graph, Rewrite& rewrite, Value steps, std::string_view nudges) {
+    std::vector<Scalar> moves(nudges.size());
+    std::ranges::transform(nudges, moves.begin(), [](char nudge) { return static_cast<double>(nudge - no_nudge); });
+    const Value literal =
+        rewrite.add(Opcode::Const, {}, literal_attributes({DType::Float32, graph.type(steps).shape}, moves));
+    return rewrite.add(Opcode::Add, {rewrite.add(Opcode::Round, {steps}), literal});
 }
 
 }  // namespace
@@ -54,7 +63,7 @@ DType weight_dtype(DType policy) {
 }
 
 WeightCodes round_weights(const Graph& graph, Rewrite& rewrite, Value weights, DType dtype, const Shape& shared,
-                          int64_t taps) {
+                          int64_t taps, std::string_view nudges) {
     const Value sizes = rewrite.add(Opcode::Abs, {weights});
     const Value peaks = rewrite.add(Opcode::ReduceMax, {sizes}, {{"axes", shared}, {"keep_dims", int64_t{1}}});
     const Value exact =
@@ -62,7 +71,9 @@ WeightCodes round_weights(const Graph& graph, Rewrite& rewrite, Value weights, D
     // A pruned channel is all zeros.
     const Value scales = rewrite.add(Opcode::Maximum, {exact, scalar(rewrite, std::numeric_limits<float>::min())});
     const Value steps = rewrite.add(Opcode::Div, {weights, scales});
-    const Value whole = taps > 1 ? round_along_taps(graph, rewrite, steps, taps) : rewrite.add(Opcode::Round, {steps});
+    const Value whole = !nudges.empty() ? round_with_nudges(graph, rewrite, steps, nudges)
+                        : taps > 1      ? round_along_taps(graph, rewrite, steps, taps)
+                                        : rewrite.add(Opcode::Round, {steps});
     return {rewrite.add(Opcode::Cast, {whole}, {{"dtype", std::string(name_of(dtype))}}), scales, steps};
 }
 

@@ -23,8 +23,8 @@ struct WeightCodes {
 };
 
 /// A scale takes the largest magnitude along the `shared` axes to the largest code. With `taps` above 1, the axes
-/// between the first and the last are that many taps of a filter.
+/// between the first and the last are that many taps of a filter. With `nudges`, those alone decide the rounding.
 WeightCodes round_weights(const Graph& graph, Rewrite& rewrite, Value weights, DType dtype, const Shape& shared,
-                          int64_t taps = 1);
+                          int64_t taps = 1, std::string_view nudges = {});
 
 }  // namespace Mln

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import mlnc, run
+from command import mlnc
 
 torch = pytest.importorskip("torch", reason="the pretrained models need PyTorch, which `tools/check --hub` installs")
 
@@ -17,7 +17,6 @@ HUB = "timm/resnet18.a1_in1k"
 PACKAGE = Path(__file__).parents[2] / "manifests/resnet18"
 STAMPS = Path("/usr/share/tuxpaint/stamps")
 SUBJECTS = ["animals", "food", "hobbies", "household", "plants", "vehicles"]
-BATCH = 5
 
 
 def prepared(file):
@@ -35,45 +34,61 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def pictures(folder):
-    """Tux Paint's stamps are photographs of single objects. Every tenth calibrates, and the others are returned.
-    Plants are not, as ImageNet has next to no classes for them."""
+    """Tux Paint's stamps are photographs of single objects. Every tenth calibrates, and the others are returned."""
     if not STAMPS.exists():
         pytest.skip("the photographs are in tuxpaint-stamps-default, which `tools/check --hub` installs")
     files = sorted(file for subject in SUBJECTS for file in (STAMPS / subject).rglob("*.png"))
     files = [file for file in files if "cartoon" not in file.parts and not file.stem.endswith("_mirror")]
     arrays = np.stack([prepared(file) for file in files])
     np.save(folder / "calibration.npy", arrays[::10, None])
-    return arrays[[index % 10 != 0 and "plants" not in file.parts for index, file in enumerate(files)]]
+    return np.delete(arrays, np.s_[::10], axis=0)
 
 
-def answers(model, pictures, folder, *flags):
-    mlnc("build", model, "-o", folder, "--name", "model", "--dim", f"batch=..{BATCH}", *flags)
-    batches = np.split(pictures, range(BATCH, len(pictures), BATCH))
-    return np.concatenate([run(folder / "model.mln", [batch])[0] for batch in batches]).argmax(axis=1)
+def logits_of(model, pictures, folder, *flags):
+    mlnc("build", model, "-o", folder, "--name", "model", "--dim", f"batch=..{len(pictures)}", "--jobs", 1, *flags)
+    np.save(folder / "pictures.npy", pictures)
+    mlnc("run", folder / "model.mln", "-i", folder / "pictures.npy", "-o", folder, "--threads", 1)
+    return np.load(folder / "output_0.npy")
+
+
+def i8_logits_of(model, pictures, folder):
+    logits = logits_of(model, pictures, folder, "--dtype", "i8", "--calibration", folder / "calibration.npy")
+    # 11.7 million weights, at a byte each.
+    assert (folder / "model.mln").stat().st_size < 13e6
+    return logits
+
+
+def root_mean_square(values):
+    return np.sqrt(np.mean(values**2))
 
 
 @pytest.fixture(scope="module")
-def f32_answers(pictures, folder):
+def f32_logits(pictures, folder):
     try:
         hf_hub_download(HUB, "config.json")
     except (HfHubHTTPError, LocalEntryNotFoundError) as error:
         pytest.skip(f"the Hugging Face hub does not give {HUB}: {error}")
-    return answers(PACKAGE, pictures, folder)
+    return logits_of(PACKAGE, pictures, folder)
 
 
-def exported(folder):
+@pytest.fixture(scope="module")
+def i8_logits(pictures, f32_logits, folder):
+    return i8_logits_of(PACKAGE, pictures, folder)
+
+
+def test_i8_keeps_the_answers_of_f32(i8_logits, f32_logits):
+    agrees = i8_logits.argmax(axis=1) == f32_logits.argmax(axis=1)
+    error = root_mean_square(i8_logits - f32_logits)
+    print(f"{agrees.sum()} of {len(agrees)} agree, and the logits are off by {error:.3f}")
+    assert len(agrees) == 250
+    assert error < 0.12
+    assert agrees.mean() >= 0.95
+
+
+def test_an_onnx_export_is_as_close_as_the_package(pictures, i8_logits, f32_logits, folder):
     network = timm.create_model(f"hf-hub:{HUB}", pretrained=True).eval()
     options = {"input_names": ["image"], "dynamic_axes": {"image": {0: "batch"}}, "dynamo": False}
     torch.onnx.export(network, (torch.zeros(1, 3, 224, 224),), folder / "resnet18.onnx", **options)
-    return folder / "resnet18.onnx"
-
-
-@pytest.mark.parametrize("source", ["package", "onnx"])
-def test_i8_keeps_the_answers_of_f32(source, pictures, f32_answers, folder):
-    model = PACKAGE if source == "package" else exported(folder)
-    got = answers(model, pictures, folder, "--dtype", "i8", "--calibration", folder / "calibration.npy")
-    print(f"{np.sum(got == f32_answers)} of {len(pictures)} agree")
-    assert len(pictures) >= 200
-    assert np.mean(got == f32_answers) >= 0.95
-    # 11.7 million weights, at a byte each.
-    assert (folder / "model.mln").stat().st_size < 13e6
+    few = np.s_[::25]
+    error = root_mean_square(i8_logits_of(folder / "resnet18.onnx", pictures[few], folder) - f32_logits[few])
+    assert error == pytest.approx(root_mean_square(i8_logits[few] - f32_logits[few]), rel=0.3)

@@ -1,2 +1,3 @@
-mln_test(passes SOURCES caches_test.cpp codes_test.cpp harness.cpp passes_test.cpp policy_test.cpp transformations_test.cpp
+mln_test(passes SOURCES caches_test.cpp codes_test.cpp harness.cpp passes_test.cpp policy_test.cpp quantization_test.cpp
+        transformations_test.cpp
     LINK mln_passes mln_ops interpreter)

@@ -80,7 +80,7 @@ Graph graph_of(std::string_view nodes) {
 }
 
 Refusal try_step(Recorder<Graph>& recorder, const Request& request) {
-    Step step{request.type};
+    Step step{request.type, {}, request.parameters};
     for (const NodeId id : request.nodes) step.subgraph.push_back({id});
     return graph_transformations().at(step.type).apply(recorder, step);
 }

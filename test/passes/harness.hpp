@@ -11,6 +11,7 @@ namespace Mln::Test {
 struct Request {
     std::string type;
     std::vector<NodeId> nodes;
+    std::map<std::string, Parameter> parameters = {};
 };
 
 /// A graph with one entrypoint of these nodes, which may use the dimension n, from 1 to 8.

@@ -46,20 +46,33 @@ std::vector<NodeId> find_products(const Graph& graph, RegionId region) {
     return products;
 }
 
+std::optional<Footprint> footprint_of(const Graph& graph, const Node& product) {
+    if (!can_be_nudged(graph, product)) return std::nullopt;
+    const Shape& weights = graph.type(product.operands[1]).shape;
+    Footprint footprint{weights.back().evaluate({})};
+    for (size_t axis = 0; axis + 2 < weights.size(); ++axis) {
+        footprint.taps[axis] = weights[axis + 1].evaluate({});
+        footprint.dilations[axis] = product.extents("dilations")[axis].evaluate({});
+    }
+    return footprint;
+}
+
 /// Products of the same weights pool their statistics. So entrypoints store those weights once, and one that has no
 /// samples can go by another's.
 Factor factor_of(const Graph& graph, const Node& product, int64_t operand) {
     const Value value = product.operands[operand];
     const size_t channels = shares_channels(graph, product) ? *graph.type(value).shape.back().constant() : 1;
-    const Node* weight = weight_behind(graph, product.operands[1 - operand]);
-    const std::string pool = weight ? fmt::format("{} {}", quote(weight->text("key")), channels)
-                                    : fmt::format("%{} {}", product.id, operand);
-    return {product.id, operand, channels, pool};
+    const Value other = product.operands[1 - operand];
+    const Node* weight = weight_behind(graph, other);
+    const std::string pool =
+        weight ? fmt::format("{} {} {} {} {}", quote(weight->text("key")), name_of(product.opcode),
+                             text_of(graph.type(other).shape), channels, name_of(*product.annotations.policy.dtype))
+               : fmt::format("%{} {}", product.id, operand);
+    return {product.id, operand, channels, pool, footprint_of(graph, product)};
 }
 
-/// Few digits keep the last bits of this machine's floats out of the record.
 std::string as_text(std::span<const double> reals) {
-    return join_as(reals, [](double real) { return fmt::format("{:.3g}", real); }, " ");
+    return join_as(reals, [](double real) { return fmt::format("{}", real); }, " ");
 }
 
 struct Calibrator {
@@ -90,15 +103,37 @@ struct Calibrator {
     }
 
 private:
-    static void take_steps(Recorder<Graph>& recorder, std::span<const Factor> factors, const Pools& pools) {
-        std::map<NodeId, std::string> means;
+    void take_steps(Recorder<Graph>& recorder, std::span<const Factor> factors, const Pools& pools) const {
+        std::map<NodeId, QuantizeProducts> products;
+        for (auto& [id, nudges] : find_nudges(recorder.ir(), factors, pools)) products[id].nudges = std::move(nudges);
         for (const Factor& factor : factors) {
-            const Node& product = recorder.ir().node(factor.product);
-            const Coding coding = pools.at(factor.pool).coding(*product.annotations.policy.dtype);
-            means[product.id] = shares_channels(recorder.ir(), product) ? as_text(coding.means) : "";
-            recorder.apply(QuantizeOperand{product.id, factor.operand, as_text(coding.scales), coding.zero_point});
+            const Statistics& statistics = pools.at(factor.pool).statistics;
+            QuantizeProducts& step = products[factor.product];
+            step.product = factor.product;
+            if (shares_channels(recorder.ir(), recorder.ir().node(step.product)))
+                step.means = as_text(statistics.means());
+            const auto [scales, zero_point] = statistics.coding();
+            recorder.apply(QuantizeOperand{factor.product, factor.operand, as_text(scales), zero_point});
         }
-        for (const auto& [product, text] : means) recorder.apply(QuantizeProducts{product, text});
+        for (const auto& [id, step] : products) recorder.apply(step);
+    }
+
+    std::map<NodeId, std::string> find_nudges(const Graph& graph, std::span<const Factor> factors,
+                                              const Pools& pools) const {
+        std::vector<const Factor*> nudged;
+        std::vector<Value> constants;
+        for (const Factor& factor : factors) {
+            if (!factor.footprint || !pools.at(factor.pool).covariance) continue;
+            nudged.push_back(&factor);
+            constants.push_back(graph.node(factor.product).operands[1]);
+        }
+        const std::vector<Runtime::Tensor> weights = compute_constants(graph, checkpoint, constants, jobs);
+        std::map<NodeId, std::string> nudges;
+        for (size_t i = 0; i < nudged.size(); ++i) {
+            const auto& [statistics, covariance] = pools.at(nudged[i]->pool);
+            nudges[nudged[i]->product] = covariance->nudges(weights[i].values<float>(), statistics.coding().scales);
+        }
+        return nudges;
     }
 
     void check_all_apply(const Recorder<Graph>& recorder, std::span<const NodeId> products) const {

@@ -4,7 +4,9 @@
 
 #include "driver/inputs.hpp"
 #include "driver/probes.hpp"
+#include "frontend/import/known.hpp"
 #include "frontend/model.hpp"
+#include "ops/operators.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
@@ -14,6 +16,10 @@ using Runtime::Tensor;
 
 /// What one call may expose. A model with more is built once for each part of its tensors.
 constexpr int64_t most_exposed_bytes = int64_t{256} << 20;
+/// A nudge takes a byte of the record.
+constexpr int64_t most_nudges = int64_t{1} << 18;
+/// The time for a covariance grows with the square of its terms.
+constexpr size_t most_terms = 1024;
 
 /// A tensor, and the factors that are it.
 struct Probe {
@@ -48,17 +54,21 @@ std::vector<Probe> find_probes(const Graph& graph, std::span<const Factor> facto
     return probes;
 }
 
+Loaded build_in_f32(Graph graph, const Checkpoint& checkpoint, size_t jobs) {
+    edit_policies(graph, [](NodePolicy& policy) { policy.dtype.reset(); });
+    return build_here(std::move(graph), checkpoint, graph_passes(), jobs);
+}
+
 /// The f32 model, with some of the probes as further outputs.
 class ProbedModel {
 public:
     ProbedModel(Graph graph, const Checkpoint& checkpoint, std::span<const Probe> probes, size_t jobs) : jobs_(jobs) {
-        edit_policies(graph, [](NodePolicy& policy) { policy.dtype.reset(); });
         ProbedGraph probed(std::move(graph));
         for (const Probe& probe : probes) {
             probed.expose(probe.value);
             probes_[probe.entrypoint].push_back(&probe);
         }
-        build_ = build_here(probed.graph(), checkpoint, graph_passes(), jobs);
+        build_ = build_in_f32(probed.graph(), checkpoint, jobs);
     }
 
     void run(const SampleFiles& samples, const std::function<void(const Factor&, const Tensor&)>& visit) {
@@ -98,6 +108,21 @@ private:
                             "or give that path a policy with dtype = \"f32\""}});
 }
 
+/// The smallest products come first, as each of their weights counts for more. Few rows would show chance likenesses.
+void start_covariances(const Graph& graph, std::span<const Factor> factors, Pools& pools) {
+    std::multimap<int64_t, const Factor*> by_weights;
+    for (const Factor& factor : factors)
+        if (factor.footprint)
+            by_weights.emplace(product(graph.type(graph.node(factor.product).operands[1]).shape).evaluate({}), &factor);
+    for (int64_t left = most_nudges; const auto& [weights, factor] : by_weights) {
+        auto& [statistics, covariance] = pools.at(factor->pool);
+        const size_t terms = factor->footprint->terms();
+        if (covariance || weights > left || terms > most_terms || statistics.rows() < 4 * terms) continue;
+        covariance.emplace(*factor->footprint, statistics);
+        left -= weights;
+    }
+}
+
 }  // namespace
 
 Pools measure(const Graph& graph, const Checkpoint& checkpoint, std::span<const Factor> factors,
@@ -111,19 +136,42 @@ Pools measure(const Graph& graph, const Checkpoint& checkpoint, std::span<const 
     }
 
     Pools pools;
-    for (const Factor& factor : factors) pools.try_emplace(factor.pool, factor.channels);
+    for (const Factor& factor : factors) {
+        const DType codes = *graph.node(factor.product).annotations.policy.dtype;
+        pools.try_emplace(factor.pool, Pool{Statistics(factor.channels, codes)});
+    }
     for (ProbedModel& model : models) {
         model.run(samples, [&](const Factor& factor, const Tensor& values) {
-            if (!pools.at(factor.pool).add_extremes(values))
+            if (!pools.at(factor.pool).statistics.add_extremes(values))
                 fail("the input of {} is NaN or infinite", quote(graph.node(factor.product).path));
         });
     }
     for (const Factor& factor : factors)
-        if (pools.at(factor.pool).is_empty()) reject_unmeasured(graph, factor);
-    for (ProbedModel& model : models)
-        model.run(samples,
-                  [&](const Factor& factor, const Tensor& values) { pools.at(factor.pool).add_to_histogram(values); });
+        if (pools.at(factor.pool).statistics.rows() == 0) reject_unmeasured(graph, factor);
+    for (auto& [name, pool] : pools) pool.statistics.propose();
+    start_covariances(graph, factors, pools);
+    for (ProbedModel& model : models) {
+        model.run(samples, [&](const Factor& factor, const Tensor& values) {
+            auto& [statistics, covariance] = pools.at(factor.pool);
+            statistics.add_errors(values);
+            if (covariance) covariance->add(values);
+        });
+    }
     return pools;
+}
+
+std::vector<Tensor> compute_constants(const Graph& graph, const Checkpoint& checkpoint,
+                                      std::span<const Value> constants, size_t jobs) {
+    if (constants.empty()) return {};
+    Graph alone(builtin_operators());
+    const RegionId region = alone.add_region();
+    alone.add_entrypoint({"constants", region});
+    for (const Value constant : constants)
+        for (const NodeId id : Import::ancestry(graph, constant.node, [&](NodeId each) { return alone.find(each); }))
+            alone.append(region, graph.node(id));
+    for (size_t i = 0; i < constants.size(); ++i)
+        alone.append(region, {.opcode = Opcode::Output, .operands = {constants[i]}, .name = fmt::format("c{}", i)});
+    return Executor(build_in_f32(std::move(alone), checkpoint, jobs), jobs).run({}, "constants");
 }
 
 }  // namespace Mln

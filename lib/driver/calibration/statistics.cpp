@@ -9,125 +9,113 @@
 namespace Mln {
 namespace {
 
-constexpr size_t bins = 4096;
-/// A channel that the samples leave quiet still gets the range of one whose peak is this share of the highest.
-constexpr double least_peak = 1.0 / 32;
-/// Gains of their own must shrink the channels' steps to this share, to be worth the risk of clipping.
-constexpr double worthwhile = 0.9;
-/// The ranges that are tried go down from the extremes in this many equal parts.
-constexpr int parts = 40;
+/// The weights make up for a channel's finer scale with coarser codes of their own, so it is at most this much finer.
+constexpr double least_gain = 1.0 / 8;
+/// The scales that a channel tries go from the least that covers it to this many times that.
+constexpr double widest_candidate = 1.2;
+constexpr int candidate_count = 16;
 /// Keeps scales, and their products with weights, normal numbers.
 constexpr double least_scale = 1e-20;
 
-/// The square root shares a channel's smallness out evenly between its own codes and those of its weights.
-std::vector<double> gains_for(std::vector<double> peaks) {
-    const double highest = std::ranges::max(peaks);
-    for (double& peak : peaks) peak = highest > 0 ? std::sqrt(std::max(peak / highest, least_peak)) : 1;
-    return peaks;
+/// Other inputs go beyond the samples, the more so the fewer rows those gave. Rounding errors cancel in a sum and those
+/// of clipping add up, so room is cheaper than clipping. 16 bits have one to spare.
+double headroom(size_t rows, DType codes) {
+    return std::min(1.6, 1 + 2048 / static_cast<double>(rows)) * (bits_of(codes) > 8 ? 2 : 1);
 }
 
-/// The root mean square of the channels' ranges, if these gains must cover those peaks.
-double mean_range(std::span<const double> gains, std::span<const double> peaks) {
-    double range = 0;
-    for (size_t i = 0; i < gains.size(); ++i) range = std::max(range, peaks[i] / gains[i]);
-    return range * std::sqrt(std::inner_product(gains.begin(), gains.end(), gains.begin(), 0.0) /
-                             static_cast<double>(gains.size()));
+/// A channel that answers to something rare is quiet in a few rows by chance. So every channel is taken to reach this
+/// many times the channels' mean peak.
+double doubt(size_t rows) {
+    return 1 + 16384 / static_cast<double>(rows);
 }
 
-/// Other inputs go beyond the samples, the more so the fewer values those gave. 16 bits have one to spare.
-double headroom(size_t rows, DType dtype) {
-    return std::min(1.5, 1 + 16 / std::sqrt(static_cast<double>(rows))) * (bits_of(dtype) > 8 ? 2 : 1);
+/// Few digits keep the last bits of this machine's floats out of the record.
+double with_three_digits(double real) {
+    return std::abs(real) < least_scale ? 0 : std::stod(fmt::format("{:.3g}", real));
 }
 
 }  // namespace
 
-Statistics::Statistics(size_t channels) : channels_(channels) {}
-
 bool Statistics::add_extremes(const Runtime::Tensor& tensor) {
     const std::span values = tensor.values<float>();
-    if (values.empty()) return true;
-    const size_t rows = values.size() / channels_.size(), batch = tensor.shape().size() > 1 ? tensor.shape()[0] : 1;
-    for (size_t row = 0; row < rows; ++row) {
-        const size_t half = (samples_ + row / (rows / batch)) % 2;
-        for (const float* value = &values[row * channels_.size()]; Channel& channel : channels_) {
+    for (auto value = values.begin(); value != values.end(); ++rows_) {
+        for (Channel& channel : channels_) {
             channel.least = std::min(channel.least, *value);
             channel.most = std::max(channel.most, *value);
-            channel.peaks[half] = std::max(channel.peaks[half], std::abs(*value));
             channel.sum += *value++;
         }
     }
-    samples_ += batch;
-    rows_ += rows;
     return std::ranges::all_of(channels_, [](const Channel& channel) { return std::isfinite(channel.sum); });
 }
 
-/// A channel that answers to something rare may be quiet in all samples. So channels get gains only if those from
-/// half of the samples do well on the other half too.
-void Statistics::choose_gains() {
-    const auto peaks_in = [&](std::initializer_list<size_t> halves) {
-        std::vector<double> peaks(channels_.size());
-        for (size_t i = 0; i < peaks.size(); ++i)
-            for (const size_t half : halves) peaks[i] = std::max<double>(peaks[i], channels_[i].peaks[half]);
-        return peaks;
-    };
-    const std::vector<double> peaks = peaks_in({0, 1});
-    const double held_out =
-        (mean_range(gains_for(peaks_in({0})), peaks) + mean_range(gains_for(peaks_in({1})), peaks)) / 2;
-    const bool has_gains = samples_ > 1 && held_out < worthwhile * std::ranges::max(peaks);
-    gains_ = has_gains ? gains_for(peaks) : std::vector<double>(peaks.size(), 1);
-    for (size_t i = 0; i < channels_.size(); ++i) {
-        least_ = std::min(least_, channels_[i].least / gains_[i]);
-        most_ = std::max(most_, channels_[i].most / gains_[i]);
-    }
-    // A tensor that was all zeros says nothing about its scale.
-    if (least_ == most_) least_ = -1, most_ = 1;
-    histogram_.resize(bins);
+/// Each channel's range, as a share of the widest.
+std::vector<double> Statistics::gains() const {
+    std::vector<double> peaks(channels_.size());
+    std::ranges::transform(channels_, peaks.begin(),
+                           [](const Channel& each) { return std::max(-each.least, each.most); });
+    const double highest = std::ranges::max(peaks);
+    const double mean = std::accumulate(peaks.begin(), peaks.end(), 0.0) / static_cast<double>(peaks.size());
+    for (double& peak : peaks)
+        peak = highest > 0 ? std::clamp(std::max(peak, mean * doubt(rows_)) / highest, least_gain, 1.0) : 1;
+    return peaks;
 }
 
-void Statistics::add_to_histogram(const Runtime::Tensor& tensor) {
-    if (gains_.empty()) choose_gains();
+// Flat backgrounds and padding repeat one value in a channel, and its error does not cancel in sums. A scale that is a
+// little coarser often has a code just there.
+void Statistics::propose() {
+    const std::vector<double> gain = gains();
+    double least = 0, most = 0;
+    for (size_t i = 0; i < channels_.size(); ++i) {
+        least = std::min(least, channels_[i].least / gain[i]);
+        most = std::max(most, channels_[i].most / gain[i]);
+    }
+    // A tensor that was all zeros says nothing about its scale.
+    if (least == most) least = -1, most = 1;
+
+    const auto [first, last] = range_of_codes(codes_);
+    const auto steps = static_cast<double>(last - first);
+    const double scale = std::max(headroom(rows_, codes_) * (most - least) / steps, least_scale / least_gain);
+    zero_point_ = first + std::llround(-least / (most - least) * steps);
+    picker_ = RowPicker(rows_);
+    for (size_t i = 0; i < channels_.size(); ++i) {
+        channels_[i].candidates.resize(rows_ < RowPicker::enough ? 1 : candidate_count);
+        for (double nth = 0; Candidate& candidate : channels_[i].candidates)
+            candidate.scale = with_three_digits(scale * gain[i] * std::pow(widest_candidate, nth++ / candidate_count));
+    }
+}
+
+void Statistics::add_errors(const Runtime::Tensor& tensor) {
     const std::span values = tensor.values<float>();
-    const double density = bins / (most_ - least_);
-    for (size_t first = 0; first < values.size(); first += gains_.size()) {
-        for (size_t i = 0; i < gains_.size(); ++i) {
-            const float value = values[first + i];
-            const double bin = std::clamp((value / gains_[i] - least_) * density, 0.0, bins - 1.0);
-            histogram_[static_cast<size_t>(bin)] += value != 0;
+    const auto [first, last] = range_of_codes(codes_);
+    const auto least = static_cast<double>(first - zero_point_), most = static_cast<double>(last - zero_point_);
+    for (size_t row = 0; row < values.size(); row += channels_.size()) {
+        if (!picker_.picks_next()) continue;
+        for (size_t i = 0; i < channels_.size(); ++i) {
+            const double value = values[row + i];
+            if (value == 0) continue;
+            for (auto& [scale, squared_error] : channels_[i].candidates) {
+                const double error = value - scale * std::clamp(std::rint(value / scale), least, most);
+                squared_error += error * error;
+            }
         }
     }
 }
 
-/// For a range of that share of the extremes: an even error of rounding within it, and that of clipping beyond.
-double Statistics::squared_error(double share, double steps) const {
-    const double width = most_ - least_, step = share * width / steps;
-    double error = 0;
-    for (size_t bin = 0; bin < bins; ++bin) {
-        const double value = least_ + (static_cast<double>(bin) + 0.5) * width / bins;
-        const double beyond = value - std::clamp(value, share * least_, share * most_);
-        error += static_cast<double>(histogram_[bin]) * (beyond * beyond + step * step / 12);
-    }
-    return error;
+std::vector<double> Statistics::means() const {
+    std::vector<double> means(channels_.size());
+    std::ranges::transform(channels_, means.begin(), [&](const Channel& channel) {
+        return with_three_digits(channel.sum / static_cast<double>(rows_));
+    });
+    return means;
 }
 
-Coding Statistics::coding(DType dtype) const {
-    const auto [first, last] = range_of_codes(dtype);
-    const auto steps = static_cast<double>(last - first);
-    double share = 1, least_error = squared_error(share, steps);
-    for (int part = parts - 1; part > 0; --part) {
-        const double tried = static_cast<double>(part) / parts, error = squared_error(tried, steps);
-        if (error < least_error) least_error = error, share = tried;
-    }
-    const double scale = std::max(share * headroom(rows_, dtype) * (most_ - least_) / steps, least_scale);
-
-    Coding coding{gains_, first + std::llround(-least_ / (most_ - least_) * steps)};
-    if (std::ranges::min(gains_) == 1) coding.scales.resize(1);
-    for (double& gain : coding.scales) gain *= scale;
-    coding.means.reserve(channels_.size());
-    for (const Channel& channel : channels_) {
-        const double mean = channel.sum / static_cast<double>(rows_);
-        coding.means.push_back(std::abs(mean) < least_scale ? 0 : mean);
-    }
-    return coding;
+Coding Statistics::coding() const {
+    std::vector<double> scales(channels_.size());
+    std::ranges::transform(channels_, scales.begin(), [](const Channel& channel) {
+        return std::ranges::min(channel.candidates, {}, &Candidate::squared_error).scale;
+    });
+    if (std::ranges::min(scales) == std::ranges::max(scales)) scales.resize(1);
+    return {scales, zero_point_};
 }
 
 }  // namespace Mln

@@ -3,7 +3,7 @@
 
 #include <mln/runtime/tensor.hpp>
 
-#include <array>
+#include <random>
 
 namespace Mln {
 
@@ -11,39 +11,56 @@ namespace Mln {
 struct Coding {
     std::vector<double> scales;  ///< One, or one for each channel.
     int64_t zero_point = 0;
-    std::vector<double> means;  ///< Of each channel.
 };
 
-/// It sees all samples twice: first in `add_extremes`, and then in `add_to_histogram`. Tensors are f32.
+/// Picks a few thousand of `rows` rows, at random but always the same. More would cost time and tell little.
+class RowPicker {
+public:
+    static constexpr size_t enough = 4096;
+
+    explicit RowPicker(size_t rows = 1) : rows_(rows) {}
+
+    bool picks_next() { return random_() % rows_ < 2 * enough; }
+
+private:
+    size_t rows_;
+    std::mt19937_64 random_{rows_};
+};
+
+/// It sees all samples twice: in `add_extremes` before `propose`, and in `add_errors` after it. Tensors are f32.
 class Statistics {
 public:
     /// The channels are the tensors' last axis, or 1 to treat all values alike.
-    explicit Statistics(size_t channels);
-
-    bool is_empty() const { return rows_ == 0; }
+    Statistics(size_t channels, DType codes) : channels_(channels), codes_(codes) {}
 
     /// Says whether all values are finite.
     bool add_extremes(const Runtime::Tensor& tensor);
-    void add_to_histogram(const Runtime::Tensor& tensor);
+    /// Sets the zero point, and the scales that each channel may take. There must be rows.
+    void propose();
+    void add_errors(const Runtime::Tensor& tensor);
 
-    Coding coding(DType dtype) const;
+    /// A row has one value of each channel.
+    size_t rows() const { return rows_; }
+    std::vector<double> means() const;
+    Coding coding() const;
 
 private:
+    struct Candidate {
+        double scale = 0, squared_error = 0;
+    };
     struct Channel {
         float least = 0, most = 0;
-        std::array<float, 2> peaks{};  ///< The largest magnitudes in the even and in the odd samples.
         double sum = 0;
+        std::vector<Candidate> candidates;
     };
 
-    void choose_gains();
-    double squared_error(double share, double steps) const;
+    std::vector<double> gains() const;
 
     std::vector<Channel> channels_;
-    size_t samples_ = 0, rows_ = 0;
-    // The rest is about the values divided by their channels' gains.
-    std::vector<double> gains_;
-    double least_ = 0, most_ = 0;
-    std::vector<uint64_t> histogram_;  ///< Without zeros, which always have a code.
+    DType codes_;
+    size_t rows_ = 0;
+    int64_t zero_point_ = 0;
+    RowPicker picker_;
 };
 
 }  // namespace Mln

@@ -101,6 +101,11 @@ Refusal QuantizeProducts::check(const Graph& graph) const {
     if (!reals->empty() &&
         (!shares_channels(graph, node) || graph.type(node.operands[0]).shape.back() != std::ssize(*reals)))
         return refuse("{} cannot take {} means", label(node), reals->size());
+    if (!std::ranges::all_of(nudges, [](char nudge) { return std::abs(nudge - no_nudge) <= largest_nudge; }))
+        return refuse("its nudges are not digits from {} to {}", 0, 2 * largest_nudge);
+    if (!nudges.empty() &&
+        (!can_be_nudged(graph, node) || Mln::product(graph.type(node.operands[1]).shape) != std::ssize(nudges)))
+        return refuse("{} cannot take {} nudges", label(node), nudges.size());
     return accepted;
 }
 
@@ -128,7 +133,7 @@ NodeId QuantizeProducts::apply(Graph& graph) const {
         const Roles roles = roles_of(graph, node, *constant);
         const Value scaled = rewrite.add(Opcode::Mul, {factors[*constant], *scales});
         const WeightCodes weights = round_weights(graph, rewrite, scaled, weight_dtype(*node.annotations.policy.dtype),
-                                                  roles.summed, roles.taps);
+                                                  roles.summed, roles.taps, nudges);
         // Which taps of a transposed convolution reach a result depends on its position.
         if (!means.empty() && !is_transposed(node))
             combine(bias, Opcode::Add, lost_by_rounding(rewrite, weights, roles, *scales, *parse_reals(means)));

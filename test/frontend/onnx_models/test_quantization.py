@@ -79,6 +79,50 @@ def test_products_run_on_codes(network, dtype, flags, least, most):
     assert least < error_of(artifact, network, [random(5, 3, 9, 9, seed=9)]) < most
 
 
+def test_weights_are_rounded_so_that_their_errors_cancel(onnx_case, tmp_path):
+    """All channels are one signal, which the codes hold exactly, so only the weights' rounding is left."""
+    weights = random(16, 64)
+    case = onnx_case("g (float[n, 64] x) => (y) { y = Gemm<transB = 1>(x, weights) }", weights=weights)
+    x = np.tile(np.arange(256, dtype=np.float32)[:, None], (64, 64))
+    np.save(tmp_path / "x.npy", x)
+    artifact = build(case.path, "--dim", f"n={len(x)}", "--dtype", "i8", "--calibration", tmp_path / "x.npy")
+    scale = float(steps_of(artifact, "QuantizeOperand")[0]["parameters"]["scales"])
+    x = np.round(x / scale) * np.float32(scale)
+    steps = np.abs(weights).max(axis=1, keepdims=True) / 127
+    error_of_nearest = (x - x.mean()) @ (np.round(weights / steps) * steps - weights).T
+    assert np.linalg.norm(run(artifact, [x])[0] - x @ weights.T) < np.linalg.norm(error_of_nearest) / 3
+
+
+def test_a_value_that_recurs_gets_a_code(onnx_case, tmp_path):
+    case = onnx_case("g (float[n, 3] x) => (y) { y = Gemm<transB = 1>(x, weights) }", weights=random(2, 3))
+    background = np.float32([0.3, 0.41, 0.77])
+    np.save(tmp_path / "x.npy", np.vstack([np.tile(background, (4999, 1)), np.ones((1, 3), np.float32)]))
+    artifact = build(case.path, "--dim", "n=5000", "--dtype", "i8", "--calibration", tmp_path / "x.npy")
+    steps = background / np.float32(steps_of(artifact, "QuantizeOperand")[0]["parameters"]["scales"].split())
+    np.testing.assert_allclose(steps, np.round(steps), atol=0.1)
+
+
+def test_tensors_too_large_for_one_call_are_measured_in_parts(onnx_case, tmp_path):
+    """The two wide tensors have 139 MB each."""
+    case = onnx_case(
+        """g (float[n, 1] x) => (y) {
+            wide = Mul(x, ones)
+            narrow = MatMul(wide, average)
+            tripled = Mul(narrow, threes)
+            y = MatMul(tripled, other_average) }""",
+        ones=np.ones(2048, np.float32),
+        threes=np.full(2048, 3, np.float32),
+        average=np.full((2048, 1), 1 / 2048, np.float32),
+        other_average=np.full((2048, 1), 1 / 2048, np.float32),
+    )
+    x = np.zeros((17000, 1), np.float32)
+    x[-1] = 1
+    np.save(tmp_path / "x.npy", x)
+    artifact = build(case.path, "--dim", "n=..17000", "--dtype", "i8", "--calibration", tmp_path / "x.npy")
+    assert len(steps_of(artifact, "QuantizeProducts")) == 2
+    assert error_of(artifact, case, [np.float32([[0.5], [1]])]) < 0.01
+
+
 def test_codes_are_what_is_stored(network, tmp_path):
     build(network.path, *calibrated(network), "--target", "aarch64-linux-gnu", "--dump-passes", tmp_path / "dumps")
     (program,) = (tmp_path / "dumps").glob("*-lower.ir")
