@@ -6,6 +6,18 @@
 #include "passes/rewrite.hpp"
 
 namespace Mln {
+namespace {
+
+/// A format at the boundary only says how an input is passed. Any other says how the product reads its factor.
+bool has_format(const Graph& graph, Value factor) {
+    const Node* node = &graph.producer(factor);
+    if (node->opcode != Opcode::BlockDequantize) return false;
+    while (!node->operands.empty() && !is_float(graph.type(node->operands[0]).dtype))
+        node = &graph.producer(node->operands[0]);
+    return node->opcode != Opcode::Input || node->integer("state") != 0;
+}
+
+}  // namespace
 
 bool quantizes(const Step& step) {
     return step.type == QuantizeOperand::name || step.type == QuantizeProducts::name ||
@@ -33,8 +45,7 @@ Refusal check_quantizable(const Graph& graph, const Node& product) {
         const TensorType& type = graph.type(factor);
         if (type.dtype != DType::Float32 || Mln::product(type.shape) == 0)
             return refuse("operand {} of {} is empty or not f32", text_of(factor), label(product));
-        if (graph.producer(factor).opcode == Opcode::BlockDequantize)
-            return refuse("operand {} of {} has a format", text_of(factor), label(product));
+        if (has_format(graph, factor)) return refuse("operand {} of {} has a format", text_of(factor), label(product));
         if (dtype_for(graph, product, factor) != product.annotations.policy.dtype)
             return refuse("the weight behind {} has a dtype of its own", text_of(factor));
     }

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from command import build, mlnc, random, refusal, run
+from command import assert_close, build, mlnc, random, refusal, run
 
 NETWORK = """g (float[n, 3, 9, 9] x) => (y) {
     a = Conv<pads = [1, 1, 1, 1]>(x, first, bias)
@@ -121,6 +121,18 @@ def test_tensors_too_large_for_one_call_are_measured_in_parts(onnx_case, tmp_pat
     artifact = build(case.path, "--dim", "n=..17000", "--dtype", "i8", "--calibration", tmp_path / "x.npy")
     assert len(steps_of(artifact, "QuantizeProducts")) == 2
     assert error_of(artifact, case, [np.float32([[0.5], [1]])]) < 0.01
+
+
+def test_a_product_of_an_input_with_a_format_is_calibrated(onnx_case, tmp_path):
+    case = onnx_case("g (float[50, 32] x) => (y) { y = MatMul(x, weights) }", weights=random(32, 32))
+    codes, scales = (random(50, 32) * 30).astype(np.int8), np.full((50, 1), 1 / 32, np.float16)
+    np.save(tmp_path / "input_0.npy", codes)
+    np.save(tmp_path / "input_1.npy", scales)
+    text = """[calibration]\nsamples = "."
+        [policies.model]\ndtype = "i8"\nschemes = [{ format = "q8", scope = "input" }]"""
+    artifact = build(manifest(case, text))
+    assert len(steps_of(artifact, "QuantizeProducts")) == 1
+    assert_close(run(artifact, [codes, scales]), case.expected([codes / np.float32(32)]), 0.03)
 
 
 def test_codes_are_what_is_stored(network, tmp_path):
