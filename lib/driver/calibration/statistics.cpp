@@ -17,18 +17,6 @@ constexpr int candidate_count = 16;
 /// Keeps scales, and their products with weights, normal numbers.
 constexpr double least_scale = 1e-20;
 
-/// Other inputs go beyond the samples, the more so the fewer rows those gave. Rounding errors cancel in a sum and those
-/// of clipping add up, so room is cheaper than clipping. 16 bits have one to spare.
-double headroom(size_t rows, DType codes) {
-    return std::min(1.6, 1 + 2048 / static_cast<double>(rows)) * (bits_of(codes) > 8 ? 2 : 1);
-}
-
-/// A channel that answers to something rare is quiet in a few rows by chance. So every channel is taken to reach this
-/// many times the channels' mean peak.
-double doubt(size_t rows) {
-    return 1 + 16384 / static_cast<double>(rows);
-}
-
 /// Few digits keep the last bits of this machine's floats out of the record.
 double with_three_digits(double real) {
     return std::abs(real) < least_scale ? 0 : std::stod(fmt::format("{:.3g}", real));
@@ -48,15 +36,34 @@ bool Statistics::add_extremes(const Runtime::Tensor& tensor) {
     return std::ranges::all_of(channels_, [](const Channel& channel) { return std::isfinite(channel.sum); });
 }
 
-/// Each channel's range, as a share of the widest.
+/// Such a tensor is mostly a ReLU's. Its channels answer to rare things, so the samples say less about their peaks.
+bool Statistics::is_rectified() const {
+    return std::ranges::all_of(channels_, [](const Channel& channel) { return channel.least == 0; });
+}
+
+/// Other inputs go beyond the samples, the more so the fewer rows those gave. Rounding errors cancel in a sum and those
+/// of clipping add up, so room is cheaper than clipping. 16 bits have one to spare.
+double Statistics::headroom() const {
+    const auto rows = static_cast<double>(rows_);
+    const double room = std::min({0.6, 2048 / rows, is_rectified() ? 1 : 12 / std::sqrt(rows)});
+    return (1 + room) * (bits_of(codes_) > 8 ? 2 : 1);
+}
+
+/// Each channel's range, as a share of the widest. In a few rows a channel may be quiet by chance, so it is taken to
+/// reach a multiple of the mean peak. A signed tensor's few loud channels, as in a transformer, are always the same:
+/// there the square root shares the others' smallness out between their codes and those of their weights.
 std::vector<double> Statistics::gains() const {
     std::vector<double> peaks(channels_.size());
     std::ranges::transform(channels_, peaks.begin(),
                            [](const Channel& each) { return std::max(-each.least, each.most); });
     const double highest = std::ranges::max(peaks);
     const double mean = std::accumulate(peaks.begin(), peaks.end(), 0.0) / static_cast<double>(peaks.size());
-    for (double& peak : peaks)
-        peak = highest > 0 ? std::clamp(std::max(peak, mean * doubt(rows_)) / highest, least_gain, 1.0) : 1;
+    const double in_doubt = mean * (1 + 16384 / static_cast<double>(rows_));
+    const bool rectified = is_rectified();
+    for (double& peak : peaks) {
+        const double least = rectified ? in_doubt : std::min(in_doubt, std::max(1.5 * mean, std::sqrt(peak * highest)));
+        peak = highest > 0 ? std::clamp(std::max(peak, least) / highest, least_gain, 1.0) : 1;
+    }
     return peaks;
 }
 
@@ -74,7 +81,7 @@ void Statistics::propose() {
 
     const auto [first, last] = range_of_codes(codes_);
     const auto steps = static_cast<double>(last - first);
-    const double scale = std::max(headroom(rows_, codes_) * (most - least) / steps, least_scale / least_gain);
+    const double scale = std::max(headroom() * (most - least) / steps, least_scale / least_gain);
     zero_point_ = first + std::llround(-least / (most - least) * steps);
     picker_ = RowPicker(rows_);
     for (size_t i = 0; i < channels_.size(); ++i) {

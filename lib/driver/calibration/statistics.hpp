@@ -54,6 +54,8 @@ private:
         std::vector<Candidate> candidates;
     };
 
+    bool is_rectified() const;
+    double headroom() const;
     std::vector<double> gains() const;
 
     std::vector<Channel> channels_;

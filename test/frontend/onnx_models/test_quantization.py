@@ -135,6 +135,15 @@ def test_a_product_of_an_input_with_a_format_is_calibrated(onnx_case, tmp_path):
     assert_close(run(artifact, [codes, scales]), case.expected([codes / np.float32(32)]), 0.03)
 
 
+def test_a_loud_channel_does_not_drown_the_others(onnx_case, tmp_path):
+    loudness = np.float32([40] + [1] * 63)
+    weights = random(16, 64) / loudness
+    case = onnx_case("g (float[200, 64] x) => (y) { y = Gemm<transB = 1>(x, weights) }", weights=weights)
+    np.save(tmp_path / "x.npy", random(200, 64) * loudness)
+    artifact = build(case.path, "--dtype", "i8", "--calibration", tmp_path / "x.npy")
+    assert error_of(artifact, case, [random(200, 64, seed=1) * loudness]) < 0.09
+
+
 def test_codes_are_what_is_stored(network, tmp_path):
     build(network.path, *calibrated(network), "--target", "aarch64-linux-gnu", "--dump-passes", tmp_path / "dumps")
     (program,) = (tmp_path / "dumps").glob("*-lower.ir")
