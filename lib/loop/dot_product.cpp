@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "loop/walk.hpp"
+#include "loop/expr_names.hpp"
 
 namespace Mln {
 namespace {
@@ -17,10 +17,6 @@ ValueRange range_of(DType dtype) {
 
 bool is_small_integer(DType dtype) {
     return !is_float(dtype) && dtype != DType::Bool && bits_of(dtype) <= 16;
-}
-
-bool uses(const Expr& expr, const std::string& variable) {
-    return names_in(Block{{0, Let{"", expr}}}).contains(variable);
 }
 
 /// Of an operation on two operands that are never negative, before it wraps.
@@ -68,8 +64,9 @@ std::optional<DotFactors> dot_factors(const Statement& step, const std::string& 
     if (product.op != Op::Mul || product.dtype != DType::Int32 || !std::ranges::all_of(product.operands, is_widened))
         return std::nullopt;
     DotFactors factors{product.operands[0].operands.data(), product.operands[1].operands.data()};
-    if (uses(*factors.shared, lane_variable)) std::swap(factors.shared, factors.per_lane);
-    return uses(*factors.shared, lane_variable) ? std::nullopt : std::optional(factors);
+    const auto follows_lanes = [&](const Expr* factor) { return names_in(*factor).contains(lane_variable); };
+    if (follows_lanes(factors.shared)) std::swap(factors.shared, factors.per_lane);
+    return follows_lanes(factors.shared) ? std::nullopt : std::optional(factors);
 }
 
 Refusal match_dot_nest(const Loop& reduction, int64_t group, DotNest& nest) {

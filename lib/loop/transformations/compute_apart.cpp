@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "loop/expr_names.hpp"
 #include "loop/transformations/common.hpp"
 
 namespace Mln {
@@ -17,12 +18,6 @@ auto& factor_of(Step& step) {
     const bool widens =
         factor.op == Op::Cast && is_float(factor.operands[0].dtype) && bits_of(factor.operands[0].dtype) == 16;
     return widens ? factor.operands[0] : factor;
-}
-
-std::set<std::string> names_in(const Expr& expr) {
-    std::set<std::string> names = Mln::names_in(Block{{0, Let{"", expr}}});
-    names.erase("");
-    return names;
 }
 
 /// The loops that the factor follows, outermost first, as far as they run from 0 to a constant.
