@@ -13,6 +13,16 @@ std::string added_input_name(size_t number) {
     return fmt::format("%probe {}", number);
 }
 
+/// This machine, with no more than AVX2. Wider vectors would add in another order, and a last bit can move a range, so
+/// the machines of one build farm would calibrate a model differently.
+Target common_target() {
+    Target host = find_target();
+    if (host.architecture != Target::Architecture::X86) return host;
+    Target common = find_target({}, "x86-64-v3");
+    const auto is_here = [&](const std::string& feature) { return std::ranges::count(host.features, feature) > 0; };
+    return std::ranges::all_of(common.features, is_here) ? common : host;
+}
+
 }  // namespace
 
 std::set<NodeId> varying_nodes(const Graph& graph, RegionId region) {
@@ -78,7 +88,7 @@ Loaded load_build(const Compilation& compilation, const Checkpoint& checkpoint, 
 
 Loaded build_here(Graph graph, const Checkpoint& checkpoint, std::span<const GraphPass> passes, size_t jobs) {
     edit_policies(graph, [](NodePolicy& policy) { policy.device = Device::Local; });
-    const PipelineOptions pipeline{.target = find_target(), .jobs = jobs, .optimizer = {passes}};
+    const PipelineOptions pipeline{.target = common_target(), .jobs = jobs, .optimizer = {passes}};
     Dumps none;
     return load_build(run_pipeline(std::move(graph), pipeline, none), checkpoint, pipeline);
 }

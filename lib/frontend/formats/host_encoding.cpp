@@ -48,14 +48,14 @@ std::vector<int64_t> offsets_of(const Walk& walk, int64_t first, int64_t count) 
 }
 
 template <size_t width>
-void gather(const char* source, std::span<const int64_t> rows, std::span<const int64_t> columns, char* target) {
+void gather(std::string_view source, std::span<const int64_t> rows, std::span<const int64_t> columns, char* target) {
     // Neighbouring rows of a transposed matrix share cache lines, so several are copied together.
     constexpr size_t together = 16;
     for (size_t first = 0; first < rows.size(); first += together)
         for (size_t column = 0; column < columns.size(); ++column)
             for (size_t row = first; row < std::min(first + together, rows.size()); ++row)
                 std::memcpy(target + (row * columns.size() + column) * width,
-                            source + (rows[row] + columns[column]) * width, width);
+                            &source[(rows[row] + columns[column]) * width], width);
 }
 
 /// A copy of some rows of the matrix, in the source's type. The pages that they came from are released.
@@ -73,7 +73,7 @@ StoredTensor rows_of(const StoredTensor& source, const Matrix& matrix, int64_t f
     } else {
         bytes->resize(bytes_of(count * length));
         const auto copy = bytes_of(1) == 2 ? gather<2> : bytes_of(1) == 4 ? gather<4> : gather<8>;
-        copy(source.bytes.data(), rows, offsets_of(matrix.columns, 0, length), bytes->data());
+        copy(source.bytes, rows, offsets_of(matrix.columns, 0, length), bytes->data());
     }
     const auto [least, most] = std::ranges::minmax(rows);
     const int64_t first_read = least / source.row_length();

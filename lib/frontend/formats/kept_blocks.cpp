@@ -31,7 +31,7 @@ RowCodes codes_of(const GgmlType& type, std::string_view row) {
     };
     RowCodes codes;
     for (; !row.empty(); row.remove_prefix(type.block_bytes)) {
-        const GgmlBlock block = type.unpack(row.data());
+        const GgmlBlock block = type.unpack(&row.front());
         append(codes.codes, block.codes, type.block_size);
         append(codes.group_scales, block.group_scales, groups);
         append(codes.group_offsets, block.group_offsets, groups);
