@@ -27,7 +27,6 @@ class Source:
 
 
 def without_precompiled(flags: list[str]) -> list[str]:
-    """A precompiled header would hide an include that the source lacks."""
     return [flag for flag in flags if flag != "-include-pch" and not flag.endswith(".pch")]
 
 
@@ -35,14 +34,14 @@ def read_flags(build: Path) -> dict[Path, list[str]]:
     """The flags of each source that CMake builds, from commands of the form `COMPILER FLAGS... -o OBJECT -c SOURCE`."""
     entries = json.loads((build / "compile_commands.json").read_text())
     commands = {Path(entry["file"]).resolve(): shlex.split(entry["command"]) for entry in entries}
-    return {path: without_precompiled(words[1 : words.index("-o")]) for path, words in commands.items()}
+    return {path: words[1 : words.index("-o")] for path, words in commands.items()}
 
 
 def fingerprint(source: Source, settings: bytes) -> str:
     """A hash of all that decides the verdict, the same in every copy of the project."""
     # Comments stay for NOLINT, and directives for the checks on macros and includes. A file that does not preprocess
     # does not pass either, so clang-tidy can be left to say why.
-    command = [CLANG, *source.flags, "-E", "-C", "-dD", "-dI", str(source.path)]
+    command = [CLANG, *without_precompiled(source.flags), "-E", "-C", "-dD", "-dI", str(source.path)]
     text = subprocess.run(command, capture_output=True, check=False)
     everything = b"\0".join([settings, shlex.join(command).encode(), text.stdout, text.stderr])
     return hashlib.sha256(everything.replace(bytes(ROOT), b"")).hexdigest()
@@ -52,7 +51,9 @@ def passes(source: Source, settings: bytes, cache: Path) -> bool:
     stamp = cache / fingerprint(source, settings)
     if stamp.exists():
         return True
-    command = [CLANG_TIDY, "--quiet", str(source.path), "--", *source.flags]
+    # A precompiled header saves time, but hides an include that the source lacks, which would break users' builds.
+    flags = source.flags if source.path.is_relative_to(ROOT / "test") else without_precompiled(source.flags)
+    command = [CLANG_TIDY, "--quiet", str(source.path), "--", *flags]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout, end="", flush=True)

@@ -11,7 +11,7 @@ namespace {
 
 constexpr const char* forms = R"(write { path = "../net" }, or { git = "URL", version = "1.2" })";
 
-const std::string& checked_word(const Entry& entry, const std::string& word) {
+std::string checked_word(const Entry& entry, std::string word) {
     if (word.empty() || word.starts_with('-') || word.starts_with(' ') || word.ends_with(' ') ||
         std::ranges::any_of(word, [](unsigned char c) { return std::iscntrl(c); }))
         entry.fail(fmt::format("{} cannot be {}", entry.name, quote(entry.text)),
@@ -26,7 +26,7 @@ std::string read_address(const Entry& entry) {
 }
 
 std::string read_version(const Entry& entry) {
-    const std::string& version = checked_word(entry, entry.string());
+    const std::string version = checked_word(entry, entry.string());
     if (!std::isdigit(static_cast<unsigned char>(version[version.starts_with('v') ? 1 : 0])))
         entry.fail(quote(version) + " is not a version",
                    R"(write "1.2.3" for that tag, "1.2" for the newest 1.2.x, or "1"; any other tag goes in rev)");

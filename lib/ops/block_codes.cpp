@@ -165,7 +165,7 @@ std::vector<LazyTensor> lower_fully_connected(Lowering& lowering) {
         if (shifts) dot = dot + shifts->element(kernel, of_input);
         const Expr scale =
             scales.element(kernel, of_input) * of_block(kernel, operands[3], of_weights, b, block.extent);
-        const Expr term = cast(DType::Float32, dot) * scale;
+        Expr term = cast(DType::Float32, dot) * scale;
         if (!totals) return term;
         return term + totals->element(kernel, of_input) * of_block(kernel, operands[4], of_weights, b, block.extent);
     };

@@ -12,7 +12,7 @@ Emitter::Emitter(const Module& module, std::string_view kind)
 void Emitter::blame(const Error& error, std::string_view kind, const Tensors& operands) const {
     Diagnostic cause = error.diagnostics().front();
     // One that has a line comes from an operation within this one, and names that.
-    if (cause.location) throw error;
+    if (cause.location) throw Error(std::move(cause));
     const std::string types = join_as(operands, [](const Tensor& each) { return text_of(each); });
     cause.message = fmt::format("{}: {}({}): {}", path_, kind, types, cause.message);
     throw Error(std::move(cause));
