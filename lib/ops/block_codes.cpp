@@ -127,7 +127,10 @@ std::vector<LazyTensor> lower_fully_connected(Lowering& lowering) {
     const std::vector<LazyTensor>& operands = lowering.operands;
     const LazyTensor input = builder.view("rows", operands[0]), codes = builder.view("matrix", operands[2]);
     const Index length = codes.shape[1];
-    const Axis block{"b", max(operands[1].shape.back(), operands[3].shape.back())}, within{"k", length / block.extent};
+    Index blocks = max(operands[1].shape.back(), operands[3].shape.back());
+    // A row of one block is taken in halves, so that it has the loop over blocks that strategies know the product by.
+    if (blocks == 1 && length % 2 == 0) blocks = 2;
+    const Axis block{"b", blocks}, within{"k", length / blocks};
     const auto sum_over = [=](KernelBuilder& kernel, const Index& b, const std::function<Expr(const Index&)>& term) {
         return kernel.reduce(Op::Add, DType::Int32, {&within, 1},
                              [&](const Shape& k) { return term(b * within.extent + k[0]); });

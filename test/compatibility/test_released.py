@@ -6,7 +6,8 @@ printed of a graph, and windows.lowered.ir the same with `--passes lower`. less_
 
 A folder whose name ends in -imported holds the same for kept.onnx, whose second and third outputs have a found
 dimension, and the header too. One that ends in -cuda holds that model in f16 for cuda-sim. A folder called volatile
-holds package/ as the manifest there deploys it. Never make any of these again with a later release.
+holds package/ as the manifest there deploys it, one called calibrated holds it in i8, and one called quantised holds
+decoder/. Never make any of these again with a later release.
 """
 
 import json
@@ -131,3 +132,25 @@ def test_record_for_a_gpu_replays_to_the_same_steps_and_outputs(for_gpu, tmp_pat
 @pytest.mark.parametrize("artifact", sorted(HERE.glob("*/volatile/volatile.mln")), ids=lambda path: path.parts[-3])
 def test_artifact_with_volatile_weights_and_coded_ports_runs_as_it_did(artifact):
     assert_close(run(artifact, arrays(artifact.parent, "input")), arrays(artifact.parent, "output"), tolerance=0)
+
+
+def replay(package, record, folder, *flags):
+    """Gives the artifact, having checked that the build took the same steps."""
+    mlnc("build", HERE / package, *STORED_TARGET, "--replay", record, "-o", folder, *flags)
+    assert json.loads((folder / record.name).read_text()) == json.loads(record.read_text())
+    return folder / record.name.replace(".record.json", ".mln")
+
+
+@runs_here
+@pytest.mark.parametrize("stored", sorted(HERE.glob("*/quantised")), ids=lambda path: path.parent.name)
+def test_quantised_decoder_runs_and_replays_as_it_did(stored, tmp_path):
+    inputs, outputs = arrays(stored, "input"), arrays(stored, "output")
+    assert_close(run(stored / "decoder.mln", inputs), outputs, tolerance=0)
+    assert_close(run(replay("decoder", stored / "decoder.record.json", tmp_path), inputs), outputs)
+
+
+@runs_here
+@pytest.mark.parametrize("stored", sorted(HERE.glob("*/calibrated")), ids=lambda path: path.parent.name)
+def test_calibrated_record_replays_without_samples(stored, tmp_path):
+    artifact = replay("package", stored / "tiny.record.json", tmp_path, "--dtype", "i8")
+    assert_close(run(artifact, arrays(HERE / "0.1.0", "input")), arrays(stored, "output"))

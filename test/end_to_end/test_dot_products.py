@@ -76,6 +76,16 @@ def outputs_of(done):
     return [np.frombuffer(done.stdout, np.float32).reshape(len(X), -1)]
 
 
+def test_one_scale_for_each_row_still_takes_dot_products(folder, tmp_path):
+    rows = (folder / "synps.toml").read_text().replace('"net.onnx"', f'"{folder}/net.onnx"')
+    (tmp_path / "synps.toml").write_text(re.sub(r'format = "\w+"', 'format = "int8"', rows))
+    mlnc("build", tmp_path, "-O0")
+    plain = run(tmp_path / "build/net.mln", [X])
+    mlnc("build", tmp_path)
+    assert "DotProductTiling" in (tmp_path / "build/net.record.json").read_text()
+    assert_close(run(tmp_path / "build/net.mln", [X]), plain)
+
+
 @pytest.mark.parametrize(("cpu", "has_sdot"), [("cortex-a76", True), ("cortex-a53", False)])
 def test_arm(folder, expected, cpu, has_sdot):
     out = folder / cpu
