@@ -370,18 +370,20 @@ TEST(Faults, SettingsAreChecked) {
             return {in[0]};
         });
     };
-    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::Pad>(x, {{1, 2, 3}}); }), HasSubstr("two sides for each"));
-    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::Interpolate>(x, {}); }), HasSubstr("either a size or a scale"));
-    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::Unfold>(x, 1, 5, 1); }), HasSubstr("5 does not fit in 4"));
-    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::Split>(x, 1, 0); }), HasSubstr("must be above 0"));
-    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::Flatten>(x, 2, 1); }), HasSubstr("comes after"));
-    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::GroupNorm>(x, 3); }), HasSubstr("cannot be in 3 groups"));
-    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::AdaptiveAveragePool2D>(x, 4); }), HasSubstr("does not divide"));
-    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::Conv1D>(x, x); }), HasSubstr("must have 3 axes"));
-    EXPECT_THAT(fault_of([&](auto x) { ops.insert<F::MaxPool<2>>(x, {.kernel = {1, 2, 3}}); }),
+    EXPECT_THAT(fault_of([&](const auto& x) { ops.insert<F::Pad>(x, {{1, 2, 3}}); }), HasSubstr("two sides for each"));
+    EXPECT_THAT(fault_of([&](const auto& x) { ops.insert<F::Interpolate>(x, {}); }),
+                HasSubstr("either a size or a scale"));
+    EXPECT_THAT(fault_of([&](const auto& x) { ops.insert<F::Unfold>(x, 1, 5, 1); }), HasSubstr("5 does not fit in 4"));
+    EXPECT_THAT(fault_of([&](const auto& x) { ops.insert<F::Split>(x, 1, 0); }), HasSubstr("must be above 0"));
+    EXPECT_THAT(fault_of([&](const auto& x) { ops.insert<F::Flatten>(x, 2, 1); }), HasSubstr("comes after"));
+    EXPECT_THAT(fault_of([&](const auto& x) { ops.insert<F::GroupNorm>(x, 3); }), HasSubstr("cannot be in 3 groups"));
+    EXPECT_THAT(fault_of([&](const auto& x) { ops.insert<F::AdaptiveAveragePool2D>(x, 4); }),
+                HasSubstr("does not divide"));
+    EXPECT_THAT(fault_of([&](const auto& x) { ops.insert<F::Conv1D>(x, x); }), HasSubstr("must have 3 axes"));
+    EXPECT_THAT(fault_of([&](const auto& x) { ops.insert<F::MaxPool<2>>(x, {.kernel = {1, 2, 3}}); }),
                 HasSubstr("3 sizes do not suit 2"));
-    EXPECT_THAT(fault_of([&](auto) { ops.insert<F::Concat>(Tensors{}); }), HasSubstr("at least one tensor"));
-    EXPECT_THAT(fault_of([&](auto) { ops.insert<F::Range>(0, 3, 0); }), HasSubstr("step cannot be 0"));
+    EXPECT_THAT(fault_of([&](const auto&) { ops.insert<F::Concat>(Tensors{}); }), HasSubstr("at least one tensor"));
+    EXPECT_THAT(fault_of([&](const auto&) { ops.insert<F::Range>(0, 3, 0); }), HasSubstr("step cannot be 0"));
 }
 
 Dag::GraphProgram projection() {
@@ -426,7 +428,7 @@ TEST(Dag, ProgramRunsWithinAModule) {
     EXPECT_EQ(graph.node(4).text("key"), "head.dense.weight");
     EXPECT_THAT(root.fault([&](auto in) -> Tensors { return {head.forward(in[1])}; }),
                 HasSubstr("model.head: its input \"x\" is f32[rows, 3], but is given f32[2, 4]"));
-    EXPECT_THAT(root.fault([&](auto) { return head.forward(Tensors{}); }), HasSubstr("takes 1 input(s)"));
+    EXPECT_THAT(root.fault([&](const auto&) { return head.forward(Tensors{}); }), HasSubstr("takes 1 input(s)"));
 }
 
 TEST(Dag, HooksReachAModulesOutput) {
@@ -462,13 +464,14 @@ TEST(Dag, MisuseIsExplained) {
         return message_of([&] { Dag::dag([&](Dag::DagBuilder& g) { use(g, g.input("x", {{1, 4, 5, 5}})); }); });
     };
     const auto three = Dag::SymbolicInit::from({1, 2, 3});
-    EXPECT_THAT(fault_of([](auto& g, auto x) { g.relu(x, "x"); }), HasSubstr("two nodes have the id \"x\""));
-    EXPECT_THAT(fault_of([](auto& g, auto x) { g.relu(x, "a.*"); }), HasSubstr("cannot be an id"));
-    EXPECT_THAT(fault_of([](auto& g, auto) { g.relu(projection().outputs()[0]); }), HasSubstr("another program"));
-    EXPECT_THAT(fault_of([](auto& g, auto x) { g.conv2d(x, x, {}, 1, 0, 1, 2); }), HasSubstr("in 2 group(s)"));
-    EXPECT_THAT(fault_of([](auto& g, auto) { g.parameter("w", {{"n"}}); }), HasSubstr("must be sizes"));
-    EXPECT_THAT(fault_of([](auto& g, auto) { g.constant("c", {{2}}); }), HasSubstr("needs an initialiser"));
-    EXPECT_THAT(fault_of([&](auto& g, auto) { g.constant("c", {.shape = {2}, .init = three}); }),
+    EXPECT_THAT(fault_of([](auto& g, const auto& x) { g.relu(x, "x"); }), HasSubstr("two nodes have the id \"x\""));
+    EXPECT_THAT(fault_of([](auto& g, const auto& x) { g.relu(x, "a.*"); }), HasSubstr("cannot be an id"));
+    EXPECT_THAT(fault_of([](auto& g, const auto&) { g.relu(projection().outputs()[0]); }),
+                HasSubstr("another program"));
+    EXPECT_THAT(fault_of([](auto& g, const auto& x) { g.conv2d(x, x, {}, 1, 0, 1, 2); }), HasSubstr("in 2 group(s)"));
+    EXPECT_THAT(fault_of([](auto& g, const auto&) { g.parameter("w", {{"n"}}); }), HasSubstr("must be sizes"));
+    EXPECT_THAT(fault_of([](auto& g, const auto&) { g.constant("c", {{2}}); }), HasSubstr("needs an initialiser"));
+    EXPECT_THAT(fault_of([&](auto& g, const auto&) { g.constant("c", {.shape = {2}, .init = three}); }),
                 HasSubstr("needs 2 reals"));
     EXPECT_THAT(message_of([] { Dag::dag([](Dag::DagBuilder&) {}); }), HasSubstr("at least one node"));
 }
