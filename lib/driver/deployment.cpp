@@ -122,6 +122,8 @@ private:
             const Policy policy = resolve_policy(plan_.policies, path);
             add_policy(part, policy, own);
             if (policy.exact) set(part, {"exact", policy.exact->value ? "true" : "false", policy.exact->location});
+            if (policy.winograd)
+                set(part, {"winograd", policy.winograd->value ? "true" : "false", policy.winograd->location});
         }
     }
 

@@ -21,6 +21,7 @@ void annotate_policies(Graph& graph, std::span<const PolicyRule> rules) {
         if (policy.dtype) annotations.policy.dtype = policy.dtype->value;
         if (policy.device) annotations.policy.device = policy.device->value;
         if (policy.exact) annotations.policy.exact = policy.exact->value;
+        if (policy.winograd) annotations.policy.winograd = policy.winograd->value;
         graph.annotate(id, annotations);
     }
 }
@@ -38,7 +39,8 @@ bool may_name_port(const PolicyRule& rule) {
     };
     return (policy.schemes || has_width) &&
            (!policy.schemes || std::ranges::all_of(policy.schemes->value, is_for_ports)) &&
-           (!policy.dtype || has_width) && !policy.exact && (!policy.device || is_flag(policy.device->location));
+           (!policy.dtype || has_width) && !policy.exact && !policy.winograd &&
+           (!policy.device || is_flag(policy.device->location));
 }
 
 void check_paths(std::span<const PolicyRule> rules, const Graph& graph, std::vector<std::string> paths) {

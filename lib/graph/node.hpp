@@ -68,6 +68,7 @@ struct NodePolicy {
     std::optional<DType> dtype;
     Device device = Device::Local;
     bool exact = false;
+    bool winograd = true;  ///< Whether a convolution may trade multiplications for additions, and round otherwise.
 
     bool operator==(const NodePolicy&) const = default;
 };
@@ -77,6 +78,7 @@ enum class Placement {
     Own,     ///< In a kernel that ends with it.
     Fused,   ///< Inside the kernel of its only reader.
     Folded,  ///< At build time, as part of the recipe of a constant.
+    View,    ///< Never: its result and its operands lie in one buffer, so there is nothing to move.
 };
 
 struct Annotations {

@@ -140,8 +140,10 @@ private:
                 policy.device = parse_word<Device>(lexer_, "a device", devices);
             else if (lexer_.accept("exact"))
                 policy.exact = true;
+            else if (lexer_.accept("no_winograd"))
+                policy.winograd = false;
             else
-                lexer_.fail("expected dtype, device or exact");
+                lexer_.fail("expected dtype, device, exact or no_winograd");
         });
         return policy;
     }

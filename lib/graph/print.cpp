@@ -42,13 +42,15 @@ std::string sparsityparam_text(const SparsityParam& sparsity) {
 
 std::string annotations_text(const Annotations& annotations) {
     std::string text;
-    if (annotations.placement != Placement::Own)
-        text += annotations.placement == Placement::Fused ? " fused" : " folded";
+    if (annotations.placement == Placement::Fused) text += " fused";
+    if (annotations.placement == Placement::Folded) text += " folded";
+    if (annotations.placement == Placement::View) text += " view";
     const NodePolicy& policy = annotations.policy;
     std::vector<std::string> fields;
     if (policy.dtype) fields.push_back(fmt::format("dtype = {}", name_of(*policy.dtype)));
     if (policy.device != Device::Local) fields.push_back(fmt::format("device = {}", name_of(policy.device)));
     if (policy.exact) fields.emplace_back("exact");
+    if (!policy.winograd) fields.emplace_back("no_winograd");
     return fields.empty() ? text : text + " policy(" + join(fields) + ")";
 }
 

@@ -148,6 +148,7 @@ Policy resolve_policy(std::span<const PolicyRule> rules, std::string_view path) 
     for (const PolicyRule* rule : covering_rules(rules, segments_of(path))) {
         override_with(policy.dtype, rule->policy.dtype);
         override_with(policy.exact, rule->policy.exact);
+        override_with(policy.winograd, rule->policy.winograd);
         override_with(policy.device, rule->policy.device);
         override_with(policy.ordinal, rule->policy.ordinal);
     }

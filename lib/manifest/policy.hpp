@@ -46,7 +46,7 @@ struct Scheme {
 /// A field that is not set is left to a less specific rule, and in the end to the model.
 struct Policy {
     std::optional<Located<DType>> dtype;
-    std::optional<Located<bool>> exact;
+    std::optional<Located<bool>> exact, winograd;
     std::optional<Located<Device>> device;
     std::optional<Located<int>> ordinal;
     std::optional<Located<std::vector<Scheme>>> schemes;  ///< An empty list ends all that are inherited.

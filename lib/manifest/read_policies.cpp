@@ -63,6 +63,7 @@ Policy read_policy(const Entry& rule) {
     read_table(rule,
                {{"dtype", [&](const Entry& entry) { policy.dtype = read_dtype(entry); }},
                 {"exact", [&](const Entry& entry) { policy.exact = {entry.boolean(), entry.location}; }},
+                {"winograd", [&](const Entry& entry) { policy.winograd = {entry.boolean(), entry.location}; }},
                 {"backend", [&](const Entry& entry) { read_backend(entry, policy); }},
                 {"schemes", [&](const Entry& array) { policy.schemes = {read_schemes(array), array.key_location}; }}},
                {}, [&](const Entry& unknown) { explain_unknown(rule, unknown); });

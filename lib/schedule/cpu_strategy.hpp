@@ -15,6 +15,11 @@ struct CpuTraits {
     bool multiplies_by_lane = false;
     /// One instruction adds four products of any bytes to each 32-bit lane, as with VNNI and Arm's sdot.
     bool has_byte_dot = false;
+    /// One instruction adds two products of bf16 to each f32 lane.
+    bool has_bf16_dot = false;
+    /// A microcontroller: no vectors, caches or threads, and little room for code, weights and stack.
+    bool is_small = false;
+    int64_t l1_bytes = 32 << 10;
 
     int64_t lanes(DType dtype) const { return vector_bytes * 8 / bits_of(dtype); }
 };
