@@ -6,134 +6,14 @@
 #include "schedule/contraction.hpp"
 #include "schedule/cpu_attention.hpp"
 #include "schedule/interleaved_product.hpp"
-#include "schedule/seams.hpp"
+#include "schedule/parallel.hpp"
+#include "schedule/stage.hpp"
 
 namespace Mln {
 namespace {
 
-/// In statements: less than this is not worth waking threads for, and a task should be at least that.
-constexpr double least_parallel_work = 32768;
-constexpr double least_task_work = 4096;
-/// The same for a stage that is one of many steps, each of which would have to wait for the slowest thread.
-constexpr double least_parallel_step = 8 * least_parallel_work;
-/// Outer loops are joined until threads have this many iterations to share.
-constexpr int64_t enough_iterations = 48;
 /// Rows of a contraction that go through all of a kernel's stages together. Tiles of 4, 6 or 8 rows divide it.
 constexpr int64_t fused_rows = 24;
-/// A reduction or a long formula in this many vectors at once does not wait for its own results.
-constexpr int64_t interleaved_vectors = 4;
-
-/// As many as the widest type that the loop touches allows.
-int64_t lanes_for(const Schedule& s, ElementId loop, const CpuTraits& cpu) {
-    int64_t lanes = cpu.lanes(DType::Float32);
-    for (const Occurrence& access : s.accesses(loop))
-        if (s.stride(access, loop) != 0)
-            lanes = std::min(lanes, cpu.lanes(access.scope.buffers.at(access.access->buffer)->dtype));
-    return lanes;
-}
-
-/// Several vectors' worth of lanes, if the loop is long enough to fill them.
-int64_t interleaved(const Schedule& s, ElementId loop, int64_t lanes) {
-    return s.most(loop) >= 4 * interleaved_vectors * lanes ? interleaved_vectors * lanes : lanes;
-}
-
-/// Whether each access goes on from one iteration of `outer` to the next just as it does within `inner`.
-bool runs_on(const Schedule& s, ElementId outer, ElementId inner) {
-    const auto varies = [&](const Index& index) {
-        return index.uses(s.loop(outer).variable) || index.uses(s.loop(inner).variable);
-    };
-    bool plain = true;
-    walk(s.loop(inner).body, [&](const Statement& statement) {
-        plain = plain && !statement.as<LetIndex>() && !statement.as<If>();
-        for_each_expr(statement,
-                      [&](const Expr& expr) { plain = plain && std::ranges::none_of(expr.indices, varies); });
-    });
-    return plain && s.allows(MapCollapse{outer, 2}) &&
-           std::ranges::all_of(s.accesses(inner), [&](const Occurrence& access) {
-               const std::optional<Index> stride = s.stride(access, inner);
-               return stride && s.stride(access, outer) == *stride * s.extent(inner);
-           });
-}
-
-/// Whether the loop computes one of the functions that take a long chain of dependent instructions.
-bool has_long_chain(const Schedule& s, ElementId loop) {
-    bool found = false;
-    walk(s.loop(loop).body, [&](const Statement& statement) {
-        for_each_expr(statement,
-                      [&](const Expr& expr) { found = found || (expr.op >= Op::Exp && expr.op <= Op::Cos); });
-    });
-    return found;
-}
-
-/// Makes the longest run that memory allows into one vector loop. Gives the maps around it.
-Loops vectorize_run(Schedule& s, Loops maps, const CpuTraits& cpu) {
-    ElementId inner = maps.back();
-    for (maps.pop_back(); !maps.empty() && runs_on(s, maps.back(), inner); maps.pop_back())
-        inner = s.collapse({maps.back(), inner});
-    const int64_t lanes = lanes_for(s, inner, cpu);
-    if (maps.empty()) maps = chain({{s.tile(inner, static_cast<int64_t>(least_task_work))}});
-    if (s.most(inner) < 4)
-        s.unroll(inner);
-    else
-        s.attempt(VectorizeTransform{inner, has_long_chain(s, inner) ? interleaved(s, inner, lanes) : lanes});
-    return maps;
-}
-
-/// The same, piece by piece where guards would change within a few vectors. The outermost map stays whole for threads.
-Loops schedule_elementwise(Schedule& s, Loops maps, const CpuTraits& cpu) {
-    const int64_t long_run = interleaved_vectors * cpu.lanes(DType::Float32);
-    int64_t run = 1;
-    for (size_t depth = maps.size() - 1; depth > 0 && run < long_run; run *= s.most(maps[depth--])) {
-        const Loops pieces = split_at_seams(s, maps[depth]);
-        if (pieces.size() == 1) continue;
-        for (const ElementId piece : pieces) vectorize_run(s, s.nest(piece, LoopKind::Map), cpu);
-        maps.resize(depth);
-        return maps;
-    }
-    return vectorize_run(s, std::move(maps), cpu);
-}
-
-/// Vectorises each innermost reduction whose operands lie in a row.
-void schedule_reductions(Schedule& s, ElementId stage, const CpuTraits& cpu) {
-    Loops reductions;
-    walk({&s.statement(stage), 1}, [&](const Statement& each) {
-        if (each.as<Loop>() && each.as<Loop>()->kind == LoopKind::Reduce) reductions.push_back(each.id);
-    });
-    for (const ElementId loop : reductions) {
-        const auto in_a_row = [&](const Occurrence& access) {
-            return s.stride(access, loop) == 0 || s.stride(access, loop) == 1;
-        };
-        const int64_t lanes = lanes_for(s, loop, cpu);
-        if (s.most(loop) < lanes || !std::ranges::all_of(s.accesses(loop), in_a_row)) continue;
-        s.attempt(VectorizeTransform{loop, interleaved(s, loop, lanes)});
-    }
-}
-
-/// Gives the maps that are left around the stage's inner loops. `reuse` is as for schedule_contraction.
-Loops schedule_stage(Schedule& s, ElementId stage, const CpuTraits& cpu, std::optional<ElementId> reuse = {}) {
-    stage = split_groups(s, stage);
-    if (const auto contraction = match_contraction(s, stage)) return schedule_contraction(s, *contraction, cpu, reuse);
-    Loops maps = s.nest(stage, LoopKind::Map);
-    if (!maps.empty() && loops_in(s.loop(maps.back()).body).empty()) return schedule_elementwise(s, maps, cpu);
-    schedule_reductions(s, stage, cpu);
-    return maps;
-}
-
-/// Shares nested maps among threads, in tasks that are large enough to pay for themselves.
-void parallelize(Schedule& s, Loops maps, double least_work = least_parallel_work) {
-    if (maps.empty() || s.work(maps[0]) * static_cast<double>(s.most(maps[0])) < least_work) return;
-    int64_t count = 1;
-    for (int64_t iterations = s.least(maps[0]); count < std::ssize(maps) && iterations < enough_iterations; ++count) {
-        if (!s.allows(MapCollapse{maps[0], count + 1})) break;
-        iterations *= s.least(maps[count]);
-    }
-    maps.resize(count);
-    if (s.work(maps.back()) * 2 < least_task_work) {
-        const ElementId all = s.collapse(maps);
-        maps = chain({{s.tile(all, static_cast<int64_t>(least_task_work / std::max(s.work(all), 1.0)))}});
-    }
-    for (const ElementId loop : maps) s.apply(OMPTransform{loop});
-}
 
 /// Whether a reduction moves the subscript too, as it does that of a window, which overlaps its neighbours.
 bool slides(const Occurrence& read, const Index& subscript) {

@@ -1,0 +1,17 @@
+#include "schedule/stage.hpp"
+
+#include "schedule/contraction.hpp"
+#include "schedule/vector_loops.hpp"
+
+namespace Mln {
+
+Loops schedule_stage(Schedule& s, ElementId stage, const CpuTraits& cpu, std::optional<ElementId> reuse) {
+    stage = split_groups(s, stage);
+    if (const auto contraction = match_contraction(s, stage)) return schedule_contraction(s, *contraction, cpu, reuse);
+    Loops maps = s.nest(stage, LoopKind::Map);
+    if (!maps.empty() && loops_in(s.loop(maps.back()).body).empty()) return schedule_elementwise(s, maps, cpu);
+    schedule_reductions(s, stage, cpu);
+    return maps;
+}
+
+}  // namespace Mln

@@ -1,0 +1,100 @@
+#include "schedule/vector_loops.hpp"
+
+#include <algorithm>
+
+#include "schedule/parallel.hpp"
+#include "schedule/seams.hpp"
+
+namespace Mln {
+namespace {
+
+/// A reduction or a long formula in this many vectors at once does not wait for its own results.
+constexpr int64_t interleaved_vectors = 4;
+
+/// As many as the widest type that the loop touches allows.
+int64_t lanes_for(const Schedule& s, ElementId loop, const CpuTraits& cpu) {
+    int64_t lanes = cpu.lanes(DType::Float32);
+    for (const Occurrence& access : s.accesses(loop))
+        if (s.stride(access, loop) != 0)
+            lanes = std::min(lanes, cpu.lanes(access.scope.buffers.at(access.access->buffer)->dtype));
+    return lanes;
+}
+
+/// Several vectors' worth of lanes, if the loop is long enough to fill them.
+int64_t interleaved(const Schedule& s, ElementId loop, int64_t lanes) {
+    return s.most(loop) >= 4 * interleaved_vectors * lanes ? interleaved_vectors * lanes : lanes;
+}
+
+/// Whether each access goes on from one iteration of `outer` to the next just as it does within `inner`.
+bool runs_on(const Schedule& s, ElementId outer, ElementId inner) {
+    const auto varies = [&](const Index& index) {
+        return index.uses(s.loop(outer).variable) || index.uses(s.loop(inner).variable);
+    };
+    bool plain = true;
+    walk(s.loop(inner).body, [&](const Statement& statement) {
+        plain = plain && !statement.as<LetIndex>() && !statement.as<If>();
+        for_each_expr(statement,
+                      [&](const Expr& expr) { plain = plain && std::ranges::none_of(expr.indices, varies); });
+    });
+    return plain && s.allows(MapCollapse{outer, 2}) &&
+           std::ranges::all_of(s.accesses(inner), [&](const Occurrence& access) {
+               const std::optional<Index> stride = s.stride(access, inner);
+               return stride && s.stride(access, outer) == *stride * s.extent(inner);
+           });
+}
+
+/// Whether the loop computes one of the functions that take a long chain of dependent instructions.
+bool has_long_chain(const Schedule& s, ElementId loop) {
+    bool found = false;
+    walk(s.loop(loop).body, [&](const Statement& statement) {
+        for_each_expr(statement,
+                      [&](const Expr& expr) { found = found || (expr.op >= Op::Exp && expr.op <= Op::Cos); });
+    });
+    return found;
+}
+
+/// Makes the longest run that memory allows into one vector loop. Gives the maps around it.
+Loops vectorize_run(Schedule& s, Loops maps, const CpuTraits& cpu) {
+    ElementId inner = maps.back();
+    for (maps.pop_back(); !maps.empty() && runs_on(s, maps.back(), inner); maps.pop_back())
+        inner = s.collapse({maps.back(), inner});
+    const int64_t lanes = lanes_for(s, inner, cpu);
+    if (maps.empty()) maps = chain({{s.tile(inner, static_cast<int64_t>(least_task_work))}});
+    if (s.most(inner) < 4)
+        s.unroll(inner);
+    else
+        s.attempt(VectorizeTransform{inner, has_long_chain(s, inner) ? interleaved(s, inner, lanes) : lanes});
+    return maps;
+}
+
+}  // namespace
+
+Loops schedule_elementwise(Schedule& s, Loops maps, const CpuTraits& cpu) {
+    const int64_t long_run = interleaved_vectors * cpu.lanes(DType::Float32);
+    int64_t run = 1;
+    for (size_t depth = maps.size() - 1; depth > 0 && run < long_run; run *= s.most(maps[depth--])) {
+        const Loops pieces = split_at_seams(s, maps[depth]);
+        if (pieces.size() == 1) continue;
+        for (const ElementId piece : pieces) vectorize_run(s, s.nest(piece, LoopKind::Map), cpu);
+        maps.resize(depth);
+        return maps;
+    }
+    return vectorize_run(s, std::move(maps), cpu);
+}
+
+void schedule_reductions(Schedule& s, ElementId stage, const CpuTraits& cpu) {
+    Loops reductions;
+    walk({&s.statement(stage), 1}, [&](const Statement& each) {
+        if (each.as<Loop>() && each.as<Loop>()->kind == LoopKind::Reduce) reductions.push_back(each.id);
+    });
+    for (const ElementId loop : reductions) {
+        const auto in_a_row = [&](const Occurrence& access) {
+            return s.stride(access, loop) == 0 || s.stride(access, loop) == 1;
+        };
+        const int64_t lanes = lanes_for(s, loop, cpu);
+        if (s.most(loop) < lanes || !std::ranges::all_of(s.accesses(loop), in_a_row)) continue;
+        s.attempt(VectorizeTransform{loop, interleaved(s, loop, lanes)});
+    }
+}
+
+}  // namespace Mln
