@@ -32,9 +32,7 @@ struct Measurement {
     std::optional<std::vector<CallProfile>> profile;
     std::optional<DeviceMeasurement> device;
 
-    double median() const {
-        return (milliseconds[(milliseconds.size() - 1) / 2] + milliseconds[milliseconds.size() / 2]) / 2;
-    }
+    double median() const { return median_of(milliseconds); }
 };
 
 /// Integers are ones, so that masks hide nothing. A table of one row refuses that index, and then they are zeros.

@@ -1,6 +1,8 @@
 #include "profile.hpp"
 
+#include <algorithm>
 #include <chrono>
+#include <utility>
 
 namespace Mln {
 namespace {
@@ -25,7 +27,8 @@ public:
     Stopwatch& operator=(const Stopwatch&) = delete;
     ~Stopwatch() { executor_.set_trace(nullptr, nullptr); }
 
-    const std::vector<Total>& totals() const { return totals_; }
+    /// Gives each call's total so far, and starts them again from nothing.
+    std::vector<Total> take_totals() { return std::exchange(totals_, std::vector<Total>(calls_.size())); }
 
 private:
     void lap(size_t next) {
@@ -48,26 +51,34 @@ private:
 
 }  // namespace
 
+double median_of(std::vector<double> values) {
+    std::ranges::sort(values);
+    return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
 std::vector<CallProfile> profile_calls(Executor& executor, const StartingState& state,
                                        const Metadata::Entrypoint& entry, std::span<const Runtime::TensorView> inputs,
                                        int runs) {
     Stopwatch stopwatch(executor, entry.calls);
+    std::vector<std::vector<double>> milliseconds(entry.calls.size());
+    std::vector<Stopwatch::Total> totals;
     for (int run = 0; run < runs; ++run) {
         state.put_into(executor);
         executor.run(inputs, entry.name);
+        totals = stopwatch.take_totals();
+        for (size_t call = 0; call < totals.size(); ++call) milliseconds[call].push_back(totals[call].time.count());
     }
-    double all = 0;
-    for (const Stopwatch::Total& total : stopwatch.totals()) all += total.time.count();
 
-    std::vector<CallProfile> profile;
-    for (const Stopwatch::Total& total : stopwatch.totals()) {
-        const Metadata::Call& call = entry.calls[profile.size()];
-        const auto operations = static_cast<double>(call.float_operations.evaluate(executor.dimensions()));
-        profile.push_back({.call = &call,
-                           .milliseconds = total.time.count() / runs,
-                           .share = all > 0 ? total.time.count() / all : 0,
-                           .float_operations = operations * total.passes / runs});
+    std::vector<CallProfile> profile(totals.size());
+    double all = 0;
+    for (size_t call = 0; call < profile.size(); ++call) {
+        const auto operations = static_cast<double>(entry.calls[call].float_operations.evaluate(executor.dimensions()));
+        profile[call] = {.call = &entry.calls[call],
+                         .milliseconds = median_of(milliseconds[call]),
+                         .float_operations = operations * totals[call].passes};
+        all += profile[call].milliseconds;
     }
+    for (CallProfile& row : profile) row.share = all > 0 ? row.milliseconds / all : 0;
     return profile;
 }
 

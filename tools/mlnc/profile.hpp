@@ -6,7 +6,8 @@
 
 namespace Mln {
 
-/// Means over the runs. A call inside a loop counts all its passes.
+/// Times are medians over the runs, so that a pause in one of them does not show. A call inside a loop counts all its
+/// passes.
 struct CallProfile {
     const Metadata::Call* call;
     double milliseconds;
@@ -15,6 +16,9 @@ struct CallProfile {
 
     double gflops() const { return milliseconds > 0 ? float_operations / milliseconds / 1e6 : 0; }
 };
+
+/// Takes at least one value.
+double median_of(std::vector<double> values);
 
 /// One result for each of the entrypoint's calls, in their order.
 std::vector<CallProfile> profile_calls(Executor& executor, const StartingState& state,
