@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cctype>
+#include <memory>
 
 #include "graph/decoding.hpp"
 #include "graph/lower.hpp"
 #include "graph/lowering.hpp"
+#include "graph/meeting.hpp"
 #include "loop/evaluate.hpp"
 #include "support/diagnostic.hpp"
 
@@ -48,6 +50,35 @@ bool is_storage_cast(const Node& node) {
     return node.opcode == Opcode::Cast && node.integer("storage") != 0;
 }
 
+/// A fused value that several nodes read, on their way to one element of the node where they meet.
+struct Fork {
+    LazyTensor tensor;
+    bool reduces = false;
+    std::optional<std::pair<Shape, Expr>> named;  ///< The element that has been computed for them, and its subscripts.
+};
+
+/// The fork's tensor, whose element is computed for the first node that asks.
+LazyTensor named_once(const std::shared_ptr<Fork>& fork) {
+    LazyTensor tensor = fork->tensor;
+    tensor.element = [fork](KernelBuilder& kernel, const Shape& at) {
+        if (!fork->named || fork->named->first != at)
+            fork->named.emplace(at, kernel.let("shared", fork->tensor.element(kernel, at)));
+        return fork->named->second;
+    };
+    return tensor;
+}
+
+/// Each element starts afresh. Reductions come first, as a value that is named before one keeps it from being tiled.
+LazyTensor joining(LazyTensor tensor, const std::vector<std::shared_ptr<Fork>>& forks) {
+    tensor.element = [joined = tensor.element, forks](KernelBuilder& kernel, const Shape& at) {
+        for (const std::shared_ptr<Fork>& fork : forks) fork->named.reset();
+        for (const std::shared_ptr<Fork>& fork : forks)
+            if (fork->reduces) named_once(fork).broadcast(kernel, at);
+        return joined(kernel, at);
+    };
+    return tensor;
+}
+
 /// Composes the lowerings of a node and of those of its ancestors that belong with it. The others become arguments.
 class Composer {
 public:
@@ -65,8 +96,15 @@ public:
             lowering.operand_types.push_back(&graph_.type(node.operands[i]));
         }
         lowered.members.push_back(node.id);
-        return computes_in_halves(definition, lowering) ? lower_widened(definition, lowering)
-                                                        : definition.lower(lowering);
+        const auto reduces = [&](Value operand) { return reducing_.contains(operand.node); };
+        if (definition.category == Category::Contraction || definition.category == Category::Reduction ||
+            std::ranges::any_of(node.operands, reduces))
+            reducing_.insert(node.id);
+        std::vector<LazyTensor> results =
+            computes_in_halves(definition, lowering) ? lower_widened(definition, lowering) : definition.lower(lowering);
+        if (const auto forks = forks_.find(node.id); forks != forks_.end())
+            for (LazyTensor& result : results) result = joining(result, forks->second);
+        return results;
     }
 
     LazyTensor tensor(Value value, const std::string& name) {
@@ -82,7 +120,11 @@ public:
         } else if (belongs_(node)) {
             tensor = lower(node).at(value.result);
             tensor.is_view = tensor.is_view || is_decoding(graph_, node);
-            if (graph_.readers(node.id).size() > 1) tensor = builder.view("shared", tensor);
+            if (is_fused(node) && has_several_readers(graph_, node.id))
+                tensor = named_once(forks_[meeting_point(graph_, node.id).value()].emplace_back(
+                    std::make_shared<Fork>(Fork{tensor, reducing_.contains(node.id)})));
+            else if (graph_.readers(node.id).size() > 1)
+                tensor = builder.view("shared", tensor);
         } else {
             tensor = argument(value, name);
         }
@@ -131,6 +173,8 @@ private:
     Belongs belongs_;
     StoredType stored_;
     std::map<Value, LazyTensor> tensors_;
+    std::map<NodeId, std::vector<std::shared_ptr<Fork>>> forks_;  ///< By the node where their readers meet.
+    std::set<NodeId> reducing_;
     std::deque<Node> widened_nodes_;  ///< Element functions may refer to them.
 };
 

@@ -1,5 +1,6 @@
 #include "graph/verify.hpp"
 
+#include "graph/meeting.hpp"
 #include "graph/text.hpp"
 #include "loop/syntax.hpp"
 
@@ -78,7 +79,8 @@ void check_types(const Graph& graph, const Node& node) {
 void check_fused(const Graph& graph, const Node& node) {
     if (node.results.size() != 1) fail("it is fused, but has {} results", node.results.size());
     const std::multiset<NodeId>& readers = graph.readers(node.id);
-    if (readers.empty() || *readers.begin() != *readers.rbegin()) fail("it is fused, so exactly one node must read it");
+    if (readers.empty() || (has_several_readers(graph, node.id) && !meeting_point(graph, node.id)))
+        fail("it is fused, so exactly one node must read it, or elementwise ones that meet in one kernel");
     const Node& reader = graph.node(*readers.begin());
     if (graph.category(reader.id) == Category::Boundary || graph.category(reader.id) == Category::Control ||
         reader.annotations.placement == Placement::Folded)

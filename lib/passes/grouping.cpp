@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "graph/lower_kernel.hpp"
+#include "graph/meeting.hpp"
+#include "loop/walk.hpp"
 #include "passes/rewrite.hpp"
 #include "passes/transformations.hpp"
 
@@ -60,42 +63,90 @@ bool could_join(const Recorder<Graph>& recorder, const Node& producer, const Nod
     return recorder.ir().readers(producer.id).size() == 1 && !recorder.check(GroupWithReader{producer.id});
 }
 
+/// Whether an element of the node, with all that is fused into it, takes more than one expression.
+bool names_values(const Graph& graph, NodeId id) {
+    int statements = 0;
+    walk(lower_kernel(graph, id).kernel.body, [&](const Statement& each) { statements += each.as<Loop>() ? 0 : 1; });
+    return statements > 1;
+}
+
+/// Grows the chain of each node in turn.
+class Grouping {
+public:
+    explicit Grouping(Recorder<Graph>& recorder) : recorder_(recorder), graph_(recorder.ir()) {}
+
+    void grow(const Node& reader) {
+        const Category category = graph_.category(reader.id);
+        chains_[reader.id].heavy =
+            category == Category::Contraction || category == Category::Reduction || category == Category::Sequential;
+        for (const Value operand : reader.operands)
+            if (graph_.producer(operand).annotations.placement == Placement::Fused) count(operand.node, reader);
+        take_operands(reader);
+        if (category != Category::Elementwise || reader.annotations.policy.device != Device::Local) return;
+        while (const std::optional<NodeId> fork = find_fork(reader)) {
+            recorder_.apply(GroupWithReaders{*fork});
+            count(*fork, reader);
+        }
+    }
+
+private:
+    void count(NodeId joined, const Node& reader) {
+        Chain& chain = chains_.at(reader.id);
+        chain = {chain.heavy || chains_.at(joined).heavy, chain.size + chains_.at(joined).size};
+    }
+
+    bool pays(const Node& producer, const Node& reader) const {
+        const Chain &joining = chains_.at(producer.id), &chain = chains_.at(reader.id);
+        if (chain.size + joining.size > most_nodes_in_kernel) return false;
+        return joining.heavy ? !chain.heavy && heavy_chain_joins(graph_, producer, reader)
+                             : light_chain_joins(graph_, producer, reader);
+    }
+
+    void take_operands(const Node& reader) {
+        const auto can_join = [&](Value operand) {
+            return could_join(recorder_, graph_.producer(operand), reader) && pays(graph_.producer(operand), reader);
+        };
+        const auto heavy = std::ranges::find_if(
+            reader.operands, [&](Value operand) { return chains_.at(operand.node).heavy && can_join(operand); });
+        for (auto operand = reader.operands.begin(); operand != reader.operands.end(); ++operand) {
+            if (!can_join(*operand)) continue;
+            // Operands are computed in order, and a value that is named before a reduction keeps it from being tiled.
+            if (heavy != reader.operands.end() && operand < heavy && !is_view(graph_.producer(*operand)) &&
+                (reader.annotations.policy.device != Device::Local || names_values(graph_, operand->node)))
+                continue;
+            recorder_.apply(GroupWithReader{operand->node});
+            count(operand->node, reader);
+        }
+    }
+
+    /// A node whose readers meet at `meeting`, and that is worth computing there.
+    std::optional<NodeId> find_fork(const Node& meeting) const {
+        if (meeting.annotations.placement == Placement::Fused) return std::nullopt;
+        std::set<NodeId> seen;
+        for (std::vector<Value> pending = meeting.operands; !pending.empty();) {
+            const Node& node = graph_.producer(pending.back());
+            pending.pop_back();
+            if (!seen.insert(node.id).second) continue;
+            if (node.annotations.placement == Placement::Fused)
+                pending.insert(pending.end(), node.operands.begin(), node.operands.end());
+            else if (node.opcode != Opcode::Reshape && !recorder_.check(GroupWithReaders{node.id}) &&
+                     meeting_point(graph_, node.id) == meeting.id && pays(node, meeting) &&
+                     (chains_.at(node.id).heavy || !chains_.at(meeting.id).heavy))
+                return node.id;
+        }
+        return std::nullopt;
+    }
+
+    Recorder<Graph>& recorder_;
+    const Graph& graph_;
+    std::unordered_map<NodeId, Chain> chains_;
+};
+
 }  // namespace
 
 void group_kernels(Recorder<Graph>& recorder) {
-    const Graph& graph = recorder.ir();
-    std::unordered_map<NodeId, Chain> chains;
-    for (const NodeId id : graph.nodes()) {
-        const Node& reader = graph.node(id);
-        const Category category = graph.category(id);
-        Chain chain{category == Category::Contraction || category == Category::Reduction ||
-                    category == Category::Sequential};
-        const auto take = [&](const Chain& joining) {
-            chain = {chain.heavy || joining.heavy, chain.size + joining.size};
-        };
-
-        for (const Value operand : reader.operands)
-            if (graph.producer(operand).annotations.placement == Placement::Fused) take(chains.at(operand.node));
-        const auto can_join = [&](Value operand) {
-            const Node& producer = graph.producer(operand);
-            const Chain& joining = chains.at(producer.id);
-            if (!could_join(recorder, producer, reader) || chain.size + joining.size > most_nodes_in_kernel)
-                return false;
-            return joining.heavy ? !chain.heavy && heavy_chain_joins(graph, producer, reader)
-                                 : light_chain_joins(graph, producer, reader);
-        };
-        const auto heavy = std::ranges::find_if(
-            reader.operands, [&](Value operand) { return chains.at(operand.node).heavy && can_join(operand); });
-        for (auto operand = reader.operands.begin(); operand != reader.operands.end(); ++operand) {
-            // Operands are computed in order, and a value that is named before a reduction keeps it from being tiled.
-            const bool in_the_way =
-                heavy != reader.operands.end() && operand < heavy && !is_view(graph.producer(*operand));
-            if (in_the_way || !can_join(*operand)) continue;
-            recorder.apply(GroupWithReader{operand->node});
-            take(chains.at(operand->node));
-        }
-        chains[id] = chain;
-    }
+    Grouping grouping(recorder);
+    for (const NodeId id : recorder.ir().nodes()) grouping.grow(recorder.ir().node(id));
 }
 
 }  // namespace Mln

@@ -6,6 +6,15 @@
 
 namespace Mln {
 
+struct GroupWithReaders {
+    static constexpr std::string_view name = "GroupWithReaders";
+    NodeId producer = 0;
+
+    void declare(Arguments& arguments) { arguments.target(producer); }
+    Refusal check(const Graph& graph) const;
+    void apply(Graph& graph) const;
+};
+
 /// No kernel gets more than one contraction or reduction, so that a strategy has one loop nest to build around.
 void group_kernels(Recorder<Graph>& recorder);
 

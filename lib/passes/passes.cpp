@@ -112,9 +112,9 @@ const Registry<Graph>& graph_transformations() {
     static const auto registry =
         Registry<Graph>::of<ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes,
                             MergeReshapes, TransposeToReshape, SinkTranspose, FoldScale, FoldShift, GroupWithReader,
-                            KeepOnHost, UseOnlineAttention, NarrowResult, NarrowProducts, NarrowWeights,
-                            UseIntegerProducts, SplitToSlices, FuseDecoding, UseStreamedAttention, KeepBesideState,
-                            QuantizeOperand, QuantizeProducts, QuantizeTable>();
+                            GroupWithReaders, KeepOnHost, UseOnlineAttention, NarrowResult, NarrowProducts,
+                            NarrowWeights, UseIntegerProducts, SplitToSlices, FuseDecoding, UseStreamedAttention,
+                            KeepBesideState, QuantizeOperand, QuantizeProducts, QuantizeTable>();
     return registry;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/decoding.hpp"
+#include "graph/meeting.hpp"
 
 namespace Mln {
 namespace {
@@ -35,6 +36,17 @@ bool fits_one_recipe(const Graph& graph, const Node& node) {
         if (members.insert(member.id).second) std::ranges::copy(member.operands, std::back_inserter(pending));
     }
     return members.size() < most_nodes_in_recipe;
+}
+
+/// Gives a kernel of its own to each fused node before `id` whose readers no longer meet.
+void part_at_forks(Graph& graph, NodeId id) {
+    for (const Value operand : graph.node(id).operands) {
+        const Node& producer = graph.producer(operand);
+        if (!is_fused(producer)) continue;
+        if (has_several_readers(graph, producer.id) && !meeting_point(graph, producer.id))
+            graph.annotate(producer.id, {producer.annotations.policy, Placement::Own});
+        part_at_forks(graph, producer.id);
+    }
 }
 
 }  // namespace
@@ -179,7 +191,9 @@ NodeId replace_with_copy(Graph& graph, NodeId id, std::vector<Value> operands, c
 void remove_node(Graph& graph, NodeId id) {
     for (const Value operand : graph.node(id).operands) {
         const Node& producer = graph.producer(operand);
-        if (is_fused(producer)) graph.annotate(producer.id, {producer.annotations.policy, Placement::Own});
+        if (!is_fused(producer)) continue;
+        graph.annotate(producer.id, {producer.annotations.policy, Placement::Own});
+        part_at_forks(graph, producer.id);
     }
     graph.erase(id);
 }

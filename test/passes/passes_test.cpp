@@ -4,6 +4,7 @@
 
 #include "graph/lower.hpp"
 #include "graph/text.hpp"
+#include "loop/text.hpp"
 #include "passes/harness.hpp"
 #include "passes/permutation.hpp"
 
@@ -165,6 +166,42 @@ TEST(Grouping, PutsNoArithmeticBeforeAContraction) {
     const std::string output = R"( name "sub" %6 = CIRCLEOUTPUT(%5))";
     EXPECT_THAT(calls_of(parts + "%5 = SUB(%3, %4)" + output), ElementsAre("gelu", "fc sub"));
     EXPECT_THAT(calls_of(parts + "%5 = SUB(%4, %3)" + output), ElementsAre("fc gelu sub"));
+}
+
+TEST(Grouping, PutsArithmeticThatNamesNothingAnywhere) {
+    EXPECT_THAT(calls_of(R"(%1 = CIRCLEINPUT(shape = [n, 5]) %2 = WEIGHT(key = "w", shape = [7, 5])
+                            %3 = PAD(%1, before = [0, 0], after = [0, 2]) name "pad"
+                            %4 = FULLY_CONNECTED(%1, %2) name "fc" %5 = ADD(%3, %4) name "add" %6 = CIRCLEOUTPUT(%5))"),
+                ElementsAre("pad fc add"));
+}
+
+TEST(Grouping, MakesOneEpilogueOfPathsThatMeet) {
+    const std::string layer = R"(%1 = CIRCLEINPUT(shape = [n, 5]) %2 = WEIGHT(key = "w", shape = [5, 5])
+                                 %3 = FULLY_CONNECTED(%1, %2) name "fc" %4 = LOGISTIC(%3) name "gate" )";
+    EXPECT_THAT(calls_of(layer + R"(%5 = MUL(%4, %3) name "silu" %6 = CIRCLEOUTPUT(%5))"), ElementsAre("fc gate silu"));
+    EXPECT_THAT(calls_of(layer + R"(%5 = TANH(%4) name "tanh" %6 = SUB(%5, %3) name "sub" %7 = MUL(%6, %4) name "mul"
+                                    %8 = CIRCLEOUTPUT(%7))"),
+                ElementsAre("fc gate tanh sub mul"));
+    EXPECT_THAT(calls_of(layer + R"(%5 = SOFTMAX(%4) name "row" %6 = MUL(%5, %3) name "mul" %7 = CIRCLEOUTPUT(%6))"),
+                ElementsAre("fc", "gate", "row mul"));
+}
+
+TEST(GroupWithReaders, NamesTheValueOnceAndPartsWhenItsReadersDo) {
+    const std::string fork = "%1 = CIRCLEINPUT(shape = [n, 5]) %2 = EXP(%1) ",
+                      meet = " %3 = NEG(%2) fused %4 = MUL(%3, %2)";
+    expect_steps(fork + meet, {{"GroupWithReaders", {2}}}, fork + "fused" + meet);
+    const Kernel kernel = lower(graph_of(fork + "fused" + meet + " %5 = CIRCLEOUTPUT(%4)")).kernels.at(0);
+    EXPECT_THAT(text_of(kernel), testing::HasSubstr("= -shared * shared"));
+    const std::string arms = " %3 = NEG(%2) fused %4 = ABS(%2) fused %5 = MUL(%3, %4)";
+    expect_steps(fork + "fused" + arms, {{"DeadCode", {5}}}, fork + "%3 = NEG(%2) %4 = ABS(%2)");
+
+    const Request step{"GroupWithReaders", {2}};
+    expect_refusal(fork + "fused" + meet, step, "no kernel of its own");
+    expect_refusal(fork + "%3 = MUL(%2, %2)", step, "several readers");
+    expect_refusal(fork + "%3 = NEG(%2) %4 = MUL(%3, %2)", step, "do not meet");
+    expect_refusal(fork + "%3 = SOFTMAX(%2) fused %4 = MUL(%3, %2)", step, "do not meet");
+    expect_refusal(fork + "policy(device = cuda)" + meet, step, "different devices");
+    expect_refusal(fork + "policy(exact)" + meet, step, "different policies");
 }
 
 TEST(Grouping, CutsLongChains) {
