@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "schedule/panels.hpp"
+#include "schedule/cache_blocks.hpp"
+#include "schedule/prefetch.hpp"
 
 namespace Mln {
 namespace {
 
 /// Outside a reduction, a group of columns is worth a loop of its own if it fills vectors.
 constexpr int64_t least_block = 16;
-constexpr int64_t most_prefetches = 4;
 
 bool follows(const Schedule& s, const Access& access, ElementId loop) {
     return std::ranges::any_of(access.indices, [&](const Index& index) { return index.uses(s.loop(loop).variable); });
@@ -38,25 +38,6 @@ void copy_right(Schedule& s, const Contraction& c, ElementId around, int64_t lan
         const Loops copy = s.nest(s.apply(LocalStorage{around, buffer, layout}).in, LoopKind::Map);
         if (!copy.empty()) s.attempt(VectorizeTransform{copy.back(), lanes});
     }
-}
-
-/// Weights come from far away, and the first row tile to want a panel would wait for all of it. So all the passes over
-/// one panel fetch the next between them, a little in each of the reduction's `steps`.
-void prefetch_next_panel(Schedule& s, const std::string& buffer, const Grid& grid, const Loops& steps) {
-    if (grid.columns == no_loop || grid.rows == no_loop || steps.empty()) return;
-    const Site site = locate(s.kernel(), steps.back());
-    const Index panel = s.stride(occurrences(site.alone(), site.scope, buffer).front(), grid.columns).value_or(0);
-    const int64_t line = cache_line_bytes * 8 / bits_of(site.scope.buffers.at(buffer)->dtype);
-    Shape at, extents, most;
-    for (const ElementId loop : chain({{grid.sharing, grid.rows}, steps})) {
-        at.push_back(s.variable(loop));
-        most.emplace_back(s.most(loop));
-        extents.push_back(2 * s.least(loop) > s.most(loop) ? most.back() : s.extent(loop));
-    }
-    const Index progress = linearize(at, dense_strides(extents)) * ceil_div(panel, product(extents));
-    const Index next = (s.variable(grid.columns) + 1) * panel + progress;
-    for (int64_t i = std::min(ceil_div(panel, product(most) * line).evaluate({}), most_prefetches); i-- > 0;)
-        s.apply(SoftwarePrefetch{steps.back(), buffer, next + i * line});
 }
 
 /// The n of a subscript's term `variable / n`, if it has one.
@@ -153,26 +134,39 @@ Loops schedule_contraction(Schedule& s, const Contraction& c, const CpuTraits& c
     const ElementId row = s.collapse(c.rows);
     if (reuse) copy_right(s, c, chain({{*reuse, row, c.column}}).front(), lanes);
 
-    int64_t depth = 1;
-    for (const ElementId loop : c.reduction) depth *= s.most(loop);
-    const TileShape shape = best_tile({s.most(row), s.most(c.column)}, depth, lanes, cpu);
+    // A stage on its own can cut a deep reduction into parts, so its tile need not allow for the depth.
+    const TileShape shape = best_tile({s.most(row), s.most(c.column)}, reuse ? depth_of(s, c) : 1, lanes, cpu);
     Grid grid{s.tile(row, shape.rows), s.tile(c.column, shape.columns)};
+    const int64_t parts = reuse || grid.rows == no_loop ? 1 : depth_parts(s, c, shape, cpu);
+    const ElementId group = reuse ? no_loop : group_panels(s, c, shape, parts, grid, cpu);
     grid.outer = chain({{grid.columns}});
-    if (!reuse) block_rows(s, c, shape, grid, cpu);
-    s.reorder(chain({grid.outer, {grid.rows, row, c.column}}));
-    if (!reuse) copy_right(s, c, chain({{grid.rows, row, c.column}}).front(), lanes);
+    if (!reuse) block_rows(s, c, {shape.rows, shape.columns * s.most(group)}, grid, cpu);
+    Loops tiles = chain({{grid.rows, group}});
+    s.reorder(chain({grid.outer, tiles, {row, c.column}}));
+    if (!reuse) copy_right(s, c, chain({tiles, {row, c.column}}).front(), lanes);
 
-    const RegisterTile tile = hoist_reduction(s, {row, c.column}, c.reduction);
-    const Loops steps = unroll_reduction(s, c.reduction);
-    for (const std::string& buffer : c.packed_right)
-        if (s.attempt(PackConstant{c.step, buffer})) prefetch_next_panel(s, buffer, grid, steps);
+    const DepthLoops depth = cut_reduction(s, c.reduction, parts);
+    const RegisterTile tile = depth.outer.empty() ? hoist_reduction(s, {row, c.column}, c.reduction)
+                                                  : sum_in_parts(s, tiles, {row, c.column}, depth, lanes);
+    const Loops steps = unroll_reduction(s, depth.inner);
+    for (const std::string& buffer : c.packed_right) {
+        if (!s.attempt(PackConstant{c.step, buffer}) || grid.rows == no_loop || steps.empty()) continue;
+        if (depth.outer.empty())
+            prefetch_next_part(s, buffer, grid.columns, chain({{grid.sharing}, tiles, steps}));
+        else
+            prefetch_next_part(s, buffer, depth.outer.back(), chain({tiles, steps}));
+    }
+    if (!reuse && depth.outer.empty() && grid.rows != no_loop) {
+        prefetch_epilogue(s, tile, cpu);
+        for (const std::string& buffer : c.left) prefetch_next_rows(s, buffer, grid.rows, chain({{group}, steps}), cpu);
+    }
     for (const TileLoops& loops : {tile.clear, tile.update, tile.finish}) {
         s.unroll(loops.row);
         s.attempt(VectorizeTransform{loops.column, lanes});
     }
     // Whole tiles get code without tests or masks.
-    s.attempt(LoopPeeling{grid.rows, row});
-    s.attempt(LoopPeeling{grid.rows != no_loop ? grid.rows : grid.columns, c.column});
+    if (grid.rows != no_loop) s.attempt(LoopPeeling{tiles.front(), tile.update.row});
+    s.attempt(LoopPeeling{tiles.empty() ? grid.columns : tiles.back(), tile.update.column});
     return chain({c.batch, grid.outer});
 }
 

@@ -12,7 +12,14 @@ constexpr int64_t least_block_rows = 32;
 constexpr int64_t most_steps = 16;
 constexpr int64_t group_steps = 4;
 
-/// The bytes of `left` that one batch reads, at most.
+}  // namespace
+
+int64_t depth_of(const Schedule& s, const Contraction& c) {
+    int64_t depth = 1;
+    for (const ElementId loop : c.reduction) depth *= s.most(loop);
+    return depth;
+}
+
 int64_t left_bytes(const Schedule& s, const Contraction& c) {
     const Scope scope = locate(s.kernel(), c.step).scope;
     int64_t bytes = 0;
@@ -22,8 +29,6 @@ int64_t left_bytes(const Schedule& s, const Contraction& c) {
     for (const ElementId loop : c.batch) bytes /= s.most(loop);
     return bytes;
 }
-
-}  // namespace
 
 void block_rows(Schedule& s, const Contraction& c, TileShape shape, Grid& grid, const CpuTraits& cpu) {
     int64_t tasks = std::max<int64_t>(s.least(grid.columns), 1);

@@ -15,6 +15,11 @@ struct Grid {
     ElementId sharing = no_loop;  ///< The loop over blocks, if it is inside `columns`.
 };
 
+/// The steps of the reduction, at most.
+int64_t depth_of(const Schedule& s, const Contraction& c);
+/// The bytes of `left` that one batch reads, at most.
+int64_t left_bytes(const Schedule& s, const Contraction& c);
+
 /// Groups row tiles into blocks: small enough that a block's share of `left` fits the L2 cache, and that threads have
 /// enough pieces even at the smallest dimensions.
 void block_rows(Schedule& s, const Contraction& c, TileShape shape, Grid& grid, const CpuTraits& cpu);

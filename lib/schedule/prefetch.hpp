@@ -1,0 +1,23 @@
+// Asks for what a CPU kernel will soon need, where the processor would notice too late.
+#pragma once
+
+#include "schedule/cpu_strategy.hpp"
+#include "schedule/schedule.hpp"
+
+namespace Mln {
+
+/// Weights come from far away, and the first row tile to want a panel would wait for all of it. So the `passes` over
+/// one part of a packed constant fetch the next part between them, a little in each iteration of the last. `parts` is
+/// the innermost loop that goes from part to part.
+void prefetch_next_part(Schedule& s, const std::string& buffer, ElementId parts, const Loops& passes);
+
+/// The same for the left operand, if it is large and each tile of `rows` reads one stretch of it. The rows of a tile
+/// are read in turn, so they do not look like the one stream that they are.
+void prefetch_next_rows(Schedule& s, const std::string& buffer, ElementId rows, const Loops& passes,
+                        const CpuTraits& cpu);
+
+/// A tile's rows of the result, and of what its epilogue reads, lie far apart. This asks for them as the tile is
+/// cleared, so that they arrive while it is summed.
+void prefetch_epilogue(Schedule& s, const RegisterTile& tile, const CpuTraits& cpu);
+
+}  // namespace Mln
