@@ -2,6 +2,7 @@
 #include "ops/families.hpp"
 #include "ops/wide_result.hpp"
 #include "ops/window.hpp"
+#include "ops/winograd.hpp"
 
 namespace Mln {
 namespace {
@@ -174,7 +175,7 @@ Family convolution_operators() {
     const std::vector<OperandSpec> operands{{"input"}, {"filter"}, {"bias", optional_operand}};
     constexpr Category category = Category::Contraction;
     return {
-        {Opcode::Conv2D, category, operands, sliding(2), infer_convolution<4>, lower_convolution},
+        with_winograd({Opcode::Conv2D, category, operands, sliding(2), infer_convolution<4>, lower_convolution}),
         {Opcode::Conv3D, category, operands, sliding(3), infer_convolution<5>, lower_convolution},
         // The filter is [1, H, W, channels * multiplier].
         {Opcode::DepthwiseConv2D, category, operands, sliding(2), infer_convolution<4>, lower_depthwise},

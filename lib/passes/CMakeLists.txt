@@ -1,3 +1,3 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 mln_library(passes SOURCES ${sources}
-    PUBLIC mln_graph)
+    PUBLIC mln_graph PRIVATE mln_ops)

@@ -12,6 +12,7 @@
 #include "passes/quantization.hpp"
 #include "passes/rewrite.hpp"
 #include "passes/transformations.hpp"
+#include "passes/winograd.hpp"
 
 namespace Mln {
 namespace {
@@ -96,6 +97,7 @@ std::span<const GraphPass> graph_passes() {
         GraphPass{"common-subexpressions", merge_common_subexpressions},
         GraphPass{"dead-code", remove_dead_code},
         GraphPass{.name = "quantization", .run = quantize_tables, .required = true, .seldom = true, .calibrated = true},
+        GraphPass{.name = "winograd", .run = choose_winograd, .seldom = true},
         GraphPass{.name = "cpu-fallback", .run = fall_back_to_cpu, .seldom = true},
         GraphPass{.name = "online-attention", .run = choose_online_attention, .seldom = true},
         GraphPass{.name = "integer-products", .run = choose_integer_products, .seldom = true},
@@ -114,7 +116,7 @@ const Registry<Graph>& graph_transformations() {
                             MergeReshapes, TransposeToReshape, SinkTranspose, FoldScale, FoldShift, GroupWithReader,
                             GroupWithReaders, KeepOnHost, UseOnlineAttention, NarrowResult, NarrowProducts,
                             NarrowWeights, UseIntegerProducts, SplitToSlices, FuseDecoding, UseStreamedAttention,
-                            KeepBesideState, QuantizeOperand, QuantizeProducts, QuantizeTable>();
+                            KeepBesideState, QuantizeOperand, QuantizeProducts, QuantizeTable, UseWinograd>();
     return registry;
 }
 

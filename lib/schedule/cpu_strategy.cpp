@@ -5,6 +5,7 @@
 #include "loop/transformations/common.hpp"
 #include "schedule/contraction.hpp"
 #include "schedule/cpu_attention.hpp"
+#include "schedule/cpu_winograd.hpp"
 #include "schedule/interleaved_product.hpp"
 #include "schedule/parallel.hpp"
 #include "schedule/stage.hpp"
@@ -130,6 +131,7 @@ void schedule_steps(Schedule& s, const Loops& loops, const CpuTraits& cpu, doubl
 
 void schedule_for_cpu(Recorder<Kernel>& recorder, const CpuTraits& cpu) {
     Schedule s(recorder);
+    if (schedule_winograd(s, cpu)) return;
     if (!is_pipeline(s)) return schedule_steps(s, outermost_loops(s.kernel().body), cpu, least_parallel_work);
     const Loops stages = loops_in(s.kernel().body);
     if (stages.empty()) return;

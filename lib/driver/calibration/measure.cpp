@@ -55,7 +55,11 @@ std::vector<Probe> find_probes(const Graph& graph, std::span<const Factor> facto
 }
 
 Loaded build_in_f32(Graph graph, const Checkpoint& checkpoint, size_t jobs) {
-    edit_policies(graph, [](NodePolicy& policy) { policy.dtype.reset(); });
+    // Ranges, and so codes, must not depend on how Winograd's tiles round.
+    edit_policies(graph, [](NodePolicy& policy) {
+        policy.dtype.reset();
+        policy.winograd = false;
+    });
     return build_here(std::move(graph), checkpoint, graph_passes(), jobs);
 }
 

@@ -1,0 +1,206 @@
+// Costs are cycles of a typical core, not of the target's, so that one graph serves all the CPUs of an artifact.
+#include "passes/winograd.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ops/winograd.hpp"
+#include "passes/rewrite.hpp"
+
+namespace Mln {
+namespace {
+
+constexpr int64_t lanes = 8;
+/// Of a register tile, whose rows are tiles of the image, and whose columns are filters.
+constexpr int64_t usual_rows = 6, least_sums = 8, panel = 16;
+/// For a multiply-add of vectors, and for a vector that a transform loads, combines and stores.
+constexpr double product_cycles = 0.5, move_cycles = 1.2;
+/// For starting one of a transform's loops over channels.
+constexpr double loop_cycles = 6;
+/// What arrives in a cycle from the last cache, and from memory.
+constexpr double cached_bytes = 20, far_bytes = 6;
+/// A model with more weights than this finds none of them in a cache.
+constexpr double cached_model_bytes = 4 << 20;
+/// What a block's temporaries may take, if they are to stay in the second cache while weights stream through it.
+constexpr double near_bytes = 320 << 10;
+/// Fetching hides behind arithmetic, but for this share.
+constexpr double exposed = 0.25;
+/// Each point has to earn this, as it makes errors and weights larger. All of them together have to earn `least_gain`.
+constexpr double point_price = 0.01, least_gain = 0.15;
+/// The same for temporaries of `near_bytes`, which each thread adds to the workspace.
+constexpr double scratch_price = 0.02;
+/// An eighth point would save a few percent more, and double the error.
+constexpr int64_t most_points = 7;
+constexpr int64_t most_block_tiles = 36, most_block_filters = 64;
+/// What is bounded is not measured on images smaller than this, whose time is negligible.
+constexpr int64_t least_pixels = 16;
+
+int64_t pieces(int64_t whole, int64_t size) {
+    return (whole + size - 1) / size;
+}
+
+double real(int64_t count) {
+    return static_cast<double>(count);
+}
+
+double overlapped(double arithmetic, double fetching) {
+    return std::max(arithmetic, fetching) + exposed * std::min(arithmetic, fetching);
+}
+
+/// A convolution at one value of each dimension.
+struct Problem {
+    Shape result;
+    int64_t channels, filters;
+    bool is_fixed;
+    double weight_rate;  ///< The bytes of weights that arrive in a cycle, when they are first read.
+
+    int64_t pixels() const { return (result[0] * result[1] * result[2]).evaluate({}); }
+};
+
+double direct_cycles(const Problem& problem, const Winograd& plan) {
+    const double depth = real(plan.down.size * plan.across.size * problem.channels);
+    // Few filters are vectorised along the sum.
+    const double vectors = std::min(real(pieces(problem.filters, lanes)), 2 * real(problem.filters) / lanes);
+    return overlapped(real(problem.pixels()) * depth * vectors * product_cycles,
+                      4 * depth * real(problem.filters) / problem.weight_rate);
+}
+
+/// For one step of the sums of a block. Too few sums wait for each other, and a single vector waits for loads.
+double step_cycles(int64_t rows, int64_t filters) {
+    const int64_t vectors = pieces(filters, lanes), registers = pieces(rows, usual_rows);
+    const double sums = real(std::max(rows * vectors, least_sums * registers));
+    return (sums + real(vectors == 1 ? registers * 2 : 0) + 0.15 * real(registers * vectors)) * product_cycles;
+}
+
+double input_cycles(const Winograd& plan, int64_t depth) {
+    return 2 * real(plan.points() * pieces(depth, lanes)) * move_cycles +
+           2 * real(plan.down.points() + plan.across.points()) * loop_cycles;
+}
+
+double output_cycles(const Winograd& plan) {
+    const int64_t rows = plan.down.outputs, columns = plan.across.points();
+    return real((plan.points() + rows * columns + rows * plan.across.outputs) * pieces(plan.block_filters, lanes)) *
+               move_cycles +
+           real(columns + 2 * rows) * loop_cycles;
+}
+
+double winograd_cycles(const Problem& problem, const Winograd& plan, int64_t tiles) {
+    const int64_t blocks = pieces(tiles, plan.block_tiles), filter_blocks = problem.filters / plan.block_filters;
+    const int64_t depth = plan.depth(problem.channels), terms = depth * plan.across.pieces();
+    const int64_t rows = problem.is_fixed ? plan.block_tiles
+                                          : std::min(plan.block_tiles, round_up(pieces(tiles, blocks), 2).evaluate({}));
+
+    const double values = 4 * real(plan.points() * rows * depth),
+                 products = 4 * real(plan.points() * rows * plan.block_filters);
+    const double spilt = std::clamp((values + products) / near_bytes - 1, 0.0, 1.0);
+    const double traffic = spilt * (values * real(filter_blocks + 1) + products * real(filter_blocks)) / cached_bytes;
+    const double weights = 4 * real(plan.points() * terms * problem.filters);
+    const double again =
+        weights < near_bytes ? 0 : weights / (weights < 4 * cached_model_bytes ? cached_bytes : far_bytes);
+
+    const double multiplying =
+        real(plan.points() * (terms + 3) * filter_blocks) * step_cycles(rows, plan.block_filters);
+    const double transforms = real(rows + plan.across.lookahead()) * input_cycles(plan, depth) +
+                              real(rows * filter_blocks) * output_cycles(plan);
+    double cycles = overlapped(multiplying, weights / problem.weight_rate + traffic) +
+                    real(blocks - 1) * overlapped(multiplying, again + traffic) + real(blocks) * transforms;
+    if (plan.down.stride > 1 || plan.across.stride > 1)
+        cycles += real(problem.pixels() * plan.depth(1)) *
+                  (loop_cycles + real(pieces(problem.channels, lanes)) * 2 * move_cycles);
+    // Two threads share the blocks of tiles or those of filters. An odd one out leaves a thread idle.
+    const int64_t tasks = std::max(blocks, filter_blocks);
+    const double idle = 0.25 * real(tasks % 2) / real(tasks);
+    return cycles * (1 + idle + point_price * real(plan.down.points() + plan.across.points()) +
+                     scratch_price * std::min((values + products) / near_bytes, 2.0));
+}
+
+/// With the dimensions at their least, at their most, and between.
+std::vector<Problem> problems_of(const Graph& graph, const Node& node, double weight_rate) {
+    const Shape& result = shape_of(node);
+    const bool is_fixed = product(result).constant().has_value();
+    std::vector<Problem> problems;
+    for (const double position : {1.0, 0.5, 0.0}) {
+        std::map<std::string, Index> values;
+        for (const Dimension& each : graph.dimensions()) {
+            const double least = real(std::max<int64_t>(each.min, 1));
+            values[each.name] = std::llround(least * std::pow(real(each.max) / least, position));
+        }
+        Problem problem{
+            {}, graph.type(node.operands[0]).shape[3].evaluate({}), result[3].evaluate({}), is_fixed, weight_rate};
+        for (const Index& extent : result) problem.result.push_back(max(extent.substitute(values), 1));
+        if (problems.empty() || (!is_fixed && problem.pixels() >= least_pixels)) problems.push_back(problem);
+    }
+    return problems;
+}
+
+/// Blocks of whole panels, or else all filters.
+std::vector<int64_t> filter_blocks_for(int64_t filters) {
+    std::vector<int64_t> sizes;
+    for (int64_t size = panel; size <= most_block_filters; size += panel)
+        if (filters % size == 0) sizes.push_back(size);
+    return sizes.empty() ? std::vector{filters} : sizes;
+}
+
+/// A step, and its cost as a share of the direct convolution's.
+struct Choice {
+    std::optional<UseWinograd> step;
+    double share = 1 - least_gain;
+};
+
+void try_blocks(NodeId id, Winograd plan, std::span<const Problem> problems, Choice& best) {
+    std::vector<int64_t> tiles;
+    std::vector<double> direct;
+    for (const Problem& problem : problems) {
+        tiles.push_back(product(plan.tiles(problem.result)).evaluate({}));
+        direct.push_back(direct_cycles(problem, plan));
+    }
+    for (const int64_t filters : filter_blocks_for(problems[0].filters)) {
+        plan.block_filters = filters;
+        for (plan.block_tiles = 1; plan.block_tiles <= std::min(most_block_tiles, tiles[0]); ++plan.block_tiles) {
+            double mean = 0, worst = 0;
+            for (size_t i = 0; i < problems.size(); ++i) {
+                const double share = winograd_cycles(problems[i], plan, tiles[i]) / direct[i];
+                mean += share / real(std::ssize(problems));
+                worst = std::max(worst, share);
+            }
+            if (mean < best.share && worst <= 1)
+                best = {UseWinograd{id, plan.down.outputs, plan.across.outputs, plan.block_tiles, filters}, mean};
+        }
+    }
+}
+
+Choice best_choice(const Graph& graph, NodeId id, double weight_rate) {
+    const std::vector<Problem> problems = problems_of(graph, graph.node(id), weight_rate);
+    Choice best;
+    for (int64_t rows = 1; rows < most_points; ++rows) {
+        for (int64_t columns = 1; columns < most_points; ++columns) {
+            const Winograd plan = UseWinograd{id, rows, columns, 1, 1}.plan(graph);
+            if (!plan.fault(problems[0].filters) && std::max(plan.down.points(), plan.across.points()) <= most_points)
+                try_blocks(id, plan, problems, best);
+        }
+    }
+    return best;
+}
+
+double weight_rate_of(const Graph& graph) {
+    double bytes = 0;
+    for (const NodeId id : graph.nodes())
+        if (const Node& node = graph.node(id); node.opcode == Opcode::Weight)
+            bytes += real(bytes_of(node.results[0].dtype, shape_of(node)).constant().value_or(0));
+    return bytes <= cached_model_bytes ? cached_bytes : far_bytes;
+}
+
+}  // namespace
+
+void choose_winograd(Recorder<Graph>& recorder) {
+    const Graph& graph = recorder.ir();
+    const double weight_rate = weight_rate_of(graph);
+    for (const NodeId id : graph.nodes()) {
+        if (graph.node(id).opcode != Opcode::Conv2D || UseWinograd{id}.check_convolution(graph)) continue;
+        if (const Shape& filter = graph.type(graph.node(id).operands[1]).shape; filter[1] * filter[2] == 1) continue;
+        const Choice best = best_choice(graph, id, weight_rate);
+        if (best.step) recorder.apply(*best.step);
+    }
+}
+
+}  // namespace Mln

@@ -1,0 +1,123 @@
+// The lowering has chosen blocks that stay in the second cache. What is left is the epilogue, vectors for the
+// transforms, register tiles for the products, and threads.
+#include "schedule/cpu_winograd.hpp"
+
+#include <algorithm>
+
+#include "loop/transformations/inline_consumer.hpp"
+#include "schedule/panels.hpp"
+#include "schedule/parallel.hpp"
+#include "schedule/prefetch.hpp"
+#include "schedule/stage.hpp"
+
+namespace Mln {
+namespace {
+
+/// Threads share the blocks of filters only if there are this many, as they then meet twice in each block of tiles.
+constexpr int64_t least_shared_filter_blocks = 4;
+
+/// map blocks { allocate; map input { ... }  map filter_blocks { allocate; map points { ... }  map output { ... } } }
+struct WinogradLoops {
+    ElementId blocks, input, filter_blocks, points, output;
+};
+
+/// The two loops of a map that passes a temporary with strides from the one to the other, or else none.
+Loops halves_of(const Schedule& s, ElementId map) {
+    const Block& body = s.loop(map).body;
+    const bool has_form = s.loop(map).kind == LoopKind::Map && body.size() == 3 && body[0].as<Allocate>() &&
+                          !body[0].as<Allocate>()->buffer.strides.empty() && loops_in(body).size() == 2;
+    return has_form ? loops_in(body) : Loops{};
+}
+
+std::optional<WinogradLoops> match_winograd(const Schedule& s, ElementId stage) {
+    const Loops outer = halves_of(s, stage), inner = outer.empty() ? Loops{} : halves_of(s, outer[1]);
+    if (inner.empty()) return std::nullopt;
+    return WinogradLoops{stage, outer[0], outer[1], inner[0], inner[1]};
+}
+
+/// Moves the next stage behind the store of each result, if it is elementwise.
+void take_epilogue(Schedule& s, ElementId stage) {
+    const Loops stages = loops_in(s.kernel().body);
+    const auto next = std::ranges::find(stages, stage) + 1;
+    const Loops maps = next == stages.end() ? Loops{} : s.nest(*next, LoopKind::Map);
+    if (!maps.empty() && loops_in(s.loop(maps.back()).body).empty())
+        s.attempt(InlineConsumer{*next, target_of(s, stage)});
+}
+
+void vectorize_channels(Schedule& s, ElementId transform, const CpuTraits& cpu) {
+    const Block& body = s.loop(transform).body;
+    Loops inner = outermost_loops(body);
+    // An epilogue is handed its value in a scalar, which has to become a row first.
+    if (inner.empty() && body.size() > 2 && body[0].as<Allocate>() && s.allows(LoopDistribute{transform, body[2].id}))
+        inner = {transform, s.distribute(transform, body[2].id)};
+    if (inner.empty()) s.attempt(VectorizeTransform{transform, cpu.lanes(DType::Float32)});
+    for (const ElementId loop : inner) vectorize_channels(s, loop, cpu);
+}
+
+/// A ragged panel would be padded in each block and at each point, and its zeros fetched.
+TileShape tile_for(TileShape whole, int64_t lanes, const CpuTraits& cpu) {
+    TileShape shape = best_tile(whole, 1, lanes, cpu);
+    while (whole.columns % (2 * lanes) == 0 && whole.columns % shape.columns != 0)
+        shape = best_tile({whole.rows, shape.columns - lanes}, 1, lanes, cpu);
+    return shape;
+}
+
+/// The panels of all points follow each other in memory, so each asks for the next, across points and blocks.
+void schedule_products(Schedule& s, ElementId points, const CpuTraits& cpu) {
+    const std::optional<Contraction> c = match_contraction(s, points);
+    if (!c || c->rows.size() != 1) return;
+    const int64_t lanes = std::max<int64_t>(cpu.lanes(c->dtype), 2);
+    const ElementId row = c->rows.front();
+    const TileShape shape = tile_for({s.most(row), s.most(c->column)}, lanes, cpu);
+    const ElementId rows = s.tile(row, shape.rows), columns = s.tile(c->column, shape.columns);
+    s.reorder(chain({{columns, rows, row, c->column}}));
+
+    const RegisterTile tile = hoist_reduction(s, {row, c->column}, c->reduction);
+    const Loops passes = chain({{rows}, unroll_reduction(s, c->reduction)});
+    for (const std::string& buffer : c->packed_right) {
+        const bool is_near =
+            bytes_of(c->dtype, Scope(s.kernel()).buffers.at(buffer)->shape).constant() < cpu.l2_bytes / 4;
+        if (s.attempt(PackConstant{c->step, buffer}) && !passes.empty() && !is_near)
+            prefetch_next_part(s, buffer, columns != no_loop ? columns : points, passes);
+    }
+    for (const TileLoops& loops : {tile.clear, tile.update, tile.finish}) {
+        s.unroll(loops.row);
+        s.attempt(VectorizeTransform{loops.column, lanes});
+    }
+    s.attempt(LoopPeeling{rows, row});
+    s.attempt(LoopPeeling{rows != no_loop ? rows : columns, c->column});
+}
+
+/// Where blocks of tiles are few, threads share each one, and so read only their own part of the weights.
+void share_among_threads(Schedule& s, const WinogradLoops& loops) {
+    const int64_t filter_blocks = s.most(loops.filter_blocks);
+    if (s.most(loops.blocks) > 1 &&
+        (filter_blocks < least_shared_filter_blocks || s.least(loops.blocks) >= filter_blocks))
+        return parallelize(s, {loops.blocks});
+    parallelize(s, {loops.input});
+    parallelize(s, {loops.filter_blocks});
+}
+
+}  // namespace
+
+bool schedule_winograd(Schedule& s, const CpuTraits& cpu) {
+    const auto is_winograd = [&](ElementId stage) { return match_winograd(s, stage).has_value(); };
+    Loops convolutions = loops_in(s.kernel().body);
+    std::erase_if(convolutions, std::not_fn(is_winograd));
+    if (convolutions.empty()) return false;
+    for (const ElementId stage : convolutions) take_epilogue(s, stage);
+    for (const ElementId stage : loops_in(s.kernel().body)) {
+        const std::optional<WinogradLoops> loops = match_winograd(s, stage);
+        if (!loops) {
+            parallelize(s, schedule_stage(s, stage, cpu));
+            continue;
+        }
+        vectorize_channels(s, loops->input, cpu);
+        schedule_products(s, loops->points, cpu);
+        vectorize_channels(s, loops->output, cpu);
+        share_among_threads(s, *loops);
+    }
+    return true;
+}
+
+}  // namespace Mln
