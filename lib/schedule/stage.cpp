@@ -1,12 +1,14 @@
 #include "schedule/stage.hpp"
 
 #include "schedule/contraction.hpp"
+#include "schedule/few_columns.hpp"
 #include "schedule/vector_loops.hpp"
 
 namespace Mln {
 
 Loops schedule_stage(Schedule& s, ElementId stage, const CpuTraits& cpu, std::optional<ElementId> reuse) {
     stage = split_groups(s, stage);
+    if (const std::optional<Loops> maps = schedule_few_columns(s, stage, cpu)) return *maps;
     if (const auto contraction = match_contraction(s, stage)) return schedule_contraction(s, *contraction, cpu, reuse);
     Loops maps = s.nest(stage, LoopKind::Map);
     if (!maps.empty() && loops_in(s.loop(maps.back()).body).empty()) return schedule_elementwise(s, maps, cpu);

@@ -6,6 +6,7 @@
 #include "loop/transformations/compute_apart.hpp"
 #include "loop/transformations/dot_products.hpp"
 #include "loop/transformations/inline_consumer.hpp"
+#include "loop/transformations/partial_results.hpp"
 #include "loop/transformations/split_reduction.hpp"
 
 namespace Mln {
@@ -24,7 +25,7 @@ const Registry<Kernel>& loop_transformations() {
                              CUDAParallelizeNestedMap, GPUOffloadNestedLoop, GPULoopReordering, GPUConditionPropagation,
                              GPUConditionPropagationScope, TileVectorizer, SoftwarePipelining, TensorCoreTiling,
                              RedundantZeroInitElimination, StreamK, SplitReduction, InterleaveConstant, WidenStorage,
-                             DotProductTiling, ComputeApart>();
+                             DotProductTiling, ComputeApart, PartialResults>();
     return registry;
 }
 
