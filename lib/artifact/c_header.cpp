@@ -56,6 +56,15 @@ constexpr std::string_view volatile_rules =
     "   mapped from a file, as those in the object are, give the whole pages of this range to madvise(MADV_DONTNEED)\n"
     "   after a call.";
 
+constexpr std::string_view stack_rules =
+    "The most stack that a call of any function here takes. Add what the code that it calls or that interrupts it\n"
+    "   needs: memcpy, memmove and memset, the compiler's builtins, and the context's callbacks. A worker of\n"
+    "   parallel_for needs no more.";
+
+constexpr std::string_view variant_rules =
+    "The values of context->variant. The init function picks the last that the CPU runs, but none beyond a value that\n"
+    "   is there already. Every size in this header holds for them all.";
+
 /// Escapes whatever could end a comment, nest one, form a trigraph, or is not printable ASCII.
 std::string comment_text(std::string_view text) {
     std::string safe;
@@ -108,6 +117,7 @@ public:
         line("{}", extent_functions);
         line("#ifdef __cplusplus\nextern \"C\" {{\n#endif\n");
         write_model();
+        write_variants();
         if (metadata_.gpu) write_device_code(*metadata_.gpu);
         for (const Metadata::Entrypoint& entry : metadata_.entrypoints) write_entrypoint(entry);
         if (!metadata_.states.empty()) write_state();
@@ -144,6 +154,10 @@ private:
         line("int {}_init(mln_context* context);\n", metadata_.name);
         define(prefix_,
                {{"_WEIGHT_BYTES", metadata_.weight_bytes}, {"_DIMENSION_COUNT", std::ssize(metadata_.dimensions)}});
+        if (metadata_.stack_bytes != 0) {
+            line("\n/* {} */", stack_rules);
+            define(prefix_, {{"_STACK_BYTES", metadata_.stack_bytes}});
+        }
         if (metadata_.volatile_bytes != 0) {
             line("\n/* {} */", volatile_rules);
             define(prefix_ + "_VOLATILE",
@@ -156,6 +170,19 @@ private:
                                                                     {"_MAX", dimension.max},
                                                                     {"_MULTIPLE_OF", dimension.multiple_of}});
         }
+    }
+
+    void write_variants() {
+        if (metadata_.cpus.size() > 1) {
+            line("\n/* {} */", variant_rules);
+            for (int64_t number = 0; const std::string& cpu : metadata_.cpus)
+                define(prefix_ + "_VARIANT" + macro_words(cpu), {{"", ++number}});
+        }
+        if (metadata_.extensions.empty()) return;
+        line("\n/* Which of the extensions that the code uses this CPU lacks: the sum of their bits. */");
+        line("uint64_t {}_missing_extensions(void);", metadata_.name);
+        for (int bit = 0; const std::string& extension : metadata_.extensions)
+            define(prefix_ + "_EXTENSION" + macro_words(extension), {{"", int64_t{1} << bit++}});
     }
 
     void write_device_code(const Metadata::Gpu& gpu) {

@@ -88,7 +88,7 @@ struct Metadata {
     std::string name;  ///< A C identifier.
     std::string compiler_version;
     std::string triple;
-    std::vector<std::string> cpus;
+    std::vector<std::string> cpus;      ///< The variants, oldest first.
     std::vector<Dimension> dimensions;  ///< In the order of the entrypoints' `dimensions` argument.
     int64_t weight_bytes = 0;
     std::vector<Entrypoint> entrypoints;  ///< The first is the default.
@@ -98,12 +98,20 @@ struct Metadata {
     std::vector<State> states;  ///< In the order of their offsets.
     /// The dimensions that say how much of a state is in use. A call that would exceed one gives MLN_STATE_FULL.
     std::vector<Dimension> capacities;
+    /// What any variant needs beyond its architecture, by the bits of NAME_missing_extensions.
+    std::vector<std::string> extensions;
+    std::vector<uint64_t> needs;  ///< For each variant, the bits of those that it needs.
+    int64_t stack_bytes = 0;      ///< The most that a call takes in the model's own functions; 0 if that is not known.
 
     bool operator==(const Metadata&) const = default;
 };
 
 /// As in "f32 [batch, 3, 224, 224]".
 std::string type_text(const Metadata::Port& port);
+/// Those of the metadata's extensions whose bits are set.
+std::vector<std::string> extensions_in(const Metadata& metadata, uint64_t bits);
+/// Whether the code is for a machine without an operating system, which no runtime loads.
+bool is_bare_metal(const Metadata& metadata);
 /// Entrypoints share one state, of this size.
 int64_t state_bytes(const Metadata& metadata);
 /// A line for each tensor of the state, and one for its size. Builds whose lines are equal can take each other's state.

@@ -168,6 +168,8 @@ static void to_json(Json& json, const Metadata& metadata) {
         json.update({{"volatile_offset", metadata.volatile_offset}, {"volatile_bytes", metadata.volatile_bytes}});
     if (!metadata.states.empty()) json["states"] = metadata.states;
     if (!metadata.capacities.empty()) json["capacities"] = metadata.capacities;
+    if (!metadata.extensions.empty()) json.update({{"extensions", metadata.extensions}, {"needs", metadata.needs}});
+    if (metadata.stack_bytes != 0) json["stack_bytes"] = metadata.stack_bytes;
 }
 
 static void from_json(const Json& json, Metadata& metadata) {
@@ -187,6 +189,12 @@ static void from_json(const Json& json, Metadata& metadata) {
     if (json.contains("states")) json.at("states").get_to(metadata.states);
     if (json.contains("capacities")) json.at("capacities").get_to(metadata.capacities);
     for (Dimension& dimension : metadata.capacities) dimension.found = true;
+    if (json.contains("extensions")) {
+        json.at("extensions").get_to(metadata.extensions);
+        json.at("needs").get_to(metadata.needs);
+        if (metadata.needs.size() != metadata.cpus.size()) fail("it does not say what each of its CPUs needs");
+    }
+    metadata.stack_bytes = json.value("stack_bytes", int64_t{0});
     if (metadata.entrypoints.empty()) fail("the model has no entrypoint");
 }
 

@@ -7,6 +7,7 @@
 #include "codegen/cpu/host_emitter.hpp"
 #include "codegen/link.hpp"
 #include "codegen/machine.hpp"
+#include "codegen/stack_bound.hpp"
 
 namespace Mln {
 namespace {
@@ -21,22 +22,33 @@ void move_weights_far(llvm::Module& module) {
 
 }  // namespace
 
-Code compile(const Program& program, const std::string& name, const Target& target, const CodeOptions& options) {
-    const Machine machine(target.triple, baseline_cpu(target.architecture));
+Code compile(std::span<const Variant> variants, const std::string& name, const CodeOptions& options) {
+    const Target& target = variants.front().target;
+    const InstructionSet baseline = baseline_instructions(target);
+    const Machine machine(target.triple, baseline.cpu, baseline.features);
     llvm::LLVMContext context;
     llvm::Module module(name, context);
     machine.adopt(module);
-    DeviceCode device = emit_program(module, program, name, target);
+    DeviceCode device = emit_program(module, variants, name);
     if (options.weight_bytes > most_near_weight_bytes && target.architecture == Target::Architecture::X86)
         move_weights_far(module);
     machine.run_passes(module, clean_up_passes);
 
-    Code code{machine.object(module)};
+    Code code;
+    {
+        const FrameSizes frames(module);
+        code.object = machine.object(module);
+        code.stack_bytes = frames.stack_bound();
+    }
     if (options.assembly) code.assembly = machine.assembly(module);
     if (options.llvm_ir) llvm::raw_string_ostream(code.llvm_ir) << module;
     code.ptx = std::move(device.ptx);
     code.device_llvm_ir = std::move(device.llvm_ir);
     return code;
+}
+
+Code compile(const Program& program, const std::string& name, const Target& target, const CodeOptions& options) {
+    return compile(std::array{Variant{program, target}}, name, options);
 }
 
 }  // namespace Mln

@@ -1,8 +1,7 @@
 // From a host program to machine code. This header and link.hpp show nothing of LLVM.
 #pragma once
 
-#include "codegen/target.hpp"
-#include "loop/host.hpp"
+#include "codegen/variant.hpp"
 
 namespace Mln {
 
@@ -16,9 +15,11 @@ struct Code {
     std::string object;  ///< Relocatable ELF, without the weights.
     std::string llvm_ir, assembly;
     std::string ptx, device_llvm_ir;  ///< Empty if no kernel is on cuda.
+    int64_t stack_bytes = 0;          ///< The most that a call of an exported function takes. See FrameSizes.
 };
 
-/// Takes a program in which every buffer has its place. Exported symbols start with `name`.
+/// Takes programs in which every buffer has its place, the oldest CPU's first. Exported symbols start with `name`.
+Code compile(std::span<const Variant> variants, const std::string& name, const CodeOptions& options = {});
 Code compile(const Program& program, const std::string& name, const Target& target, const CodeOptions& options = {});
 
 }  // namespace Mln

@@ -1,5 +1,6 @@
 #include "codegen/frame.hpp"
 
+#include <llvm/IR/Module.h>
 #include <mln/c/abi.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@ using llvm::Value;
 Frame::Frame(llvm::Function* function, Ranges ranges)
     : builder(llvm::BasicBlock::Create(function->getContext(), "entry", function)),
       ranges(std::move(ranges)),
+      narrows_indices(size_type()->getBitWidth() == 32),
       outer_variables_(this->ranges.size()) {}
 
 bool Frame::is_at_least(int64_t least, const Index& value) {
@@ -80,11 +82,24 @@ Value* Frame::field(llvm::Type* type, Value* base, size_t offset) {
     return builder.CreateLoad(type, builder.CreateConstGEP1_64(builder.getInt8Ty(), base, offset));
 }
 
+llvm::IntegerType* Frame::size_type() const {
+    return module().getDataLayout().getIntPtrType(builder.getContext());
+}
+
+Value* Frame::word_address(Value* base, size_t offset_here) {
+    return builder.CreateConstGEP1_64(size_type(), base, offset_here / sizeof(void*));
+}
+
+Value* Frame::word(llvm::Type* type, Value* base, size_t offset_here) {
+    return builder.CreateLoad(type, word_address(base, offset_here));
+}
+
 Value* Frame::stack(llvm::Type* type, int64_t count, const std::string& name) {
     llvm::BasicBlock& entry = function()->getEntryBlock();
     llvm::AllocaInst* memory =
         Builder(&entry, entry.begin()).CreateAlloca(llvm::ArrayType::get(type, count), nullptr, name);
-    memory->setAlignment(llvm::Align(MLN_ALIGNMENT));
+    // A Cortex-M has no vectors to align, and no stack to spare.
+    if (!module().getTargetTriple().isThumb()) memory->setAlignment(llvm::Align(MLN_ALIGNMENT));
     return memory;
 }
 

@@ -17,7 +17,8 @@ public:
     Ranges ranges;
     /// Variables and buffers by name. The emitter's own entries start with a dot.
     std::map<std::string, llvm::Value*> values;
-    /// Works out an index in 32 bits where the ranges prove that it fits. A GPU's registers have no more.
+    /// Works out an index in 32 bits where the ranges prove that it fits. The registers of a GPU or of a Cortex-M
+    /// have no more.
     bool narrows_indices = false;
 
     llvm::Function* function() const { return builder.GetInsertBlock()->getParent(); }
@@ -29,6 +30,12 @@ public:
     llvm::Value* address(llvm::Type* element, llvm::Value* base, const Index& offset);
     /// Loads from some bytes into a structure.
     llvm::Value* field(llvm::Type* type, llvm::Value* base, size_t offset);
+    /// The target's size_t.
+    llvm::IntegerType* size_type() const;
+    /// In an array or structure whose members all have the size of a pointer, as mln_context's do, the member that
+    /// lies at this offset on the machine that mlnc runs on.
+    llvm::Value* word_address(llvm::Value* base, size_t offset_here);
+    llvm::Value* word(llvm::Type* type, llvm::Value* base, size_t offset_here);
     /// Memory for the whole call.
     llvm::Value* stack(llvm::Type* type, int64_t count, const std::string& name);
 

@@ -5,6 +5,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Support/raw_ostream.h>
+#include <llvm/Target/TargetMachine.h>
 
 #include "support/diagnostic.hpp"
 
@@ -33,6 +34,8 @@ Machine::Machine(std::string triple, const std::string& cpu, const std::string& 
     machine_.reset(LLVMCreateTargetMachine(backend, triple_.c_str(), cpu.c_str(), features.c_str(),
                                            LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault),
                    LLVMDisposeTargetMachine);
+    // On 32-bit Arm, this calls memcpy and its like by their C names, which any firmware has, and not __aeabi_memcpy.
+    reinterpret_cast<llvm::TargetMachine*>(machine_.get())->Options.EABIVersion = llvm::EABI::GNU;
 }
 
 void Machine::adopt(llvm::Module& module) const {

@@ -7,7 +7,7 @@
 namespace Mln {
 
 struct Target {
-    enum class Architecture { X86, Arm };
+    enum class Architecture { X86, Arm, CortexM };
 
     Architecture architecture = Architecture::X86;
     std::string triple;
@@ -22,10 +22,23 @@ struct Target {
 /// With neither, this machine. With only a foreign triple, its baseline. Throws Error for what it does not know.
 Target find_target(const std::optional<std::string>& triple = {}, const std::optional<std::string>& cpu = {});
 
+/// Whether a machine that runs `newer` also runs what is compiled for `older`.
+bool includes(const Target& newer, const Target& older);
+
 /// Takes a name such as "sm_80". Throws Error for one that it does not know, or that is too old.
 GpuTraits find_gpu(const std::string& name);
 
 /// The CPU that every machine of an architecture is at least.
 const char* baseline_cpu(Target::Architecture architecture);
+
+/// How LLVM is told which instructions it may use.
+struct InstructionSet {
+    std::string cpu, features;
+};
+
+/// That of the kernels.
+InstructionSet instructions_of(const Target& target);
+/// That of the code that runs before the CPU has been checked.
+InstructionSet baseline_instructions(const Target& target);
 
 }  // namespace Mln

@@ -2,7 +2,7 @@
 mln_library(inputs SOURCES arrays.cpp inputs.cpp PUBLIC mln_loop mln_manifest mln_runtime)
 
 mln_library(driver
-    SOURCES build.cpp deployment.cpp describe.cpp inspect.cpp loaded_kernels.cpp opt.cpp outputs.cpp pipeline.cpp weights.cpp
+    SOURCES build.cpp cpu_list.cpp microcontroller.cpp deployment.cpp describe.cpp inspect.cpp loaded_kernels.cpp opt.cpp outputs.cpp pipeline.cpp weights.cpp
         calibration/calibrate.cpp calibration/measure.cpp calibration/nudges.cpp calibration/sample_files.cpp
         calibration/statistics.cpp probes.cpp
         verify/counterparts.cpp verify/lockstep.cpp verify/module_errors.cpp verify/module_results.cpp verify/referee.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "driver/calibration/calibrate.hpp"
+#include "driver/cpu_list.hpp"
 #include "frontend/formats/formats.hpp"
 #include "frontend/import/model_file.hpp"
 #include "manifest/flags.hpp"
@@ -47,34 +48,16 @@ void apply_flags(Plan& plan, const BuildOptions& options) {
         for (PolicyRule& rule : plan.policies) rule.policy.simulated = false;
 }
 
-/// Points a fault at the line of the manifest that caused it.
-auto located(const Location& location, const auto& find) {
-    try {
-        return find();
-    } catch (const Error& error) {
-        Diagnostic diagnostic = error.diagnostics().front();
-        diagnostic.location = location;
-        throw Error(std::move(diagnostic));
-    }
-}
-
-Target located(const Location& location, const std::optional<std::string>& triple, std::span<const std::string> cpus) {
-    return located(location, [&] { return target_from_flags(triple, cpus); });
-}
-
-Target choose_target(const TargetPlan& plan, const BuildOptions& options) {
-    std::optional<std::string> triple = options.triple;
+std::vector<Target> choose_targets(const TargetPlan& plan, const BuildOptions& options) {
+    const Target planned =
+        plan.triple ? located(plan.triple->location, [&] { return find_target(plan.triple->value); }) : find_target();
+    const Target target = options.triple ? find_target(options.triple) : planned;
+    std::vector<Located<std::string>> cpus;
+    cpus.reserve(options.cpus.size());
+    for (const std::string& cpu : options.cpus) cpus.push_back({cpu});
     // The manifest's CPUs are for the manifest's triple.
-    if (triple &&
-        find_target(triple).architecture !=
-            (plan.triple ? located(plan.triple->location, plan.triple->value, {}) : find_target()).architecture)
-        return target_from_flags(triple, options.cpus);
-    if (!triple && plan.triple) triple = located(plan.triple->location, plan.triple->value, {}).triple;
-    if (!options.cpus.empty() || plan.cpus.empty()) return target_from_flags(triple, options.cpus);
-    std::vector<std::string> cpus;
-    cpus.reserve(plan.cpus.size());
-    for (const Located<std::string>& cpu : plan.cpus) cpus.push_back(cpu.value);
-    return located(plan.cpus.back().location, triple, cpus);
+    if (cpus.empty() && target.architecture == planned.architecture) cpus = plan.cpus;
+    return find_targets(target.triple, cpus, options.warn);
 }
 
 void choose_gpu(const Plan& plan, const BuildOptions& options, PipelineOptions& pipeline) {
@@ -109,9 +92,7 @@ std::set<std::string> disabled_passes(const Plan& plan, const BuildOptions& opti
 
 Target target_from_flags(const std::optional<std::string>& triple, std::span<const std::string> cpus) {
     if (cpus.size() > 1)
-        throw Error(Diagnostic{"several CPUs in one build are not supported by this release",
-                               {},
-                               {"name the oldest that the model must run on"}});
+        throw Error(Diagnostic{"a kernel is scheduled for one CPU at a time", {}, {"give --cpu one name"}});
     return find_target(triple, cpus.empty() ? std::nullopt : std::optional(cpus.front()));
 }
 
@@ -130,7 +111,9 @@ Subject load_subject(const BuildOptions& options) {
         fail("-O0 takes no steps and --replay takes the record's; give one of them");
     const Plan plan = plan_for(options);
 
-    PipelineOptions pipeline{choose_target(plan.target, options), disabled_passes(plan, options)};
+    const std::vector<Target> targets = choose_targets(plan.target, options);
+    PipelineOptions pipeline{targets.front(), disabled_passes(plan, options)};
+    pipeline.newer_targets.assign(targets.begin() + 1, targets.end());
     choose_gpu(plan, options, pipeline);
     pipeline.jobs = options.jobs > 0 ? options.jobs : available_cpus();
     if (options.replay) pipeline.replay = parse_record(read_file(*options.replay), options.replay->string());

@@ -42,7 +42,7 @@ Subject load_subject(const BuildOptions& options);
 
 BuildResult build(const BuildOptions& options);
 
-/// The target that `--target` and `--cpu` name.
+/// The one target that `--target` and `--cpu` name.
 Target target_from_flags(const std::optional<std::string>& triple, std::span<const std::string> cpus);
 
 }  // namespace Mln

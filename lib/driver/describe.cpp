@@ -68,8 +68,7 @@ private:
 
 Metadata::Entrypoint describe(const Host::Function& function, const Compilation& compilation, const Kernels& kernels) {
     const auto bound = [&](const Index& bytes) { return bound_of(bytes, compilation.program, function); };
-    Metadata::Entrypoint entrypoint{
-        function.name, {}, {}, bound(function.state_bytes), bound(function.shared_bytes), bound(function.worker_bytes)};
+    Metadata::Entrypoint entrypoint{function.name, {}, {}, bound(function.state_bytes)};
     entrypoint.device_bytes = bound(function.device_bytes);
     for (const Host::Buffer& buffer : function.buffers) {
         const Metadata::Port port{
@@ -111,6 +110,20 @@ void describe_state(const Program& program, Metadata& metadata) {
                          [&](const Dimension& dimension) { return fills.contains(dimension.name); });
 }
 
+/// What each needs, and a workspace that is enough for all.
+void describe_variants(std::span<const Variant> variants, Metadata& metadata) {
+    metadata.extensions = extensions_of(variants);
+    for (const auto& [program, target] : variants) {
+        if (!metadata.extensions.empty()) metadata.needs.push_back(bits_among(metadata.extensions, target));
+        for (size_t i = 0; i < program.functions.size(); ++i) {
+            const Host::Function& function = program.functions[i];
+            Metadata::Entrypoint& entry = metadata.entrypoints[i];
+            entry.shared_bytes = std::max(entry.shared_bytes, bound_of(function.shared_bytes, program, function));
+            entry.worker_bytes = std::max(entry.worker_bytes, bound_of(function.worker_bytes, program, function));
+        }
+    }
+}
+
 }  // namespace
 
 Metadata describe(const Compilation& compilation, const PipelineOptions& pipeline, const std::string& name) {
@@ -126,6 +139,7 @@ Metadata describe(const Compilation& compilation, const PipelineOptions& pipelin
     for (size_t i = 0; i < metadata.entrypoints.size(); ++i)
         add_encodings(metadata.entrypoints[i], compilation.graph, compilation.graph.entrypoints()[i].region);
     describe_state(program, metadata);
+    describe_variants(variants_of(compilation, pipeline), metadata);
     std::erase_if(metadata.dimensions, std::mem_fn(&Dimension::found));
     if (uses_gpu(program))
         metadata.gpu =

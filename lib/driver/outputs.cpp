@@ -7,6 +7,7 @@
 #include "codegen/compile.hpp"
 #include "codegen/link.hpp"
 #include "driver/describe.hpp"
+#include "driver/microcontroller.hpp"
 #include "driver/weights.hpp"
 #include "report/placement_summary.hpp"
 #include "report/report.hpp"
@@ -26,7 +27,7 @@ Generated generate(const Compilation& compilation, const Checkpoint& checkpoint,
     Generated generated;
     run_jobs(2, pipeline.jobs, [&](size_t job) {
         if (job == 0)
-            generated.code = compile(compilation.program, options.name, pipeline.target,
+            generated.code = compile(variants_of(compilation, pipeline), options.name,
                                      {options.emits("ll"), options.emits("asm"), compilation.constants.bytes});
         if (job == 1) generated.recipes.emplace(compilation.constants, compilation.graph, checkpoint);
     });
@@ -52,10 +53,12 @@ Path write_only_artifact(const Compilation& compilation, const Checkpoint& check
 
 BuildResult write_outputs(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
                           const OutputOptions& options) {
+    Metadata metadata = describe(compilation, pipeline, options.name);
+    if (pipeline.target.traits.is_small) require_32_bit_sizes(metadata);
     const TemporaryFolder staging(options.folder);
     auto [code, recipes] = generate(compilation, checkpoint, pipeline, options);
+    metadata.stack_bytes = code.stack_bytes;
 
-    const Metadata metadata = describe(compilation, pipeline, options.name);
     BuildResult result{{}, report_json(metadata, compilation.record, options.formats), placement_summary(metadata)};
     const auto output = [&](const char* suffix) {
         result.files.push_back(options.folder / (options.name + suffix));

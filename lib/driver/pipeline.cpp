@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "driver/microcontroller.hpp"
 #include "frontend/import/known.hpp"
 #include "graph/lower.hpp"
 #include "graph/text.hpp"
@@ -15,6 +16,7 @@
 #include "schedule/shared_layouts.hpp"
 #include "schedule/volatile_constants.hpp"
 #include "support/jobs.hpp"
+#include "support/lexer.hpp"
 
 namespace Mln {
 namespace {
@@ -73,6 +75,7 @@ Graph transform_graph(Graph graph, const PipelineOptions& options, Record& recor
     for (const GraphPass& pass : options.optimizer.passes) {
         if (options.replay || (!pass.required && options.disabled.contains(std::string(pass.name)))) continue;
         if (pass.calibrated && !options.calibrate) continue;
+        if (options.target.traits.is_small && is_skipped_on_microcontrollers(pass.name)) continue;
         const size_t steps_before = recorder.steps().size();
         if (pass.calibrated) options.calibrate(recorder);
         pass.run(recorder);
@@ -85,10 +88,16 @@ Graph transform_graph(Graph graph, const PipelineOptions& options, Record& recor
 /// A kernel that the record does not list takes no steps, so that a record can be cut short.
 void take_recorded_steps(const Record& replay, std::vector<KernelRecord>& kernels) {
     for (const KernelRecord& recorded : replay.kernels) {
-        const auto kernel = std::ranges::find(kernels, recorded.hash, &KernelRecord::hash);
-        if (kernel != kernels.end())
-            kernel->steps.insert(kernel->steps.end(), recorded.steps.begin(), recorded.steps.end());
-        else if (!recorded.steps.empty())
+        if (!recorded.cpu.empty() && std::ranges::count(replay.cpus, recorded.cpu) == 0)
+            fail("the record has steps for the CPU {}, which its target does not list", quote(recorded.cpu));
+        bool is_made = false;
+        for (KernelRecord& kernel : kernels) {
+            if (kernel.hash != recorded.hash) continue;
+            is_made = true;
+            if (recorded.cpu.empty() || kernel.cpu.empty() || recorded.cpu == kernel.cpu)
+                kernel.steps.insert(kernel.steps.end(), recorded.steps.begin(), recorded.steps.end());
+        }
+        if (!is_made && !recorded.steps.empty())
             fail("the record has steps for kernel {} ({}), which its graph steps do not make", recorded.name,
                  recorded.hash);
     }
@@ -101,12 +110,13 @@ void replay_steps(Recorder<Kernel>& recorder, const std::vector<Step>& steps, co
         Replayer(*options.optimizer.loop_registry).replay(recorder, steps, "kernel " + recorder.ir().name);
 }
 
-void choose_steps(Recorder<Kernel>& recorder, const SharedLayouts& layouts, const PipelineOptions& options) {
+void choose_steps(Recorder<Kernel>& recorder, const SharedLayouts& layouts, const CpuTraits& cpu,
+                  const PipelineOptions& options) {
     const bool optimizes = !options.disabled.contains(schedule_pass);
     if (recorder.ir().device == Device::Local) {
         if (!optimizes) return;
         for (const InterleaveConstant& layout : layouts.at(recorder.ir().name)) recorder.try_apply(layout);
-        options.optimizer.schedule(recorder, options.target.traits);
+        options.optimizer.schedule(recorder, cpu);
     } else if (optimizes) {
         options.optimizer.schedule_on_gpu(recorder, options.target.gpu);
     } else {
@@ -114,20 +124,49 @@ void choose_steps(Recorder<Kernel>& recorder, const SharedLayouts& layouts, cons
     }
 }
 
-void schedule_kernels(Program& program, const PipelineOptions& options, Record& record, const Dumps& dumps) {
-    for (const Kernel& kernel : program.kernels) record.kernels.push_back({structural_hash(kernel), kernel.name});
+/// Gives the program as it is scheduled for each CPU. The record lists the kernels of one CPU after another's.
+std::vector<Program> schedule_kernels(const Program& lowered, const PipelineOptions& options, Record& record,
+                                      const Dumps& dumps) {
+    const std::vector<Target> targets = options.targets();
+    const size_t count = lowered.kernels.size();
+    std::vector<SharedLayouts> layouts;
+    layouts.reserve(targets.size());
+    for (const Target& target : targets) {
+        for (const Kernel& kernel : lowered.kernels)
+            record.kernels.push_back({structural_hash(kernel), kernel.name, {}, targets.size() > 1 ? target.cpu : ""});
+        layouts.push_back(shared_layouts(lowered, target.traits));
+    }
     if (options.replay) take_recorded_steps(*options.replay, record.kernels);
-    const SharedLayouts layouts = shared_layouts(program, options.target.traits);
-    run_jobs(program.kernels.size(), options.jobs, [&](size_t i) {
-        Recorder<Kernel> recorder(program.kernels[i]);
-        dumps.follow(recorder);
-        if (options.replay)
-            replay_steps(recorder, record.kernels[i].steps, options);
-        else
-            choose_steps(recorder, layouts, options);
-        record.kernels[i].steps = recorder.steps();
-        program.kernels[i] = recorder.ir();
+
+    std::vector<Program> programs(targets.size(), lowered);
+    run_jobs(count, options.jobs, [&](size_t kernel) {
+        std::vector recorders(targets.size(), Recorder<Kernel>(lowered.kernels[kernel]));
+        const auto entry = [&](size_t variant) -> KernelRecord& { return record.kernels[variant * count + kernel]; };
+        for (size_t variant = 0; variant < targets.size(); ++variant) {
+            dumps.follow(recorders[variant], entry(variant).cpu);
+            if (options.replay)
+                replay_steps(recorders[variant], entry(variant).steps, options);
+            else
+                choose_steps(recorders[variant], layouts[variant], targets[variant].traits, options);
+        }
+        for (size_t variant = 0; variant < targets.size(); ++variant) {
+            entry(variant).steps = recorders[variant].steps();
+            programs[variant].kernels[kernel] = recorders[variant].ir();
+        }
     });
+    return programs;
+}
+
+Record start_record(const Graph& graph, const PipelineOptions& options) {
+    Record record{options.target.triple, {}, structural_hash(graph)};
+    for (const Target& target : options.targets()) record.cpus.push_back(target.cpu);
+    if (!asks_for_gpu(graph)) return record;
+    if (options.target.traits.is_small)
+        throw Error(Diagnostic{fmt::format("the policy asks for cuda, but {} is a microcontroller", record.triple),
+                               {},
+                               {"add --device local"}});
+    record.cuda = options.target.gpu.name();
+    return record;
 }
 
 /// Whether the recipe of a constant reads any of these weights.
@@ -138,6 +177,19 @@ bool is_made_of(const Graph& graph, NodeId constant, const std::set<std::string>
 }
 
 }  // namespace
+
+std::vector<Target> PipelineOptions::targets() const {
+    std::vector<Target> all{target};
+    all.insert(all.end(), newer_targets.begin(), newer_targets.end());
+    return all;
+}
+
+std::vector<Variant> variants_of(const Compilation& compilation, const PipelineOptions& options) {
+    std::vector<Variant> variants{{compilation.program, options.target}};
+    for (size_t i = 0; i < compilation.newer_programs.size(); ++i)
+        variants.push_back({compilation.newer_programs[i], options.newer_targets.at(i)});
+    return variants;
+}
 
 std::vector<std::string> optional_passes() {
     std::vector<std::string> names;
@@ -160,18 +212,22 @@ Graph transformed(Graph graph, const PipelineOptions& options) {
 }
 
 Compilation run_pipeline(Graph graph, const PipelineOptions& options, Dumps& dumps) {
-    Record record{options.target.triple, {options.target.cpu}, structural_hash(graph)};
-    if (asks_for_gpu(graph)) record.cuda = options.target.gpu.name();
+    Record record = start_record(graph, options);
     if (options.replay) require_same_subject(*options.replay, record);
     dumps.after_pass("load", [&] { return text_of(graph); });
 
     Fallbacks fallbacks;
     graph = transform_graph(std::move(graph), options, record, fallbacks, dumps);
 
-    Program program = lower(graph);
-    const auto finished = [&](std::string_view pass) {
-        dumps.after_pass(pass, [&] { return text_of(program); });
-        check(program, pass);
+    // There is one program until the kernels are scheduled, and then one for each CPU.
+    std::vector<Program> programs;
+    Program& program = programs.emplace_back(lower(graph));
+    const auto finished = [&](const std::string& pass) {
+        for (size_t i = 0; i < programs.size(); ++i) {
+            dumps.after_pass(programs.size() > 1 ? pass + "." + record.cpus[i] : pass,
+                             [&] { return text_of(programs[i]); });
+            check(programs[i], pass);
+        }
     };
     finished("lower");
     if (uses_gpu(program)) {
@@ -181,19 +237,24 @@ Compilation run_pipeline(Graph graph, const PipelineOptions& options, Dumps& dum
     std::map<std::string, Index> operations;
     for (const Kernel& kernel : program.kernels) operations[kernel.name] = float_operations(kernel);
 
-    schedule_kernels(program, options, record, dumps);
+    programs = schedule_kernels(program, options, record, dumps);
     finished(schedule_pass);
 
-    ConstantPlan constants = plan_constants(program);
+    ConstantPlan constants = plan_constants(programs);
     if (!options.volatile_keys.empty())
-        gather_volatile_constants(program, constants, [&](const PlacedConstant& constant) {
+        gather_volatile_constants(programs, constants, [&](const PlacedConstant& constant) {
             return is_made_of(graph, parse_value(constant.source).node, options.volatile_keys);
         });
-    plan_memory(program);
+    for (Program& variant : programs) plan_memory(variant);
     finished("memory-plan");
 
-    return {std::move(graph),  std::move(program),    std::move(constants),
-            std::move(record), std::move(operations), std::move(fallbacks)};
+    return {std::move(graph),
+            std::move(programs.front()),
+            std::move(constants),
+            std::move(record),
+            std::move(operations),
+            std::move(fallbacks),
+            {std::move_iterator(programs.begin() + 1), std::move_iterator(programs.end())}};
 }
 
 }  // namespace Mln

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "codegen/target.hpp"
+#include "codegen/variant.hpp"
 #include "graph/graph.hpp"
 #include "loop/transformations.hpp"
 #include "passes/passes.hpp"
@@ -23,7 +23,7 @@ struct Optimizer {
 };
 
 struct PipelineOptions {
-    Target target;
+    Target target;  ///< Of several CPUs, the oldest.
     /// The optional passes to leave out.
     std::set<std::string> disabled;
     /// Steps to take in place of those that the passes would choose.
@@ -36,6 +36,10 @@ struct PipelineOptions {
     /// Takes the steps that need the ranges of values. Without it, integer dtypes leave products as they are.
     std::function<void(Recorder<Graph>&)> calibrate;
     std::set<std::string> volatile_keys;  ///< Of the weights whose pages are released after each call.
+    /// The further CPUs that the build has a variant for, each more capable than the last.
+    std::vector<Target> newer_targets;
+
+    std::vector<Target> targets() const;
 };
 
 struct Compilation {
@@ -46,7 +50,12 @@ struct Compilation {
     std::map<std::string, Index> float_operations;  ///< By kernel.
     /// Why operators are on the CPU though the policy asks for cuda, by their origins.
     std::map<std::string, std::string> fallbacks;
+    /// `program` as it is scheduled for each of the newer targets. All share the constants.
+    std::vector<Program> newer_programs;
 };
+
+/// They point into the arguments.
+std::vector<Variant> variants_of(const Compilation& compilation, const PipelineOptions& options);
 
 /// The passes that may be disabled, each once, in running order.
 std::vector<std::string> optional_passes();

@@ -19,8 +19,7 @@ Target common_target() {
     Target host = find_target();
     if (host.architecture != Target::Architecture::X86) return host;
     Target common = find_target({}, "x86-64-v3");
-    const auto is_here = [&](const std::string& feature) { return std::ranges::count(host.features, feature) > 0; };
-    return std::ranges::all_of(common.features, is_here) ? common : host;
+    return includes(host, common) ? common : host;
 }
 
 }  // namespace

@@ -44,9 +44,9 @@ void Dumps::after_pass(std::string_view pass, const std::function<std::string()>
     if (folder_) write_dump(*folder_, passes_++, pass, text());
 }
 
-void Dumps::follow(Recorder<Kernel>& recorder) const {
+void Dumps::follow(Recorder<Kernel>& recorder, const std::string& cpu) const {
     if (!folder_) return;
-    const Path folder = *folder_ / "kernels" / recorder.ir().name;
+    const Path folder = *folder_ / "kernels" / (recorder.ir().name + (cpu.empty() ? "" : "." + cpu));
     write_dump(folder, 0, "lowered", text_of(recorder.ir()));
     recorder.observe([folder, &recorder](const Step& step, const Kernel& kernel) {
         write_dump(folder, recorder.steps().size(), step.type,

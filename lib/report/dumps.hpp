@@ -18,7 +18,8 @@ public:
     /// Writes NN-PASS.ir.
     void after_pass(std::string_view pass, const std::function<std::string()>& text);
     /// Writes kernels/KERNEL/NN-STEP.ir for the kernel as it is now, and after each step from now on.
-    void follow(Recorder<Kernel>& recorder) const;
+    /// With a `cpu`, the folder is KERNEL.CPU.
+    void follow(Recorder<Kernel>& recorder, const std::string& cpu = {}) const;
 
 private:
     std::optional<Path> folder_;

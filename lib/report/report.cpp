@@ -89,8 +89,10 @@ std::string report_json(const Metadata& metadata, const Record& record, std::spa
             {{"name", each.name}, {"min", each.min}, {"max", each.max}, {"multiple_of", each.multiple_of}});
     for (const Metadata::Entrypoint& entrypoint : metadata.entrypoints)
         entrypoints.push_back(json_of(entrypoint, metadata.gpu.has_value()));
-    for (const KernelRecord& kernel : record.kernels)
+    for (const KernelRecord& kernel : record.kernels) {
         kernels.push_back({{"name", kernel.name}, {"hash", kernel.hash}, {"steps", counts_of(kernel.steps)}});
+        if (!kernel.cpu.empty()) kernels.back()["cpu"] = kernel.cpu;
+    }
     Json report{{"format_version", format_version},
                 {"name", metadata.name},
                 {"compiler_version", metadata.compiler_version},
@@ -100,6 +102,7 @@ std::string report_json(const Metadata& metadata, const Record& record, std::spa
                 {"entrypoints", entrypoints},
                 {"graph", {{"hash", record.graph_hash}, {"steps", counts_of(record.graph_steps)}}},
                 {"kernels", kernels}};
+    if (metadata.stack_bytes != 0) report["stack_bytes"] = metadata.stack_bytes;
     if (metadata.volatile_bytes != 0) report["volatile_bytes"] = metadata.volatile_bytes;
     for (const AppliedFormat& applied : formats) report["formats"].push_back(json_of(applied));
     return report.dump(2, ' ', false, Json::error_handler_t::replace);

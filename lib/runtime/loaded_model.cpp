@@ -2,6 +2,8 @@
 
 #include <sys/utsname.h>
 
+#include <algorithm>
+
 #include "runtime/cuda/device_model.hpp"
 #include "support/lexer.hpp"
 
@@ -15,6 +17,13 @@ std::string_view architecture_of(std::string_view triple) {
 }
 
 SharedLibrary load_code(const Artifact& artifact) {
+    if (is_bare_metal(artifact.metadata()))
+        throw Error(
+            Diagnostic{fmt::format("{} is for a microcontroller: it was built for {}", artifact.path().string(),
+                                   artifact.metadata().triple),
+                       {},
+                       {fmt::format("link {}.o into the firmware, or build the model without --target to run it here",
+                                    artifact.metadata().name)}});
     utsname system{};
     uname(&system);
     const std::string_view machine = system.machine;
@@ -24,6 +33,29 @@ SharedLibrary load_code(const Artifact& artifact) {
                                {},
                                {fmt::format("build it again with --target {}-linux-gnu", machine)}});
     return SharedLibrary(artifact.code());
+}
+
+/// As mln_context counts it.
+size_t variant_called(std::string_view cpu, const Metadata& metadata) {
+    const auto found = std::ranges::find(metadata.cpus, cpu);
+    if (found == metadata.cpus.end())
+        fail("{} has no variant for {}; it was built for {}", metadata.name, quote(cpu), join(metadata.cpus));
+    return found - metadata.cpus.begin() + 1;
+}
+
+Diagnostic explain_unsupported_cpu(const Metadata& metadata, const SharedLibrary& code) {
+    Diagnostic fault{fmt::format("this CPU lacks instructions that {} uses: it was built for {}", metadata.name,
+                                 join(metadata.cpus))};
+    // Artifacts of the first release do not say what they need.
+    if (!metadata.extensions.empty()) {
+        const uint64_t missing = code.function<uint64_t (*)()>(metadata.name + "_missing_extensions")();
+        for (size_t i = 0; i < metadata.cpus.size(); ++i)
+            if (const uint64_t bits = missing & metadata.needs[i])
+                fault.notes.push_back(
+                    fmt::format("for {} it lacks {}", metadata.cpus[i], join(extensions_in(metadata, bits))));
+    }
+    fault.notes.emplace_back("build it again on this machine, or with --cpu set to one that is no newer than this");
+    return fault;
 }
 
 Diagnostic explain_full_state(const Metadata& metadata) {
@@ -38,11 +70,6 @@ Diagnostic explain_full_state(const Metadata& metadata) {
 
 Diagnostic explain(int status, const Metadata& metadata) {
     switch (status) {
-        case MLN_UNSUPPORTED_CPU:
-            return {fmt::format("this CPU lacks instructions that {} uses: it was built for {}", metadata.name,
-                                join(metadata.cpus)),
-                    {},
-                    {"build it again on this machine, or with --cpu set to one that is no newer than this"}};
         case MLN_BAD_DIMENSION:
             return {fmt::format("{} cannot run at these inputs' shapes", metadata.name),
                     {},
@@ -59,7 +86,7 @@ Diagnostic explain(int status, const Metadata& metadata) {
 
 }  // namespace
 
-LoadedModel::LoadedModel(const Path& path) : artifact_(path), library_(load_code(artifact_)) {
+LoadedModel::LoadedModel(const Path& path, std::string_view cpu) : artifact_(path), library_(load_code(artifact_)) {
     for (const Metadata::Entrypoint& entry : metadata().entrypoints) {
         const std::string symbol = metadata().name + "_" + entry.name;
         entrypoints_.push_back({&entry, library_.function<mln_entry_function>(symbol),
@@ -70,6 +97,7 @@ LoadedModel::LoadedModel(const Path& path) : artifact_(path), library_(load_code
     }
     context_.size = sizeof context_;
     context_.weights = artifact_.weights().data();
+    if (!cpu.empty()) context_.variant = variant_called(cpu, metadata());
     check(library_.function<mln_init_function>(metadata().name + "_init")(&context_));
 }
 
@@ -94,6 +122,7 @@ const LoadedModel::Entrypoint& LoadedModel::entrypoint(std::string_view name) co
 
 void LoadedModel::check(int status) const {
     if (status == MLN_STATE_FULL) throw StateFull(explain_full_state(metadata()));
+    if (status == MLN_UNSUPPORTED_CPU) throw Error(explain_unsupported_cpu(metadata(), library_));
     if (status != MLN_OK) throw Error(explain(status, metadata()));
 }
 

@@ -31,7 +31,8 @@ public:
     };
 
     /// Throws Error if the file is at fault, or if its code is not for this machine.
-    explicit LoadedModel(const Path& path);
+    /// `cpu` names the newest of its variants that may be picked. Empty means any.
+    explicit LoadedModel(const Path& path, std::string_view cpu = {});
     LoadedModel(const LoadedModel&) = delete;
     LoadedModel& operator=(const LoadedModel&) = delete;
     ~LoadedModel();
@@ -40,6 +41,8 @@ public:
     const Metadata& metadata() const { return artifact_.metadata(); }
     /// It has the mapped weights and has been through NAME_init.
     const mln_context& context() const { return context_; }
+    /// The variant that NAME_init picked.
+    const std::string& cpu() const { return metadata().cpus.at(context_.variant - 1); }
     /// An empty name means the first.
     const Entrypoint& entrypoint(std::string_view name) const;
     /// The kernels and weights on the GPU. The first call puts them there, so loading a model needs no driver.

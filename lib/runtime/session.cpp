@@ -6,6 +6,13 @@ namespace Mln::Runtime {
 
 Model::Model(const std::filesystem::path& path) : loaded_(std::make_shared<const LoadedModel>(path)) {}
 
+Model::Model(const std::filesystem::path& path, std::string_view cpu)
+    : loaded_(std::make_shared<const LoadedModel>(path, cpu)) {}
+
+std::string_view Model::cpu() const {
+    return loaded_->cpu();
+}
+
 void Model::check_weights() const {
     loaded_->artifact().check_weights();
 }

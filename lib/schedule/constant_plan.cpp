@@ -21,10 +21,14 @@ std::string key_of(const std::string& source, const KernelBuffer& layout) {
 /// Adds one device's constants to the plan.
 class Planner {
 public:
-    Planner(const Program& program, Device device, ConstantPlan& plan) : device_(device), plan_(plan) {
+    Planner(Device device, ConstantPlan& plan) : device_(device), plan_(plan) {}
+
+    void place_all(Program& program) {
         for (const Kernel& kernel : program.kernels) kernels_[kernel.name] = &kernel;
+        for (Host::Function& function : program.functions) place_all(function);
     }
 
+private:
     void place_all(Host::Function& function) {
         std::map<std::string, Host::Buffer> buffers;
         for (const Host::Buffer& buffer : function.buffers) buffers[buffer.name] = buffer;
@@ -48,7 +52,6 @@ public:
         function.buffers.insert(function.buffers.end(), packed.begin(), packed.end());
     }
 
-private:
     bool is_unplaced(const Host::Buffer& buffer) const {
         return buffer.storage == Host::Storage::Constant && buffer.device == device_ && !buffer.place;
     }
@@ -85,10 +88,14 @@ private:
 }  // namespace
 
 ConstantPlan plan_constants(Program& program) {
+    return plan_constants({&program, 1});
+}
+
+ConstantPlan plan_constants(std::span<Program> variants) {
     ConstantPlan plan;
     for (const Device device : {Device::Cuda, Device::Local}) {
-        Planner planner(program, device, plan);
-        for (Host::Function& function : program.functions) planner.place_all(function);
+        Planner planner(device, plan);
+        for (Program& program : variants) planner.place_all(program);
     }
     return plan;
 }

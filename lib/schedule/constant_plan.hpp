@@ -20,6 +20,8 @@ struct ConstantPlan {
 /// Takes a program whose kernels are scheduled. A value that is needed twice in one layout is stored once for
 /// each device. The GPU's constants come first, so that a place counts the same in the GPU's copy of them.
 ConstantPlan plan_constants(Program& program);
+/// The same for the CPU variants of one program, which share what they need in one layout.
+ConstantPlan plan_constants(std::span<Program> variants);
 
 /// Where the GPU's constants end, in a program whose constants have their places.
 int64_t device_constant_bytes(const Program& program);

@@ -24,10 +24,11 @@ public:
 
     int64_t start_page() { return plan_.bytes = round_up(plan_.bytes, page_bytes).evaluate({}); }
 
-    ConstantPlan finish(Program& program) {
-        for (Host::Function& function : program.functions)
-            for (Host::Buffer& buffer : function.buffers)
-                if (buffer.storage == Host::Storage::Constant) buffer.place = moves_.at(buffer.place->evaluate({}));
+    ConstantPlan finish(std::span<Program> variants) {
+        for (Program& program : variants)
+            for (Host::Function& function : program.functions)
+                for (Host::Buffer& buffer : function.buffers)
+                    if (buffer.storage == Host::Storage::Constant) buffer.place = moves_.at(buffer.place->evaluate({}));
         return std::move(plan_);
     }
 
@@ -38,9 +39,9 @@ private:
 
 }  // namespace
 
-void gather_volatile_constants(Program& program, ConstantPlan& plan,
+void gather_volatile_constants(std::span<Program> variants, ConstantPlan& plan,
                                const std::function<bool(const PlacedConstant&)>& is_volatile) {
-    const int64_t device_end = device_constant_bytes(program);
+    const int64_t device_end = device_constant_bytes(variants.front());
     std::vector<PlacedConstant> on_device, released, on_host;
     for (const PlacedConstant& constant : plan.constants)
         (is_volatile(constant) ? released : constant.offset < device_end ? on_device : on_host).push_back(constant);
@@ -52,7 +53,7 @@ void gather_volatile_constants(Program& program, ConstantPlan& plan,
     mover.append(released);
     const int64_t end = mover.start_page();
     mover.append(on_host);
-    plan = mover.finish(program);
+    plan = mover.finish(variants);
     plan.volatile_offset = start;
     plan.volatile_bytes = end - start;
 }

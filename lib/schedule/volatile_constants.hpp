@@ -9,7 +9,7 @@ namespace Mln {
 
 /// Moves them onto pages of their own, and notes that range in the plan. It lies where the GPU's constants end and the
 /// host's begin, so each device's stay together. A plan that has no such constant stays as it is.
-void gather_volatile_constants(Program& program, ConstantPlan& plan,
+void gather_volatile_constants(std::span<Program> variants, ConstantPlan& plan,
                                const std::function<bool(const PlacedConstant&)>& is_volatile);
 
 }  // namespace Mln

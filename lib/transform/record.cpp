@@ -41,7 +41,8 @@ std::string lines_json(const Items& items, Text text, const std::string& indent)
 }
 
 std::string kernel_json(const KernelRecord& kernel) {
-    return fmt::format(R"({{"hash": {}, "name": {}, "steps": {}}})", string_json(kernel.hash), string_json(kernel.name),
+    return fmt::format(R"({{"hash": {}, "name": {}{}, "steps": {}}})", string_json(kernel.hash),
+                       string_json(kernel.name), kernel.cpu.empty() ? "" : ", \"cpu\": " + string_json(kernel.cpu),
                        lines_json(kernel.steps, step_json, "    "));
 }
 
@@ -149,8 +150,9 @@ Step read_step(const Place& place) {
 }
 
 KernelRecord read_kernel(const Place& place) {
-    place.allow_only({"hash", "name", "steps"});
-    return {place["hash"].string(), place.has("name") ? place["name"].string() : "", place["steps"].list(read_step)};
+    place.allow_only({"hash", "name", "cpu", "steps"});
+    return {place["hash"].string(), place.has("name") ? place["name"].string() : "", place["steps"].list(read_step),
+            place.has("cpu") ? place["cpu"].name() : ""};
 }
 
 /// Comes before every other check, since a newer format may have keys that this one does not know.
@@ -160,7 +162,7 @@ void check_version(const Place& place) {
         place.fail(fmt::format("is {}, which is newer than the version {} that this mlnc reads", version,
                                Record::format_version),
                    {"use the mlnc that wrote the record, or build without it to make a new one"});
-    if (version < 1) place.fail(fmt::format("must be 1 or 2, not {}", version));
+    if (version < 1) place.fail(fmt::format("must be 1, 2 or 3, not {}", version));
 }
 
 Location locate(std::string_view text, size_t offset, const std::string& file) {
@@ -185,7 +187,19 @@ Json parse_json(std::string_view text, const std::string& file) {
     }
 }
 
+int oldest_format_for(const Record& record) {
+    if (std::ranges::any_of(record.kernels, [](const KernelRecord& kernel) { return !kernel.cpu.empty(); })) return 3;
+    return record.cuda.empty() ? 1 : 2;
+}
+
 }  // namespace
+
+Record record_for(Record record, const std::string& cpu) {
+    record.cpus = {cpu};
+    std::erase_if(record.kernels, [&](const KernelRecord& kernel) { return !kernel.cpu.empty() && kernel.cpu != cpu; });
+    for (KernelRecord& kernel : record.kernels) kernel.cpu.clear();
+    return record;
+}
 
 std::string to_json(const Record& record) {
     return fmt::format(R"({{
@@ -195,7 +209,7 @@ std::string to_json(const Record& record) {
   "kernels": {}
 }}
 )",
-                       record.cuda.empty() ? 1 : 2, string_json(record.triple), join_as(record.cpus, string_json),
+                       oldest_format_for(record), string_json(record.triple), join_as(record.cpus, string_json),
                        record.cuda.empty() ? "" : ", \"cuda\": " + string_json(record.cuda),
                        string_json(record.graph_hash), lines_json(record.graph_steps, step_json, "  "),
                        lines_json(record.kernels, kernel_json, "  "));

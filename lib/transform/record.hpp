@@ -9,23 +9,27 @@ struct KernelRecord {
     std::string hash;  ///< Of the kernel's structure before its first step. This is what replay matches.
     std::string name;  ///< For the reader only.
     std::vector<Step> steps;
+    std::string cpu;  ///< The variant that takes these steps. Empty means all.
 
     bool operator==(const KernelRecord&) const = default;
 };
 
 struct Record {
-    /// Format 2 adds `cuda`. A record without it is written as format 1.
-    static constexpr int format_version = 2;
+    /// Format 2 adds `cuda`, and format 3 a kernel's `cpu`. A record is written in the first format that can say it.
+    static constexpr int format_version = 3;
 
     std::string triple;
-    std::vector<std::string> cpus;
-    std::string graph_hash;  ///< Of the graph's structure before its first step, not of weight values.
+    std::vector<std::string> cpus;  ///< Oldest first.
+    std::string graph_hash;         ///< Of the graph's structure before its first step, not of weight values.
     std::vector<Step> graph_steps;
     std::vector<KernelRecord> kernels;
     std::string cuda;  ///< The architecture, as in "sm_80", if the policy asks for a GPU.
 
     bool operator==(const Record&) const = default;
 };
+
+/// The record of a build for only that one of its CPUs, with the same steps.
+Record record_for(Record record, const std::string& cpu);
 
 /// One step to a line, so that records diff well.
 std::string to_json(const Record& record);

@@ -27,6 +27,7 @@ struct DeviceMeasurement {
 struct Measurement {
     std::string name;
     size_t threads;
+    std::string cpu;
     DimensionValues dimensions;
     std::vector<double> milliseconds;  ///< Of each run, sorted.
     std::optional<std::vector<CallProfile>> profile;
@@ -87,6 +88,7 @@ std::string as_json(const Measurement& measurement) {
               {"max_ms", measurement.milliseconds.back()},
               {"runs", measurement.milliseconds.size()},
               {"threads", measurement.threads},
+              {"cpu", measurement.cpu},
               {"dimensions", measurement.dimensions}};
     if (measurement.device) {
         json["device"] = measurement.device->name;
@@ -130,7 +132,7 @@ std::string as_text(const Measurement& measurement) {
         fmt::format("{}: median {:.4f} ms, min {:.4f} ms (runs={} threads={}", measurement.name, measurement.median(),
                     measurement.milliseconds.front(), measurement.milliseconds.size(), measurement.threads);
     for (const auto& [name, value] : measurement.dimensions) text += fmt::format(" {}={}", name, value);
-    text += ")\n";
+    text += fmt::format(") for {}\n", printable_line(measurement.cpu));
     if (const std::optional<DeviceMeasurement>& device = measurement.device) {
         text +=
             fmt::format("on {}: {:.4f} ms a call, back to back\n", printable_line(device->name), device->milliseconds);
@@ -142,7 +144,7 @@ std::string as_text(const Measurement& measurement) {
 }  // namespace
 
 std::string bench(const BenchOptions& options) {
-    const auto model = std::make_shared<const LoadedModel>(options.call.artifact);
+    const auto model = std::make_shared<const LoadedModel>(options.call.artifact, options.call.cpu);
     const Metadata::Entrypoint& entry = find_entrypoint(*model, options.call.entrypoint);
     Executor executor(model, options.call.threads);
     const std::vector<Tensor> tensors =
@@ -167,7 +169,7 @@ std::string bench(const BenchOptions& options) {
 
     time_runs(executor, state, call, options.warmup);
     if (resident && writes) resident->spoil_outputs();
-    Measurement measurement{model->metadata().name, executor.threads()};
+    Measurement measurement{model->metadata().name, executor.threads(), model->cpu()};
     measurement.milliseconds = time_runs(executor, state, call, options.runs);
     if (resident) measurement.device = time_on_device(executor, state, call, options.runs);
     if (resident && writes) outputs = resident->outputs();

@@ -17,6 +17,7 @@ struct CallOptions {
     size_t threads = 0;               ///< 0 means every CPU that the process may use.
     Path load_state;                  ///< Empty means that the state starts as zeros.
     bool json = false;
+    std::string cpu;  ///< The newest of the artifact's variants that may run. Empty means any.
 };
 
 struct RunOptions {

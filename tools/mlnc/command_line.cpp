@@ -25,6 +25,8 @@ void add_call_options(CLI::App& command, CallOptions& options) {
     add_list(command, "-i,--input", options.inputs, "[NAME=]FILE", "A .npy file, by name or in the model's order");
     command.add_option("--entrypoint", options.entrypoint, "Default: the model's first")->type_name("NAME");
     command.add_option("--threads", options.threads, "Default: one for each CPU")->check(thread_counts());
+    command.add_option("--cpu", options.cpu, "The newest of the artifact's CPU variants to pick; default: any")
+        ->type_name("NAME");
     command.add_option("--load-state", options.load_state, "Start from this saved state, and not from zeros")
         ->type_name("FILE");
     command.add_flag("--json", options.json, "Print the result as JSON");

@@ -80,6 +80,16 @@ std::string entrypoint_text(const Inspection& inspection, size_t position) {
     return text + fmt::format("  on cuda: the state, and a workspace of {}\n", bytes_text(entry.device_bytes));
 }
 
+std::string variants_text(const Inspection& inspection) {
+    if (!inspection.artifact || inspection.artifact->needs.empty()) return "";
+    const Metadata& metadata = *inspection.artifact;
+    std::vector<Row> rows;
+    rows.reserve(metadata.cpus.size());
+    for (size_t i = 0; i < metadata.cpus.size(); ++i)
+        rows.push_back({std::to_string(i + 1), metadata.cpus[i], join(extensions_in(metadata, metadata.needs[i]))});
+    return section("CPU variants, and the extensions that they need", rows);
+}
+
 std::string placement_text(const Inspection& inspection) {
     const std::string summary = inspection.artifact ? placement_summary(*inspection.artifact) : "";
     return summary.empty() ? "" : "\nPlacement\n" + printable(summary);
@@ -240,8 +250,8 @@ Json entrypoint_json(const Inspection& inspection, size_t position) {
 std::string as_text(const Inspection& inspection, bool everything) {
     std::string text = printable_line(inspection.summary.format) + "\n";
     for (size_t i = 0; i < inspection.summary.signatures.size(); ++i) text += entrypoint_text(inspection, i);
-    return text + dimensions_text(inspection.dimensions) + placement_text(inspection) + operators_text(inspection) +
-           paths_text(inspection, everything) + weights_text(inspection, everything) +
+    return text + dimensions_text(inspection.dimensions) + variants_text(inspection) + placement_text(inspection) +
+           operators_text(inspection) + paths_text(inspection, everything) + weights_text(inspection, everything) +
            deployment_text(inspection.deployment, everything);
 }
 
@@ -262,6 +272,11 @@ std::string as_json(const Inspection& inspection) {
     if (!inspection.deployment.empty()) json["deployment"] = list_of(inspection.deployment);
     if (inspection.artifact)
         json["target"] = {{"triple", inspection.artifact->triple}, {"cpus", inspection.artifact->cpus}};
+    for (size_t i = 0; inspection.artifact && i < inspection.artifact->needs.size(); ++i)
+        json["extensions"][inspection.artifact->cpus[i]] =
+            extensions_in(*inspection.artifact, inspection.artifact->needs[i]);
+    if (inspection.artifact && inspection.artifact->stack_bytes != 0)
+        json["stack_bytes"] = inspection.artifact->stack_bytes;
     if (inspection.artifact && inspection.artifact->gpu) {
         const Metadata::Gpu& gpu = *inspection.artifact->gpu;
         json["target"].update({{"cuda", gpu.architecture}, {"ordinal", gpu.ordinal}, {"simulated", gpu.simulated}});

@@ -28,7 +28,7 @@ CLI::Validator number_up_to(double most) {
 void add_target_options(CLI::App& command, std::optional<std::string>& triple, std::vector<std::string>& cpus,
                         std::optional<std::string>& cuda) {
     command.add_option("--target", triple, "The machine to compile for; default: this one")->type_name("TRIPLE");
-    add_list(command, "--cpu", cpus, "NAME", "The CPU to compile for; default: this one")->delimiter(',');
+    add_list(command, "--cpu", cpus, "NAME[,NAME]", "The CPUs to compile for; default: this one")->delimiter(',');
     command.add_option("--cuda", cuda, "The oldest GPU architecture to run on; default: sm_80")->type_name("sm_NN");
 }
 

@@ -26,7 +26,7 @@ std::vector<Path> write_outputs(const Path& folder, std::span<const Runtime::Ten
 std::string run(const RunOptions& options) {
     using Json = nlohmann::ordered_json;
 
-    const auto model = std::make_shared<const LoadedModel>(options.call.artifact);
+    const auto model = std::make_shared<const LoadedModel>(options.call.artifact, options.call.cpu);
     if (options.check_weights) model->artifact().check_weights();
     const Metadata::Entrypoint& entry = find_entrypoint(*model, options.call.entrypoint);
     const std::vector<Runtime::Tensor> inputs = read_inputs(entry, options.call.inputs);
@@ -48,7 +48,9 @@ std::string run(const RunOptions& options) {
         listed.push_back(
             {{"name", name}, {"file", path}, {"dtype", name_of(output.dtype())}, {"shape", output.shape()}});
     }
-    return options.call.json ? Json{{"outputs", listed}}.dump(2, ' ', true, Json::error_handler_t::replace) : text;
+    return options.call.json
+               ? Json{{"outputs", listed}, {"cpu", model->cpu()}}.dump(2, ' ', true, Json::error_handler_t::replace)
+               : text;
 }
 
 }  // namespace Mln

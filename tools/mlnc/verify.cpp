@@ -92,6 +92,11 @@ std::string as_text(const Verdict& verdict) {
             "The -O0 build fails too, so no transformation is at fault: look at the given outputs, the tolerances, and "
             "the operators\n";
     if (verdict.diagnosis) text += diagnosis_text(*verdict.diagnosis);
+    if (!verdict.cpus.empty())
+        text += agreement.passed ? fmt::format("The CPU variants that ran: {}\n", join(verdict.cpus))
+                                 : fmt::format("The CPU variant at fault is {}\n", verdict.cpus.back());
+    if (!verdict.skipped_cpus.empty())
+        text += fmt::format("Not verified, as this machine cannot run them: {}\n", join(verdict.skipped_cpus));
     return text + (agreement.passed ? "passed" : "failed");
 }
 
@@ -108,6 +113,7 @@ std::string as_json(const Verdict& verdict) {
     if (agreement.top1.rows > 0)
         json["top1"] = {
             {"rows", agreement.top1.rows}, {"agreeing", agreement.top1.agreeing}, {"share", agreement.top1.share()}};
+    if (!verdict.cpus.empty()) json.update({{"cpus", verdict.cpus}, {"skipped_cpus", verdict.skipped_cpus}});
     if (agreement.in_lockstep) json["in_lockstep"] = true;
     if (verdict.precision) json["against_f32"] = precision_json(*verdict.precision);
     if (agreement.refusal) json["refusal"] = *agreement.refusal;

@@ -33,7 +33,7 @@ typedef void (*mln_trace)(void* user, size_t call);
 /* Zero it, set `size` and any optional field, then pass it to NAME_init. Later releases only add fields at the end. */
 typedef struct mln_context {
     size_t size;                   /* sizeof(mln_context) */
-    size_t variant;                /* set by NAME_init: the CPU variant in use, counted from 1 */
+    size_t variant;                /* optional: the last CPU variant to consider, from 1; NAME_init sets its choice */
     const void* weights;           /* optional: NAME_init points it at the weights inside the object if null */
     mln_parallel_for parallel_for; /* optional: without it, everything runs on the calling thread */
     void* pool;                    /* handed to parallel_for */

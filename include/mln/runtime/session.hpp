@@ -19,6 +19,11 @@ class Model {
 public:
     /// An artifact holds executable code: load only what you trust.
     explicit Model(const std::filesystem::path& path);
+    /// The same, but of the artifact's CPU variants none is picked that is newer than the one with this name.
+    Model(const std::filesystem::path& path, std::string_view cpu);
+
+    /// The name of the CPU variant in use.
+    std::string_view cpu() const;
 
     /// Reads all the weights, and throws if their checksum differs. Loading has checked everything else.
     void check_weights() const;

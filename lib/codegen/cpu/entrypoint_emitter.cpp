@@ -24,9 +24,8 @@ Value* is_outside(Builder& builder, Value* value, const Dimension& dimension) {
         outside, builder.CreateIsNotNull(builder.CreateURem(value, builder.getInt64(dimension.multiple_of))));
 }
 
-/// Reads the dimensions and works out the sizes. `reject` is told of each condition under which they are not valid.
-void read_dimensions(Frame& frame, const Program& program, const Host::Function& function,
-                     const std::function<void(Value*)>& reject) {
+/// `reject` is told of each condition under which the dimensions are not valid.
+void read_dimensions(Frame& frame, const Program& program, const std::function<void(Value*)>& reject) {
     Builder& builder = frame.builder;
     Value* array = frame.function()->getArg(Dimensions);
     size_t offset = 0;
@@ -37,6 +36,9 @@ void read_dimensions(Frame& frame, const Program& program, const Host::Function&
         offset += sizeof(int64_t);
         reject(is_outside(builder, value, dimension));
     }
+}
+
+void work_out_sizes(Frame& frame, const Host::Function& function) {
     for (const Host::Size& size : function.sizes) frame.values[size.name] = frame.index(size.value);
 }
 
@@ -50,12 +52,12 @@ public:
         Value* context = frame_.values[".context"] = parameter(Context);
         return_if(frame_, builder_.CreateIsNull(context), MLN_BAD_CONTEXT);
         return_if(frame_,
-                  builder_.CreateIsNull(frame_.field(builder_.getInt64Ty(), context, offsetof(mln_context, variant))),
+                  builder_.CreateIsNull(frame_.word(frame_.size_type(), context, offsetof(mln_context, variant))),
                   MLN_BAD_CONTEXT);
-        read_dimensions(frame_, program_, function_,
-                        [&](Value* condition) { return_if(frame_, condition, MLN_BAD_DIMENSION); });
+        read_dimensions(frame_, program_, [&](Value* condition) { return_if(frame_, condition, MLN_BAD_DIMENSION); });
+        work_out_sizes(frame_, function_);
 
-        weights_ = frame_.field(builder_.getPtrTy(), context, offsetof(mln_context, weights));
+        weights_ = frame_.word(builder_.getPtrTy(), context, offsetof(mln_context, weights));
         require_memory(weights_, 1, MLN_ALIGNMENT);
         require_memory(parameter(State), function_.state_bytes, MLN_ALIGNMENT);
         require_memory(parameter(Workspace), function_.shared_bytes + function_.worker_bytes, MLN_ALIGNMENT);
@@ -82,7 +84,7 @@ private:
     /// Any pointer will do for no bytes.
     void require_memory(Value* pointer, const Index& bytes, int64_t alignment) {
         Value* misaligned = builder_.CreateIsNotNull(
-            builder_.CreateAnd(builder_.CreatePtrToInt(pointer, builder_.getInt64Ty()), alignment - 1));
+            builder_.CreateAnd(builder_.CreatePtrToInt(pointer, frame_.size_type()), alignment - 1));
         Value* bad = builder_.CreateOr(builder_.CreateIsNull(pointer), misaligned);
         return_if(frame_, builder_.CreateAnd(bad, builder_.CreateIsNotNull(frame_.index(bytes))), MLN_BAD_POINTER);
     }
@@ -90,7 +92,7 @@ private:
     void take_from_caller(Value* array, const Host::Buffer& buffer) {
         require_memory(array, 1, 1);
         Value* pointer = callers_[buffer.name] =
-            frame_.field(builder_.getPtrTy(), array, buffer.place->evaluate({}) * sizeof(void*));
+            frame_.word(builder_.getPtrTy(), array, buffer.place->evaluate({}) * sizeof(void*));
         require_memory(pointer, bound_in_advance(bytes_of(buffer.dtype, buffer.shape), program_.dimensions),
                        buffer.device == Device::Cuda ? MLN_DEVICE_ALIGNMENT : 1);
     }
@@ -133,12 +135,12 @@ private:
 
     void trace() {
         llvm::Type* pointer = builder_.getPtrTy();
-        Value* callback = frame_.field(pointer, parameter(Context), offsetof(mln_context, trace));
+        Value* callback = frame_.word(pointer, parameter(Context), offsetof(mln_context, trace));
         frame_.branch(builder_.CreateIsNotNull(callback), [&] {
-            builder_.CreateCall(llvm::FunctionType::get(builder_.getVoidTy(), {pointer, builder_.getInt64Ty()}, false),
+            builder_.CreateCall(llvm::FunctionType::get(builder_.getVoidTy(), {pointer, frame_.size_type()}, false),
                                 callback,
-                                {frame_.field(pointer, parameter(Context), offsetof(mln_context, trace_user)),
-                                 builder_.getInt64(calls_)});
+                                {frame_.word(pointer, parameter(Context), offsetof(mln_context, trace_user)),
+                                 llvm::ConstantInt::get(frame_.size_type(), calls_)});
         });
     }
 
@@ -236,20 +238,42 @@ void emit_entrypoint(llvm::Function* declared, const Program& program, const Hos
     EntrypointEmitter(declared, program, function, kernels).emit();
 }
 
-void emit_size_function(llvm::Module& module, const std::string& symbol, const Program& program,
-                        const Host::Function& function, Device device) {
-    llvm::Function* declared = declare_exported(module, symbol, llvm::Type::getInt64Ty(module.getContext()), 2);
+void emit_dispatch(llvm::Function* declared, std::span<llvm::Function* const> variants) {
+    Frame frame(declared, {});
+    Builder& builder = frame.builder;
+    const std::vector<Value*> arguments(llvm::pointer_iterator(declared->arg_begin()),
+                                        llvm::pointer_iterator(declared->arg_end()));
+    return_if(frame, builder.CreateIsNull(arguments[Context]), MLN_BAD_CONTEXT);
+    Value* chosen = frame.word(frame.size_type(), arguments[Context], offsetof(mln_context, variant));
+    for (size_t number = 0; llvm::Function* variant : variants)
+        frame.leave_if(builder.CreateICmpEQ(chosen, llvm::ConstantInt::get(frame.size_type(), ++number)),
+                       [&] { builder.CreateRet(builder.CreateCall(variant, arguments)); });
+    builder.CreateRet(builder.getInt32(MLN_BAD_CONTEXT));
+}
+
+void emit_size_function(llvm::Module& module, const std::string& symbol, std::span<const Variant> variants,
+                        size_t entrypoint, Device device) {
+    llvm::IntegerType* size = module.getDataLayout().getIntPtrType(module.getContext());
+    llvm::Function* declared = declare_exported(module, symbol, size, 2);
+    const Program& program = variants.front().program;
     Frame frame(declared, Ranges(program.dimensions));
     Builder& builder = frame.builder;
     const auto reject = [&](Value* condition) {
-        frame.leave_if(condition, [&] { builder.CreateRet(builder.getInt64(0)); });
+        frame.leave_if(condition, [&] { builder.CreateRet(llvm::ConstantInt::get(size, 0)); });
     };
     reject(builder.CreateIsNull(declared->getArg(Context)));
-    read_dimensions(frame, program, function, reject);
-    frame.values[".workers"] =
-        frame.field(builder.getInt64Ty(), declared->getArg(Context), offsetof(mln_context, workers));
-    const Index host_bytes = function.shared_bytes + function.worker_bytes * max(Index::variable(".workers"), 1);
-    builder.CreateRet(frame.index(device == Device::Cuda ? function.device_bytes : host_bytes));
+    read_dimensions(frame, program, reject);
+    frame.values[".workers"] = builder.CreateZExt(
+        frame.word(size, declared->getArg(Context), offsetof(mln_context, workers)), builder.getInt64Ty());
+    Value* most = builder.getInt64(0);
+    for (const Variant& variant : variants) {
+        const Host::Function& function = variant.program.functions[entrypoint];
+        work_out_sizes(frame, function);
+        const Index host_bytes = function.shared_bytes + function.worker_bytes * max(Index::variable(".workers"), 1);
+        most = builder.CreateBinaryIntrinsic(llvm::Intrinsic::umax, most,
+                                             frame.index(device == Device::Cuda ? function.device_bytes : host_bytes));
+    }
+    builder.CreateRet(builder.CreateTrunc(most, size));
 }
 
 }  // namespace Mln

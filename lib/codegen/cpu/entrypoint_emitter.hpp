@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codegen/frame.hpp"
-#include "loop/host.hpp"
+#include "codegen/variant.hpp"
 
 namespace Mln {
 
@@ -18,8 +18,12 @@ llvm::Function* declare_entrypoint(llvm::Module& module, const std::string& symb
 void emit_entrypoint(llvm::Function* declared, const Program& program, const Host::Function& function,
                      const EmittedKernels& kernels);
 
-/// Exports the size of the function's workspace on a device. That is 0 for dimensions that the entrypoint would refuse.
-void emit_size_function(llvm::Module& module, const std::string& symbol, const Program& program,
-                        const Host::Function& function, Device device);
+/// Makes the entrypoint call the one of these that the context names.
+void emit_dispatch(llvm::Function* declared, std::span<llvm::Function* const> variants);
+
+/// Exports the size of an entrypoint's workspace on a device, which is enough for each variant. It is 0 for dimensions
+/// that the entrypoint would refuse.
+void emit_size_function(llvm::Module& module, const std::string& symbol, std::span<const Variant> variants,
+                        size_t entrypoint, Device device);
 
 }  // namespace Mln

@@ -1,11 +1,16 @@
 #include "codegen/cpu/host_emitter.hpp"
 
+#include <algorithm>
+
 #include "codegen/cpu/entrypoint_emitter.hpp"
 #include "codegen/cpu/init_emitter.hpp"
 #include "codegen/cpu/kernel_emitter.hpp"
 #include "codegen/cuda/code_table.hpp"
+#include "loop/text.hpp"
+#include "loop/transformations/common.hpp"
 #include "schedule/constant_plan.hpp"
 #include "schedule/placement.hpp"
+#include "support/lexer.hpp"
 
 namespace Mln {
 namespace {
@@ -22,41 +27,85 @@ std::string source_of(const Kernel& kernel, const Program& program) {
     return source.empty() ? kernel.name : source;
 }
 
-EmittedKernels emit_kernels(llvm::Module& module, std::optional<DeviceModule>& gpu, const Program& program,
-                            const Target& target) {
-    EmittedKernels kernels;
-    for (const Kernel& kernel : program.kernels) {
-        try {
-            llvm::Function* function =
-                kernel.device == Device::Cuda ? gpu->add(kernel, module) : emit_kernel(module, kernel, target);
-            kernels[kernel.name] = {&kernel, function, checks_indices(kernel)};
-        } catch (const Error& error) {
-            fail("in {}: {}", source_of(kernel, program), error.diagnostics().front().message);
+/// Whether the code that a kernel has for an older CPU is also what a newer one should run.
+bool serves(const Kernel& kernel, const Target& older, const Target& newer) {
+    if (kernel.device == Device::Cuda) return true;
+    const auto is_of_no_use = [&](const std::string& feature) {
+        const bool is_for_dots = feature.ends_with("vnni") || feature.ends_with("bf16") || feature == "dotprod";
+        return std::ranges::count(older.features, feature) > 0 ||
+               (is_for_dots && !has_binding(kernel.body, Binding::Dot));
+    };
+    return includes(newer, older) && std::ranges::all_of(newer.features, is_of_no_use);
+}
+
+/// With several variants, a function's name says whose it is, for profilers and for readers of the assembly.
+std::string suffix_of(std::span<const Variant> variants, size_t variant) {
+    return variants.size() == 1 ? "" : "." + make_identifier(variants[variant].target.cpu);
+}
+
+/// Gives those of each variant. A kernel that an earlier variant has too is emitted once.
+std::vector<EmittedKernels> emit_kernels(llvm::Module& module, std::optional<DeviceModule>& gpu,
+                                         std::span<const Variant> variants) {
+    std::vector<EmittedKernels> emitted(variants.size());
+    const auto function_for = [&](size_t variant, const Kernel& kernel) {
+        const Target& target = variants[variant].target;
+        for (size_t older = 0; older < variant; ++older) {
+            const EmittedKernel& other = emitted[older].at(kernel.name);
+            if (serves(kernel, variants[older].target, target) &&
+                structural_hash(*other.kernel) == structural_hash(kernel))
+                return other.function;
+        }
+        if (kernel.device == Device::Cuda) return gpu->add(kernel, module);
+        llvm::Function* function = emit_kernel(module, kernel, target);
+        function->setName(kernel.name + suffix_of(variants, variant));
+        return function;
+    };
+    for (size_t variant = 0; variant < variants.size(); ++variant) {
+        const Program& program = variants[variant].program;
+        for (const Kernel& kernel : program.kernels) {
+            try {
+                emitted[variant][kernel.name] = {&kernel, function_for(variant, kernel), checks_indices(kernel)};
+            } catch (const Error& error) {
+                fail("in {}: {}", source_of(kernel, program), error.diagnostics().front().message);
+            }
         }
     }
-    return kernels;
+    return emitted;
+}
+
+void emit_variants_of_entrypoint(llvm::Function* exported, size_t entrypoint, std::span<const Variant> variants,
+                                 std::span<const EmittedKernels> kernels) {
+    std::vector<llvm::Function*> bodies(variants.size(), exported);
+    for (size_t i = 0; i < variants.size(); ++i) {
+        if (variants.size() > 1) {
+            bodies[i] = declare_entrypoint(*exported->getParent(), exported->getName().str() + suffix_of(variants, i));
+            bodies[i]->setLinkage(llvm::Function::InternalLinkage);
+        }
+        emit_entrypoint(bodies[i], variants[i].program, variants[i].program.functions[entrypoint], kernels[i]);
+    }
+    if (variants.size() > 1) emit_dispatch(exported, bodies);
 }
 
 }  // namespace
 
-DeviceCode emit_program(llvm::Module& module, const Program& program, const std::string& name, const Target& target) {
+DeviceCode emit_program(llvm::Module& module, std::span<const Variant> variants, const std::string& name) {
+    const Program& program = variants.front().program;
     std::optional<DeviceModule> gpu;
-    if (uses_gpu(program)) gpu.emplace(target);
+    if (uses_gpu(program)) gpu.emplace(variants.front().target);
 
     // Exported names are taken first. LLVM renames a kernel that would clash with one.
-    emit_init(module, name, target);
+    emit_init(module, name, variants);
     llvm::GlobalVariable* code_table = gpu ? declare_code_table(module, name) : nullptr;
-    std::vector<llvm::Function*> entrypoints;
-    for (const Host::Function& function : program.functions) {
-        const std::string symbol = name + "_" + function.name;
-        entrypoints.push_back(declare_entrypoint(module, symbol));
-        emit_size_function(module, symbol + "_workspace_bytes", program, function, Device::Local);
-        if (gpu) emit_size_function(module, symbol + "_device_workspace_bytes", program, function, Device::Cuda);
+    std::vector<llvm::Function*> entrypoints(program.functions.size());
+    for (size_t i = 0; i < entrypoints.size(); ++i) {
+        const std::string symbol = name + "_" + program.functions[i].name;
+        entrypoints[i] = declare_entrypoint(module, symbol);
+        emit_size_function(module, symbol + "_workspace_bytes", variants, i, Device::Local);
+        if (gpu) emit_size_function(module, symbol + "_device_workspace_bytes", variants, i, Device::Cuda);
     }
 
-    const EmittedKernels kernels = emit_kernels(module, gpu, program, target);
-    for (size_t i = 0; i < entrypoints.size(); ++i)
-        emit_entrypoint(entrypoints[i], program, program.functions[i], kernels);
+    const std::vector<EmittedKernels> kernels = emit_kernels(module, gpu, variants);
+    for (size_t i = 0; i < entrypoints.size(); ++i) emit_variants_of_entrypoint(entrypoints[i], i, variants, kernels);
     if (!gpu) return {};
     DeviceCode code = gpu->finish();
     fill_code_table(*code_table, code, device_constant_bytes(program));

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "codegen/cuda/device_module.hpp"
-#include "loop/host.hpp"
+#include "codegen/variant.hpp"
 
 namespace Mln {
 
-/// Takes a program in which every buffer has its place. Gives the GPU's code, if any, which the module holds too.
-DeviceCode emit_program(llvm::Module& module, const Program& program, const std::string& name, const Target& target);
+/// Takes programs in which every buffer has its place. Gives the GPU's code, if any, which the module holds too.
+DeviceCode emit_program(llvm::Module& module, std::span<const Variant> variants, const std::string& name);
 
 }  // namespace Mln

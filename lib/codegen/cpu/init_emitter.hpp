@@ -1,12 +1,12 @@
-// Emits NAME_init, and the place of the weights that it points the context at.
+// Emits NAME_init, which picks the CPU variant, and the place of the weights that it points the context at.
 #pragma once
 
 #include "codegen/frame.hpp"
-#include "codegen/target.hpp"
+#include "codegen/variant.hpp"
 
 namespace Mln {
 
-void emit_init(llvm::Module& module, const std::string& name, const Target& target);
+void emit_init(llvm::Module& module, const std::string& name, std::span<const Variant> variants);
 
 /// A function that callers see. It uses no more than the baseline's instructions, so that it runs anywhere.
 llvm::Function* declare_exported(llvm::Module& module, const std::string& symbol, llvm::Type* result,

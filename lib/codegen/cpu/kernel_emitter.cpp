@@ -25,10 +25,10 @@ llvm::Function* declare(llvm::Module& module, const std::string& name, llvm::Arr
     auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(module.getContext()), parameters, false);
     auto* function = llvm::Function::Create(type, llvm::Function::InternalLinkage, name, module);
     function->addFnAttr(llvm::Attribute::NoUnwind);
-    function->addFnAttr("target-cpu", baseline_cpu(target.architecture));
+    const InstructionSet instructions = instructions_of(target);
+    function->addFnAttr("target-cpu", instructions.cpu);
     function->addFnAttr("tune-cpu", target.cpu);
-    function->addFnAttr("target-features",
-                        join_as(target.features, [](const std::string& each) { return "+" + each; }, ","));
+    function->addFnAttr("target-features", instructions.features);
     for (const char* attribute : {"prefer-vector-width", "min-legal-vector-width"})
         function->addFnAttr(attribute, std::to_string(target.traits.vector_bytes * 8));
     return function;
@@ -49,6 +49,8 @@ private:
     void emit_bound(const Loop& loop, ElementId) override {
         if (loop.binding == Binding::Dot) return emit_dot(loop);
         if (loop.binding != Binding::Parallel) fail("kernel {} binds loop {} to a GPU", kernel_.name, loop.variable);
+        if (context_.target.traits.is_small)
+            fail("kernel {} gives loop {} to threads, which a microcontroller lacks", kernel_.name, loop.variable);
         if (in_task_) return emit_serial(loop, loop.begin, loop.end, 1);
         emit_parallel(loop);
     }

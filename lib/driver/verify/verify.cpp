@@ -11,14 +11,15 @@ namespace {
 
 class Verifier {
 public:
+    /// `build` is what runs as the compilation. Without it, that is loaded by itself.
     Verifier(const Model& model, const PipelineOptions& pipeline, const Compilation& compilation,
-             const VerifyOptions& options)
+             const VerifyOptions& options, Loaded build = nullptr)
         : graph_(model.graph),
           compilation_(compilation),
           record_(compilation.record),
           options_(options),
           trials_(model, pipeline, options.threads),
-          build_(trials_.load(compilation)) {}
+          build_(build ? std::move(build) : trials_.load(compilation)) {}
 
     Verdict verify() {
         if (build_->metadata().gpu) require_gpu();
@@ -151,9 +152,51 @@ VerifyOptions adapted_to(const Model& model, VerifyOptions options) {
 void require_runnable(const Target& target) {
     const Target host = find_target();
     if (target.architecture == host.architecture) return;
+    const char* elsewhere = target.traits.is_small ? "verify here" : "verify on such a machine, or here";
     throw Error(Diagnostic{fmt::format("`mlnc verify` runs the build, and code for {} cannot run here", target.triple),
                            {},
-                           {fmt::format("verify on such a machine, or here with --target {}", host.triple)}});
+                           {fmt::format("{} with --target {}", elsewhere, host.triple)}});
+}
+
+Verdict judge_with_precision(const Subject& subject, const PipelineOptions& pipeline, const Compilation& compilation,
+                             const VerifyOptions& options, Loaded build = nullptr) {
+    Verifier verifier(subject.model, pipeline, compilation, adapted_to(subject.model, options), std::move(build));
+    Verdict verdict = verifier.verify();
+    if (loses_precision(subject.plan) && !options.skip_modules && !verdict.agreement.refusal) {
+        const bool takes_calibration = options.are_seeded() && !subject.plan.calibration.calls.empty();
+        verdict.precision =
+            measure_precision(subject, compilation.graph,
+                              takes_calibration ? std::span<const Sample>() : verifier.samples(), options.threads);
+    }
+    return verdict;
+}
+
+/// Each variant runs from the one artifact. A fault is then looked for in builds for its CPU alone.
+Verdict judge_variants(const Subject& subject, const Compilation& compilation, VerifyOptions options) {
+    const TemporaryFolder folder;
+    const Path artifact = write_only_artifact(compilation, subject.model.checkpoint, subject.pipeline, folder.path());
+    const std::string best = LoadedModel(artifact).cpu();
+    const bool skips_modules = options.skip_modules;
+    Verdict verdict;
+    std::vector<std::string> ran, skipped;
+    for (const Target& target : subject.pipeline.targets()) {
+        if (!includes(find_target(), target)) {
+            skipped.push_back(target.cpu);
+        } else if (ran.empty() || verdict.agreement.passed) {
+            PipelineOptions alone = subject.pipeline;
+            alone.target = target;
+            alone.newer_targets.clear();
+            const Compilation variant =
+                Trials(subject.model, alone, options.threads).replay(record_for(compilation.record, target.cpu));
+            options.skip_modules = skips_modules || target.cpu != best;
+            verdict = judge_with_precision(subject, alone, variant, options,
+                                           std::make_shared<const LoadedModel>(artifact, target.cpu));
+            ran.push_back(target.cpu);
+        }
+    }
+    verdict.cpus = std::move(ran);
+    verdict.skipped_cpus = std::move(skipped);
+    return verdict;
 }
 
 }  // namespace
@@ -170,14 +213,9 @@ Verdict verify_build(const BuildOptions& build, const VerifyOptions& options) {
     require_runnable(subject.pipeline.target);
     Dumps dumps(build.dump_passes);
     const Compilation compilation = run_pipeline(subject.model.graph, subject.pipeline, dumps);
-    Verifier verifier(subject.model, subject.pipeline, compilation, adapted_to(subject.model, options));
-    Verdict verdict = verifier.verify();
-    if (loses_precision(subject.plan) && !options.skip_modules && !verdict.agreement.refusal) {
-        const bool takes_calibration = options.are_seeded() && !subject.plan.calibration.calls.empty();
-        verdict.precision =
-            measure_precision(subject, compilation.graph,
-                              takes_calibration ? std::span<const Sample>() : verifier.samples(), options.threads);
-    }
+    Verdict verdict = subject.pipeline.newer_targets.empty()
+                          ? judge_with_precision(subject, subject.pipeline, compilation, options)
+                          : judge_variants(subject, compilation, options);
     if (verdict.agreement.passed && build.output)
         write_outputs(compilation, subject.model.checkpoint, subject.pipeline, subject.output);
     return verdict;

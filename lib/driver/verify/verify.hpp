@@ -30,6 +30,9 @@ struct Verdict {
     bool plain_build_fails = false;  ///< It misses the given outputs too, so no step is to blame.
     std::optional<Diagnosis> diagnosis;
     std::optional<Precision> precision;  ///< If the policy loses any, and the build runs.
+    /// Of a build for several CPUs: the variants that ran, up to the first that failed, and those that this machine
+    /// cannot run. The rest of the verdict is about the last that ran.
+    std::vector<std::string> cpus, skipped_cpus;
 };
 
 /// `compilation` is what the pipeline made of the model. Throws Error if the samples are at fault.

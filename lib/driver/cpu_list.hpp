@@ -1,0 +1,25 @@
+// From the names of CPUs to the variants of a build.
+#pragma once
+
+#include "codegen/target.hpp"
+#include "manifest/plan.hpp"
+
+namespace Mln {
+
+/// Points a fault at the line of the manifest that caused it.
+auto located(const Location& location, const auto& find) {
+    try {
+        return find();
+    } catch (const Error& error) {
+        Diagnostic diagnostic = error.diagnostics().front();
+        diagnostic.location = location;
+        throw Error(std::move(diagnostic));
+    }
+}
+
+/// The targets for these CPUs, in whatever order they come, from the least capable to the most. With no CPU, the one
+/// that find_target gives. Of two that have the same extensions one is left out, with a warning. Throws Error.
+std::vector<Target> find_targets(const std::optional<std::string>& triple, std::span<const Located<std::string>> cpus,
+                                 const std::function<void(const Diagnostic&)>& warn);
+
+}  // namespace Mln
