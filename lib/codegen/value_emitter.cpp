@@ -59,7 +59,8 @@ ValueEmitter::Place ValueEmitter::place_of(const Access& access) {
     if (!lanes || !place.offset.uses(lanes->variable)) return place;
     place.kind = place.offset.slope(lanes->variable) == 1 ? Place::Kind::Row : Place::Kind::Scattered;
     const Index first = in_lane(place.offset, 0);
-    place.whole_vector_is_private = llvm::isa<llvm::AllocaInst>(place.base) && first.constant().value_or(-1) >= 0 &&
+    place.whole_vector_is_private = llvm::isa<llvm::AllocaInst>(place.base) && lanes->mask &&
+                                    frame_.ranges.proves_at_most(0, first) &&
                                     frame_.ranges.proves_at_most(first + lanes->count, span_of(buffer));
     return place;
 }

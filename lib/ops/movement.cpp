@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "graph/axis_groups.hpp"
 #include "ops/shapes.hpp"
 
 namespace Mln {
@@ -25,6 +26,19 @@ Types infer_reshape(Inference& inference) {
 std::vector<LazyTensor> lower_reshape(Lowering& lowering) {
     return lowering.rearranged([from = lowering.operands[0].shape, to = lowering.type().shape](const Shape& at) {
         return delinearize(linearize(at, dense_strides(to)), from);
+    });
+}
+
+/// With `axiswise`, only the subscripts of axes that are merged are divided, so it can be fused at little cost.
+std::vector<LazyTensor> lower_reshape_as_chosen(Lowering& lowering) {
+    if (lowering.node.integer("axiswise") == 0) return lower_reshape(lowering);
+    return lowering.rearranged([from = lowering.operands[0].shape, to = lowering.type().shape](const Shape& at) {
+        Shape source;
+        for (const AxisGroup& group : axis_groups(from, to)) {
+            const Index offset = linearize(group.to.of(at), dense_strides(group.to.of(to)));
+            source = joined(std::move(source), delinearize(offset, group.from.of(from)));
+        }
+        return source;
     });
 }
 
@@ -138,7 +152,8 @@ Family movement_operators() {
         return Operator{opcode, Category::Movement, {{"input"}}, std::move(attributes), infer, lower};
     };
     return {
-        moves(Opcode::Reshape, {required_list("shape")}, infer_reshape, lower_reshape),
+        moves(Opcode::Reshape, {required_list("shape"), {"axiswise", int64_t{0}}}, infer_reshape,
+              lower_reshape_as_chosen),
         moves(Opcode::Squeeze, {{"axes", Shape{}}}, infer_squeeze, lower_reshape),
         moves(Opcode::ExpandDims, {{"axis", int64_t{0}, required}}, infer_expand_dims, lower_reshape),
         moves(Opcode::Transpose, {required_list("permutation")}, infer_transpose, lower_transpose),

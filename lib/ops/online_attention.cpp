@@ -95,11 +95,11 @@ private:
             const Expr added = fold(kernel_, Op::Add, problem_.dtype, keys, [&](const Index& key) {
                 const Expr exponential = compute(Op::Exp, {scores.get({row[0], key}) - base});
                 const Expr share = kernel_.let("part", cast(problem_.value.dtype, exponential));
-                shares.set({row[0], key}, share);
+                shares.set({row[0], key}, weight_for(problem_.node, share));
                 return widened(share);
             });
             const Expr factor = kernel_.let("factor", compute(Op::Exp, {earlier_peak.get(row) - base}));
-            decay.set(row, factor);
+            decay.set(row, weight_for(problem_.node, factor));
             total_.set(row, total_.get(row) * factor + added);
         });
 
@@ -120,11 +120,7 @@ private:
         return kernel_.let("base", base_for(highest));
     }
 
-    Expr divisor(const Index& row) const {
-        Expr total = total_.get({row});
-        if (problem_.node.integer("zero_masked_rows") == 0) return total;
-        return select(equal(total, problem_.number(0)), problem_.number(1), total);
-    }
+    Expr divisor(const Index& row) const { return divisor_for(problem_.node, total_.get({row})); }
 
     KernelBuilder& kernel_;
     const Problem& problem_;

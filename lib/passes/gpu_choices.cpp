@@ -70,12 +70,18 @@ void fall_back_to_cpu(Recorder<Graph>& recorder) {
         if (!recorder.check(KeepOnHost{id}) && is_serial(graph, graph.node(id))) recorder.apply(KeepOnHost{id});
 }
 
+bool suits_online_attention(const Graph& graph, const TensorType& result) {
+    const int64_t head = result.shape.back().constant().value_or(0);
+    return result.dtype != DType::Float64 && head >= 1 && head <= largest_online_head &&
+           most(graph, result.shape.end()[-2]) >= least_queries;
+}
+
 void choose_online_attention(Recorder<Graph>& recorder) {
     const Graph& graph = recorder.ir();
     for (const NodeId id : graph.nodes()) {
         const Node& node = graph.node(id);
         if (node.opcode != Opcode::Attention || node.annotations.policy.device == Device::Local) continue;
-        if (most(graph, shape_of(node).end()[-2]) >= least_queries) recorder.try_apply(UseOnlineAttention{id});
+        if (suits_online_attention(graph, node.results[0])) recorder.try_apply(UseOnlineAttention{id});
     }
 }
 

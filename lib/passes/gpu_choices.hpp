@@ -6,6 +6,12 @@
 
 namespace Mln {
 
+/// Tiles of queries, keys, values and results have to fit a GPU's shared memory together.
+inline constexpr int64_t largest_online_head = 128;
+
+/// Whether attention with such a result is worth computing online on a GPU.
+bool suits_online_attention(const Graph& graph, const TensorType& result);
+
 /// Keeps on the host what a GPU would have to do in a few threads, one step after another.
 void fall_back_to_cpu(Recorder<Graph>& recorder);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "passes/attention.hpp"
 #include "passes/caches.hpp"
 #include "passes/codes.hpp"
 #include "passes/gpu_choices.hpp"
@@ -10,6 +11,8 @@
 #include "passes/layout.hpp"
 #include "passes/precision.hpp"
 #include "passes/quantization.hpp"
+#include "passes/recognition.hpp"
+#include "passes/reshapes.hpp"
 #include "passes/rewrite.hpp"
 #include "passes/transformations.hpp"
 #include "passes/winograd.hpp"
@@ -92,6 +95,8 @@ std::span<const GraphPass> graph_passes() {
         GraphPass{"constant-folding", fold_constants},
         GraphPass{"common-subexpressions", merge_common_subexpressions},
         GraphPass{"layout-propagation", propagate_layout},
+        GraphPass{.name = "recognition", .run = recognize_operators, .seldom = true},
+        GraphPass{.name = "reshape-sinking", .run = sink_reshapes, .seldom = true},
         GraphPass{"batch-norm-folding", fold_batch_norms},
         GraphPass{"constant-folding", fold_constants},
         GraphPass{"common-subexpressions", merge_common_subexpressions},
@@ -104,6 +109,7 @@ std::span<const GraphPass> graph_passes() {
         GraphPass{.name = "streamed-attention", .run = choose_streamed_attention, .seldom = true},
         GraphPass{.name = "caches", .run = place_caches, .required = true, .seldom = true},
         GraphPass{.name = "decoding", .run = fuse_decoding, .required = true, .seldom = true},
+        GraphPass{.name = "blocked-attention", .run = choose_blocked_attention, .seldom = true},
         GraphPass{"grouping", group_kernels},
         GraphPass{.name = "precision", .run = narrow_storage, .required = true, .seldom = true},
     };
@@ -114,9 +120,11 @@ const Registry<Graph>& graph_transformations() {
     static const auto registry =
         Registry<Graph>::of<ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes,
                             MergeReshapes, TransposeToReshape, SinkTranspose, FoldScale, FoldShift, GroupWithReader,
-                            GroupWithReaders, KeepOnHost, UseOnlineAttention, NarrowResult, NarrowProducts,
-                            NarrowWeights, UseIntegerProducts, SplitToSlices, FuseDecoding, UseStreamedAttention,
-                            KeepBesideState, QuantizeOperand, QuantizeProducts, QuantizeTable, UseWinograd>();
+                            RecognizeAttention, RecognizeNorm, RecognizeGelu, SinkReshape, UseBlockedAttention,
+                            FuseRearrangement, GroupWithReaders, KeepOnHost, UseOnlineAttention, NarrowResult,
+                            NarrowProducts, NarrowWeights, UseIntegerProducts, SplitToSlices, FuseDecoding,
+                            UseStreamedAttention, KeepBesideState, QuantizeOperand, QuantizeProducts, QuantizeTable,
+                            UseWinograd>();
     return registry;
 }
 

@@ -88,23 +88,11 @@ bool lies_along(const Schedule& s, ElementId loop, std::optional<Use> only = {})
     });
 }
 
-/// The reduction of `map column { allocate sum; sum = 0; reduce { ... }; ... }`, if vectors can run along the columns.
-ElementId reduction_down(const Schedule& s, ElementId column) {
-    const Block& body = s.loop(column).body;
-    const Loops inner = loops_in(body);
-    const bool has_form = inner.size() == 1 && body.size() > 3 && body[0].as<Allocate>() && body[2].id == inner[0] &&
-                          s.loop(inner[0]).kind == LoopKind::Reduce && loops_in(s.loop(inner[0]).body).empty();
-    return has_form && lies_along(s, column) ? inner[0] : no_loop;
-}
-
 void keep_sums_in_registers(Schedule& s, TileLoops loops, ElementId reduction, const CpuTraits& cpu) {
     const int64_t lanes = cpu.lanes(DType::Float32), all_rows = s.most(loops.row);
     const int64_t rows = all_rows <= most_rows ? all_rows : usual_rows;
-    // Each vector of columns takes a register for each row and one for its operand. One more holds the row's element.
-    const int64_t fitting = (cpu.vector_registers - 1) / (rows + 1);
-    const auto vectors = std::bit_floor<uint64_t>(std::clamp<int64_t>(fitting, 1, most_vectors));
     const ElementId row_tiles = s.tile(loops.row, rows);
-    const ElementId column_tiles = s.tile(loops.column, static_cast<int64_t>(vectors) * lanes);
+    const ElementId column_tiles = s.tile(loops.column, vectors_beside(rows, cpu) * lanes);
     s.reorder(chain({{column_tiles, row_tiles, loops.row, loops.column}}));
     const RegisterTile tile = hoist_reduction(s, loops, {reduction});
     for (const TileLoops& part : {tile.clear, tile.update, tile.finish}) {
@@ -139,6 +127,20 @@ void schedule_nests(Schedule& s, const Loops& nests, const CpuTraits& cpu) {
 }
 
 }  // namespace
+
+ElementId reduction_down(const Schedule& s, ElementId column) {
+    const Block& body = s.loop(column).body;
+    const Loops inner = loops_in(body);
+    const bool has_form = inner.size() == 1 && body.size() > 3 && body[0].as<Allocate>() && body[2].id == inner[0] &&
+                          s.loop(inner[0]).kind == LoopKind::Reduce && loops_in(s.loop(inner[0]).body).empty();
+    return has_form && lies_along(s, column) ? inner[0] : no_loop;
+}
+
+// Each vector of columns takes a register for each row and one for its operand. One more holds the row's element.
+int64_t vectors_beside(int64_t rows, const CpuTraits& cpu) {
+    const int64_t fitting = (cpu.vector_registers - 1) / (rows + 1);
+    return static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(fitting, 1, most_vectors)));
+}
 
 bool works_in_tiles(const Schedule& s, ElementId stage) {
     const Loops maps = s.nest(stage, LoopKind::Map);

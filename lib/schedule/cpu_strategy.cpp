@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "loop/transformations/common.hpp"
+#include "schedule/blocked_attention.hpp"
 #include "schedule/contraction.hpp"
 #include "schedule/cpu_attention.hpp"
 #include "schedule/cpu_winograd.hpp"
@@ -114,7 +115,9 @@ bool is_pipeline(const Schedule& s) {
 /// Threads go to the outermost maps that have `least_work`.
 void schedule_steps(Schedule& s, const Loops& loops, const CpuTraits& cpu, double least_work) {
     for (const ElementId loop : loops) {
-        if (works_in_tiles(s, loop)) {
+        if (attends_in_blocks(s, loop)) {
+            parallelize(s, schedule_blocked_attention(s, loop, cpu), least_work);
+        } else if (works_in_tiles(s, loop)) {
             parallelize(s, schedule_tiles(s, loop, cpu), least_work);
         } else if (!has_steps({&s.statement(loop), 1})) {
             schedule_alone(s, loop, cpu, least_work);
@@ -132,6 +135,7 @@ void schedule_steps(Schedule& s, const Loops& loops, const CpuTraits& cpu, doubl
 void schedule_for_cpu(Recorder<Kernel>& recorder, const CpuTraits& cpu) {
     Schedule s(recorder);
     if (schedule_winograd(s, cpu)) return;
+    finish_within_attention(s);
     if (!is_pipeline(s)) return schedule_steps(s, outermost_loops(s.kernel().body), cpu, least_parallel_work);
     const Loops stages = loops_in(s.kernel().body);
     if (stages.empty()) return;

@@ -276,9 +276,10 @@ TEST(RandomGraphs, KeepTheirMeaningAcrossDtypesAndDevices) {
 
 TEST(RandomGraphs, StepsAreSafeInAnyOrder) {
     std::vector<std::string> types = graph_transformations().names();
-    // These need policies, codes, state or attention, which the graphs here do not have.
+    // These need policies, codes, state, attention or long formulas, which the graphs here do not have.
     std::erase_if(types, [](const std::string& type) {
-        const std::array starts{"FuseDecoding", "Keep", "Narrow", "Quantize", "SplitToSlices", "Use"};
+        const std::array starts{"Fuse",      "Keep",        "Narrow",        "Quantize",
+                                "Recognize", "SinkReshape", "SplitToSlices", "Use"};
         return std::ranges::any_of(starts, [&](const char* start) { return type.starts_with(start); });
     });
     const std::set<std::string> binary{"CommonSubexpression", "SinkTranspose", "FoldScale", "FoldShift"};

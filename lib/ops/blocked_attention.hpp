@@ -1,0 +1,11 @@
+// The online lowering of attention for a CPU, where there are many queries.
+#pragma once
+
+#include "ops/online_attention.hpp"
+
+namespace Mln {
+
+/// `masked` is given products that are scaled already, and only those that `causal` leaves visible.
+std::vector<LazyTensor> lower_blocked_attention(Lowering& lowering, const Expr& scale, const ScoreRule& masked);
+
+}  // namespace Mln
