@@ -1,4 +1,4 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 mln_library(runtime SOURCES ${sources}
     PUBLIC mln_artifact
-    PRIVATE ${MLN_PTHREADPOOL} ${CMAKE_DL_LIBS})
+    PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,24 +1,24 @@
-// The parallel-for that compiled code calls, on pthreadpool.
+// The parallel-for that compiled code calls.
 #pragma once
 
 #include <mln/c/abi.h>
 
 #include <memory>
 
-namespace Mln {
+#include "runtime/cpu_limits.hpp"
 
-/// How many CPUs this process may use.
-size_t available_cpus();
+namespace Mln {
 
 /// Runs one loop at a time. The calling thread is one of the workers, so one worker starts no thread.
 class ThreadPool {
 public:
     static constexpr size_t most_workers = 1024;
 
-    /// 0 means available_cpus().
-    explicit ThreadPool(size_t workers = 0);
+    /// 0 means as many as are available. Workers beyond the CPUs get no threads, as those could only take turns.
+    explicit ThreadPool(size_t workers = 0, const CpuLimits& limits = cpu_limits());
     ~ThreadPool();
 
+    /// As many as were asked for.
     size_t workers() const { return workers_; }
     /// Sets the context's parallel_for, pool and workers. This pool must outlive the context's use.
     void attach(mln_context& context) const;

@@ -1,9 +1,9 @@
 #include "codegen/cpu/kernel_emitter.hpp"
 
 #include <llvm/IR/Module.h>
-#include <mln/c/abi.h>
 
 #include "codegen/cpu/dot_emitter.hpp"
+#include "codegen/cpu/task_split.hpp"
 #include "codegen/statement_emitter.hpp"
 #include "loop/scratch.hpp"
 #include "loop/walk.hpp"
@@ -65,53 +65,35 @@ private:
         take_step_ = nullptr;
     }
 
-    /// The body becomes a task of its own, which finds what it needs of this function in a closure.
+    /// The loop becomes a function of its own, which runs one task, and finds what it needs of this one in a closure.
     void emit_parallel(const Loop& loop) {
-        const std::vector<std::pair<std::string, Value*>> captured(frame_.values.begin(), frame_.values.end());
-        Value* closure = frame_.stack(builder_.getInt64Ty(), std::ssize(captured), "closure");
+        const TaskSplit split(loop, frame_.ranges);
+        split.count_tasks(frame_);
         llvm::Type *pointer = builder_.getPtrTy(), *size = builder_.getInt64Ty();
         llvm::Function* function = declare(frame_.module(), context_.kernel.name + "." + loop.variable,
                                            {pointer, size, size}, context_.target);
-
         KernelEmitter task(context_, function, frame_.ranges);
         task.values_.buffers = values_.buffers;
         task.in_task_ = true;
-        for (size_t i = 0; i < captured.size(); ++i) {
-            const auto& [name, value] = captured[i];
-            builder_.CreateStore(value, builder_.CreateConstGEP1_64(size, closure, i));
-            task.frame_.values[name] = task.frame_.field(value->getType(), function->getArg(0), i * sizeof(int64_t));
-        }
+        Value* closure = pass_values(task.frame_, function->getArg(0));
         Value*& own = task.frame_.values[".worker_scratch"];
         own = task.builder_.CreatePtrAdd(
             own, task.builder_.CreateMul(function->getArg(1), task.frame_.index(context_.scratch.worker_bytes)));
-        const std::vector<const Loop*> nest = parallel_nest(loop);
-        Shape extents;
-        for (const Loop* each : nest) extents.push_back(frame_.ranges.simplify(max(each->extent(), 0)));
-        task.frame_.values[".task"] = function->getArg(2);
-        task.frame_.ranges.declare(".task", {0, product(extents) - 1});
-        const Shape at = delinearize(Index::variable(".task"), extents);
-        for (size_t i = 0; i < nest.size(); ++i) {
-            task.frame_.values[nest[i]->variable] = task.frame_.index(nest[i]->begin + at[i]);
-            task.frame_.ranges.declare(nest[i]->variable, {nest[i]->begin, nest[i]->end - 1});
-        }
-        task.emit(nest.back()->body);
+        split.emit_task(task.frame_, function->getArg(2), [&](const Block& body) { task.emit(body); });
         task.builder_.CreateRetVoid();
+        TaskSplit::run_tasks(frame_, function, closure);
+    }
 
-        Value *context = frame_.values.at(".context"), *count = frame_.index(product(extents));
-        Value* parallel_for = frame_.field(pointer, context, offsetof(mln_context, parallel_for));
-        frame_.branch(
-            builder_.CreateAnd(builder_.CreateIsNotNull(parallel_for),
-                               builder_.CreateICmpSGT(count, builder_.getInt64(1))),
-            [&] {
-                auto* type = llvm::FunctionType::get(builder_.getVoidTy(), {pointer, pointer, pointer, size}, false);
-                builder_.CreateCall(
-                    type, parallel_for,
-                    {frame_.field(pointer, context, offsetof(mln_context, pool)), function, closure, count});
-            },
-            [&] {
-                frame_.loop("task", builder_.getInt64(0), count, 1,
-                            [&](Value* i) { builder_.CreateCall(function, {closure, builder_.getInt64(0), i}); });
-            });
+    /// Stores this function's values in a closure, which it gives, and has the task load them from its `parameter`.
+    Value* pass_values(Frame& task, Value* parameter) {
+        Value* closure = frame_.stack(builder_.getInt64Ty(), std::ssize(frame_.values), "closure");
+        for (size_t slot = 0; const auto& [name, value] : frame_.values) {
+            task.values[name] = value;
+            if (llvm::isa<llvm::Constant>(value)) continue;
+            builder_.CreateStore(value, builder_.CreateConstGEP1_64(builder_.getInt64Ty(), closure, slot));
+            task.values[name] = task.field(value->getType(), parameter, slot++ * sizeof(int64_t));
+        }
+        return closure;
     }
 
     Value* allocate(const KernelBuffer& buffer, ElementId id) override {
