@@ -11,6 +11,7 @@
 #include "driver/weights.hpp"
 #include "report/placement_summary.hpp"
 #include "report/report.hpp"
+#include "schedule/memory_plan.hpp"
 #include "support/jobs.hpp"
 
 namespace Mln {
@@ -59,7 +60,9 @@ BuildResult write_outputs(const Compilation& compilation, const Checkpoint& chec
     auto [code, recipes] = generate(compilation, checkpoint, pipeline, options);
     metadata.stack_bytes = code.stack_bytes;
 
-    BuildResult result{{}, report_json(metadata, compilation.record, options.formats), placement_summary(metadata)};
+    BuildResult result{{},
+                       report_json(metadata, compilation.record, options.formats, live_bytes(compilation.program)),
+                       placement_summary(metadata)};
     const auto output = [&](const char* suffix) {
         result.files.push_back(options.folder / (options.name + suffix));
         return staging.path() / result.files.back().filename();

@@ -82,13 +82,15 @@ Json counts_of(const std::vector<Step>& steps) {
 
 }  // namespace
 
-std::string report_json(const Metadata& metadata, const Record& record, std::span<const AppliedFormat> formats) {
+std::string report_json(const Metadata& metadata, const Record& record, std::span<const AppliedFormat> formats,
+                        std::span<const int64_t> live_bytes) {
     Json dimensions = Json::array(), entrypoints = Json::array(), kernels = Json::array();
     for (const Dimension& each : metadata.dimensions)
         dimensions.push_back(
             {{"name", each.name}, {"min", each.min}, {"max", each.max}, {"multiple_of", each.multiple_of}});
     for (const Metadata::Entrypoint& entrypoint : metadata.entrypoints)
         entrypoints.push_back(json_of(entrypoint, metadata.gpu.has_value()));
+    for (size_t i = 0; i < live_bytes.size(); ++i) entrypoints[i]["live_bytes"] = live_bytes[i];
     for (const KernelRecord& kernel : record.kernels) {
         kernels.push_back({{"name", kernel.name}, {"hash", kernel.hash}, {"steps", counts_of(kernel.steps)}});
         if (!kernel.cpu.empty()) kernels.back()["cpu"] = kernel.cpu;

@@ -7,6 +7,8 @@
 
 namespace Mln {
 
-std::string report_json(const Metadata& metadata, const Record& record, std::span<const AppliedFormat> formats = {});
+/// `live_bytes` has a figure for each entrypoint, or none.
+std::string report_json(const Metadata& metadata, const Record& record, std::span<const AppliedFormat> formats = {},
+                        std::span<const int64_t> live_bytes = {});
 
 }  // namespace Mln

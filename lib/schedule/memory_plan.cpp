@@ -6,87 +6,24 @@
 #include <unordered_map>
 
 #include "loop/edit.hpp"
-#include "loop/scratch.hpp"
 #include "schedule/placement.hpp"
+#include "schedule/tenants.hpp"
 
 namespace Mln {
 namespace {
 
-/// A buffer with the statements that it lives through, counted in the order of the text.
-struct Tenant {
-    Host::Buffer* buffer;
-    Index bytes;
-    int64_t most_bytes = 0;
-    size_t first = SIZE_MAX, last = 0;
-    std::optional<int64_t> offset;          ///< When every buffer has its most bytes.
-    std::vector<const Tenant*> neighbours;  ///< Those that live at some time at which it does.
-};
-
-using Owners = std::map<std::string, Tenant*>;
-
-/// Gives the tenants that the block uses.
-std::vector<Tenant*> note_uses(const Host::Block& block, const Owners& owners, size_t& time) {
-    std::vector<Tenant*> used;
-    const auto inside = [&](const Host::Block& inner) {
-        std::ranges::copy(note_uses(inner, owners, time), std::back_inserter(used));
-    };
-    for (const Host::Statement& statement : block) {
-        const size_t start = ++time, own = used.size();
-        for (const std::string& name : Host::buffers_of(statement)) {
-            if (!owners.contains(name)) continue;
-            Tenant& tenant = *used.emplace_back(owners.at(name));
-            tenant.first = std::min(tenant.first, time);
-            tenant.last = time;
-        }
-        if (const auto* branch = std::get_if<Host::Branch>(&statement.node)) {
-            inside(branch->then_block);
-            inside(branch->else_block);
-        } else if (const auto* loop = std::get_if<Host::While>(&statement.node)) {
-            inside(loop->test);
-            inside(loop->body);
-            // What comes from before the loop is needed again in its next turn.
-            for (Tenant* tenant : std::span(used).subspan(own))
-                if (tenant->first <= start) tenant->last = time;
-        }
-    }
-    return used;
-}
-
-template <typename Key>
-std::vector<Tenant*> sorted(std::vector<Tenant>& tenants, Key key) {
-    std::vector<Tenant*> order;
-    order.reserve(tenants.size());
-    for (Tenant& tenant : tenants) order.push_back(&tenant);
-    std::ranges::sort(order, {}, [&](const Tenant* each) { return std::pair(key(*each), each); });
-    return order;
-}
-
-void find_neighbours(std::vector<Tenant>& tenants) {
-    std::vector<Tenant*> living;
-    for (Tenant* tenant : sorted(tenants, std::mem_fn(&Tenant::first))) {
-        std::erase_if(living, [&](const Tenant* other) { return other->last < tenant->first; });
-        for (Tenant* other : living) {
-            other->neighbours.push_back(tenant);
-            tenant->neighbours.push_back(other);
-        }
-        living.push_back(tenant);
-    }
-}
-
-struct KernelScratch {
-    Scratch scratch;
-    Device device;
-};
+/// Packing starts again with another order at most so often.
+constexpr int most_packings = 48;
 
 /// Gives each call of a kernel with temporaries a buffer for them.
-void add_scratch(Host::Function& function, const std::map<std::string, KernelScratch>& scratches,
-                 std::span<const Dimension> dimensions) {
+void add_scratch(Host::Function& function, const KernelUses& uses, std::span<const Dimension> dimensions) {
     const Ranges ranges(dimensions);
     int count = 0;
     Host::walk_mutable(function.body, [&](Host::Statement& statement) {
         auto* call = std::get_if<Host::Call>(&statement.node);
         if (!call) return;
-        const auto& [scratch, device] = scratches.at(call->kernel);
+        const Scratch& scratch = uses.at(call->kernel).scratch;
+        const Device device = uses.at(call->kernel).device;
         function.worker_bytes =
             ranges.simplify(max(function.worker_bytes, bound_in_advance(scratch.worker_bytes, dimensions)));
         if (scratch.shared_bytes == 0 || !call->scratch.empty()) return;
@@ -96,29 +33,13 @@ void add_scratch(Host::Function& function, const std::map<std::string, KernelScr
     });
 }
 
-std::vector<Tenant> tenants_of(Host::Function& function, Device device, std::span<const Dimension> dimensions) {
-    const Ranges ranges(dimensions);
-    std::vector<Tenant> tenants;
-    tenants.reserve(function.buffers.size());  // So that they stay where `owners` points.
-    Owners owners;
-    for (Host::Buffer& buffer : function.buffers) {
-        if (buffer.storage == Host::Storage::View && owners.contains(buffer.source))
-            owners[buffer.name] = owners[buffer.source];
-        if (buffer.storage != Host::Storage::Workspace || buffer.device != device) continue;
-        // An extent may be negative in an arm that is not taken, or before its check. That must not move the others.
-        const Index needed = bound_in_advance(aligned_bytes(buffer.dtype, buffer.shape), dimensions);
-        const Index bytes = ranges.simplify(max(needed, 0));
-        owners[buffer.name] = &tenants.emplace_back(Tenant{&buffer, bytes, ranges.upper_bound(bytes).value()});
-    }
-    size_t time = 0;
-    note_uses(function.body, owners, time);
-    return tenants;
-}
-
-/// Largest first, each into the lowest gap that stays free for as long as it lives.
-void pack(std::vector<Tenant>& tenants) {
-    for (Tenant* tenant : sorted(tenants, [](const Tenant& each) { return -each.most_bytes; })) {
-        std::vector<std::pair<int64_t, int64_t>> taken;
+/// Each goes into the lowest gap that stays free for as long as it lives. Gives the size of the workspace.
+int64_t pack_in_order(std::span<Tenant* const> order) {
+    for (Tenant* tenant : order) tenant->offset.reset();
+    int64_t top = 0;
+    std::vector<std::pair<int64_t, int64_t>> taken;
+    for (Tenant* tenant : order) {
+        taken.clear();
         for (const Tenant* other : tenant->neighbours)
             if (other->offset) taken.emplace_back(*other->offset, *other->offset + other->most_bytes);
         std::ranges::sort(taken);
@@ -128,7 +49,28 @@ void pack(std::vector<Tenant>& tenants) {
             offset = std::max(offset, end);
         }
         tenant->offset = offset;
+        top = std::max(top, offset + tenant->most_bytes + tenant->headroom);
     }
+    return top;
+}
+
+/// The largest go first. Those that then reach above what must be live at once go earlier the next time.
+void pack(std::vector<Tenant>& tenants) {
+    const int64_t peak = peak_bytes(tenants);
+    std::unordered_map<const Tenant*, double> urgency;
+    for (const Tenant& tenant : tenants) urgency[&tenant] = static_cast<double>(tenant.most_bytes);
+    std::vector<Tenant*> best;
+    int64_t least = INT64_MAX;
+    for (int attempt = 0; attempt < most_packings && least > peak; ++attempt) {
+        const std::vector<Tenant*> order = sorted(tenants, [&](const Tenant& each) { return -urgency.at(&each); });
+        if (const int64_t top = pack_in_order(order); top < least) {
+            least = top;
+            best = order;
+        }
+        for (const Tenant& tenant : tenants)
+            if (*tenant.offset + tenant.most_bytes + tenant.headroom > peak) urgency[&tenant] *= 2;
+    }
+    pack_in_order(best);
 }
 
 /// Keeps the order that packing found, and lets each buffer rest on those below it at their actual sizes.
@@ -143,14 +85,16 @@ public:
         for (const Dimension& each : program.dimensions) largest_[each.name] = each.max;
     }
 
-    /// Gives the size of the workspace.
+    /// Gives the size of the workspace, with the tenants' headroom.
     Index settle(std::vector<Tenant>& tenants) {
         std::vector<const Tenant*> all;
         for (const Tenant* tenant : sorted(tenants, std::mem_fn(&Tenant::offset))) {
-            tenant->buffer->place = top_of(tenant->neighbours);
-            ends_[tenant] = end_at(*tenant->buffer->place + tenant->bytes);
+            const Index place = top_of(tenant->neighbours);
+            for (Host::Buffer* buffer : tenant->buffers) buffer->place = place;
+            ends_[tenant] = end_at(place + tenant->bytes);
             all.push_back(tenant);
         }
+        for (const Tenant* tenant : all) ends_[tenant] = end_at(ends_[tenant].value + tenant->headroom);
         return top_of(all);
     }
 
@@ -212,23 +156,42 @@ private:
     std::map<std::string, std::string> sizes_;  ///< Names, by the text of their values.
 };
 
-Index plan_workspace(Host::Function& function, Device device, const Program& program) {
-    std::vector<Tenant> tenants = tenants_of(function, device, program.dimensions);
-    find_neighbours(tenants);
+/// The first worker's scratch ends where the workspace for one worker does. So while a kernel needs less of it than
+/// another, buffers may reach into the rest. A size that follows the dimensions is not lent, as its bound would be
+/// lost.
+Index plan_workspace(Host::Function& function, Device device, const KernelUses& uses, const Program& program) {
+    std::vector<Tenant> tenants = tenants_of(function, device, uses, program.dimensions);
+    const int64_t lent = device == Device::Local ? function.worker_bytes.constant().value_or(0) : 0;
+    for (Tenant& tenant : tenants) tenant.headroom = std::min(tenant.headroom, lent);
     pack(tenants);
-    return Settler(function, program, device == Device::Cuda ? MLN_ALIGNMENT : 0).settle(tenants);
+    const Index top = Settler(function, program, device == Device::Cuda ? MLN_ALIGNMENT : 0).settle(tenants);
+    return lent == 0 ? top : max(top - lent, 0);
 }
 
 }  // namespace
 
 void plan_memory(Program& program) {
-    std::map<std::string, KernelScratch> scratches;
-    for (const Kernel& kernel : program.kernels) scratches[kernel.name] = {scratch_of(kernel), kernel.device};
+    KernelUses uses;
+    for (const Kernel& kernel : program.kernels) uses[kernel.name] = use_of(kernel);
     for (Host::Function& function : program.functions) {
-        add_scratch(function, scratches, program.dimensions);
-        function.shared_bytes = plan_workspace(function, Device::Local, program);
-        if (uses_gpu(program)) function.device_bytes = plan_workspace(function, Device::Cuda, program);
+        add_scratch(function, uses, program.dimensions);
+        function.shared_bytes = plan_workspace(function, Device::Local, uses, program);
+        if (uses_gpu(program)) function.device_bytes = plan_workspace(function, Device::Cuda, uses, program);
     }
+}
+
+std::vector<int64_t> live_bytes(const Program& program) {
+    KernelUses whole_calls;
+    for (const Kernel& kernel : program.kernels) whole_calls[kernel.name].arguments.resize(kernel.arguments.size());
+    std::vector<int64_t> peaks;
+    peaks.reserve(program.functions.size());
+    for (Host::Function function : program.functions) {
+        Host::walk_mutable(function.body, [](Host::Statement& statement) {
+            if (auto* call = std::get_if<Host::Call>(&statement.node)) call->scratch.clear();
+        });
+        peaks.push_back(peak_bytes(tenants_of(function, Device::Local, whole_calls, program.dimensions)));
+    }
+    return peaks;
 }
 
 int64_t bound_of(const Index& index, const Program& program, const Host::Function& function) {

@@ -6,6 +6,7 @@
 #include "codegen/cpu/init_emitter.hpp"
 #include "codegen/cpu/kernel_emitter.hpp"
 #include "codegen/cuda/driver_calls.hpp"
+#include "loop/scratch.hpp"
 #include "schedule/constant_plan.hpp"
 #include "schedule/placement.hpp"
 
@@ -61,8 +62,6 @@ public:
         require_memory(weights_, 1, MLN_ALIGNMENT);
         require_memory(parameter(State), function_.state_bytes, MLN_ALIGNMENT);
         require_memory(parameter(Workspace), function_.shared_bytes + function_.worker_bytes, MLN_ALIGNMENT);
-        frame_.values[".worker_scratch"] =
-            frame_.address(builder_.getInt8Ty(), parameter(Workspace), function_.shared_bytes);
         builder_.CreateStore(builder_.getInt32(MLN_OK),
                              frame_.values[".status"] = frame_.stack(builder_.getInt32Ty(), 1, "status"));
         for (const Host::Buffer& buffer : function_.buffers) {
@@ -129,6 +128,13 @@ private:
         return frame_.address(builder_.getInt8Ty(), base_of(buffer), buffer.place.value());
     }
 
+    /// The first worker's ends where the workspace for one worker does. Buffers may lie in what it leaves unused.
+    Value* worker_scratch(const Kernel& kernel) {
+        const Index bytes = bound_in_advance(scratch_of(kernel).worker_bytes, program_.dimensions);
+        const Index start = bytes == 0 ? 0 : function_.shared_bytes + function_.worker_bytes - bytes;
+        return frame_.address(builder_.getInt8Ty(), parameter(Workspace), start);
+    }
+
     Value* is_true(const std::string& buffer) {
         return builder_.CreateIsNotNull(builder_.CreateLoad(builder_.getInt8Ty(), pointer_to(buffer)));
     }
@@ -158,6 +164,7 @@ private:
         if (driver_ && !call.arguments.empty() && buffers_.at(call.arguments.back())->storage == Host::Storage::State)
             driver_->check_status();
         frame_.values[".scratch"] = call.scratch.empty() ? workspace_on(device) : pointer_to(call.scratch);
+        frame_.values[".worker_scratch"] = worker_scratch(*callee.kernel);
         std::vector<Value*> arguments;
         arguments.reserve(callee.function->arg_size());
         for (const char* name : kernel_preamble) arguments.push_back(frame_.values.at(name));
