@@ -1,6 +1,10 @@
 #include "codegen/value_emitter.hpp"
 
+#include <llvm/IR/Instructions.h>
+
 #include <algorithm>
+
+#include "codegen/high_product.hpp"
 
 namespace Mln {
 namespace {
@@ -95,8 +99,12 @@ Value* ValueEmitter::load(const Access& access) {
     const Place place = place_of(access);
     Value* value =
         place.kind == Place::Kind::One ? builder_.CreateLoad(place.element, address(place, 0)) : load_vector(place);
-    return buffers.at(access.buffer)->dtype == DType::Bool ? emit_cast(builder_, DType::UInt8, DType::Bool, value)
-                                                           : value;
+    const KernelBuffer& buffer = *buffers.at(access.buffer);
+    // No store changes a constant. Knowing that, LLVM works out once for a tile what follows from a layer's shifts.
+    if (auto* loaded = llvm::dyn_cast<llvm::LoadInst>(value);
+        loaded && buffer.role == Role::Constant && buffer.dtype == DType::Int32 && is_vector(value))
+        loaded->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(builder_.getContext(), {}));
+    return buffer.dtype == DType::Bool ? emit_cast(builder_, DType::UInt8, DType::Bool, value) : value;
 }
 
 void ValueEmitter::store(const Access& access, Value* value) {
@@ -158,6 +166,11 @@ Value* ValueEmitter::guarded(const Expr& expr) {
 }
 
 Value* ValueEmitter::emit(const Expr& expr) {
+    if (const std::optional<HighProduct> product = match_high_product(expr);
+        product && varies(expr) && has_high_product(builder_, *product)) {
+        Value* value = widen(emit(*product->value));
+        return emit_high_product(builder_, *product, value, widen(emit(*product->multiplier)));
+    }
     switch (expr.op) {
         case Op::Constant: return emit_constant(builder_, expr.dtype, expr.constant);
         case Op::Variable: return frame_.values.at(expr.variable);

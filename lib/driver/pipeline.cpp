@@ -9,6 +9,7 @@
 #include "graph/verify.hpp"
 #include "loop/text.hpp"
 #include "loop/verify.hpp"
+#include "passes/integer_arithmetic.hpp"
 #include "passes/transformations.hpp"
 #include "report/cost.hpp"
 #include "schedule/memory_plan.hpp"
@@ -61,6 +62,13 @@ void note_fallback(const Step& step, const Graph& graph, Fallbacks& fallbacks) {
         fallbacks.try_emplace(origin, fmt::format("{} works one step after another", name_of(node.opcode)));
 }
 
+IntegerUnits integer_units(const Target& target) {
+    const bool is_x86 = target.architecture == Target::Architecture::X86;
+    IntegerUnits units{.prefers_floats = is_x86, .has_vectors = !target.traits.is_small};
+    if (target.traits.has_byte_dot) units.byte_factors = is_x86 ? DType::UInt8 : DType::Int8;
+    return units;
+}
+
 Graph transform_graph(Graph graph, const PipelineOptions& options, Record& record, Fallbacks& fallbacks, Dumps& dumps) {
     Recorder<Graph> recorder(std::move(graph));
     recorder.observe([&](const Step& step, const Graph& after) { note_fallback(step, after, fallbacks); });
@@ -78,7 +86,10 @@ Graph transform_graph(Graph graph, const PipelineOptions& options, Record& recor
         if (options.target.traits.is_small && is_skipped_on_microcontrollers(pass.name)) continue;
         const size_t steps_before = recorder.steps().size();
         if (pass.calibrated) options.calibrate(recorder);
-        pass.run(recorder);
+        if (pass.run_for)
+            pass.run_for(recorder, integer_units(options.target));
+        else
+            pass.run(recorder);
         if (!pass.seldom || recorder.steps().size() > steps_before) finished(pass.name);
     }
     record.graph_steps = recorder.steps();

@@ -59,10 +59,12 @@ std::optional<DotFactors> dot_factors(const Statement& step, const std::string& 
     if (!sum || simple_op(sum->combiner) != Op::Add) return std::nullopt;
     const Expr& product = sum->values[0];
     const auto is_widened = [](const Expr& each) {
-        return each.op == Op::Cast && is_small_integer(each.operands[0].dtype);
+        if (each.op != Op::Cast) return false;
+        const DType narrow = each.operands[0].dtype;
+        return each.dtype == DType::Int32 ? is_small_integer(narrow)
+                                          : each.dtype == DType::Float32 && narrow == DType::BFloat16;
     };
-    if (product.op != Op::Mul || product.dtype != DType::Int32 || !std::ranges::all_of(product.operands, is_widened))
-        return std::nullopt;
+    if (product.op != Op::Mul || !std::ranges::all_of(product.operands, is_widened)) return std::nullopt;
     DotFactors factors{product.operands[0].operands.data(), product.operands[1].operands.data()};
     const auto follows_lanes = [&](const Expr* factor) { return names_in(*factor).contains(lane_variable); };
     if (follows_lanes(factors.shared)) std::swap(factors.shared, factors.per_lane);
@@ -83,13 +85,15 @@ Refusal match_dot_nest(const Loop& reduction, int64_t group, DotNest& nest) {
             (inner->binding != Binding::Unroll && inner->binding != Binding::Vector))
             return refuse("loop {} is not perfectly nested around unrolled maps and a vector map", reduction.variable);
     } while (inner->binding != Binding::Vector);
-    if (inner->begin != 0 || inner->end != inner->lanes)
-        return refuse("loop {} is not one whole vector", inner->variable);
+    if (inner->begin != 0) return refuse("loop {} does not start at 0", inner->variable);
 
     const auto factors = inner->body.size() == 1 ? dot_factors(inner->body.front(), inner->variable) : std::nullopt;
-    if (!factors) return refuse("loop {} does not just add up products of small integers in i32", inner->variable);
+    if (!factors)
+        return refuse("loop {} does not just add up products of small integers in i32, or of bf16 in f32",
+                      inner->variable);
     for (const Expr* factor : {factors->shared, factors->per_lane})
-        if (group == 4 ? bits_of(factor->dtype) != 8 : !range_of(*factor).fits(DType::Int16))
+        if (group == 4 ? bits_of(factor->dtype) != 8
+                       : !is_float(factor->dtype) && !range_of(*factor).fits(DType::Int16))
             return refuse("{} factors of {} do not fill a lane", group, name_of(factor->dtype));
     nest = {inner, *factors};
     return accepted;

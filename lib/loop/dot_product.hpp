@@ -6,7 +6,7 @@
 
 namespace Mln {
 
-/// The factors of `sum += i32(a) * i32(b)`, before they are widened.
+/// The factors of `sum += i32(a) * i32(b)`, or of the same from bf16 to f32, before they are widened.
 struct DotFactors {
     const Expr* shared;    ///< The same in all lanes.
     const Expr* per_lane;  ///< Follows the variable of the lanes.

@@ -50,10 +50,12 @@ LazyTensor padded_image(const Lowering& lowering, const Window& window, const In
         if (lowering.kernel.most(-extent) > 0) extent = max(extent, 0);
     shape.back() = shape.back() * copies;
     if (window.padding == Shape(window.padding.size()) && copies == 1) return lowering.kernel.view("image", input);
+    const Node& node = lowering.node;
+    const int64_t border = node.opcode == Opcode::Conv2D ? node.integer("padding_value") : 0;
     const auto pad = [&](KernelBuilder& kernel, const Shape& at) {
         const Shape source = with(window.unpadded(at), at.size() - 1, at.back() / copies);
         return kernel.inside(
-            source, input.shape, [&] { return input.element(kernel, source); }, constant(input.dtype, 0.0));
+            source, input.shape, [&] { return input.element(kernel, source); }, constant(input.dtype, border));
     };
     return lowering.kernel.stage("padded", {input.dtype, shape, pad, false, image_axes(shape.size())});
 }
@@ -174,8 +176,11 @@ Family convolution_operators() {
     // Padding is [top, left, bottom, right], or [front, top, left, back, bottom, right]; see Window::same_padding.
     const std::vector<OperandSpec> operands{{"input"}, {"filter"}, {"bias", optional_operand}};
     constexpr Category category = Category::Contraction;
+    // The image of a CONV_2D may be padded with another integer than 0, such as the zero point of its codes.
+    std::vector<AttributeSpec> planar = sliding(2);
+    planar.push_back({"padding_value", int64_t{0}});
     return {
-        with_winograd({Opcode::Conv2D, category, operands, sliding(2), infer_convolution<4>, lower_convolution}),
+        with_winograd({Opcode::Conv2D, category, operands, planar, infer_convolution<4>, lower_convolution}),
         {Opcode::Conv3D, category, operands, sliding(3), infer_convolution<5>, lower_convolution},
         // The filter is [1, H, W, channels * multiplier].
         {Opcode::DepthwiseConv2D, category, operands, sliding(2), infer_convolution<4>, lower_depthwise},

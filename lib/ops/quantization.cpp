@@ -66,6 +66,10 @@ DType rescaled_dtype(const Inference& inference) {
     operand_dtype(inference, 0, [](DType each) { return each == DType::Int32 || each == DType::Int64; }, "i32 or i64");
     for (const size_t parameter : {1, 2})
         operand_dtype(inference, parameter, [](DType each) { return each == DType::Int32; }, "i32");
+    const std::vector<int64_t> clamp = inference.node.integers("clamp");
+    const bool is_range = clamp.size() == 2 && INT32_MIN <= clamp[0] && clamp[0] <= clamp[1] && clamp[1] <= INT32_MAX;
+    if (!clamp.empty() && (!is_range || inference.operands[0].dtype != DType::Int32))
+        fail("its clamp must be the least and the most of a range of i32, and its input i32");
     return DType::Int32;
 }
 
@@ -101,6 +105,36 @@ Expr rescale_narrow(const Point& point) {
     return shifted_right(high, count) + cast(DType::Int32, less(half, compute(Op::And, {high, mask})));
 }
 
+/// The same for a multiplier that is not negative and a shift of at most 31 either way, and then a clamp. The second
+/// rounding works on the magnitude, which has room for the half. A clamp from 0 up leaves no negative number to round.
+Expr rescale_clamped(const Point& point) {
+    KernelBuilder& kernel = point.kernel;
+    const std::vector<int64_t> clamp = point.node.integers("clamp");
+    const Expr zero = point.number(0), shift = kernel.let("shift", point.operands[2]);
+    const auto count_of = [&](Expr places) {
+        return compute(Op::And, {maximum(std::move(places), zero), point.number(31)});
+    };
+    Expr x = shifted_left(point.x(), count_of(shift));
+    if (clamp[0] >= 0) x = maximum(x, zero);
+    const auto high_half = [&] {
+        if (point.y().op != Op::Constant || point.y().constant != Scalar(int64_t{1} << 30))
+            return cast(DType::Int32,
+                        shifted_right(wide(x) * wide(maximum(point.y(), zero)) + wide(1 << 30), wide(31)));
+        const Expr whole = kernel.let("whole", x);
+        return whole - shifted_right(whole, point.number(1));
+    };
+    const Expr high = kernel.let("high", high_half());
+
+    const Expr count = kernel.let("count", cast(DType::UInt32, count_of(-shift))), one = constant(count.dtype, 1.0);
+    const Expr size = cast(count.dtype, clamp[0] >= 0 ? high : compute(Op::Abs, {high}));
+    const Expr half = shifted_right(shifted_left(one, count), one);
+    const Expr rounded = kernel.let("rounded", shifted_right(size + half, count));
+    const Expr least = constant(DType::Int32, clamp[0]), most = constant(DType::Int32, clamp[1]);
+    if (clamp[0] >= 0) return maximum(cast(DType::Int32, minimum(rounded, cast(count.dtype, most))), least);
+    const Expr steps = cast(DType::Int32, rounded);
+    return minimum(maximum(select(less(high, zero), -steps, steps), least), most);
+}
+
 /// An accumulator has up to 48 bits, so the multiplier is rounded to 16. The product is rounded once, halves up.
 Expr rescale_wide(const Point& point) {
     const Expr multiplier = minimum(shifted_right(wide(point.y()) + wide(1 << 15), wide(16)), wide(0x7FFF));
@@ -109,6 +143,7 @@ Expr rescale_wide(const Point& point) {
 }
 
 Expr rescale(const Point& point) {
+    if (!point.node.extents("clamp").empty()) return rescale_clamped(point);
     return point.x().dtype == DType::Int32 ? rescale_narrow(point) : rescale_wide(point);
 }
 
@@ -142,7 +177,8 @@ Family quantization_operators() {
         elementwise(Opcode::Quantize, {{"input"}, {"scale"}, {"zero_point"}}, quantized_dtype, quantize,
                     {{"ties", "even"}}),
         elementwise(Opcode::Dequantize, {{"codes"}, {"scale"}, {"zero_point"}}, dequantized_dtype, dequantize),
-        elementwise(Opcode::Rescale, {{"input"}, {"multiplier"}, {"shift"}}, rescaled_dtype, rescale),
+        elementwise(Opcode::Rescale, {{"input"}, {"multiplier"}, {"shift"}}, rescaled_dtype, rescale,
+                    {{"clamp", Shape{}}}),
         elementwise(
             Opcode::FakeQuant, {{"input"}}, fake_quantized_dtype, fake_quantize,
             {{"min", 0.0, required}, {"max", 0.0, required}, {"num_bits", int64_t{8}}, {"narrow_range", int64_t{0}}}),

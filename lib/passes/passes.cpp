@@ -8,6 +8,7 @@
 #include "passes/codes.hpp"
 #include "passes/gpu_choices.hpp"
 #include "passes/grouping.hpp"
+#include "passes/integer_arithmetic.hpp"
 #include "passes/layout.hpp"
 #include "passes/precision.hpp"
 #include "passes/quantization.hpp"
@@ -102,6 +103,10 @@ std::span<const GraphPass> graph_passes() {
         GraphPass{"common-subexpressions", merge_common_subexpressions},
         GraphPass{"dead-code", remove_dead_code},
         GraphPass{.name = "quantization", .run = quantize_tables, .required = true, .seldom = true, .calibrated = true},
+        GraphPass{.name = "integer-arithmetic",
+                  .run = [](Recorder<Graph>& recorder) { choose_integer_arithmetic(recorder, {}); },
+                  .seldom = true,
+                  .run_for = choose_integer_arithmetic},
         GraphPass{.name = "winograd", .run = choose_winograd, .seldom = true},
         GraphPass{.name = "cpu-fallback", .run = fall_back_to_cpu, .seldom = true},
         GraphPass{.name = "online-attention", .run = choose_online_attention, .seldom = true},
@@ -124,7 +129,7 @@ const Registry<Graph>& graph_transformations() {
                             FuseRearrangement, GroupWithReaders, KeepOnHost, UseOnlineAttention, NarrowResult,
                             NarrowProducts, NarrowWeights, UseIntegerProducts, SplitToSlices, FuseDecoding,
                             UseStreamedAttention, KeepBesideState, QuantizeOperand, QuantizeProducts, QuantizeTable,
-                            UseWinograd>();
+                            UseWinograd, MultiplyCodes, NarrowFactors, SumInFloats, ClampInRescale, CancelZeroPoint>();
     return registry;
 }
 

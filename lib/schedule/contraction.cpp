@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "loop/transformations/dot_products.hpp"
 #include "schedule/cache_blocks.hpp"
+#include "schedule/dot_tiles.hpp"
 #include "schedule/prefetch.hpp"
 
 namespace Mln {
@@ -135,9 +137,10 @@ Loops schedule_contraction(Schedule& s, const Contraction& c, const CpuTraits& c
     if (reuse) copy_right(s, c, chain({{*reuse, row, c.column}}).front(), lanes);
 
     // A stage on its own can cut a deep reduction into parts, so its tile need not allow for the depth.
-    const TileShape shape = best_tile({s.most(row), s.most(c.column)}, reuse ? depth_of(s, c) : 1, lanes, cpu);
+    const TileShape shape =
+        best_tile({s.most(row), s.most(c.column)}, reuse ? depth_of(s, c) : 1, lanes, room_for_tile(c, cpu));
     Grid grid{s.tile(row, shape.rows), s.tile(c.column, shape.columns)};
-    const int64_t parts = reuse || grid.rows == no_loop ? 1 : depth_parts(s, c, shape, cpu);
+    const int64_t parts = reuse || grid.rows == no_loop || c.members != no_loop ? 1 : depth_parts(s, c, shape, cpu);
     const ElementId group = reuse ? no_loop : group_panels(s, c, shape, parts, grid, cpu);
     grid.outer = chain({{grid.columns}});
     if (!reuse) block_rows(s, c, {shape.rows, shape.columns * s.most(group)}, grid, cpu);
@@ -160,10 +163,13 @@ Loops schedule_contraction(Schedule& s, const Contraction& c, const CpuTraits& c
         prefetch_epilogue(s, tile, cpu);
         for (const std::string& buffer : c.left) prefetch_next_rows(s, buffer, grid.rows, chain({{group}, steps}), cpu);
     }
+    // The constants were packed with a group's members innermost, which is how an instruction takes them.
+    if (c.members != no_loop) s.reorder(chain({{c.members, tile.update.row, tile.update.column}}));
     for (const TileLoops& loops : {tile.clear, tile.update, tile.finish}) {
         s.unroll(loops.row);
         s.attempt(VectorizeTransform{loops.column, lanes});
     }
+    if (c.members != no_loop) s.attempt(DotProductTiling{c.members, s.most(c.members)});
     // Whole tiles get code without tests or masks.
     if (grid.rows != no_loop) s.attempt(LoopPeeling{tiles.front(), tile.update.row});
     s.attempt(LoopPeeling{tiles.empty() ? grid.columns : tiles.back(), tile.update.column});

@@ -12,6 +12,8 @@ struct Contraction {
     Loops rows;  ///< The maps that `right` does not depend on, so that each element of it serves them all.
     ElementId column = no_loop;
     Loops reduction;
+    /// Inside `reduction`, the terms that one dot-product instruction adds up, if the tile is to use them.
+    ElementId members = no_loop;
     ElementId step = 0;
     DType dtype = DType::Float32;
 

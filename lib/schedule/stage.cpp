@@ -1,6 +1,7 @@
 #include "schedule/stage.hpp"
 
 #include "schedule/contraction.hpp"
+#include "schedule/dot_tiles.hpp"
 #include "schedule/few_columns.hpp"
 #include "schedule/vector_loops.hpp"
 
@@ -9,7 +10,8 @@ namespace Mln {
 Loops schedule_stage(Schedule& s, ElementId stage, const CpuTraits& cpu, std::optional<ElementId> reuse) {
     stage = split_groups(s, stage);
     if (const std::optional<Loops> maps = schedule_few_columns(s, stage, cpu)) return *maps;
-    if (const auto contraction = match_contraction(s, stage)) return schedule_contraction(s, *contraction, cpu, reuse);
+    if (const auto contraction = match_contraction(s, stage))
+        return schedule_contraction(s, prepare_narrow_factors(s, *contraction, cpu), cpu, reuse);
     Loops maps = s.nest(stage, LoopKind::Map);
     if (!maps.empty() && loops_in(s.loop(maps.back()).body).empty()) return schedule_elementwise(s, maps, cpu);
     schedule_reductions(s, stage, cpu);

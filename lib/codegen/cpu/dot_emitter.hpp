@@ -8,6 +8,9 @@ namespace Mln {
 
 class DotEmitter {
 public:
+    /// Not if its vectors would be masked or be a loop, or if they hold bf16 and the CPU has no instruction for that.
+    static bool takes(const Builder& builder, const DotNest& nest);
+
     DotEmitter(Frame& frame, ValueEmitter& values, const Loop& reduction, const DotNest& nest);
 
     int64_t rounds() const { return *reduction_.end.constant() / reduction_.lanes; }
@@ -17,23 +20,33 @@ public:
 
 private:
     enum class Method {
-        Plain,        ///< Any CPU: multiplies in 32 bits.
-        Words,        ///< pmaddwd.
-        NarrowBytes,  ///< pmaddubsw, where the factors are so small that its sums cannot saturate.
-        Bytes,        ///< VNNI, which takes one unsigned factor and one signed.
-        BiasedBytes,  ///< VNNI, with 128 added to a signed factor and the excess taken off at the end.
-        SignedBytes,  ///< Arm's sdot.
+        Plain,           ///< Any CPU: multiplies in 32 bits.
+        Words,           ///< pmaddwd.
+        AddedWords,      ///< VNNI's vpdpwssd, which adds them too.
+        NarrowBytes,     ///< pmaddubsw, where the factors are so small that its sums cannot saturate.
+        Bytes,           ///< VNNI, which takes one unsigned factor and one signed. The shared one is signed.
+        SharedUnsigned,  ///< The same the other way round.
+        BiasedBytes,     ///< VNNI, with 128 added to a signed factor and the excess taken off at the end.
+        SignedBytes,     ///< Arm's sdot.
+        Halves,          ///< vdpbf16ps or bfdot, which take subnormal numbers for 0.
     };
 
-    Method choose() const;
+    Method choose(DType factors) const;
+    /// The factor in the type of the instruction's elements.
+    Expr as_element(const Expr& factor) const;
+    /// Whether a load may take the lanes that are off too, as it may where a constant is packed in whole tiles.
+    bool has_whole_vector(const Expr& factor) const;
     llvm::Value* shared_factor(const Expr& factor);
     llvm::Value* per_lane_factor(const Expr& factor);
+    llvm::Value* sums_of_halves(llvm::Value* sum, llvm::Value* a, llvm::Value* b);
     llvm::Value* plain_sums(llvm::Value* a, llvm::Value* b);
     /// One of an x86 instruction's forms for 128, 256 and 512 bits.
     llvm::Value* x86(const std::array<llvm::Intrinsic::ID, 3>& forms, llvm::ArrayRef<llvm::Value*> operands);
     /// The value, through an empty instruction that keeps its place. Without that, LLVM finishes one sum of the tile
     /// before it starts the next, and spills the factors that they share.
     llvm::Value* in_turn(llvm::Value* value);
+    /// Nothing if the sum is still carried in 16 bits.
+    llvm::Value* next_sum(llvm::Value* sum, llvm::Value* a, llvm::Value* b);
     /// The memory in which the step that is being emitted keeps a value from round to round.
     llvm::Value* carried(llvm::Type* type);
 

@@ -10,14 +10,14 @@ namespace {
 
 constexpr int64_t most_interleaved = 64;
 
-/// Whether the expression takes a byte of the buffer straight to a wider type.
+/// Whether the expression takes an element of the buffer straight to a wider type.
 bool widens_from(const Expr& expr, const std::string& buffer) {
     return expr.op == Op::Cast && bits_of(expr.dtype) > 16 && expr.operands[0].op == Op::Load &&
            expr.operands[0].access.buffer == buffer;
 }
 
-void widen_loads(Expr& expr, const std::string& buffer) {
-    if (widens_from(expr, buffer)) expr.operands[0].dtype = DType::Int16;
+void widen_loads(Expr& expr, const KernelBuffer& buffer) {
+    if (widens_from(expr, buffer.name)) expr = cast(expr.dtype, load(buffer.dtype, expr.operands[0].access));
     for (Expr& operand : expr.operands) widen_loads(operand, buffer);
 }
 
@@ -58,8 +58,8 @@ Refusal WidenStorage::check(const Kernel& kernel) const {
     const auto* allocate = site.statement().as<Allocate>();
     if (!allocate) return refuse("{} #{} is not an allocation", type_of(site.statement()), allocation);
     const KernelBuffer& buffer = allocate->buffer;
-    if (buffer.dtype != DType::Int8 && buffer.dtype != DType::UInt8)
-        return refuse("{} does not hold bytes", buffer.name);
+    if (buffer.dtype == DType::Bool || bits_of(buffer.dtype) != (is_float(buffer.dtype) ? 16 : 8))
+        return refuse("{} does not hold bytes or 16-bit floats", buffer.name);
     int64_t others = 0;
     walk(std::span(*site.block).subspan(site.position), [&](const Statement& statement) {
         for_each_access(statement, [&](const Access& access, Use use) {
@@ -74,15 +74,15 @@ Refusal WidenStorage::check(const Kernel& kernel) const {
 void WidenStorage::apply(Kernel& kernel) const {
     const Position position = position_of(kernel, allocation);
     KernelBuffer& buffer = position.statement().as<Allocate>()->buffer;
-    buffer.dtype = DType::Int16;
+    buffer.dtype = is_float(buffer.dtype) ? DType::Float32 : DType::Int16;
     walk_mutable(std::span(position.block).subspan(position.index), [&](Statement& statement) {
-        if (auto* let = statement.as<Let>()) widen_loads(let->value, buffer.name);
-        if (auto* index = statement.as<LetIndex>()) widen_loads(index->value, buffer.name);
+        if (auto* let = statement.as<Let>()) widen_loads(let->value, buffer);
+        if (auto* index = statement.as<LetIndex>()) widen_loads(index->value, buffer);
         if (auto* step = statement.as<Accumulate>())
-            for (Expr& value : step->values) widen_loads(value, buffer.name);
+            for (Expr& value : step->values) widen_loads(value, buffer);
         if (auto* store = statement.as<Store>()) {
-            widen_loads(store->value, buffer.name);
-            if (store->target.buffer == buffer.name) store->value = cast(DType::Int16, store->value);
+            widen_loads(store->value, buffer);
+            if (store->target.buffer == buffer.name) store->value = cast(buffer.dtype, store->value);
         }
     });
 }
@@ -92,7 +92,8 @@ Refusal DotProductTiling::check(const Kernel& kernel) const {
     const Statement& statement = *find_statement(kernel, loop);
     if (Refusal refusal = require_serial_loop(statement)) return refusal;
     DotNest nest;
-    return match_dot_nest(*statement.as<Loop>(), group, nest);
+    if (Refusal refusal = match_dot_nest(*statement.as<Loop>(), group, nest)) return refusal;
+    return require_free_order(kernel, *statement.as<Loop>(), nest.factors.shared->dtype);
 }
 
 void DotProductTiling::apply(Kernel& kernel) const {

@@ -23,7 +23,8 @@ struct InterleaveConstant {
     void apply(Kernel& kernel) const;
 };
 
-/// Keeps a temporary of bytes in i16, so that its readers need not widen each element again.
+/// Keeps a temporary of bytes in i16, or of 16-bit floats in f32, so that its readers need not widen each element
+/// again.
 struct WidenStorage {
     static constexpr std::string_view name = "WidenStorage";
     ElementId allocation;

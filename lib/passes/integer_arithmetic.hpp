@@ -1,0 +1,71 @@
+// The steps that bring integer arithmetic into the forms that a CPU is fast at, and the pass that chooses them. Each
+// has a file in transformations/.
+#pragma once
+
+#include "graph/graph.hpp"
+#include "transform/recorder.hpp"
+
+namespace Mln {
+
+struct MultiplyCodes {
+    static constexpr std::string_view name = "MultiplyCodes";
+    NodeId product = 0;
+
+    void declare(Arguments& arguments) { arguments.target(product); }
+    Refusal check(const Graph& graph) const;
+    NodeId apply(Graph& graph) const;
+};
+
+struct NarrowFactors {
+    static constexpr std::string_view name = "NarrowFactors";
+    NodeId product = 0;
+    std::string dtype;  ///< Of the first factor: i16, u8 or i8.
+
+    void declare(Arguments& arguments) {
+        arguments.target(product);
+        arguments.parameter("dtype", dtype);
+    }
+    Refusal check(const Graph& graph) const;
+    NodeId apply(Graph& graph) const;
+};
+
+struct SumInFloats {
+    static constexpr std::string_view name = "SumInFloats";
+    NodeId depthwise = 0;
+
+    void declare(Arguments& arguments) { arguments.target(depthwise); }
+    Refusal check(const Graph& graph) const;
+    NodeId apply(Graph& graph) const;
+};
+
+struct ClampInRescale {
+    static constexpr std::string_view name = "ClampInRescale";
+    NodeId rescale = 0;
+
+    void declare(Arguments& arguments) { arguments.target(rescale); }
+    Refusal check(const Graph& graph) const;
+    NodeId apply(Graph& graph) const;
+};
+
+struct CancelZeroPoint {
+    static constexpr std::string_view name = "CancelZeroPoint";
+    NodeId codes = 0;
+
+    void declare(Arguments& arguments) { arguments.target(codes); }
+    Refusal check(const Graph& graph) const;
+    void apply(Graph& graph) const;
+};
+
+/// How a CPU multiplies small integers.
+struct IntegerUnits {
+    /// What an instruction for four products of bytes takes beside i8 weights, if there is one.
+    std::optional<DType> byte_factors;
+    /// Whether it multiplies floats faster than integers that do not lie in pairs, as x86 does.
+    bool prefers_floats = false;
+    /// Without them nothing is gained by wider tensors or by padded weights.
+    bool has_vectors = true;
+};
+
+void choose_integer_arithmetic(Recorder<Graph>& recorder, const IntegerUnits& units);
+
+}  // namespace Mln
