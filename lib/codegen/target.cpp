@@ -102,8 +102,8 @@ Target cortex_m(const llvm::Triple& triple, const std::string& cpu) {
 /// Cache sizes come from the CPU's name, not from the machine that builds, so that a build is the same everywhere.
 CpuTraits traits_of(const Target& target) {
     const auto has = [&](const char* feature) { return std::ranges::count(target.features, feature) > 0; };
-    if (target.architecture == Target::Architecture::Arm) return {16, 32, 512 << 10, true, has("dotprod")};
-    if (has("avx512vl")) return {64, 32, 1024 << 10, false, has("avx512vnni")};
+    if (target.architecture == Target::Architecture::Arm) return {16, 32, 512 << 10, true, has("dotprod"), has("bf16")};
+    if (has("avx512vl")) return {64, 32, 1024 << 10, false, has("avx512vnni"), has("avx512bf16")};
     return {has("avx") ? 32 : 16, 16, target.cpu.starts_with("znver") ? 512 << 10 : 256 << 10, false, has("avxvnni")};
 }
 

@@ -62,6 +62,7 @@ void note_fallback(const Step& step, const Graph& graph, Fallbacks& fallbacks) {
         fallbacks.try_emplace(origin, fmt::format("{} works one step after another", name_of(node.opcode)));
 }
 
+/// Several CPUs share one graph, which suits the newest. The others widen its bytes as they need.
 IntegerUnits integer_units(const Target& target) {
     const bool is_x86 = target.architecture == Target::Architecture::X86;
     IntegerUnits units{.prefers_floats = is_x86, .has_vectors = !target.traits.is_small};
@@ -87,7 +88,7 @@ Graph transform_graph(Graph graph, const PipelineOptions& options, Record& recor
         const size_t steps_before = recorder.steps().size();
         if (pass.calibrated) options.calibrate(recorder);
         if (pass.run_for)
-            pass.run_for(recorder, integer_units(options.target));
+            pass.run_for(recorder, integer_units(options.targets().back()));
         else
             pass.run(recorder);
         if (!pass.seldom || recorder.steps().size() > steps_before) finished(pass.name);

@@ -100,6 +100,7 @@ Expr power(const Point& point) {
 /// A constant that overflows its storage would turn into NaN far from the cause, so its recipe fails instead.
 Expr converted(const Point& point) {
     const DType dtype = point.node.results[0].dtype;
+    if (point.node.integer("keeps_bits") != 0) return bitcast(dtype, point.x());
     if (point.node.integer("storage") == 0 || !point.node.is_constant()) return cast(dtype, point.x());
     const auto is_finite = [](const Expr& value) { return less(compute(Op::Abs, {value}), highest(value.dtype)); };
     const Expr x = point.named(0), stored = point.kernel.let("stored", cast(dtype, x));
@@ -112,13 +113,16 @@ DType cast_dtype(const Inference& inference) {
     if (inference.node.integer("storage") != 0 &&
         !(is_float(from) && is_float(to) && bits_of(from) + bits_of(to) == 48))
         fail("a storage cast is between f32 and a 16-bit float, not from {} to {}", name_of(from), name_of(to));
+    if (inference.node.integer("keeps_bits") != 0 && (from != DType::Float32 || to != DType::Int32))
+        fail("a cast that keeps the bits is from f32 to i32, not from {} to {}", name_of(from), name_of(to));
     return to;
 }
 
 /// With `storage`, it is between a value and the 16 bits that it is kept in. Widening those is part of loading them.
+/// With `keeps_bits` it is a BITCAST that passes know to be elementwise.
 Operator cast_operator() {
     Operator definition = elementwise(Opcode::Cast, {{"input"}}, cast_dtype, converted,
-                                      {{"dtype", "", required}, {"storage", int64_t{0}}});
+                                      {{"dtype", "", required}, {"storage", int64_t{0}}, {"keeps_bits", int64_t{0}}});
     definition.lower = [plain = definition.lower](Lowering& lowering) {
         std::vector<LazyTensor> results = plain(lowering);
         results[0].is_view =

@@ -39,6 +39,7 @@ inline constexpr auto x86_features = std::to_array<X86Feature>({
     {"avx512vl", 7, X86Feature::Ebx, 31, zmm_state},
     {"avx512vnni", 7, X86Feature::Ecx, 11, zmm_state},
     {"avxvnni", 7, X86Feature::Eax, 4, ymm_state, 1},
+    {"avx512bf16", 7, X86Feature::Eax, 5, zmm_state, 1},
 });
 
 }  // namespace Mln

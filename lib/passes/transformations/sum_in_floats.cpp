@@ -2,7 +2,7 @@
 // starts from a number whose last place is 1, so the low bits of the float are the integer.
 //
 //   DEPTHWISE_CONV_2D(x, w, b)
-//     =>   ADD(BITCAST(ADD(DEPTHWISE_CONV_2D(CAST(x, f32) fused, CAST(w, f32)), 1.5 * 2^23), i32), b - those bits)
+//     =>   ADD(bits of(ADD(DEPTHWISE_CONV_2D(CAST(x, f32) fused, CAST(w, f32)), 1.5 * 2^23)), b - bits of(1.5 * 2^23))
 #include <algorithm>
 #include <bit>
 
@@ -50,7 +50,8 @@ NodeId SumInFloats::apply(Graph& graph) const {
 
     const Value sums = rewrite.add_like(node, {image, filter});
     const Value start = rewrite.add(Opcode::Const, {}, real_literal(std::array{double{anchor}}));
-    const Value bits = rewrite.add(Opcode::Bitcast, {rewrite.add(Opcode::Add, {sums, start})}, {{"dtype", "i32"}});
+    const Value bits = rewrite.add(Opcode::Cast, {rewrite.add(Opcode::Add, {sums, start})},
+                                   {{"dtype", "i32"}, {"keeps_bits", int64_t{1}}});
     const int64_t excess = std::bit_cast<int32_t>(anchor);
     if (node.operands.size() < 3) return rewrite.finish(rewrite.plus(bits, -excess));
     const Value bias = rewrite.plus(rewrite.cast(node.operands[2], DType::Int32), -excess);

@@ -68,8 +68,8 @@ TEST(DotProductTiling, Refusals) {
     EXPECT_THAT(refusal(nest_of(product, "reduce k in 0..6")), HasSubstr("a multiple of 4"));
     EXPECT_THAT(refusal(nest_of(product, "for k in 0..8")), HasSubstr("not a reduction"));
     EXPECT_THAT(refusal(nest_of(product, "reduce k in 0..8", "map j in 0..4")), HasSubstr("a vector map"));
-    EXPECT_THAT(refusal(nest_of(product, "reduce k in 0..8", "map j in 0..3 vector(4)")),
-                HasSubstr("one whole vector"));
+    EXPECT_THAT(refusal(nest_of(product, "reduce k in 0..8", "map j in 1..4 vector(4)")),
+                HasSubstr("does not start at 0"));
     for (const std::string step :
          {"y[j] += i32(x[k]) + i32(w[j, k])", "y[j] += i32(x[j]) * i32(w[j, k])", "y[j] max= i32(x[k]) * i32(w[j, k])"})
         EXPECT_THAT(refusal(nest_of(step)), HasSubstr("products of small integers"));
