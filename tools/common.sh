@@ -5,6 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/mlnc-tools
 export CCACHE_BASEDIR=$root # so that a copy of the project in another folder finds what this one compiled
 export CCACHE_SLOPPINESS=pch_defines,time_macros # ccache needs this to accept precompiled headers
+export ORT_DISABLE_TELEMETRY=1 # or ONNX Runtime reports its use over the network
+unset PYTHONDONTWRITEBYTECODE # packages are installed without bytecode
 
 # Without a terminal for debconf to ask on, as root or through sudo.
 apt_get() {
@@ -45,7 +47,7 @@ install_build_packages() {
 }
 
 install_test_packages() {
-    install_packages git libgtest-dev libgmock-dev libvalijson-dev qemu-user \
+    install_packages git clang-tidy-22 libgtest-dev libgmock-dev libvalijson-dev qemu-user \
         libc6-dev-arm64-cross libgcc-12-dev-arm64-cross
 }
 
@@ -56,7 +58,8 @@ make_python_environment() {
         install_packages python3-venv ca-certificates
         echo "Installing tools/$2 in $environment"
         /usr/bin/python3 -m venv "$environment"
-        "$environment/bin/pip" install --quiet --no-cache-dir --requirement "$requirements"
+        # Most of the modules are never imported. Python compiles the rest when they first are.
+        "$environment/bin/pip" install --quiet --no-cache-dir --no-compile --requirement "$requirements"
         cp "$requirements" "$environment/requirements.txt"
     fi
 }
