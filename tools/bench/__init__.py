@@ -1,1 +1,1 @@
-"""Times mlnc against ONNX Runtime and PyTorch. test/models shares its reference models and its way of calling mlnc."""
+"""Times mlnc against other runtimes. test/models shares its reference models and its way of calling mlnc."""

@@ -3,16 +3,15 @@
 import json
 import os
 import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
 from bench.tensors import Array, Inputs
-from bench.timer import WARM_UP_RUNS, Timer
 
 ROOT = Path(__file__).resolve().parents[2]
 MANIFESTS = ROOT / "manifests"
@@ -59,11 +58,9 @@ def run(artifact: Path, inputs: Inputs) -> list[Array]:
         return [np.load(folder / f"output_{index}.npy") for index in range(count)]
 
 
-@contextmanager
-def timer(artifact: Path, inputs: Inputs, threads: int) -> Iterator[Timer]:
-    with TemporaryDirectory() as scratch:
-        options = [*_save(inputs, Path(scratch)), "--threads", str(threads), "--warmup", str(WARM_UP_RUNS), "--json"]
-        yield lambda runs: float(json.loads(_call("bench", artifact, *options, "--runs", str(runs)))["median_ms"])
+def bench(artifact: Path, inputs: Iterable[Path], *options: str | Path) -> dict[str, Any]:
+    given = [word for path in inputs for word in ("-i", str(path))]
+    return dict(json.loads(_call("bench", artifact, *given, *options, "--json")))
 
 
 def _save(inputs: Inputs, folder: Path) -> list[str]:

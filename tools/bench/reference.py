@@ -9,7 +9,6 @@ from PIL import Image
 from timm.data.config import resolve_model_data_config
 from timm.data.transforms_factory import create_transform
 from torch import Tensor, nn
-from torch.utils.flop_counter import FlopCounterMode
 from transformers import AutoModel, AutoTokenizer
 
 from bench.tensors import Array, Inputs
@@ -31,26 +30,15 @@ class Reference(nn.Module):
 
     name: ClassVar[str]
     hub: ClassVar[str]
-    output_names: ClassVar[tuple[str, ...]]
-
-    def benchmark_inputs(self) -> Inputs:
-        raise NotImplementedError
 
     def outputs(self, inputs: Inputs) -> list[Array]:
         with torch.no_grad():
             return [output.numpy() for output in self(*map(torch.from_numpy, inputs.values()))]
 
-    def operations(self, inputs: Inputs) -> int:
-        """The multiplications and additions of convolutions and matrix products, done in the plain way."""
-        with FlopCounterMode(display=False) as counter:
-            self.outputs(inputs)
-        return int(counter.get_total_flops())
-
 
 class ResNet18(Reference):
     name = "resnet18"
     hub = "timm/resnet18.a1_in1k"
-    output_names = ("logits",)
 
     def __init__(self) -> None:
         super().__init__()
@@ -66,18 +54,13 @@ class ResNet18(Reference):
         picture = Image.fromarray(getattr(skimage.data, photograph)())
         return {"image": self.prepare(picture).unsqueeze(0).numpy()}
 
-    def benchmark_inputs(self) -> Inputs:
-        return self.inputs("astronaut")
-
 
 class MiniLM(Reference):
     name = "minilm"
     hub = "sentence-transformers/all-MiniLM-L6-v2"
-    output_names = ("last_hidden_state", "sentence_embedding")
 
     def __init__(self) -> None:
         super().__init__()
-        # PyTorch's operation counter cannot see into its fused attention for CPUs.
         self.network = AutoModel.from_pretrained(self.hub, attn_implementation="eager")
         self.tokenizer = AutoTokenizer.from_pretrained(self.hub)
         self.eval()
@@ -93,9 +76,3 @@ class MiniLM(Reference):
         """One text or a pair of them, as tokens cut or padded to the length."""
         tokens = self.tokenizer(*texts, padding="max_length", max_length=length, return_tensors="np")
         return {name: tokens[name][:, :length] for name in ("input_ids", "attention_mask", "token_type_ids")}
-
-    def benchmark_inputs(self) -> Inputs:
-        return self.inputs(PROSE, length=128)
-
-
-MODELS: dict[str, type[Reference]] = {model.name: model for model in (ResNet18, MiniLM)}
