@@ -15,6 +15,7 @@
 #include "passes/recognition.hpp"
 #include "passes/reshapes.hpp"
 #include "passes/rewrite.hpp"
+#include "passes/slices.hpp"
 #include "passes/transformations.hpp"
 #include "passes/winograd.hpp"
 
@@ -111,6 +112,7 @@ std::span<const GraphPass> graph_passes() {
         GraphPass{.name = "cpu-fallback", .run = fall_back_to_cpu, .seldom = true},
         GraphPass{.name = "online-attention", .run = choose_online_attention, .seldom = true},
         GraphPass{.name = "integer-products", .run = choose_integer_products, .seldom = true},
+        GraphPass{.name = "slice-hoisting", .run = hoist_slices, .seldom = true},
         GraphPass{.name = "streamed-attention", .run = choose_streamed_attention, .seldom = true},
         GraphPass{.name = "caches", .run = place_caches, .required = true, .seldom = true},
         GraphPass{.name = "decoding", .run = fuse_decoding, .required = true, .seldom = true},
@@ -122,14 +124,13 @@ std::span<const GraphPass> graph_passes() {
 }
 
 const Registry<Graph>& graph_transformations() {
-    static const auto registry =
-        Registry<Graph>::of<ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes,
-                            MergeReshapes, TransposeToReshape, SinkTranspose, FoldScale, FoldShift, GroupWithReader,
-                            RecognizeAttention, RecognizeNorm, RecognizeGelu, SinkReshape, UseBlockedAttention,
-                            FuseRearrangement, GroupWithReaders, KeepOnHost, UseOnlineAttention, NarrowResult,
-                            NarrowProducts, NarrowWeights, UseIntegerProducts, SplitToSlices, FuseDecoding,
-                            UseStreamedAttention, KeepBesideState, QuantizeOperand, QuantizeProducts, QuantizeTable,
-                            UseWinograd, MultiplyCodes, NarrowFactors, SumInFloats, ClampInRescale, CancelZeroPoint>();
+    static const auto registry = Registry<Graph>::of<
+        ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes, MergeReshapes,
+        TransposeToReshape, SinkTranspose, FoldScale, FoldShift, GroupWithReader, RecognizeAttention, RecognizeNorm,
+        RecognizeGelu, SinkReshape, HoistSlice, UseBlockedAttention, FuseRearrangement, GroupWithReaders, KeepOnHost,
+        UseOnlineAttention, NarrowResult, NarrowProducts, NarrowWeights, UseIntegerProducts, SplitToSlices,
+        FuseDecoding, UseStreamedAttention, KeepBesideState, QuantizeOperand, QuantizeProducts, QuantizeTable,
+        UseWinograd, MultiplyCodes, NarrowFactors, SumInFloats, ClampInRescale, CancelZeroPoint>();
     return registry;
 }
 

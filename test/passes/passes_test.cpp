@@ -278,7 +278,7 @@ TEST(RandomGraphs, StepsAreSafeInAnyOrder) {
     std::vector<std::string> types = graph_transformations().names();
     // These need policies, codes, state, attention or long formulas, which the graphs here do not have.
     std::erase_if(types, [](const std::string& type) {
-        const std::array starts{"Fuse",      "Keep",        "Narrow",        "Quantize",
+        const std::array starts{"Fuse",      "HoistSlice",  "Keep",          "Narrow", "Quantize",
                                 "Recognize", "SinkReshape", "SplitToSlices", "Use"};
         return std::ranges::any_of(starts, [&](const char* start) { return type.starts_with(start); });
     });
