@@ -12,6 +12,8 @@ namespace {
 
 /// A vector loop of at most this many vectors is written out, so that its temporaries can be registers.
 constexpr int64_t most_written_out = 8;
+/// Where the length is open each of them needs a mask, and a reduction's partial results are registers anyway.
+constexpr int64_t most_written_out_masked = 2;
 
 }  // namespace
 
@@ -93,7 +95,8 @@ void StatementEmitter::emit_lanes(const Loop& loop, const Index& first, const In
 
 void StatementEmitter::emit_vector(const Loop& loop, std::optional<int64_t> most) {
     if (loop.kind == LoopKind::Reduce) start_partials(loop);
-    if (most && *most <= most_written_out * loop.lanes) {
+    const bool is_open_reduction = loop.kind == LoopKind::Reduce && !loop.extent().constant();
+    if (most && *most <= (is_open_reduction ? most_written_out_masked : most_written_out) * loop.lanes) {
         for (int64_t done = 0; done < *most; done += loop.lanes)
             frame_.branch(goes_beyond(loop, done), [&] { emit_lanes(loop, loop.begin + done, loop.extent() - done); });
     } else {

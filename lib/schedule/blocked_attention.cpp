@@ -6,6 +6,7 @@
 
 #include "loop/transformations/inline_consumer.hpp"
 #include "schedule/cpu_attention.hpp"
+#include "schedule/head_prefetch.hpp"
 
 namespace Mln {
 namespace {
@@ -79,6 +80,7 @@ void finish_within_attention(Schedule& s) {
 
 Loops schedule_blocked_attention(Schedule& s, ElementId stage, const CpuTraits& cpu) {
     Loops tasks = s.nest(stage, LoopKind::Map);
+    prefetch_heads(s, tasks);
     for (const ElementId nest : loops_in(s.loop(tasks.back()).body)) schedule_nests(s, nest, cpu);
     return tasks;
 }
