@@ -98,6 +98,7 @@ TEST_F(TinyCommand, BenchReportsTimesAndAProfile) {
         output_of({"bench", model, "--dim", "batch=17", "--threads", "1", "--runs", "5", "--profile", "--json"}));
     EXPECT_LE(result.at("min_ms"), result.at("median_ms"));
     EXPECT_LE(result.at("median_ms"), result.at("max_ms"));
+    EXPECT_GT(result.at("load_ms"), 0);
     EXPECT_EQ(result.at("runs"), 5);
     EXPECT_EQ(result.at("dimensions"), (Json{{"batch", 17}}));
     const Json& profile = result.at("profile");

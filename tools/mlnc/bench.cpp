@@ -28,6 +28,7 @@ struct Measurement {
     std::string name;
     size_t threads;
     std::string cpu;
+    double load_milliseconds;  ///< From opening the artifact until a session can be called.
     DimensionValues dimensions;
     std::vector<double> milliseconds;  ///< Of each run, sorted.
     std::optional<std::vector<CallProfile>> profile;
@@ -35,6 +36,12 @@ struct Measurement {
 
     double median() const { return median_of(milliseconds); }
 };
+
+using Clock = std::chrono::steady_clock;
+
+double milliseconds_since(Clock::time_point start) {
+    return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
 
 /// Integers are ones, so that masks hide nothing. A table of one row refuses that index, and then they are zeros.
 std::vector<Tensor> acceptable_inputs(Executor& executor, const Metadata::Entrypoint& entry,
@@ -59,10 +66,10 @@ std::vector<double> time_runs(Executor& executor, const StartingState& state, co
     for (double& time : milliseconds) {
         state.put_into(executor);
         executor.wait();
-        const auto start = std::chrono::steady_clock::now();
+        const Clock::time_point start = Clock::now();
         call();
         executor.wait();
-        time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+        time = milliseconds_since(start);
     }
     std::ranges::sort(milliseconds);
     return milliseconds;
@@ -86,6 +93,7 @@ std::string as_json(const Measurement& measurement) {
               {"median_ms", measurement.median()},
               {"min_ms", measurement.milliseconds.front()},
               {"max_ms", measurement.milliseconds.back()},
+              {"load_ms", measurement.load_milliseconds},
               {"runs", measurement.milliseconds.size()},
               {"threads", measurement.threads},
               {"cpu", measurement.cpu},
@@ -144,9 +152,11 @@ std::string as_text(const Measurement& measurement) {
 }  // namespace
 
 std::string bench(const BenchOptions& options) {
+    const Clock::time_point start = Clock::now();
     const auto model = std::make_shared<const LoadedModel>(options.call.artifact, options.call.cpu);
     const Metadata::Entrypoint& entry = find_entrypoint(*model, options.call.entrypoint);
     Executor executor(model, options.call.threads);
+    const double load_milliseconds = milliseconds_since(start);
     const std::vector<Tensor> tensors =
         options.call.inputs.empty()
             ? acceptable_inputs(executor, entry, choose_dimensions(model->metadata().dimensions, options.dimensions))
@@ -169,7 +179,7 @@ std::string bench(const BenchOptions& options) {
 
     time_runs(executor, state, call, options.warmup);
     if (resident && writes) resident->spoil_outputs();
-    Measurement measurement{model->metadata().name, executor.threads(), model->cpu()};
+    Measurement measurement{model->metadata().name, executor.threads(), model->cpu(), load_milliseconds};
     measurement.milliseconds = time_runs(executor, state, call, options.runs);
     if (resident) measurement.device = time_on_device(executor, state, call, options.runs);
     if (resident && writes) outputs = resident->outputs();
