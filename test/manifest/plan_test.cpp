@@ -98,6 +98,7 @@ hub = "timm/resnet18.a1_in1k"
 [policies."model"]
 dtype = "bf16"
 exact = true
+winograd = false
 [policies."model".backend]
 device = "cpu"
 ordinal = 1
@@ -119,6 +120,7 @@ disable = ["fuse"]
     const Policy policy = resolve_policy(plan.policies, "model.fc.weight");
     EXPECT_EQ(policy.dtype->value, DType::BFloat16);
     EXPECT_TRUE(policy.exact->value);
+    EXPECT_FALSE(policy.winograd->value);
     EXPECT_EQ(policy.device->value, Device::Local);
     EXPECT_EQ(policy.ordinal->value, 1);
     EXPECT_EQ(resolve_scheme(plan.policies, "model.fc.weight", SchemeSubject::Weights)->format().value, "q4k");

@@ -10,6 +10,7 @@
 #include "loop/transformations/compute_apart.hpp"
 #include "loop/transformations/dot_products.hpp"
 #include "loop/transformations/inline_consumer.hpp"
+#include "loop/transformations/partial_results.hpp"
 #include "loop/transformations/split_reduction.hpp"
 #include "loop/walk.hpp"
 #include "support/lexer.hpp"
@@ -169,7 +170,9 @@ public:
             case 9: return seldom(SoftwarePrefetch{loop, name, any_index(site.scope)}, 12);
             case 10: return seldom(UnrollTransform{loop}, 8);
             case 11: return seldom(VectorizeTransform{loop, 2 << below(4)});
-            case 12: return seldom(ComputeInline{loop});
+            case 12:
+                return site.loop()->kind == LoopKind::Reduce ? seldom(PartialResults{loop})
+                                                             : seldom(ComputeInline{loop});
             default: return seldom(OMPTransform{loop}, 8);
         }
     }
