@@ -32,12 +32,13 @@ class Build:
 
     def footprint(self) -> Footprint:
         (entry,) = json.loads((self.folder / "model.report.json").read_text())["entrypoints"]
-        loads = [self._bench(1, 0, 1).get("load_ms") for _ in range(LOADS)]
+        answers = [self._bench(1, 0, 1) for _ in range(LOADS)]
+        loads = [answer["load_ms"] for answer in answers if "load_ms" in answer]  # $MLNC may be an older release.
         return Footprint(
             model=self.subject.name,
             build_seconds=self.cost.seconds,
             build_megabytes=self.cost.megabytes,
-            load_ms=None if None in loads else statistics.median(loads),
+            load_ms=statistics.median(loads) if loads else None,
             workspace_bytes=entry["workspace_bytes"],
             worker_bytes=entry["workspace_bytes_per_worker"],
             live_bytes=entry["live_bytes"],

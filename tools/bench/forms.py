@@ -11,6 +11,7 @@ from bench import mlnc
 from bench.cached import cached
 from bench.machine import cpu_name
 from bench.process import CannotRunError
+from bench.sets import LARGE
 from bench.subject import Subject
 
 HERE = Path(__file__).parent
@@ -29,9 +30,9 @@ class Environment:
     requirements: Path
 
 
-MAIN, PEERS, CONVERTERS = (
+MAIN, PEERS, CONVERTERS, LITERT_TORCH = (
     Environment(mlnc.CACHE / f"{prefix}venv/bin/python", HERE.parent / f"{prefix}requirements.txt")
-    for prefix in ("", "peers-", "converters-")
+    for prefix in ("", "peers-", "converters-", "litert-torch-")
 )
 
 
@@ -64,8 +65,10 @@ FUSE = Converter("fuse_transformer", ".onnx", "transformer optimiser", MAIN)
 RELABEL = Converter("circle_to_tflite", ".tflite", "relabelled")
 TO_ONNX = Converter("tflite_to_onnx", ".onnx", "tf2onnx", CONVERTERS)
 TO_TFLITE = Converter("onnx_to_tflite", ".tflite", "onnx2tf", CONVERTERS)
+FROM_TORCH = Converter("torch_to_tflite", ".tflite", "litert-torch", LITERT_TORCH)
 TO_IREE = Converter("to_iree", ".vmfb", "iree-compile")
 QUANTIZE_ONNX = Converter("quantize_onnx", ".onnx", "QDQ")
+QUANTIZE_TFLITE = Converter("quantize_tflite", ".tflite", "ai-edge-quantizer", LITERT_TORCH)
 QUANTIZE_OPENVINO = Converter("quantize_openvino", ".xml", "NNCF")
 
 
@@ -104,11 +107,12 @@ class Variant:
 def variants(subject: Subject) -> list[Variant]:
     given = Form(subject.model)
     if (subject.folder / "calibration").is_dir():
-        tflite = iree = given.then(TO_TFLITE)
+        tflite = iree = given.then(FROM_TORCH).then(QUANTIZE_TFLITE)
         onnx, openvino = [given.then(QUANTIZE_ONNX)], [given.then(QUANTIZE_ONNX), given.then(QUANTIZE_OPENVINO)]
     elif subject.model.suffix == ".onnx":
         iree = given.then(FIX_SHAPES)
-        tflite, onnx, openvino = iree.then(TO_TFLITE), [given, iree], [given, iree]
+        tflite = given.then(FROM_TORCH) if subject.name in LARGE else iree.then(TO_TFLITE)
+        onnx, openvino = [given, iree], [given, iree]
         if (eager := subject.folder / "eager.onnx").exists():
             onnx += [Form(eager), Form(eager).then(FUSE)]
     else:

@@ -18,7 +18,7 @@ from bench.turns import Pace
 
 PARTS = ["large", "small", "bounded", "batch", "int8", "footprint"]
 BOUND, LENGTHS = 512, [16, 77, 384]
-BATCH, BATCHED = 16, ["resnet18", "resnet50", "mobilenetv2", "minilm"]
+BATCH = 16
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Benchmark:
                 self._hold("bounded", {"fixed": fixed, "bounded": bounded})
 
     def batch(self) -> None:
-        for subject in self._large(BATCHED):
+        for subject in self._large(sets.BATCHED):
             inputs, outputs = (
                 [np.repeat(array, BATCH, axis=0) for array in load_arrays(subject.folder, stem)]
                 for stem in ("input", "output")
@@ -67,7 +67,7 @@ class Benchmark:
             self._hold("batch", {"1": subject, str(BATCH): _sized(case, batch=BATCH, **length)})
 
     def int8(self) -> None:
-        for subject in self._large(["resnet50"]):
+        for subject in self._large([sets.CALIBRATED]):
             self._hold("int8", {"i8": sets.in_int8(subject, self.scratch / "int8"), "f32": subject}, self.peers)
 
     def footprint(self) -> None:

@@ -13,11 +13,13 @@ from bench.cached import cached
 from bench.subject import Subject, load_arrays, runnable_cases, write_case
 
 LARGE = ["resnet18", "resnet50", "mobilenetv2", "vit", "minilm", "whisper"]
+BATCHED = ["resnet18", "resnet50", "mobilenetv2", "minilm"]
+CALIBRATED = "resnet50"
 # Against f32, as a share of the largest logit. It is above what rounding to 8 bits costs, and below what a fault does.
 INT8_TOLERANCE = 0.25
 
 HERE = Path(__file__).parent
-RECIPE = [HERE / "export.py", HERE.parent / "requirements.txt"]
+RECIPE = [HERE / "export.py", HERE / "networks.py", HERE.parent / "requirements.txt"]
 
 
 def large(name: str, cache: Path) -> Subject:

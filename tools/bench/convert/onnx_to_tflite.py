@@ -1,4 +1,4 @@
-"""Converts with onnx2tf. The inputs keep their layout. A case with calibration samples is also quantised to int8."""
+"""Converts with onnx2tf. The inputs keep their layout."""
 
 import contextlib
 import shutil
@@ -30,12 +30,8 @@ def convert(source: Path) -> tf.lite.TFLiteConverter:
     return tf.lite.TFLiteConverter.from_concrete_functions([function], network)
 
 
-def main(source: Path, target: Path, case: Path) -> None:
-    converter = convert(source)
-    if samples := sorted(case.glob("calibration/*.npy")):
-        converter.optimizations = [tf.lite.Optimize.DEFAULT]
-        converter.representative_dataset = lambda: ([np.load(sample)] for sample in samples)
-    target.write_bytes(converter.convert())
+def main(source: Path, target: Path, _case: Path) -> None:
+    target.write_bytes(convert(source).convert())
 
 
 if __name__ == "__main__":
