@@ -160,12 +160,13 @@ TEST(Grouping, NeverComputesAnElementTwice) {
                 ElementsAre("broadcast", "twice", "square mean root", "slice scale divide"));
 }
 
-TEST(Grouping, PutsNoArithmeticBeforeAContraction) {
+TEST(Grouping, NamesNoValueBeforeAContraction) {
     const std::string parts = R"(%1 = CIRCLEINPUT(shape = [n, 5]) %2 = WEIGHT(key = "w", shape = [5, 5])
-                                 %3 = GELU(%1) name "gelu" %4 = FULLY_CONNECTED(%1, %2) name "fc" )";
-    const std::string output = R"( name "sub" %6 = CIRCLEOUTPUT(%5))";
-    EXPECT_THAT(calls_of(parts + "%5 = SUB(%3, %4)" + output), ElementsAre("gelu", "fc sub"));
-    EXPECT_THAT(calls_of(parts + "%5 = SUB(%4, %3)" + output), ElementsAre("fc gelu sub"));
+                                 %3 = NEG(%1) name "neg" %4 = GELU(%3) name "gelu"
+                                 %5 = FULLY_CONNECTED(%1, %2) name "fc" )";
+    const std::string output = R"( name "sub" %7 = CIRCLEOUTPUT(%6))";
+    EXPECT_THAT(calls_of(parts + "%6 = SUB(%4, %5)" + output), ElementsAre("neg gelu", "fc sub"));
+    EXPECT_THAT(calls_of(parts + "%6 = SUB(%5, %4)" + output), ElementsAre("fc neg gelu sub"));
 }
 
 TEST(Grouping, PutsArithmeticThatNamesNothingAnywhere) {
@@ -223,7 +224,7 @@ Graph random_graph(std::mt19937& random) {
         const std::string transpose = fmt::format("TRANSPOSE({}, permutation = [{}])", a, orders[random() % 3]);
         const std::string policy = random() % 12 == 0 ? " policy(exact)" : "";
         const auto constant = [&] { return model.weight(random() % 2 == 0 ? "3" : "3, 3"); };
-        switch (random() % 12) {
+        switch (random() % 14) {
             case 0: values.push_back(model.add("TANH(" + a + ")" + policy)); break;
             case 1: values.push_back(model.add("SOFTMAX(" + a + ")")); break;
             case 2:
@@ -233,13 +234,21 @@ Graph random_graph(std::mt19937& random) {
             case 4: {
                 const std::string full = model.add("ADD(" + a + ", " + values[0] + ")");
                 const std::string layer = model.add("FULLY_CONNECTED(" + full + ", " + model.weight("3, 3") + ")");
-                const std::string scaled = model.add("MUL(" + layer + ", " + constant() + ")");
+                const std::string scaled =
+                    random() % 2 == 0 ? layer : model.add("MUL(" + layer + ", " + constant() + ")");
                 values.push_back(model.add("ADD(" + scaled + ", " + constant() + ")"));
                 break;
             }
             case 5:
             case 6:
             case 7: values.push_back(model.add("ADD(" + a + ", " + b + ")" + policy)); break;
+            case 8: {
+                const std::string full = model.add("ADD(" + a + ", " + values[0] + ")");
+                const std::string flat = model.add("RESHAPE(" + full + ", shape = [9, 3])");
+                values.push_back(model.add("RESHAPE(" + flat + ", shape = [3, 3, 3])"));
+                break;
+            }
+            case 9: values.push_back(model.add("MUL(" + a + ", " + model.add("TANH(" + a + ")") + ")")); break;
             default: values.push_back(model.add(transpose + policy));
         }
     }
@@ -282,6 +291,8 @@ TEST(RandomGraphs, StepsAreSafeInAnyOrder) {
                                 "Recognize", "SinkReshape", "SplitToSlices", "Use"};
         return std::ranges::any_of(starts, [&](const char* start) { return type.starts_with(start); });
     });
+    for (const char* of_codes : {"CancelZeroPoint", "ClampInRescale", "MultiplyCodes", "SumInFloats"})
+        std::erase(types, of_codes);
     const std::set<std::string> binary{"CommonSubexpression", "SinkTranspose", "FoldScale", "FoldShift"};
     std::set<std::string> applied;
     for (unsigned seed = 0; seed < 100 && !HasFailure(); ++seed) {
