@@ -7,7 +7,8 @@ printed of a graph, and windows.lowered.ir the same with `--passes lower`. less_
 A folder whose name ends in -imported holds the same for kept.onnx, whose second and third outputs have a found
 dimension, and the header too. One that ends in -cuda holds that model in f16 for cuda-sim. A folder called volatile
 holds package/ as the manifest there deploys it, one called calibrated holds it in i8, and one called quantised holds
-decoder/. Never make any of these again with a later release.
+decoder/. One that ends in -variants holds mixed.onnx and codes.tflite for several CPUs, with the outputs of the oldest.
+Never make any of these again with a later release.
 """
 
 import json
@@ -154,3 +155,30 @@ def test_quantised_decoder_runs_and_replays_as_it_did(stored, tmp_path):
 def test_calibrated_record_replays_without_samples(stored, tmp_path):
     artifact = replay("package", stored / "tiny.record.json", tmp_path, "--dtype", "i8")
     assert_close(run(artifact, arrays(HERE / "0.1.0", "input")), arrays(stored, "output"))
+
+
+BUILDS_OF_VARIANTS = {"mixed": ["mixed.onnx", "--dim", "n=1..64"], "codes": ["codes.tflite"]}
+
+
+@pytest.fixture(params=sorted(HERE.glob("*-variants/*")), ids=lambda path: "/".join(path.parts[-2:]))
+def variants(request):
+    return request.param
+
+
+@runs_here
+def test_artifact_of_several_variants_runs_as_it_did(variants, tmp_path):
+    artifact, inputs = variants / f"{variants.name}.mln", sorted(variants.glob("input_*.npy"))
+    mlnc("run", artifact, "--cpu", "x86-64", *(word for path in inputs for word in ("-i", path)), "-o", tmp_path)
+    assert_close(arrays(tmp_path, "output"), arrays(variants, "output"), tolerance=0)
+    assert_close(run(artifact, arrays(variants, "input")), arrays(variants, "output"))
+
+
+@runs_here
+def test_record_of_several_variants_replays_to_the_same_steps_and_outputs(variants, tmp_path):
+    record = variants / f"{variants.name}.record.json"
+    stored = json.loads(record.read_text())
+    assert stored["format_version"] == 3
+    model, *flags = BUILDS_OF_VARIANTS[variants.name]
+    mlnc("build", HERE / model, *flags, "--cpu", ",".join(stored["target"]["cpus"]), "--replay", record, "-o", tmp_path)
+    assert json.loads((tmp_path / record.name).read_text()) == stored
+    assert_close(run(tmp_path / f"{variants.name}.mln", arrays(variants, "input")), arrays(variants, "output"))
