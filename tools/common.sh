@@ -47,7 +47,7 @@ install_build_packages() {
 }
 
 install_test_packages() {
-    install_packages git clang-tidy-22 libgtest-dev libgmock-dev libvalijson-dev qemu-user \
+    install_packages git clang-tidy-22 libgtest-dev libgmock-dev libvalijson-dev qemu-user qemu-system-arm \
         libc6-dev-arm64-cross libgcc-12-dev-arm64-cross
 }
 

@@ -35,6 +35,8 @@ Term emit_round(const Term& x);
 Term emit_floor(const Term& x);
 /// C's fmod.
 Term emit_remainder(const Term& x, const Term& y);
+/// A square root in integers, for a CPU that has no instruction for it.
+Term emit_long_root(const Term& x);
 /// The bits of the nearest f16 or bf16.
 Term emit_narrowed(const Term& x, DType half);
 /// The f32 that those bits stand for.

@@ -1,5 +1,5 @@
-// Whole numbers, remainders and 16-bit floats. LLVM has operations for all of them, but calls a library on CPUs that
-// lack the instruction.
+// Whole numbers, remainders, square roots and 16-bit floats. LLVM has operations for all of them, but calls a library
+// on CPUs that lack the instruction.
 #include <cmath>
 
 #include "codegen/math.hpp"
@@ -49,6 +49,33 @@ Term emit_remainder(const Term& x, const Term& y) {
     const Term remainder = rest.as_real_like(x) * std::ldexp(1.0, -format.fraction_bits) * unit;
     const Term has_value = (x.magnitude() < HUGE_VAL) & (y.magnitude() > 0);
     return remainder.with_sign_of(x).unless(x.magnitude() < y.magnitude(), x).unless(~has_value, NAN);
+}
+
+// One bit of the root at a time, and one more than the result holds. No root lies halfway between two floats, so that
+// bit decides the rounding.
+Term emit_long_root(const Term& x) {
+    const FloatFormat format = x.format();
+    const Parts parts = parts_of(x);
+    Builder& builder = x.builder();
+    const Term zeros =
+        x.wrap(builder.CreateBinaryIntrinsic(llvm::Intrinsic::ctlz, parts.significand.value(), builder.getFalse()));
+    const Term subnormal_by = zeros - (format.width - format.fraction_bits - 1);
+    // Twice the root's biased exponent. Where that is odd, the significand takes the factor of two.
+    const Term doubled = parts.exponent - subnormal_by + format.bias();
+    const auto step = [](const Terms& state) -> Terms {
+        const Term &rest = state[0], &root = state[1], &bit = state[2];
+        const Term growth = (root << 1) + bit, too_much = rest < growth;
+        return {(rest - growth).unless(too_much, rest) << 1, (root + bit).unless(too_much, root), bit >> 1};
+    };
+    const Term one = zeros.like(int64_t{2} << format.fraction_bits);
+    const Term root = iterate(
+        {parts.significand << (subnormal_by + (doubled & 1) + 1), one.like(0), one},
+        [](const Terms& state) { return (state[2] > 0).any(); }, step)[1];
+    const Term bits = x.bits(), magnitude = x.magnitude().bits();
+    return ((((doubled >> 1) - 1) << format.fraction_bits) + ((root + 1) >> 1))
+        .unless(magnitude.equals(0) | (magnitude > format.infinity_bits() - 1), bits)
+        .from_bits()
+        .unless((bits < 0) & (magnitude > 0), NAN);
 }
 
 Term emit_narrowed(const Term& x, DType half) {

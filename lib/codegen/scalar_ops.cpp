@@ -33,11 +33,19 @@ Value* float_extremum(Builder& b, Value* beats, Value* x, Value* y) {
     return b.CreateSelect(b.CreateFCmpUNO(y, y), y, b.CreateSelect(beats, y, x));
 }
 
+/// A Cortex-M has the instruction at most for f32, and LLVM would call the C library.
+Term square_root(const Term& x) {
+    Builder& b = x.builder();
+    const bool is_thumb = b.GetInsertBlock()->getModule()->getTargetTriple().isThumb();
+    if (is_thumb && (x.is_double() || has_feature(b, "soft-float"))) return emit_long_root(x);
+    return x.wrap(b.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, x.value()));
+}
+
 Value* float_op(Builder& b, Op op, Value* x, Value* y) {
     switch (op) {
         case Op::Neg: return b.CreateFNeg(x);
         case Op::Abs: return b.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x);
-        case Op::Sqrt: return b.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, x);
+        case Op::Sqrt: return square_root({b, x}).value();
         case Op::Exp: return emit_exp({b, x}).value();
         case Op::Erf: return emit_erf({b, x}).value();
         case Op::Tanh: return emit_tanh({b, x}).value();

@@ -33,9 +33,11 @@ std::vector<Target> find_targets(const std::optional<std::string>& triple, std::
 
     std::vector<Target> targets;
     for (Target& target : named) {
+        // "native" may turn out to be one of the others.
+        if (std::ranges::count(targets, target.cpu, &Target::cpu) > 0) continue;
         if (targets.empty() || targets.back().features != target.features)
             targets.push_back(std::move(target));
-        else if (targets.back().cpu != target.cpu)
+        else
             warn(
                 {fmt::format("{} gets no variant of its own, and runs the code for {}", target.cpu, targets.back().cpu),
                  {},

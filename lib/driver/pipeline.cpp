@@ -192,7 +192,11 @@ bool is_made_of(const Graph& graph, NodeId constant, const std::set<std::string>
 
 std::vector<Target> PipelineOptions::targets() const {
     std::vector<Target> all{target};
-    all.insert(all.end(), newer_targets.begin(), newer_targets.end());
+    for (const Target& newer : newer_targets) {
+        all.push_back(newer);
+        all.back().gpu = target.gpu;
+        all.back().simulated = target.simulated;
+    }
     return all;
 }
 

@@ -8,6 +8,7 @@
 #include "schedule/cpu_attention.hpp"
 #include "schedule/cpu_winograd.hpp"
 #include "schedule/interleaved_product.hpp"
+#include "schedule/microcontroller.hpp"
 #include "schedule/parallel.hpp"
 #include "schedule/stage.hpp"
 
@@ -134,6 +135,7 @@ void schedule_steps(Schedule& s, const Loops& loops, const CpuTraits& cpu, doubl
 
 void schedule_for_cpu(Recorder<Kernel>& recorder, const CpuTraits& cpu) {
     Schedule s(recorder);
+    if (cpu.is_small) return schedule_for_microcontroller(s);
     if (schedule_winograd(s, cpu)) return;
     finish_within_attention(s);
     if (!is_pipeline(s)) return schedule_steps(s, outermost_loops(s.kernel().body), cpu, least_parallel_work);

@@ -52,6 +52,7 @@ SharedLayouts shared_layouts(const Program& program, const CpuTraits& cpu) {
     std::map<const Kernel*, std::vector<InterleaveConstant>> wishes;
     SharedLayouts steps;
     for (const Kernel& kernel : program.kernels) steps[kernel.name] = {};
+    if (cpu.is_small) return steps;
     for (const auto& [source, readers] : readers_of_constants(program)) {
         if (readers.size() < 2) continue;
         std::optional<InterleaveConstant> chosen;
