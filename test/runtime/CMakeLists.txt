@@ -1,4 +1,6 @@
-mln_test(runtime SOURCES npy_test.cpp session_test.cpp thread_pool_test.cpp tiny_model.cpp LINK mln_runtime)
+mln_test(runtime
+    SOURCES cpu_limits_test.cpp npy_test.cpp session_test.cpp thread_pool_test.cpp tiny_model.cpp
+    LINK mln_runtime)
 target_compile_definitions(test_runtime PRIVATE MLN_CC="${CMAKE_C_COMPILER}")
 
 mln_test(command_line SOURCES command_line_test.cpp tiny_model.cpp LINK mln_runtime nlohmann_json::nlohmann_json)
