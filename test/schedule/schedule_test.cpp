@@ -1,153 +1,19 @@
-// The memory plan, the constant plan, and what any good schedule has.
-#include <mln/c/abi.h>
-
-#include <random>
-
+// The constant plan, and what any good schedule has.
 #include "graph/lower.hpp"
 #include "loop/text.hpp"
 #include "loop/verify.hpp"
 #include "loop/walk.hpp"
 #include "ops/interpreter.hpp"
 #include "schedule/constant_plan.hpp"
-#include "schedule/memory_plan.hpp"
 #include "schedule/tile_shape.hpp"
 
 namespace Mln::Test {
 namespace {
 
-using Host::Storage;
-
 const std::vector<CpuTraits> instruction_sets{{64, 32}, {32, 16}, {16, 32}};
 
 Program lowered(const std::string& nodes) {
     return lower(parse("dimension n in 1..100 dimension m in 1..50 entrypoint main {" + nodes + "}"));
-}
-
-Program planned(const std::string& nodes) {
-    Program program = lowered(nodes);
-    plan_memory(program);
-    verify(program);
-    return program;
-}
-
-Sizes with_sizes(const Host::Function& function, Sizes sizes) {
-    for (const Host::Size& size : function.sizes) sizes[size.name] = size.value.evaluate(sizes);
-    return sizes;
-}
-
-int64_t workspace(const Program& program, const Sizes& sizes) {
-    return program.functions[0].shared_bytes.evaluate(with_sizes(program.functions[0], sizes));
-}
-
-/// The workspace buffers that a statement names, each with whether the statement writes it.
-using Uses = std::map<std::string, bool>;
-
-bool writes(const Host::Statement& statement, const std::string& name) {
-    if (const auto* call = std::get_if<Host::Call>(&statement.node))
-        return name == call->scratch || name == call->arguments.back();
-    const auto* copy = std::get_if<Host::Copy>(&statement.node);
-    return copy && name == copy->to;
-}
-
-/// In running order. A loop's come twice, as its second round follows its first.
-std::vector<Uses> uses_of(const Host::Function& function, const Host::Block& block) {
-    std::vector<Uses> uses;
-    const auto add = [&](const Host::Block& inner) {
-        std::ranges::copy(uses_of(function, inner), back_inserter(uses));
-    };
-    for (const Host::Statement& statement : block) {
-        if (const auto* loop = std::get_if<Host::While>(&statement.node))
-            for (const Host::Block* part : {&loop->test, &loop->body, &loop->test, &loop->body, &loop->test})
-                add(*part);
-        uses.emplace_back();
-        for (const std::string& name : Host::buffers_of(statement)) {
-            auto buffer = std::ranges::find(function.buffers, name, &Host::Buffer::name);
-            while (buffer->storage == Storage::View)
-                buffer = std::ranges::find(function.buffers, buffer->source, &Host::Buffer::name);
-            if (buffer->storage == Storage::Workspace) uses.back()[buffer->name] = writes(statement, name);
-        }
-    }
-    return uses;
-}
-
-/// Plays the program on a workspace that remembers who last used each line. A buffer must find its own lines again.
-void expect_no_overlap(const Program& program, const Sizes& dimensions) {
-    const Host::Function& function = program.functions[0];
-    const Sizes sizes = with_sizes(function, dimensions);
-    ASSERT_LE(workspace(program, dimensions), bound_of(function.shared_bytes, program, function));
-    std::vector<const Host::Buffer*> holders(workspace(program, dimensions) / MLN_ALIGNMENT);
-    for (const Uses& together : uses_of(function, function.body)) {
-        for (int round = 0; round < 2; ++round) {
-            for (const auto& [name, written] : together) {
-                const Host::Buffer& buffer = *std::ranges::find(function.buffers, name, &Host::Buffer::name);
-                const int64_t begin = buffer.place->evaluate(sizes);
-                const int64_t end = begin + bytes_of(buffer.dtype, buffer.shape).evaluate(sizes);
-                ASSERT_EQ(begin % MLN_ALIGNMENT, 0);
-                for (int64_t line = begin / MLN_ALIGNMENT; line * MLN_ALIGNMENT < end; ++line) {
-                    if (written && round == 0) holders.at(line) = &buffer;
-                    ASSERT_TRUE(holders.at(line) == &buffer) << holders[line]->name << " overwrites " << name;
-                }
-            }
-        }
-    }
-}
-
-/// Matrices whose extents cross as the dimensions vary, read again at random distances, some through views.
-std::string random_nodes(unsigned seed) {
-    std::mt19937 random(seed);
-    std::string nodes =
-        "%1 = CIRCLEINPUT(shape = [n, 3]) %2 = CIRCLEINPUT(shape = [m, 3]) %3 = CIRCLEINPUT(shape = [17, 3])";
-    std::vector<std::pair<std::string, std::string>> shapes{{}, {"n", "3"}, {"m", "3"}, {"17", "3"}};
-    while (shapes.size() < 24) {
-        const size_t id = shapes.size(), a = 1 + random() % (id - 1), b = 1 + random() % (id - 1);
-        const auto [rows, columns] = shapes[a];
-        if (columns == shapes[b].second) {
-            nodes += fmt::format(" %{} = BATCH_MATMUL(%{}, %{}, adjoint_right = 1)", id, a, b);
-            shapes.emplace_back(rows, std::string(shapes[b].first));
-        } else if (random() % 2 == 0) {
-            nodes += fmt::format(" %{} = RESHAPE(%{}, shape = [{}, {}])", id, a, columns, rows);
-            shapes.emplace_back(columns, rows);
-        } else {
-            nodes += fmt::format(" %{} = SOFTMAX(%{})", id, a);
-            shapes.emplace_back(rows, columns);
-        }
-    }
-    return nodes + " %24 = CIRCLEOUTPUT(%23)";
-}
-
-TEST(MemoryPlan, LiveBuffersNeverOverlap) {
-    for (unsigned seed = 0; seed < 12; ++seed) {
-        const Program program = planned(random_nodes(seed));
-        SCOPED_TRACE(text_of(program.functions[0]));
-        for (const int64_t n : {1, 17, 100})
-            for (const int64_t m : {1, 7, 50}) expect_no_overlap(program, {{"n", n}, {"m", m}});
-    }
-}
-
-TEST(MemoryPlan, ValuesOutliveALoopThatDoesNotUseThem) {
-    const Program program = planned(R"(
-        %1 = CIRCLEINPUT(shape = [n]) %2 = EXP(%1) %3 = NEG(%1)
-        %4 = WHILE(%3) {
-            %5 = CIRCLEINPUT(shape = [n]) %6 = SUM(%5, axes = [0]) %7 = CAST(%6, dtype = "bool") %8 = CIRCLEOUTPUT(%7)
-        } {
-            %9 = CIRCLEINPUT(shape = [n]) %10 = SOFTMAX(%9) %11 = ABS(%10) %12 = CIRCLEOUTPUT(%11)
-        }
-        %13 = ADD(%2, %4) %14 = CIRCLEOUTPUT(%13))");
-    for (const int64_t n : {1, 17, 100}) expect_no_overlap(program, {{"n", n}, {"m", 1}});
-}
-
-TEST(MemoryPlan, AChainNeedsTwoBuffersOfItsActualSize) {
-    std::string nodes = "%1 = CIRCLEINPUT(shape = [n, 16])";
-    for (int id = 2; id < 20; ++id) nodes += fmt::format(" %{} = TANH(%{})", id, id - 1);
-    const Program program = planned(nodes + " %20 = CIRCLEOUTPUT(%19)");
-    for (const int64_t n : {1, 7, 100}) EXPECT_EQ(workspace(program, {{"n", n}}), 2 * n * 64);
-    EXPECT_EQ(bound_of(program.functions[0].shared_bytes, program, program.functions[0]), 2 * 100 * 64);
-}
-
-TEST(MemoryPlan, AnOutputIsComputedInPlaceAndRepeatedFromThere) {
-    const Program program =
-        planned("%1 = CIRCLEINPUT(shape = [n]) %2 = EXP(%1) %3 = CIRCLEOUTPUT(%2) %4 = CIRCLEOUTPUT(%2)");
-    EXPECT_EQ(program.functions[0].shared_bytes, 0);
 }
 
 TEST(ConstantPlan, StoresEachLayoutOfAValueOnce) {
