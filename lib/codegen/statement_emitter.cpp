@@ -3,7 +3,9 @@
 #include <mln/c/abi.h>
 
 #include <numeric>
+#include <utility>
 
+#include "loop/transformations/versions.hpp"
 #include "loop/walk.hpp"
 #include "support/diagnostic.hpp"
 
@@ -161,8 +163,16 @@ void StatementEmitter::finish_partials(const Loop& loop) {
 
 void StatementEmitter::emit(const If& branch, ElementId) {
     Value* holds = values_.all_hold({&branch.condition, 1});
+    // The strides of buffers are not among the statements, so only this makes them constants in a version.
+    const auto emit_at_fixed_sizes = [&] {
+        std::map<std::string, Value*> open;
+        for (const auto& [name, size] : sizes_fixed_by(branch.condition, kernel_.dimensions))
+            open[name] = std::exchange(frame_.values.at(name), builder_.getInt64(size));
+        emit(branch.then_block);
+        for (const auto& [name, value] : open) frame_.values[name] = value;
+    };
     if (!holds->getType()->isVectorTy())
-        return frame_.branch(holds, [&] { emit(branch.then_block); }, [&] { emit(branch.else_block); });
+        return frame_.branch(holds, emit_at_fixed_sizes, [&] { emit(branch.else_block); });
     values_.where(holds, [&] { emit(branch.then_block); });
     values_.where(builder_.CreateNot(holds), [&] { emit(branch.else_block); });
 }

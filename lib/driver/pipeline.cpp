@@ -13,6 +13,7 @@
 #include "passes/transformations.hpp"
 #include "report/cost.hpp"
 #include "schedule/memory_plan.hpp"
+#include "schedule/open_sizes.hpp"
 #include "schedule/placement.hpp"
 #include "schedule/shared_layouts.hpp"
 #include "schedule/volatile_constants.hpp"
@@ -129,6 +130,7 @@ void choose_steps(Recorder<Kernel>& recorder, const SharedLayouts& layouts, cons
         if (!optimizes) return;
         for (const InterleaveConstant& layout : layouts.at(recorder.ir().name)) recorder.try_apply(layout);
         options.optimizer.schedule(recorder, cpu);
+        if (!cpu.is_small) add_remainder_cases(recorder);
     } else if (optimizes) {
         options.optimizer.schedule_on_gpu(recorder, options.target.gpu);
     } else {

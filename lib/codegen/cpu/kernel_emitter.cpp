@@ -68,7 +68,7 @@ private:
 
     /// The loop becomes a function of its own, which runs one task, and finds what it needs of this one in a closure.
     void emit_parallel(const Loop& loop) {
-        const TaskSplit split(loop, frame_.ranges);
+        const TaskSplit split(kernel_, loop, frame_.ranges);
         split.count_tasks(frame_);
         llvm::Type *pointer = builder_.getPtrTy(), *size = builder_.getInt64Ty();
         llvm::Function* function = declare(frame_.module(), context_.kernel.name + "." + loop.variable,

@@ -2,6 +2,8 @@
 
 #include <mln/c/abi.h>
 
+#include <algorithm>
+
 #include "loop/cycles.hpp"
 
 namespace Mln {
@@ -28,9 +30,16 @@ Value* parallel_for(Frame& frame) {
     return context_field(frame, frame.builder.getPtrTy(), offsetof(mln_context, parallel_for));
 }
 
+bool has_fixed_sizes(const Frame& frame, const Kernel& kernel) {
+    return std::ranges::any_of(kernel.dimensions, [&](const Dimension& dimension) {
+        return llvm::isa<llvm::Constant>(frame.values.at(dimension.name));
+    });
+}
+
 }  // namespace
 
-TaskSplit::TaskSplit(const Loop& loop, const Ranges& ranges) : nest_(parallel_nest(loop)) {
+TaskSplit::TaskSplit(const Kernel& kernel, const Loop& loop, const Ranges& ranges)
+    : kernel_(kernel), nest_(parallel_nest(loop)) {
     extents_.reserve(nest_.size());
     for (const Loop* each : nest_) extents_.push_back(ranges.simplify(max(each->extent(), 0)));
 }
@@ -38,8 +47,10 @@ TaskSplit::TaskSplit(const Loop& loop, const Ranges& ranges) : nest_(parallel_ne
 Value* TaskSplit::most_worthwhile_tasks(Frame& frame) const {
     Builder& builder = frame.builder;
     const std::vector<CycleTerm> terms = cycles_of(*nest_.front(), frame.ranges);
-    // No strategy gives threads a loop that is never worth it, so whoever did knows better than the estimate.
-    if (most_cycles(terms, frame.ranges) < 2 * least_task_cycles) return builder.getInt64(INT32_MAX);
+    // No strategy gives threads a loop that is never worth it, so whoever did knows better than the estimate. A version
+    // for fixed sizes has only inherited its threads.
+    if (most_cycles(terms, frame.ranges) < 2 * least_task_cycles && !has_fixed_sizes(frame, kernel_))
+        return builder.getInt64(INT32_MAX);
     llvm::Type* real = builder.getDoubleTy();
     Value* sum = llvm::ConstantFP::get(real, 0);
     for (const CycleTerm& term : terms) {

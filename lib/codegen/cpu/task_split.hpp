@@ -9,8 +9,8 @@ namespace Mln {
 /// The iterations of a loop's parallel nest are numbered in their order, and each task takes an equal stretch.
 class TaskSplit {
 public:
-    /// The ranges are those inside the loop.
-    TaskSplit(const Loop& loop, const Ranges& ranges);
+    /// The loop is one of the kernel's, and the ranges are those inside it.
+    TaskSplit(const Kernel& kernel, const Loop& loop, const Ranges& ranges);
 
     /// Sets the frame's value `.tasks`. That is 1 without threads, or if the work is too little for two.
     void count_tasks(Frame& frame) const;
@@ -22,6 +22,7 @@ public:
 private:
     llvm::Value* most_worthwhile_tasks(Frame& frame) const;
 
+    const Kernel& kernel_;
     std::vector<const Loop*> nest_;
     Shape extents_;
 };

@@ -8,6 +8,7 @@
 #include "loop/transformations/inline_consumer.hpp"
 #include "loop/transformations/partial_results.hpp"
 #include "loop/transformations/split_reduction.hpp"
+#include "loop/transformations/versions.hpp"
 
 namespace Mln {
 namespace {
@@ -25,7 +26,7 @@ const Registry<Kernel>& loop_transformations() {
                              CUDAParallelizeNestedMap, GPUOffloadNestedLoop, GPULoopReordering, GPUConditionPropagation,
                              GPUConditionPropagationScope, TileVectorizer, SoftwarePipelining, TensorCoreTiling,
                              RedundantZeroInitElimination, StreamK, SplitReduction, InterleaveConstant, WidenStorage,
-                             DotProductTiling, ComputeApart, PartialResults>();
+                             DotProductTiling, ComputeApart, PartialResults, FixDimensions, RemainderCases>();
     return registry;
 }
 

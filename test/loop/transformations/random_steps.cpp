@@ -12,6 +12,7 @@
 #include "loop/transformations/inline_consumer.hpp"
 #include "loop/transformations/partial_results.hpp"
 #include "loop/transformations/split_reduction.hpp"
+#include "loop/transformations/versions.hpp"
 #include "loop/walk.hpp"
 #include "support/lexer.hpp"
 
@@ -160,7 +161,7 @@ public:
         switch (below(14)) {
             case 0: return seldom(LoopTiling{loop, 2 + below(5)});
             case 1: return seldom(LoopSplit{loop, any_index(site.scope)});
-            case 2: return attempt(LoopPeeling{loop, any_loop(body)});
+            case 2: return make_versions(loop, any_loop(body));
             case 3: return attempt(MapCollapse{loop, 2 + below(2)});
             case 4: return attempt(LoopInterchange{loop, child});
             case 5: return attempt(LoopDistribute{loop, child});
@@ -209,6 +210,14 @@ private:
                 return anywhere(
                     [&](ElementId each) { return ComputeApart{locate(recorder_.ir(), each).loop()->body.back().id}; });
         }
+    }
+
+    void make_versions(ElementId loop, ElementId ragged) {
+        if (recorder_.try_apply(LoopPeeling{loop, ragged})) return seldom(FixDimensions{{1 + 6 * below(2)}}, 40);
+        const Statement& branch = locate(recorder_.ir(), loop).loop()->body.front();
+        const ElementId id = branch.id;
+        for (const ElementId inner : loops_of(branch.as<If>()->else_block))
+            if (!recorder_.try_apply(RemainderCases{id, inner})) return;
     }
 
     ElementId stage_of(ElementId loop) const {
