@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/homes.hpp"
 #include "graph/lower_kernel.hpp"
 #include "graph/state.hpp"
 #include "loop/edit.hpp"
@@ -80,11 +81,17 @@ StateLayout lay_out_state(const Graph& graph) {
     return layout;
 }
 
+std::vector<Value> results_of(const Node& node) {
+    std::vector<Value> values;
+    for (Value value{node.id}; value.result < node.results.size(); ++value.result) values.push_back(value);
+    return values;
+}
+
 class FunctionBuilder {
 public:
     FunctionBuilder(const Graph& graph, KernelTable& kernels, const std::map<NodeId, NodeId>& constants,
-                    const StateLayout& layout)
-        : graph_(graph), kernels_(kernels), constants_(constants), layout_(layout) {}
+                    const StateLayout& layout, const Homes& homes)
+        : graph_(graph), kernels_(kernels), constants_(constants), layout_(layout), homes_(homes) {}
 
     Host::Function build(const Entrypoint& entrypoint) {
         function_.name = entrypoint.name;
@@ -155,12 +162,27 @@ private:
         return names;
     }
 
-    /// The buffer that holds a value. A constant gets one when it is first needed.
+    /// The buffer that holds a value, which it gets when it is first needed. An output is computed straight into the
+    /// caller's memory.
     std::string read(Value value) {
-        if (!buffers_.contains(value))
-            buffers_[value] = declare(fmt::format("c{}", value.node), graph_.type(value), Storage::Constant, {},
-                                      text_of(Value{constants_.at(value.node), value.result}));
-        return buffers_.at(value);
+        if (const auto known = buffers_.find(value); known != buffers_.end()) return known->second;
+        if (graph_.producer(value).is_constant())
+            return buffers_[value] = declare(fmt::format("c{}", value.node), graph_.type(value), Storage::Constant, {},
+                                             text_of(Value{constants_.at(value.node), value.result}));
+        if (const Home* home = homes_.find(value)) return buffers_[value] = view_at(value, *home);
+        const auto output = destinations_.find(value);
+        return buffers_[value] = output != destinations_.end()
+                                     ? output->second
+                                     : declare(fmt::format("v{}", value.node), graph_.type(value));
+    }
+
+    /// Strides belong to the kernels' arguments. The buffer of a value that has them is all the rest of its owner's.
+    std::string view_at(Value value, const Home& home) {
+        TensorType type = graph_.type(value);
+        if (!is_dense(type.shape, home.layout))
+            type.shape = {product(graph_.type(home.owner).shape) - home.layout.offset};
+        return declare(fmt::format("v{}", value.node), type, Storage::View,
+                       bytes_of(type.dtype, Shape{home.layout.offset}), read(home.owner));
     }
 
     Names read(std::span<const Value> values) {
@@ -169,17 +191,7 @@ private:
         return names;
     }
 
-    /// Buffers for a node's results. A result that is an output is computed straight into the caller's memory.
-    Names results(const Node& node) {
-        Names names;
-        for (Value value{node.id}; value.result < node.results.size(); ++value.result) {
-            const auto output = destinations_.find(value);
-            names.push_back(buffers_[value] = output != destinations_.end()
-                                                  ? output->second
-                                                  : declare(fmt::format("v{}", node.id), graph_.type(value)));
-        }
-        return names;
-    }
+    Names results(const Node& node) { return read(results_of(node)); }
 
     /// Copies as if all at once: a source that is also overwritten is saved first.
     void assign(Host::Block& block, Names from, const Names& to) {
@@ -202,7 +214,7 @@ private:
         for (const NodeId id : graph_.nodes(region)) {
             const Node& node = graph_.node(id);
             check_assumptions(block, node);
-            if (node.is_constant() || node.annotations.placement == Placement::Fused) continue;
+            if (node.is_constant() || node.annotations.placement == Placement::Fused || homes_.is_free(node)) continue;
             dispatch(node.opcode, Overloaded{
                                       [&](Is<Opcode::Input>) { buffers_[{id}] = *next_input++; },
                                       [&](Is<Opcode::Output>) { outputs.push_back(read(node.operands[0])); },
@@ -237,10 +249,8 @@ private:
     }
 
     void call(Host::Block& block, const Node& node) {
-        LoweredKernel lowered = lower_kernel(graph_, node.id);
-        Host::Call call{kernels_.add(std::move(lowered.kernel)), read(lowered.inputs)};
-        std::ranges::copy(results(node), std::back_inserter(call.arguments));
-        add_call(block, std::move(call), lowered.members);
+        const std::set<size_t> held = homes_.held_by(node);
+        add_call(block, held.empty() ? lower_kernel(graph_, node.id) : lower_rest_kernel(graph_, node.id, held), node);
     }
 
     /// Writes just the region: into the target itself if that can be, else into a copy of it.
@@ -254,14 +264,15 @@ private:
             buffers_[{node.id}] = target;
         else
             block.push_back({Host::Copy{target, results(node).front()}});
-        LoweredKernel lowered = lower_region_kernel(graph_, node.id);
-        Host::Call call{kernels_.add(std::move(lowered.kernel)), read(lowered.inputs)};
-        call.arguments.push_back(read(Value{node.id}));
-        add_call(block, std::move(call), lowered.members);
+        add_call(block, lower_region_kernel(graph_, node.id), node);
     }
 
-    void add_call(Host::Block& block, Host::Call call, std::span<const NodeId> members) const {
-        for (const NodeId member : members)
+    void add_call(Host::Block& block, LoweredKernel lowered, const Node& root) {
+        std::vector<Value> arguments = lowered.inputs;
+        std::ranges::copy(results_of(root), std::back_inserter(arguments));
+        homes_.add_strides(lowered.kernel, arguments);
+        Host::Call call{kernels_.add(std::move(lowered.kernel)), read(arguments)};
+        for (const NodeId member : lowered.members)
             for (const std::string& origin : graph_.node(member).origins)
                 if (std::ranges::count(call.origins, origin) == 0) call.origins.push_back(origin);
         block.push_back({std::move(call)});
@@ -296,6 +307,7 @@ private:
     KernelTable& kernels_;
     const std::map<NodeId, NodeId>& constants_;
     const StateLayout& layout_;
+    const Homes& homes_;
     Host::Function function_;
     NameSupply names_{Kernel{.dimensions = graph_.dimensions()}};
     std::map<std::string, size_t> positions_;
@@ -310,8 +322,9 @@ Program lower(const Graph& graph) {
     KernelTable kernels(program.kernels);
     const std::map<NodeId, NodeId> constants = first_equal_constants(graph);
     const StateLayout state = lay_out_state(graph);
+    const Homes homes(graph);
     for (const Entrypoint& entrypoint : graph.entrypoints())
-        program.functions.push_back(FunctionBuilder(graph, kernels, constants, state).build(entrypoint));
+        program.functions.push_back(FunctionBuilder(graph, kernels, constants, state, homes).build(entrypoint));
     return program;
 }
 

@@ -8,6 +8,7 @@
 #include "graph/lower.hpp"
 #include "graph/lowering.hpp"
 #include "graph/meeting.hpp"
+#include "graph/views.hpp"
 #include "loop/evaluate.hpp"
 #include "support/diagnostic.hpp"
 
@@ -191,6 +192,37 @@ LazyTensor packed(const LazyTensor& source, const KernelBuffer& layout) {
     return {source.dtype, layout.shape, element};
 }
 
+/// Stores each element of `part` at the subscripts of `whole` that `place` gives.
+void write_part(KernelBuilder& builder, const LazyTensor& whole, const LazyTensor& part,
+                const std::function<Shape(const Shape&)>& place) {
+    std::vector<Axis> axes;
+    axes.reserve(part.shape.size());
+    for (const Index& extent : part.shape) axes.push_back({"i", extent});
+    builder.loops(LoopKind::Map, axes, [&](const Shape& at) {
+        builder.add({0, Store{whole.element(builder, place(at)).access, part.element(builder, at)}});
+    });
+}
+
+/// Each axis has a slab before the inside and one after it, which leave out what those of earlier axes cover.
+void write_border(KernelBuilder& builder, const Node& pad, const LazyTensor& whole, const LazyTensor& value) {
+    const Shape &before = pad.extents("before"), &after = pad.extents("after");
+    const auto element = [&](KernelBuilder& kernel, const Shape&) {
+        return value.element(kernel, Shape(value.shape.size()));
+    };
+    LazyTensor slab{whole.dtype, whole.shape, element};
+    Shape corner(before.size());
+    for (size_t axis = 0; axis < corner.size(); ++axis) {
+        for (const bool is_after : {false, true}) {
+            slab.shape[axis] = (is_after ? after : before)[axis];
+            corner[axis] = is_after ? whole.shape[axis] - after[axis] : 0;
+            if (slab.shape[axis] == 0) continue;
+            write_part(builder, whole, slab, [&](const Shape& at) { return subscripts_in_result(pad, corner, at); });
+        }
+        slab.shape[axis] = whole.shape[axis] - before[axis] - after[axis];
+        corner[axis] = before[axis];
+    }
+}
+
 }  // namespace
 
 LoweredKernel lower_kernel(const Graph& graph, NodeId root) {
@@ -207,18 +239,32 @@ LoweredKernel lower_region_kernel(const Graph& graph, NodeId update) {
     KernelBuilder& builder = composer.builder;
     const LazyTensor region = composer.tensor(node.operands[1], "region");
     const LazyTensor result = builder.input("result", region.dtype, node.results[0].shape, Role::Output);
-    std::vector<Axis> axes;
-    axes.reserve(region.shape.size());
-    for (const Index& extent : region.shape) axes.push_back({"i", extent});
-    builder.loops(LoopKind::Map, axes, [&](const Shape& within) {
-        Shape at = node.extents("offsets");
-        std::ranges::transform(at, within, at.begin(), std::plus{});
-        builder.add({0, Store{result.element(builder, at).access, region.element(builder, within)}});
-    });
+    write_part(builder, result, region,
+               [&](const Shape& at) { return subscripts_in_result(node, node.extents("offsets"), at); });
     composer.lowered.members.push_back(update);
     LoweredKernel lowered = composer.finish();
     lowered.kernel.device = node.annotations.policy.device;
     return lowered;
+}
+
+LoweredKernel lower_rest_kernel(const Graph& graph, NodeId whole, const std::set<size_t>& held) {
+    const Node& node = graph.node(whole);
+    Composer composer(graph, graph.dimensions(), is_fused);
+    KernelBuilder& builder = composer.builder;
+    std::map<size_t, LazyTensor> operands;
+    for (size_t i = 0; i < node.operands.size(); ++i)
+        if (!held.contains(i)) operands[i] = composer.tensor(node.operands[i], "part");
+    const LazyTensor result = builder.input("result", node.results[0].dtype, node.results[0].shape, Role::Output);
+    const std::vector<Shape> corners = corners_of_operands(graph, node);
+    for (size_t i = 0; i < corners.size(); ++i)
+        if (operands.contains(i))
+            write_part(builder, result, operands[i],
+                       [&](const Shape& at) { return subscripts_in_result(node, corners[i], at); });
+    const auto zero = [&](KernelBuilder&, const Shape&) { return constant(result.dtype, 0.0); };
+    if (node.opcode == Opcode::Pad) write_border(builder, node, result, {result.dtype, {}, zero});
+    if (node.opcode == Opcode::PadV2) write_border(builder, node, result, operands.at(1));
+    composer.lowered.members.push_back(whole);
+    return composer.finish();
 }
 
 Recipe lower_constant(const Graph& graph, Value value, const KernelBuffer& layout, const StoredType& stored) {

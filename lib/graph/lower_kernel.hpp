@@ -15,5 +15,7 @@ struct LoweredKernel {
 LoweredKernel lower_kernel(const Graph& graph, NodeId root);
 /// For an UPDATE_REGION. The target is no argument: the kernel writes the region into a result that holds it already.
 LoweredKernel lower_region_kernel(const Graph& graph, NodeId update);
+/// For a concatenation or pad whose result holds these operands already. The kernel writes the rest.
+LoweredKernel lower_rest_kernel(const Graph& graph, NodeId whole, const std::set<size_t>& held);
 
 }  // namespace Mln

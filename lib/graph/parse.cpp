@@ -114,6 +114,8 @@ private:
                 node.version = static_cast<int>(parse_integer(lexer_, "a version", 1, highest_int));
             else if (lexer_.accept("fused"))
                 node.annotations.placement = Placement::Fused;
+            else if (lexer_.accept("view"))
+                node.annotations.placement = Placement::View;
             else if (lexer_.accept("folded"))
                 node.annotations.placement = Placement::Folded;
             else if (lexer_.accept("policy"))

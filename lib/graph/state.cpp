@@ -9,18 +9,23 @@ bool is_fused(const Node& node) {
     return node.annotations.placement == Placement::Fused;
 }
 
+/// Whether its result and an operand may be the same memory.
+bool shares_memory(const Node& node) {
+    return node.opcode == Opcode::Reshape || node.annotations.placement == Placement::View;
+}
+
 bool has_kernel(const Graph& graph, const Node& node) {
     const Category category = graph.category(node.id);
     return category != Category::Boundary && category != Category::Control && !node.is_constant() && !is_fused(node) &&
-           node.opcode != Opcode::Reshape;
+           !shares_memory(node);
 }
 
-/// A fused node reads when its kernel runs, a reshape when its readers do, and an output or an extent at the end.
+/// A fused node reads when its kernel runs, a view when its readers do, and an output or an extent at the end.
 bool has_finished_before(const Graph& graph, NodeId reader, NodeId moment) {
     const Node& node = graph.node(reader);
     if (node.opcode == Opcode::Output || node.opcode == Opcode::ReadExtent || !graph.precedes(reader, moment))
         return false;
-    if (!is_fused(node) && node.opcode != Opcode::Reshape) return true;
+    if (!is_fused(node) && !shares_memory(node)) return true;
     return std::ranges::all_of(graph.readers(reader),
                                [&](NodeId id) { return has_finished_before(graph, id, moment); });
 }

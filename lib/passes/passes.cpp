@@ -17,6 +17,7 @@
 #include "passes/rewrite.hpp"
 #include "passes/slices.hpp"
 #include "passes/transformations.hpp"
+#include "passes/views.hpp"
 #include "passes/winograd.hpp"
 
 namespace Mln {
@@ -119,6 +120,7 @@ std::span<const GraphPass> graph_passes() {
         GraphPass{.name = "blocked-attention", .run = choose_blocked_attention, .seldom = true},
         GraphPass{"grouping", group_kernels},
         GraphPass{.name = "precision", .run = narrow_storage, .required = true, .seldom = true},
+        GraphPass{.name = "views", .run = choose_views, .seldom = true},
     };
     return passes;
 }
@@ -130,7 +132,7 @@ const Registry<Graph>& graph_transformations() {
         RecognizeGelu, SinkReshape, HoistSlice, UseBlockedAttention, FuseRearrangement, GroupWithReaders, KeepOnHost,
         UseOnlineAttention, NarrowResult, NarrowProducts, NarrowWeights, UseIntegerProducts, SplitToSlices,
         FuseDecoding, UseStreamedAttention, KeepBesideState, QuantizeOperand, QuantizeProducts, QuantizeTable,
-        UseWinograd, MultiplyCodes, NarrowFactors, SumInFloats, ClampInRescale, CancelZeroPoint>();
+        UseWinograd, MultiplyCodes, NarrowFactors, SumInFloats, ClampInRescale, UseView, CancelZeroPoint>();
     return registry;
 }
 

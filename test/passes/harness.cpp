@@ -43,32 +43,77 @@ Elements constant_elements(const Graph& graph, const Host::Buffer& buffer) {
     return arguments.back();
 }
 
+/// The buffers of a function. A view is the rest of its owner, from its place on.
+class Memory {
+public:
+    Memory(const Graph& graph, const Host::Function& function) {
+        for (const Host::Buffer& buffer : function.buffers) {
+            places_[buffer.name] = {&buffer, &owned_[buffer.name], 0};
+            if (buffer.storage == Host::Storage::View) add_view(buffer);
+            if (buffer.storage == Host::Storage::Constant) owned_[buffer.name] = constant_elements(graph, buffer);
+            if (buffer.storage == Host::Storage::Input)
+                owned_[buffer.name] = random_elements(buffer.place->text(), buffer.dtype, buffer.shape);
+        }
+    }
+
+    Elements read(const std::string& name) const {
+        const Place& place = places_.at(name);
+        const int64_t end = std::min(std::ssize(*place.elements), place.first + size_of(*place.buffer));
+        return {place.elements->begin() + place.first, place.elements->begin() + end};
+    }
+
+    /// Leaves alone what is as it was `before`, since another result may lie in the gaps of this one.
+    void write(const std::string& name, const Elements& before, const Elements& after) {
+        const Place& place = places_.at(name);
+        place.elements->resize(std::max(place.elements->size(), place.first + after.size()));
+        for (size_t i = 0; i < after.size(); ++i)
+            if (i >= before.size() || before[i] != after[i]) (*place.elements)[place.first + i] = after[i];
+    }
+
+private:
+    struct Place {
+        const Host::Buffer* buffer;
+        Elements* elements;
+        int64_t first;
+    };
+
+    static int64_t size_of(const Host::Buffer& buffer) { return product(buffer.shape).evaluate(dimensions); }
+
+    void add_view(const Host::Buffer& view) {
+        constexpr double poison = 77;
+        const Place& source = places_.at(view.source);
+        if (source.elements->empty()) source.elements->assign(size_of(*source.buffer), convert(poison, view.dtype));
+        places_[view.name] = {&view, source.elements,
+                              source.first + view.place->evaluate(dimensions) * 8 / bits_of(view.dtype)};
+    }
+
+    std::map<std::string, Elements> owned_;
+    std::map<std::string, Place> places_;
+};
+
 /// The elements of all outputs of a graph without branches or loops, by its lowering and the evaluator.
 std::vector<double> outputs_of(const Graph& graph) {
     const Program program = lower(graph);
     const Host::Function& function = program.functions.at(0);
-    std::map<std::string, std::shared_ptr<Elements>> memory;
-    for (const Host::Buffer& buffer : function.buffers) {
-        auto& elements = memory[buffer.name] = std::make_shared<Elements>();
-        if (buffer.storage == Host::Storage::View) elements = memory.at(buffer.source);
-        if (buffer.storage == Host::Storage::Constant) *elements = constant_elements(graph, buffer);
-        if (buffer.storage == Host::Storage::Input)
-            *elements = random_elements(buffer.place->text(), buffer.dtype, buffer.shape);
-    }
+    Memory memory(graph, function);
     for (const Host::Statement& statement : function.body) {
-        if (const auto* copy = std::get_if<Host::Copy>(&statement.node)) *memory.at(copy->to) = *memory.at(copy->from);
+        if (const auto* copy = std::get_if<Host::Copy>(&statement.node))
+            memory.write(copy->to, {}, memory.read(copy->from));
         if (const auto* call = std::get_if<Host::Call>(&statement.node)) {
-            std::vector<Elements> arguments;
-            arguments.reserve(call->arguments.size());
-            for (const std::string& name : call->arguments) arguments.push_back(*memory.at(name));
-            evaluate(*std::ranges::find(program.kernels, call->kernel, &Kernel::name), dimensions, arguments);
-            for (size_t i = 0; i < arguments.size(); ++i) *memory.at(call->arguments[i]) = arguments[i];
+            const Kernel& kernel = *std::ranges::find(program.kernels, call->kernel, &Kernel::name);
+            std::vector<Elements> before;
+            before.reserve(call->arguments.size());
+            for (const std::string& name : call->arguments) before.push_back(memory.read(name));
+            std::vector<Elements> after = before;
+            evaluate(kernel, dimensions, after);
+            for (size_t i = 0; i < after.size(); ++i)
+                if (kernel.arguments[i].role == Role::Output) memory.write(call->arguments[i], before[i], after[i]);
         }
     }
     std::vector<double> outputs;
     for (const Host::Buffer& buffer : function.buffers)
         if (buffer.storage == Host::Storage::Output)
-            for (const Scalar& element : *memory.at(buffer.name))
+            for (const Scalar& element : memory.read(buffer.name))
                 outputs.push_back(std::get<double>(convert(element, DType::Float64)));
     return outputs;
 }

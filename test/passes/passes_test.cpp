@@ -291,7 +291,7 @@ TEST(RandomGraphs, StepsAreSafeInAnyOrder) {
                                 "Recognize", "SinkReshape", "SplitToSlices", "Use"};
         return std::ranges::any_of(starts, [&](const char* start) { return type.starts_with(start); });
     });
-    for (const char* of_codes : {"CancelZeroPoint", "ClampInRescale", "MultiplyCodes", "SumInFloats"})
+    for (const char* of_codes : {"UseView, CancelZeroPoint", "ClampInRescale", "MultiplyCodes", "SumInFloats"})
         std::erase(types, of_codes);
     const std::set<std::string> binary{"CommonSubexpression", "SinkTranspose", "FoldScale", "FoldShift"};
     std::set<std::string> applied;
@@ -306,7 +306,7 @@ TEST(RandomGraphs, StepsAreSafeInAnyOrder) {
             if (binary.contains(request.type))
                 request.nodes.push_back(nodes[(position + 1 + random() % 2) % nodes.size()]);
             // Grouping blocks most other steps, so it has to be rare for them to get their turn.
-            if (request.type == "GroupWithReader" && random() % 4 != 0) continue;
+            if ((request.type == "GroupWithReader" || request.type == "UseView") && random() % 4 != 0) continue;
             if (!try_step(recorder, request)) applied.insert(request.type);
         }
         for (const GraphPass& pass : graph_passes()) pass.run(recorder);
