@@ -17,6 +17,7 @@
 #include "passes/rewrite.hpp"
 #include "passes/slices.hpp"
 #include "passes/transformations.hpp"
+#include "passes/trimming.hpp"
 #include "passes/views.hpp"
 #include "passes/winograd.hpp"
 
@@ -101,6 +102,7 @@ std::span<const GraphPass> graph_passes() {
         GraphPass{.name = "recognition", .run = recognize_operators, .seldom = true},
         GraphPass{.name = "reshape-sinking", .run = sink_reshapes, .seldom = true},
         GraphPass{"batch-norm-folding", fold_batch_norms},
+        GraphPass{.name = "filter-trimming", .run = trim_filters, .seldom = true},
         GraphPass{"constant-folding", fold_constants},
         GraphPass{"common-subexpressions", merge_common_subexpressions},
         GraphPass{"dead-code", remove_dead_code},
@@ -132,7 +134,7 @@ const Registry<Graph>& graph_transformations() {
         RecognizeGelu, SinkReshape, HoistSlice, UseBlockedAttention, FuseRearrangement, GroupWithReaders, KeepOnHost,
         UseOnlineAttention, NarrowResult, NarrowProducts, NarrowWeights, UseIntegerProducts, SplitToSlices,
         FuseDecoding, UseStreamedAttention, KeepBesideState, QuantizeOperand, QuantizeProducts, QuantizeTable,
-        UseWinograd, MultiplyCodes, NarrowFactors, SumInFloats, ClampInRescale, UseView, CancelZeroPoint>();
+        UseWinograd, MultiplyCodes, NarrowFactors, SumInFloats, ClampInRescale, UseView, TrimFilter, CancelZeroPoint>();
     return registry;
 }
 
