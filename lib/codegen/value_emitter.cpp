@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "codegen/high_product.hpp"
+#include "codegen/shuffled_access.hpp"
 
 namespace Mln {
 namespace {
@@ -17,6 +18,14 @@ bool is_vector(const Value* value) {
 
 llvm::Align alignment_of(llvm::Type* element) {
     return llvm::Align(element->getScalarSizeInBits() / 8);
+}
+
+LaneAddresses addresses_of(const Lanes& lanes, llvm::Type* element, Value* base, const Index& offset) {
+    LaneAddresses addresses{element, base, std::vector<std::optional<Index>>(lanes.count)};
+    for (unsigned lane = 0; lane < lanes.count; ++lane)
+        if (is_lane_on(lanes.mask, lane))
+            addresses.offsets[lane] = offset.substitute({{lanes.variable, lanes.first + lane}});
+    return addresses;
 }
 
 }  // namespace
@@ -89,6 +98,8 @@ Value* ValueEmitter::load_vector(const Place& place) {
             return builder_.CreateAlignedLoad(type, address(place, 0), row_alignment(place));
         return builder_.CreateMaskedLoad(type, address(place, 0), alignment, lanes->mask, zero);
     }
+    if (can_shuffle(frame_, lanes->mask))
+        return load_shuffled(frame_, addresses_of(*lanes, place.element, place.base, place.offset));
     if (!lanes->mask)
         return each_lane([&](unsigned lane) { return builder_.CreateLoad(place.element, address(place, lane)); });
     return builder_.CreateMaskedGather(type, builder_.CreateGEP(place.element, place.base, index(place.offset)),
@@ -116,7 +127,9 @@ void ValueEmitter::store(const Access& access, Value* value) {
         return;
     }
     value = widen(value);
-    if (place.kind != Place::Kind::Row) {
+    if (place.kind != Place::Kind::Row && can_shuffle(frame_, lanes->mask)) {
+        store_shuffled(frame_, addresses_of(*lanes, place.element, place.base, place.offset), value);
+    } else if (place.kind != Place::Kind::Row) {
         builder_.CreateMaskedScatter(value, builder_.CreateGEP(place.element, place.base, widen(index(place.offset))),
                                      alignment, lanes->mask);
     } else if (lanes->mask && !place.whole_vector_is_private) {
@@ -130,6 +143,7 @@ void ValueEmitter::store(const Access& access, Value* value) {
 Value* ValueEmitter::narrow(Value* condition) {
     if (!is_vector(condition)) return condition;
     lanes->mask = lanes->mask ? builder_.CreateAnd(lanes->mask, condition) : condition;
+    if (const auto* known = llvm::dyn_cast<llvm::Constant>(lanes->mask)) return builder_.getInt1(!known->isNullValue());
     return builder_.CreateOrReduce(lanes->mask);
 }
 

@@ -3,6 +3,7 @@
 #include "schedule/contraction.hpp"
 #include "schedule/dot_tiles.hpp"
 #include "schedule/few_columns.hpp"
+#include "schedule/single_row.hpp"
 #include "schedule/vector_loops.hpp"
 
 namespace Mln {
@@ -10,6 +11,7 @@ namespace Mln {
 Loops schedule_stage(Schedule& s, ElementId stage, const CpuTraits& cpu, std::optional<ElementId> reuse) {
     stage = split_groups(s, stage);
     if (const std::optional<Loops> maps = schedule_few_columns(s, stage, cpu)) return *maps;
+    if (const std::optional<Loops> maps = reuse ? std::nullopt : schedule_single_row(s, stage, cpu)) return *maps;
     if (const auto contraction = match_contraction(s, stage))
         return schedule_contraction(s, prepare_narrow_factors(s, *contraction, cpu), cpu, reuse);
     Loops maps = s.nest(stage, LoopKind::Map);

@@ -4,6 +4,7 @@
 
 #include "schedule/parallel.hpp"
 #include "schedule/seams.hpp"
+#include "schedule/vector_blocks.hpp"
 
 namespace Mln {
 namespace {
@@ -53,11 +54,23 @@ bool has_long_chain(const Schedule& s, ElementId loop) {
     return found;
 }
 
+/// Makes the innermost map, and then the one around it, as long as memory allows.
+Loops join_runs(Schedule& s, Loops maps) {
+    for (const int64_t depth : {0, 1}) {
+        while (std::ssize(maps) >= depth + 2 && runs_on(s, maps.end()[-2 - depth], maps.end()[-1 - depth])) {
+            s.collapse({maps.end()[-2 - depth], maps.end()[-1 - depth]});
+            maps.erase(maps.end() - 1 - depth);
+        }
+    }
+    return maps;
+}
+
 /// Makes the longest run that memory allows into one vector loop. Gives the maps around it.
 Loops vectorize_run(Schedule& s, Loops maps, const CpuTraits& cpu) {
-    ElementId inner = maps.back();
-    for (maps.pop_back(); !maps.empty() && runs_on(s, maps.back(), inner); maps.pop_back())
-        inner = s.collapse({maps.back(), inner});
+    maps = join_runs(s, std::move(maps));
+    if (const std::optional<Loops> around = vectorize_in_blocks(s, maps, cpu)) return *around;
+    const ElementId inner = maps.back();
+    maps.pop_back();
     const int64_t lanes = lanes_for(s, inner, cpu);
     if (maps.empty()) maps = chain({{s.tile(inner, static_cast<int64_t>(least_task_work))}});
     if (s.most(inner) < 4)
@@ -67,15 +80,28 @@ Loops vectorize_run(Schedule& s, Loops maps, const CpuTraits& cpu) {
     return maps;
 }
 
+/// Gives the maps around the longest piece.
+Loops vectorize_pieces(Schedule& s, const Loops& pieces, const CpuTraits& cpu) {
+    const ElementId longest = std::ranges::max(pieces, {}, [&](ElementId piece) { return s.most(piece); });
+    Loops maps;
+    for (const ElementId piece : pieces)
+        if (Loops around = vectorize_run(s, s.nest(piece, LoopKind::Map), cpu); piece == longest)
+            maps = std::move(around);
+    return maps;
+}
+
 }  // namespace
 
 Loops schedule_elementwise(Schedule& s, Loops maps, const CpuTraits& cpu) {
+    maps = join_runs(s, std::move(maps));
+    if (const std::optional<Loops> around = vectorize_in_blocks(s, maps, cpu)) return *around;
     const int64_t long_run = interleaved_vectors * cpu.lanes(DType::Float32);
+    if (maps.size() == 1) return vectorize_pieces(s, split_at_seams(s, maps.front()), cpu);
     int64_t run = 1;
     for (size_t depth = maps.size() - 1; depth > 0 && run < long_run; run *= s.most(maps[depth--])) {
         const Loops pieces = split_at_seams(s, maps[depth]);
         if (pieces.size() == 1) continue;
-        for (const ElementId piece : pieces) vectorize_run(s, s.nest(piece, LoopKind::Map), cpu);
+        vectorize_pieces(s, pieces, cpu);
         maps.resize(depth);
         return maps;
     }

@@ -1,0 +1,101 @@
+#include "schedule/vector_blocks.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace Mln {
+namespace {
+
+/// A block is this many registers of f32.
+constexpr int64_t block_vectors = 4;
+/// Elements that are further apart along a row do not share a load.
+constexpr int64_t most_near_stride = 4;
+
+int64_t floor_power(int64_t number) {
+    return static_cast<int64_t>(std::bit_floor<uint64_t>(number));
+}
+
+/// Whether every lane of a block takes a path that is known when it is compiled. That rules out guards that follow
+/// the loops that are cut into blocks.
+bool has_fixed_lanes(const Schedule& s, ElementId inner, const Loops& tiled) {
+    const auto varies = [&](const Index& index) {
+        return std::ranges::any_of(tiled, [&](ElementId loop) { return index.uses(s.loop(loop).variable); });
+    };
+    bool fixed = true;
+    walk(s.loop(inner).body, [&](const Statement& statement) {
+        fixed = fixed && !statement.as<LetIndex>() && !statement.as<If>() && !statement.as<Allocate>();
+        for_each_expr(statement, [&](const Expr& expr) {
+            fixed = fixed && (expr.op != Op::Guard || std::ranges::none_of(expr.indices, varies));
+        });
+    });
+    return fixed;
+}
+
+bool steps_at_most(const Schedule& s, const Occurrence& access, ElementId loop, int64_t most) {
+    const std::optional<int64_t> stride = s.stride(access, loop).value_or(most + 1).constant();
+    return stride && std::abs(*stride) <= most;
+}
+
+/// map x { map c in 0..3 { ... } }   =>   map x_c_tile { map x_c in 0..48 vector { ... } }
+std::optional<Loops> join_short_rows(Schedule& s, Loops maps, int64_t lanes) {
+    const ElementId inner = maps.back(), row = maps.end()[-2];
+    const int64_t width = s.extent(inner).constant().value_or(lanes);
+    const auto is_close = [&](const Occurrence& access) {
+        return steps_at_most(s, access, row, access.use == Use::Read ? most_near_stride * width : width);
+    };
+    if (width < 1 || 2 * width > lanes || !has_fixed_lanes(s, inner, {row}) || !s.allows(MapCollapse{row, 2}) ||
+        !std::ranges::all_of(s.accesses(inner), is_close))
+        return std::nullopt;
+    const int64_t block = width * std::min(lanes, floor_power(block_vectors * lanes / width));
+    maps.pop_back();
+    const ElementId joined = s.collapse({row, inner});
+    maps.back() = s.tile(joined, block);
+    s.attempt(VectorizeTransform{joined, floor_power(2 * block - 1)});
+    if (maps.back() != no_loop) s.attempt(LoopPeeling{maps.back(), joined});
+    return chain({maps});
+}
+
+/// A map along which an operand lies in a row, though it is scattered along the innermost one.
+ElementId crossing_map(const Schedule& s, const Loops& maps) {
+    for (const Occurrence& access : s.accesses(maps.back())) {
+        if (!s.stride(access, maps.back()) || steps_at_most(s, access, maps.back(), 1)) continue;
+        for (const ElementId map : std::span(maps).first(maps.size() - 1))
+            if (s.stride(access, map) == 1) return map;
+    }
+    return no_loop;
+}
+
+/// map i { map j { y[i, j] = x[j, i] } }   =>   map i_tile { map j_tile { map i_j in 0..64 vector { ... } } }
+std::optional<Loops> transpose_in_blocks(Schedule& s, Loops maps, int64_t lanes) {
+    const ElementId inner = maps.back(), row = crossing_map(s, maps);
+    const auto is_from_zero = [&](ElementId loop) { return s.loop(loop).begin == 0; };
+    if (row == no_loop || !has_fixed_lanes(s, inner, {row, inner}) || !is_from_zero(row) || !is_from_zero(inner) ||
+        !s.allows(MapCollapse{maps.front(), std::ssize(maps)}))
+        return std::nullopt;
+    const int64_t area = block_vectors * lanes, side = area >= 64 ? 8 : 4;
+    const int64_t rows = std::min(side, s.most(row)), columns = std::min(floor_power(area / rows), s.most(inner));
+    const auto is_fixed = [&](ElementId loop, int64_t size) { return s.most(loop) > size || s.extent(loop) == size; };
+    if (rows < 2 || columns < 2 || !is_fixed(row, rows) || !is_fixed(inner, columns)) return std::nullopt;
+
+    maps.pop_back();
+    std::erase(maps, row);
+    s.reorder(chain({maps, {row}}));
+    const Loops tiles = chain({{s.tile(row, rows), s.tile(inner, columns)}});
+    s.reorder(chain({tiles, {row, inner}}));
+    // The ragged edges stay plain loops. The whole blocks keep the ids.
+    for (const ElementId loop : {row, inner})
+        if (!tiles.empty()) s.attempt(LoopPeeling{tiles.back(), loop});
+    s.attempt(VectorizeTransform{s.collapse({row, inner}), floor_power(2 * rows * columns - 1)});
+    return chain({maps, tiles});
+}
+
+}  // namespace
+
+std::optional<Loops> vectorize_in_blocks(Schedule& s, Loops maps, const CpuTraits& cpu) {
+    const int64_t lanes = cpu.lanes(DType::Float32);
+    if (maps.size() < 2 || lanes < 4 || cpu.is_small) return std::nullopt;
+    if (std::optional<Loops> around = join_short_rows(s, maps, lanes)) return around;
+    return transpose_in_blocks(s, std::move(maps), lanes);
+}
+
+}  // namespace Mln

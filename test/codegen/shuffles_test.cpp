@@ -1,0 +1,91 @@
+// The strategies for work that memory bounds: short rows, transposes and single rows, and the shuffles that they need.
+#include <gtest/gtest.h>
+
+#include "codegen/compiled.hpp"
+#include "loop/text.hpp"
+#include "loop/walk.hpp"
+#include "schedule/cpu_strategy.hpp"
+
+namespace Mln {
+namespace {
+
+int64_t widest_vector(const Kernel& kernel) {
+    int64_t lanes = 0;
+    walk(kernel.body, [&](const Statement& statement) {
+        if (const auto* loop = statement.as<Loop>(); loop && loop->binding == Binding::Vector)
+            lanes = std::max(lanes, loop->lanes);
+    });
+    return lanes;
+}
+
+/// Expects each target's schedule to pass `check`, to mean the same, and to compile to that.
+void expect_scheduled(const std::string& arguments, const std::string& body, double tolerance,
+                      const std::function<bool(const Kernel&, int64_t lanes)>& check) {
+    const Kernel plain = parse_kernel(fmt::format("kernel k({}) {{ {} }}", arguments, body));
+    for (const Target& target : runnable_targets()) {
+        Recorder<Kernel> recorder(plain);
+        schedule_for_cpu(recorder, target.traits);
+        EXPECT_TRUE(check(recorder.ir(), target.traits.lanes(DType::Float32))) << text_of(recorder.ir());
+        expect_same_meaning(plain, recorder.ir());
+        expect_compiled_as_evaluated({{recorder.ir()}}, tolerance, {target});
+    }
+}
+
+/// Expects the strategy to make blocks of several vectors.
+void expect_blocks(const std::string& arguments, const std::string& body) {
+    expect_scheduled(arguments, "dimension n in 1..40 " + body, 0,
+                     [](const Kernel& kernel, int64_t lanes) { return widest_vector(kernel) > lanes; });
+}
+
+TEST(Shuffles, TransposeInBlocksWithRaggedEdges) {
+    for (const std::string type : {"f32", "i8", "bool"})
+        expect_blocks(fmt::format("x: {0}[n, 2, 19], output y: {0}[19, 2, n]", type),
+                      "map i in 0..19 { map b in 0..2 { map j in 0..n { y[i, b, j] = x[j, b, i] } } }");
+}
+
+TEST(Shuffles, InterleaveAndPartAFewChannels) {
+    expect_blocks("x: f32[3, n], output y: f32[n, 3]", "map i in 0..n { map c in 0..3 { y[i, c] = x[c, i] } }");
+    expect_blocks("x: i16[37, 3], output y: i16[3, 37]", "map c in 0..3 { map i in 0..37 { y[c, i] = x[i, c] } }");
+}
+
+TEST(Shuffles, JoinShortRowsUnderTheirGuards) {
+    expect_blocks("a: f32[n, 5], b: f32[n], bias: f32[2], output y: f32[n, 2]", R"(
+        map i in 0..n { map c in 0..2 { y[i, c] = bias[c] + when(c >= 1) { a[i, c + 3] } else { b[i] } } })");
+}
+
+std::string sums_of(int count, int terms, const std::string& term) {
+    return fmt::format(
+        "map j in 0..{} {{ allocate s: f32[] private s[] = 0.0 reduce k in 0..{} {{ s[] += {} }} y[j] = s[] }}", count,
+        terms, term);
+}
+
+TEST(SingleRows, SumShortRowsInVectorsOfResults) {
+    expect_scheduled("x: f32[149, 3], output y: f32[149]", sums_of(149, 3, "x[j, k]"), reordering_tolerance,
+                     [](const Kernel& kernel, int64_t lanes) { return widest_vector(kernel) == lanes; });
+}
+
+TEST(SingleRows, ReadAWideMatrixInPanels) {
+    expect_scheduled("x: f32[67], constant w: f32[199, 67], output y: f32[199]", sums_of(199, 67, "x[k] * w[j, k]"),
+                     reordering_tolerance, [](const Kernel& kernel, int64_t lanes) {
+                         return kernel.arguments[1].shape == Shape{ceil_div(199, 4 * lanes), 67, 4 * lanes, 1};
+                     });
+}
+
+TEST(SingleRows, RunVectorsAlongTheSumsOfAFewColumns) {
+    expect_scheduled("x: f32[331], constant w: f32[3, 331], output y: f32[3]", sums_of(3, 331, "x[k] * w[j, k]"),
+                     reordering_tolerance, [](const Kernel& kernel, int64_t lanes) {
+                         return !kernel.arguments[1].packing && widest_vector(kernel) > lanes;
+                     });
+}
+
+TEST(Shuffles, TouchNothingBeyondTheirLanes) {
+    std::vector<Case> cases;
+    for (const char* store : {"y[i] = x[2 * i]", "y[i] = x[60 - 3 * i]", "y[i] = x[i / 2 + 50]", "y[3 * i] = x[i]",
+                              "y[i / 3 * 5 + i % 3] = x[i]", "if i % 4 >= 2 { y[2 * i] = x[3 * i + 3] }"})
+        cases.push_back({parse_kernel(
+            fmt::format("kernel k(x: f32[61], output y: f32[61]) {{ map i in 0..21 vector(16) {{ {} }} }}", store))});
+    expect_compiled_as_evaluated(cases);
+}
+
+}  // namespace
+}  // namespace Mln
