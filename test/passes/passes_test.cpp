@@ -288,10 +288,11 @@ TEST(RandomGraphs, StepsAreSafeInAnyOrder) {
     // These need policies, codes, state, attention or long formulas, which the graphs here do not have.
     std::erase_if(types, [](const std::string& type) {
         const std::array starts{"Fuse",      "HoistSlice",  "Keep",          "Narrow", "Quantize",
-                                "Recognize", "SinkReshape", "SplitToSlices", "Use"};
-        return std::ranges::any_of(starts, [&](const char* start) { return type.starts_with(start); });
+                                "Recognize", "SinkReshape", "SplitToSlices", "Trim",   "Use"};
+        return type != "UseView" &&
+               std::ranges::any_of(starts, [&](const char* start) { return type.starts_with(start); });
     });
-    for (const char* of_codes : {"UseView, CancelZeroPoint", "ClampInRescale", "MultiplyCodes", "SumInFloats"})
+    for (const char* of_codes : {"CancelZeroPoint", "ClampInRescale", "MultiplyCodes", "SumInFloats"})
         std::erase(types, of_codes);
     const std::set<std::string> binary{"CommonSubexpression", "SinkTranspose", "FoldScale", "FoldShift"};
     std::set<std::string> applied;

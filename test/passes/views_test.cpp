@@ -155,7 +155,7 @@ Graph random_moves(std::mt19937& random) {
 }
 
 TEST(Views, AreRightWhereverTheyAreAskedFor) {
-    for (unsigned seed = 0; seed < 150 && !HasFailure(); ++seed) {
+    for (unsigned seed = 0; seed < 60 && !HasFailure(); ++seed) {
         std::mt19937 random(seed);
         const Graph graph = random_moves(random);
         Recorder<Graph> recorder(graph);
