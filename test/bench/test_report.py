@@ -63,7 +63,7 @@ def test_a_wrong_build_wins_nothing():
 def test_builds_are_compared_with_each_other():
     text = as_markdown(
         results(
-            [Footprint("net", 3, 150, 0.5, 2200, 100, 2000)],
+            [Footprint("net", 3, 150, 0.5, 2100, 100, 2000)],
             batch=[Contest("net", 1, [ours(2, variant="1"), ours(24, variant="16")], [])],
             bounded=[Contest("net", 2, [ours(2), ours(2.5)], [])],
             int8=[Contest("net", 1, [ours(2, variant="i8"), ours(6, variant="f32")], [Entry("Other", "", [3])])],

@@ -73,3 +73,15 @@ def test_a_worker_gives_outputs_and_medians_less_python_and_is_stopped_between_t
 def test_a_peer_that_refuses_a_model_says_why(start):
     with pytest.raises(CannotRunError, match="ValueError: net has an unknown operator"), start("refuse"):
         pass
+
+
+@pytest.mark.parametrize(
+    ("log", "quoted"),
+    [
+        ("a notice\n/tmp/a-b/net:4: error: no LSTM\n  ^\n", "net:4: error: no LSTM"),
+        ("RuntimeError: from core.cpp:132:\nan If has no rank\n\n", "an If has no rank"),
+        ("", "ended without a message"),
+    ],
+)
+def test_a_log_is_cut_to_its_reason(log, quoted):
+    assert str(CannotRunError.of_log("it", log)) == f"it: {quoted}"

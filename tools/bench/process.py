@@ -1,5 +1,6 @@
 """A peer's worker, in a process that is stopped between turns so that its threads do not spin."""
 
+import re
 import signal
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -15,9 +16,10 @@ class CannotRunError(Exception):
 
     @staticmethod
     def of_log(program: str, log: str) -> "CannotRunError":
-        lines = [line.strip() for line in log.splitlines() if line.strip()]
-        errors = [line for line in lines if "error" in line.lower()]
-        return CannotRunError(f"{program}: {(errors or lines or ['ended without a message'])[-1][:200]}")
+        """Quotes the last error that is not just a heading, or else the last line, without folders."""
+        lines = [line.strip() for line in re.sub(r"(?<![\w.])/[\w./-]+/", "", log).splitlines() if line.strip()]
+        errors = [line for line in lines if "error" in line.lower() and not line.endswith(":")]
+        return CannotRunError(f"{program}: {(errors or lines or ['ended without a message'])[-1][:160]}")
 
 
 class Worker:

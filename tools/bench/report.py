@@ -107,14 +107,15 @@ def _batch(contest: Contest) -> Row:
 
 
 def _footprint(each: Footprint) -> Row:
+    workspace = each.workspace_bytes + each.worker_bytes  # of one thread
     return {
         "Model": each.model,
         "Build, s": f"{each.build_seconds:.1f}",
         "Build, MB": f"{each.build_megabytes:.0f}",
         "Load, ms": "-" if each.load_ms is None else f"{each.load_ms:.2f}",
         "Live, kB": f"{each.live_bytes / 1e3:,.1f}",
-        "Workspace, kB": f"{each.workspace_bytes / 1e3:,.1f}",
-        "Workspace / live": f"{each.workspace_bytes / each.live_bytes:.2f}" if each.live_bytes else "-",
+        "Workspace, kB": f"{workspace / 1e3:,.1f}",
+        "Workspace / live": f"{workspace / each.live_bytes:.2f}" if each.live_bytes else "-",
         "More per thread, kB": f"{each.worker_bytes / 1e3:,.1f}",
     }
 
