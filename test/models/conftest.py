@@ -1,8 +1,15 @@
 """Fixtures for the tests that build the example models and compare them with what they should compute."""
 
+from pathlib import Path
+
 import pytest
 
 from bench import mlnc
+
+
+def pytest_collection_modifyitems(items):
+    """These files take the longest, so they start first, and the workers finish together."""
+    items.sort(key=lambda item: item.path.parent != Path(__file__).parent)
 
 
 @pytest.fixture(scope="session")
