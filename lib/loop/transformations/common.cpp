@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "loop/gpu_transformations.hpp"
+#include "loop/transformations/borders.hpp"
 #include "loop/transformations/compute_apart.hpp"
 #include "loop/transformations/dot_products.hpp"
+#include "loop/transformations/fusion.hpp"
 #include "loop/transformations/inline_consumer.hpp"
 #include "loop/transformations/partial_results.hpp"
 #include "loop/transformations/split_reduction.hpp"
@@ -26,7 +28,8 @@ const Registry<Kernel>& loop_transformations() {
                              CUDAParallelizeNestedMap, GPUOffloadNestedLoop, GPULoopReordering, GPUConditionPropagation,
                              GPUConditionPropagationScope, TileVectorizer, SoftwarePipelining, TensorCoreTiling,
                              RedundantZeroInitElimination, StreamK, SplitReduction, InterleaveConstant, WidenStorage,
-                             DotProductTiling, ComputeApart, PartialResults, FixDimensions, RemainderCases>();
+                             DotProductTiling, ComputeApart, PartialResults, FixDimensions, RemainderCases,
+                             LoopPartition, LoopUnswitching, MapFusion, TileFusion>();
     return registry;
 }
 

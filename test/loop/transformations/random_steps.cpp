@@ -7,8 +7,10 @@
 
 #include "loop/gpu_transformations.hpp"
 #include "loop/text.hpp"
+#include "loop/transformations/borders.hpp"
 #include "loop/transformations/compute_apart.hpp"
 #include "loop/transformations/dot_products.hpp"
+#include "loop/transformations/fusion.hpp"
 #include "loop/transformations/inline_consumer.hpp"
 #include "loop/transformations/partial_results.hpp"
 #include "loop/transformations/split_reduction.hpp"
@@ -160,7 +162,7 @@ public:
         if (kernel.name == "codes" && below(4) == 0) return try_for_codes(name);
         switch (below(14)) {
             case 0: return seldom(LoopTiling{loop, 2 + below(5)});
-            case 1: return seldom(LoopSplit{loop, any_index(site.scope)});
+            case 1: return split(loop, any_index(site.scope));
             case 2: return make_versions(loop, any_loop(body));
             case 3: return attempt(MapCollapse{loop, 2 + below(2)});
             case 4: return attempt(LoopInterchange{loop, child});
@@ -171,9 +173,7 @@ public:
             case 9: return seldom(SoftwarePrefetch{loop, name, any_index(site.scope)}, 12);
             case 10: return seldom(UnrollTransform{loop}, 8);
             case 11: return seldom(VectorizeTransform{loop, 2 << below(4)});
-            case 12:
-                return site.loop()->kind == LoopKind::Reduce ? seldom(PartialResults{loop})
-                                                             : seldom(ComputeInline{loop});
+            case 12: return site.loop()->kind == LoopKind::Reduce ? seldom(PartialResults{loop}) : fuse(site);
             default: return seldom(OMPTransform{loop}, 8);
         }
     }
@@ -242,6 +242,24 @@ private:
     /// For those that nearly always apply, and would crowd out the others.
     void seldom(const auto& transformation, size_t odds = 3) {
         if (below(odds) == 0) attempt(transformation);
+    }
+
+    void split(ElementId loop, const Index& point) {
+        const int64_t choice = below(9);
+        if (choice == 0) attempt(LoopPartition{loop, 1, point});
+        if (choice == 1 || choice == 2) attempt(LoopUnswitching{loop});
+        if (choice == 3 || choice == 6) attempt(LoopSplit{loop, point});
+    }
+
+    void fuse(const Site& site) {
+        const ElementId loop = site.statement().id;
+        const auto next = std::ranges::find_if(std::span(*site.block).subspan(site.position + 1),
+                                               [](const Statement& each) { return each.as<Loop>() != nullptr; });
+        const ElementId second = std::to_address(next) == std::to_address(site.block->end()) ? loop : next->id;
+        const int64_t choice = below(3);
+        if (choice == 0) attempt(ComputeInline{loop});
+        if (choice == 1) attempt(MapFusion{loop, second});
+        if (choice == 2) attempt(TileFusion{loop, second});
     }
 
     void compute_at(ElementId loop) {
