@@ -11,6 +11,7 @@ bool is_skipped_on_microcontrollers(std::string_view pass) {
     static const std::vector<std::string_view> skipped{
         "winograd",
         "blocked-attention",
+        "chains",
     };
     return std::ranges::count(skipped, pass) > 0;
 }

@@ -44,7 +44,8 @@ Types infer_transposed(Inference& inference) {
 /// The input with its padding and with `copies` of each channel. That is a stage of its own, so that the products need
 /// no tests.
 LazyTensor padded_image(const Lowering& lowering, const Window& window, const Index& copies = 1) {
-    const LazyTensor& input = lowering.operands[0];
+    const bool is_staged = lowering.node.integer("staged") != 0;
+    const LazyTensor input = is_staged ? lowering.kernel.view("image", lowering.operands[0]) : lowering.operands[0];
     Shape shape = window.padded(input.shape);
     for (Index& extent : shape)
         if (lowering.kernel.most(-extent) > 0) extent = max(extent, 0);
@@ -154,11 +155,8 @@ std::vector<LazyTensor> lower_transposed(Lowering& lowering) {
 }
 
 std::vector<AttributeSpec> sliding(size_t axes) {
-    return {{"strides", Shape(axes, 1)},
-            {"dilations", Shape(axes, 1)},
-            {"padding", Shape(2 * axes)},
-            {"flat_extents", int64_t{0}},
-            wide_result_attribute()};
+    return {{"strides", Shape(axes, 1)},  {"dilations", Shape(axes, 1)}, {"padding", Shape(2 * axes)},
+            {"flat_extents", int64_t{0}}, {"staged", int64_t{0}},        wide_result_attribute()};
 }
 
 std::vector<AttributeSpec> spreading(size_t axes) {
@@ -174,6 +172,7 @@ std::vector<AttributeSpec> spreading(size_t axes) {
 Family convolution_operators() {
     // Filters are OHWI, or ODHWI, and their depth I gives the count of groups. Integers give accumulator_dtype.
     // Padding is [top, left, bottom, right], or [front, top, left, back, bottom, right]; see Window::same_padding.
+    // With `staged`, a fused input is computed before it is padded, as a stage of its own.
     const std::vector<OperandSpec> operands{{"input"}, {"filter"}, {"bias", optional_operand}};
     constexpr Category category = Category::Contraction;
     // The image of a CONV_2D may be padded with another integer than 0, such as the zero point of its codes.

@@ -5,6 +5,7 @@
 
 #include "passes/attention.hpp"
 #include "passes/caches.hpp"
+#include "passes/chains.hpp"
 #include "passes/codes.hpp"
 #include "passes/gpu_choices.hpp"
 #include "passes/grouping.hpp"
@@ -121,6 +122,7 @@ std::span<const GraphPass> graph_passes() {
         GraphPass{.name = "decoding", .run = fuse_decoding, .required = true, .seldom = true},
         GraphPass{.name = "blocked-attention", .run = choose_blocked_attention, .seldom = true},
         GraphPass{"grouping", group_kernels},
+        GraphPass{.name = "chains", .run = chain_layers, .seldom = true},
         GraphPass{.name = "precision", .run = narrow_storage, .required = true, .seldom = true},
         GraphPass{.name = "views", .run = choose_views, .seldom = true},
     };
@@ -128,13 +130,15 @@ std::span<const GraphPass> graph_passes() {
 }
 
 const Registry<Graph>& graph_transformations() {
-    static const auto registry = Registry<Graph>::of<
-        ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes, MergeReshapes,
-        TransposeToReshape, SinkTranspose, FoldScale, FoldShift, GroupWithReader, RecognizeAttention, RecognizeNorm,
-        RecognizeGelu, SinkReshape, HoistSlice, UseBlockedAttention, FuseRearrangement, GroupWithReaders, KeepOnHost,
-        UseOnlineAttention, NarrowResult, NarrowProducts, NarrowWeights, UseIntegerProducts, SplitToSlices,
-        FuseDecoding, UseStreamedAttention, KeepBesideState, QuantizeOperand, QuantizeProducts, QuantizeTable,
-        UseWinograd, MultiplyCodes, NarrowFactors, SumInFloats, ClampInRescale, UseView, TrimFilter, CancelZeroPoint>();
+    static const auto registry =
+        Registry<Graph>::of<ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes,
+                            MergeReshapes, TransposeToReshape, SinkTranspose, FoldScale, FoldShift, GroupWithReader,
+                            RecognizeAttention, RecognizeNorm, RecognizeGelu, SinkReshape, HoistSlice,
+                            UseBlockedAttention, FuseRearrangement, GroupWithReaders, KeepOnHost, UseOnlineAttention,
+                            NarrowResult, NarrowProducts, NarrowWeights, UseIntegerProducts, SplitToSlices,
+                            FuseDecoding, UseStreamedAttention, KeepBesideState, QuantizeOperand, QuantizeProducts,
+                            QuantizeTable, UseWinograd, MultiplyCodes, NarrowFactors, SumInFloats, ClampInRescale,
+                            UseView, TrimFilter, CancelZeroPoint, ChainWithReader>();
     return registry;
 }
 

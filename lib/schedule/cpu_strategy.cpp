@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "loop/transformations/common.hpp"
+#include "schedule/bands.hpp"
 #include "schedule/blocked_attention.hpp"
 #include "schedule/contraction.hpp"
 #include "schedule/cpu_attention.hpp"
@@ -10,6 +11,7 @@
 #include "schedule/interleaved_product.hpp"
 #include "schedule/microcontroller.hpp"
 #include "schedule/parallel.hpp"
+#include "schedule/sliding_window.hpp"
 #include "schedule/stage.hpp"
 
 namespace Mln {
@@ -139,6 +141,8 @@ void schedule_for_cpu(Recorder<Kernel>& recorder, const CpuTraits& cpu) {
     if (schedule_winograd(s, cpu)) return;
     finish_within_attention(s);
     if (!is_pipeline(s)) return schedule_steps(s, outermost_loops(s.kernel().body), cpu, least_parallel_work);
+    read_windows_in_place(s, cpu);
+    if (schedule_in_bands(s, cpu)) return;
     const Loops stages = loops_in(s.kernel().body);
     if (stages.empty()) return;
     const auto interleaves = [&](ElementId stage) { return is_interleaved_product(s, stage, cpu); };

@@ -4,11 +4,14 @@
 #include "schedule/dot_tiles.hpp"
 #include "schedule/few_columns.hpp"
 #include "schedule/single_row.hpp"
+#include "schedule/sliding_window.hpp"
 #include "schedule/vector_loops.hpp"
 
 namespace Mln {
 
 Loops schedule_stage(Schedule& s, ElementId stage, const CpuTraits& cpu, std::optional<ElementId> reuse) {
+    if (const auto window = match_sliding_window(s, stage, cpu))
+        return schedule_sliding_window(s, *window, cpu, !reuse);
     stage = split_groups(s, stage);
     if (const std::optional<Loops> maps = schedule_few_columns(s, stage, cpu)) return *maps;
     if (const std::optional<Loops> maps = reuse ? std::nullopt : schedule_single_row(s, stage, cpu)) return *maps;

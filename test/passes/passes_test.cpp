@@ -287,8 +287,8 @@ TEST(RandomGraphs, StepsAreSafeInAnyOrder) {
     std::vector<std::string> types = graph_transformations().names();
     // These need policies, codes, state, attention or long formulas, which the graphs here do not have.
     std::erase_if(types, [](const std::string& type) {
-        const std::array starts{"Fuse",      "HoistSlice",  "Keep",          "Narrow", "Quantize",
-                                "Recognize", "SinkReshape", "SplitToSlices", "Trim",   "Use"};
+        const std::array starts{"Chain",     "Fuse",        "HoistSlice",    "Keep", "Narrow", "Quantize",
+                                "Recognize", "SinkReshape", "SplitToSlices", "Trim", "Use"};
         return type != "UseView" &&
                std::ranges::any_of(starts, [&](const char* start) { return type.starts_with(start); });
     });
