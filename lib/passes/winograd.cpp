@@ -10,15 +10,16 @@
 namespace Mln {
 namespace {
 
-constexpr int64_t lanes = 8;
+/// The widest vectors. A core with narrower ones has slower memory too, so much the same tiles suit it.
+constexpr int64_t lanes = 16;
 /// Of a register tile, whose rows are tiles of the image, and whose columns are filters.
-constexpr int64_t usual_rows = 6, least_sums = 8, panel = 16;
+constexpr double usual_rows = 8, least_sums = 8;
 /// For a multiply-add of vectors, and for a vector that a transform loads, combines and stores.
-constexpr double product_cycles = 0.5, move_cycles = 1.2;
+constexpr double product_cycles = 0.5, move_cycles = 1.5;
 /// For starting one of a transform's loops over channels.
-constexpr double loop_cycles = 6;
+constexpr double loop_cycles = 2;
 /// What arrives in a cycle from the last cache, and from memory.
-constexpr double cached_bytes = 20, far_bytes = 6;
+constexpr double cached_bytes = 20, far_bytes = 7;
 /// A model with more weights than this finds none of them in a cache.
 constexpr double cached_model_bytes = 4 << 20;
 /// What a block's temporaries may take, if they are to stay in the second cache while weights stream through it.
@@ -31,7 +32,7 @@ constexpr double point_price = 0.01, least_gain = 0.15;
 constexpr double scratch_price = 0.02;
 /// An eighth point would save a few percent more, and double the error.
 constexpr int64_t most_points = 7;
-constexpr int64_t most_block_tiles = 36, most_block_filters = 64;
+constexpr int64_t most_block_tiles = 56, most_block_filters = 64;
 /// What is bounded is not measured on images smaller than this, whose time is negligible.
 constexpr int64_t least_pixels = 16;
 
@@ -57,19 +58,19 @@ struct Problem {
     int64_t pixels() const { return (result[0] * result[1] * result[2]).evaluate({}); }
 };
 
-double direct_cycles(const Problem& problem, const Winograd& plan) {
-    const double depth = real(plan.down.size * plan.across.size * problem.channels);
-    // Few filters are vectorised along the sum.
-    const double vectors = std::min(real(pieces(problem.filters, lanes)), 2 * real(problem.filters) / lanes);
-    return overlapped(real(problem.pixels()) * depth * vectors * product_cycles,
-                      4 * depth * real(problem.filters) / problem.weight_rate);
+/// For one step of the sums of a block. Too few sums wait for each other, and a single vector waits for loads. Filters
+/// that do not fill a vector share it with further terms.
+double step_cycles(double rows, int64_t filters) {
+    const double vectors = 2 * filters <= lanes ? real(filters) / lanes : real(pieces(filters, lanes));
+    const double sums = std::max(rows * vectors, least_sums * std::min(vectors, 1.0));
+    return (sums * (filters <= lanes ? 1.25 : 1) + 0.8 * vectors) * product_cycles;
 }
 
-/// For one step of the sums of a block. Too few sums wait for each other, and a single vector waits for loads.
-double step_cycles(int64_t rows, int64_t filters) {
-    const int64_t vectors = pieces(filters, lanes), registers = pieces(rows, usual_rows);
-    const double sums = real(std::max(rows * vectors, least_sums * registers));
-    return (sums + real(vectors == 1 ? registers * 2 : 0) + 0.15 * real(registers * vectors)) * product_cycles;
+double direct_cycles(const Problem& problem, const Winograd& plan) {
+    const double depth = real(plan.down.size * plan.across.size * problem.channels);
+    const double rows = std::min(real(problem.pixels()), usual_rows);
+    return overlapped(real(problem.pixels()) / rows * depth * step_cycles(rows, problem.filters),
+                      4 * depth * real(problem.filters) / problem.weight_rate);
 }
 
 double input_cycles(const Winograd& plan, int64_t depth) {
@@ -99,7 +100,7 @@ double winograd_cycles(const Problem& problem, const Winograd& plan, int64_t til
         weights < near_bytes ? 0 : weights / (weights < 4 * cached_model_bytes ? cached_bytes : far_bytes);
 
     const double multiplying =
-        real(plan.points() * (terms + 3) * filter_blocks) * step_cycles(rows, plan.block_filters);
+        real(plan.points() * (terms + 3) * filter_blocks) * step_cycles(real(rows), plan.block_filters);
     const double transforms = real(rows + plan.across.lookahead()) * input_cycles(plan, depth) +
                               real(rows * filter_blocks) * output_cycles(plan);
     double cycles = overlapped(multiplying, weights / problem.weight_rate + traffic) +
@@ -107,9 +108,8 @@ double winograd_cycles(const Problem& problem, const Winograd& plan, int64_t til
     if (plan.down.stride > 1 || plan.across.stride > 1)
         cycles += real(problem.pixels() * plan.depth(1)) *
                   (loop_cycles + real(pieces(problem.channels, lanes)) * 2 * move_cycles);
-    // Two threads share the blocks of tiles or those of filters. An odd one out leaves a thread idle.
-    const int64_t tasks = std::max(blocks, filter_blocks);
-    const double idle = 0.25 * real(tasks % 2) / real(tasks);
+    // Threads share the blocks of tiles, unless the weights are large. An odd one out leaves one of two threads idle.
+    const double idle = blocks > 1 && weights < 4 * near_bytes ? 0.25 * real(blocks % 2) / real(blocks) : 0;
     return cycles * (1 + idle + point_price * real(plan.down.points() + plan.across.points()) +
                      scratch_price * std::min((values + products) / near_bytes, 2.0));
 }
@@ -133,12 +133,12 @@ std::vector<Problem> problems_of(const Graph& graph, const Node& node, double we
     return problems;
 }
 
-/// Blocks of whole panels, or else all filters.
+/// All filters at once, and blocks of a few whole vectors.
 std::vector<int64_t> filter_blocks_for(int64_t filters) {
-    std::vector<int64_t> sizes;
-    for (int64_t size = panel; size <= most_block_filters; size += panel)
+    std::vector sizes{filters};
+    for (int64_t size = 2 * lanes; size < filters && size <= most_block_filters; size += lanes)
         if (filters % size == 0) sizes.push_back(size);
-    return sizes.empty() ? std::vector{filters} : sizes;
+    return sizes;
 }
 
 /// A step, and its cost as a share of the direct convolution's.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "loop/transformations/inline_consumer.hpp"
+#include "schedule/few_columns.hpp"
 #include "schedule/panels.hpp"
 #include "schedule/parallel.hpp"
 #include "schedule/prefetch.hpp"
@@ -13,8 +14,12 @@
 namespace Mln {
 namespace {
 
-/// Threads share the blocks of filters only if there are this many, as they then meet twice in each block of tiles.
+/// Threads share the blocks of filters if there are this many, and otherwise the points.
 constexpr int64_t least_shared_filter_blocks = 4;
+/// So many blocks of tiles even out among threads, which then need not meet within each.
+constexpr int64_t enough_blocks = 8;
+/// Up to this many tiles wait for weights from memory, which arrive fastest for panels of two vectors.
+constexpr int64_t few_tiles = 16;
 
 /// map blocks { allocate; map input { ... }  map filter_blocks { allocate; map points { ... }  map output { ... } } }
 struct WinogradLoops {
@@ -54,9 +59,18 @@ void vectorize_channels(Schedule& s, ElementId transform, const CpuTraits& cpu) 
     for (const ElementId loop : inner) vectorize_channels(s, loop, cpu);
 }
 
+/// Whether the transformed filters take more than this share of the second cache.
+bool weights_exceed(const Schedule& s, ElementId points, double share, const CpuTraits& cpu) {
+    return std::ranges::any_of(s.accesses(points), [&](const Occurrence& access) {
+        const KernelBuffer& buffer = *access.scope.buffers.at(access.access->buffer);
+        const int64_t bytes = bytes_of(buffer.dtype, buffer.shape).constant().value_or(0);
+        return buffer.role == Role::Constant && static_cast<double>(bytes) > share * static_cast<double>(cpu.l2_bytes);
+    });
+}
+
 /// A ragged panel would be padded in each block and at each point, and its zeros fetched.
-TileShape tile_for(TileShape whole, int64_t lanes, const CpuTraits& cpu) {
-    TileShape shape = best_tile(whole, 1, lanes, cpu);
+TileShape tile_for(TileShape whole, int64_t most_columns, int64_t lanes, const CpuTraits& cpu) {
+    TileShape shape = best_tile({whole.rows, std::min(whole.columns, most_columns)}, 1, lanes, cpu);
     while (whole.columns % (2 * lanes) == 0 && whole.columns % shape.columns != 0)
         shape = best_tile({whole.rows, shape.columns - lanes}, 1, lanes, cpu);
     return shape;
@@ -64,22 +78,23 @@ TileShape tile_for(TileShape whole, int64_t lanes, const CpuTraits& cpu) {
 
 /// The panels of all points follow each other in memory, so each asks for the next, across points and blocks.
 void schedule_products(Schedule& s, ElementId points, const CpuTraits& cpu) {
+    if (schedule_few_columns(s, points, cpu)) return;
     const std::optional<Contraction> c = match_contraction(s, points);
     if (!c || c->rows.size() != 1) return;
     const int64_t lanes = std::max<int64_t>(cpu.lanes(c->dtype), 2);
     const ElementId row = c->rows.front();
-    const TileShape shape = tile_for({s.most(row), s.most(c->column)}, lanes, cpu);
+    const TileShape whole{s.most(row), s.most(c->column)};
+    const bool is_near = !weights_exceed(s, points, 0.25, cpu);
+    const bool waits = whole.rows > few_tiles / 2 && whole.rows <= few_tiles && weights_exceed(s, points, 1, cpu);
+    const TileShape shape = tile_for(whole, waits ? 2 * lanes : whole.columns, lanes, cpu);
     const ElementId rows = s.tile(row, shape.rows), columns = s.tile(c->column, shape.columns);
     s.reorder(chain({{columns, rows, row, c->column}}));
 
     const RegisterTile tile = hoist_reduction(s, {row, c->column}, c->reduction);
     const Loops passes = chain({{rows}, unroll_reduction(s, c->reduction)});
-    for (const std::string& buffer : c->packed_right) {
-        const bool is_near =
-            bytes_of(c->dtype, Scope(s.kernel()).buffers.at(buffer)->shape).constant() < cpu.l2_bytes / 4;
+    for (const std::string& buffer : c->packed_right)
         if (s.attempt(PackConstant{c->step, buffer}) && !passes.empty() && !is_near)
             prefetch_next_part(s, buffer, columns != no_loop ? columns : points, passes);
-    }
     for (const TileLoops& loops : {tile.clear, tile.update, tile.finish}) {
         s.unroll(loops.row);
         s.attempt(VectorizeTransform{loops.column, lanes});
@@ -89,13 +104,14 @@ void schedule_products(Schedule& s, ElementId points, const CpuTraits& cpu) {
 }
 
 /// Where blocks of tiles are few, threads share each one, and so read only their own part of the weights.
-void share_among_threads(Schedule& s, const WinogradLoops& loops) {
-    const int64_t filter_blocks = s.most(loops.filter_blocks);
+void share_among_threads(Schedule& s, const WinogradLoops& loops, const CpuTraits& cpu) {
     if (s.most(loops.blocks) > 1 &&
-        (filter_blocks < least_shared_filter_blocks || s.least(loops.blocks) >= filter_blocks))
+        (s.least(loops.blocks) >= enough_blocks || !weights_exceed(s, loops.points, 1, cpu)))
         return parallelize(s, {loops.blocks});
     parallelize(s, {loops.input});
-    parallelize(s, {loops.filter_blocks});
+    if (s.most(loops.filter_blocks) >= least_shared_filter_blocks) return parallelize(s, {loops.filter_blocks});
+    parallelize(s, {loops.points});
+    parallelize(s, {loops.output});
 }
 
 }  // namespace
@@ -115,7 +131,7 @@ bool schedule_winograd(Schedule& s, const CpuTraits& cpu) {
         vectorize_channels(s, loops->input, cpu);
         schedule_products(s, loops->points, cpu);
         vectorize_channels(s, loops->output, cpu);
-        share_among_threads(s, *loops);
+        share_among_threads(s, *loops, cpu);
     }
     return true;
 }

@@ -6,8 +6,9 @@
 
 namespace Mln {
 
-/// Runs vectors along the sums of a tile of results, and adds up each result's lanes once, at the end. Gives the maps
-/// that are left around the tiles; or nothing, and changes nothing, if the stage has another form or that costs more.
+/// Gives each result of a tile several lanes, which run along its sum, and adds those up once, at the end. Gives the
+/// maps that are left around the tiles; or nothing, and changes nothing, if the stage has another form or that costs
+/// more.
 std::optional<Loops> schedule_few_columns(Schedule& s, ElementId stage, const CpuTraits& cpu);
 
 }  // namespace Mln

@@ -8,7 +8,7 @@
 namespace Mln {
 namespace {
 
-constexpr int64_t most_prefetches = 4;
+constexpr int64_t most_prefetches = 16;
 
 int64_t elements_in_line(const KernelBuffer& buffer) {
     return cache_line_bytes * 8 / bits_of(buffer.dtype);
