@@ -12,6 +12,7 @@
 #include "schedule/microcontroller.hpp"
 #include "schedule/parallel.hpp"
 #include "schedule/sliding_window.hpp"
+#include "schedule/single_row.hpp"
 #include "schedule/stage.hpp"
 
 namespace Mln {
@@ -54,6 +55,8 @@ Loops fuse_rows(Schedule& s, Loops stages, const CpuTraits& cpu) {
             statistics.insert(target_of(s, stage));
     Loops maps = s.nest(stages.back(), LoopKind::Map);
     if (statistics.empty() || maps.size() < 2) return stages;
+    // Vectors run across rows this short, which takes many rows in each stage.
+    if (s.most(maps.back()) <= most_short_terms && !match_contraction(s, stages.back())) return stages;
     maps.pop_back();
     Loops shared = slicing(s, maps, statistics);
     if (shared.empty()) return stages;

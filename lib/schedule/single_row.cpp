@@ -14,8 +14,6 @@ namespace {
 constexpr int64_t streams = 2, vectors_in_stream = 4;
 /// In cycles: one multiply-add after another, and adding up the lanes of a vector when several overlap.
 constexpr int64_t latency = 4, finishing_cycles = 10;
-/// Up to this many terms, neighbouring results are close enough to share their loads.
-constexpr int64_t most_short_terms = 4;
 
 /// The constant matrix that the stage reads once, with the column as one of its subscripts.
 struct Matrix {

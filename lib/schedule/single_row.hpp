@@ -7,6 +7,9 @@
 
 namespace Mln {
 
+/// Up to this many terms, neighbouring results are close enough to share their loads.
+inline constexpr int64_t most_short_terms = 4;
+
 /// Gives the maps that are left around the tiles, or nothing if the stage is of another kind, or a plain register tile
 /// suits it.
 std::optional<Loops> schedule_single_row(Schedule& s, ElementId stage, const CpuTraits& cpu);

@@ -36,23 +36,41 @@ bool steps_at_most(const Schedule& s, const Occurrence& access, ElementId loop, 
     return stride && std::abs(*stride) <= most;
 }
 
-/// map x { map c in 0..3 { ... } }   =>   map x_c_tile { map x_c in 0..48 vector { ... } }
-std::optional<Loops> join_short_rows(Schedule& s, Loops maps, int64_t lanes) {
+/// The loop is cut into tiles of `size`, and the lanes of a vector run over two such.
+struct Side {
+    ElementId loop;
+    int64_t size;
+};
+
+/// map x { map c in 0..3 { ... } }   =>   map x_tile { map x_c in 0..48 vector { ... } }
+std::optional<Loops> make_blocks(Schedule& s, Loops maps, Side row, Side column) {
+    const auto is_fixed = [&](Side side) { return s.most(side.loop) > side.size || s.extent(side.loop) == side.size; };
+    if (row.size < 2 || column.size < 2 || !is_fixed(row) || !is_fixed(column) ||
+        !s.allows(MapCollapse{maps.front(), std::ssize(maps)}))
+        return std::nullopt;
+    maps.pop_back();
+    std::erase(maps, row.loop);
+    s.reorder(chain({maps, {row.loop}}));
+    const Loops tiles = chain({{s.tile(row.loop, row.size), s.tile(column.loop, column.size)}});
+    s.reorder(chain({tiles, {row.loop, column.loop}}));
+    // The ragged edges stay plain loops. The whole blocks keep the ids.
+    for (const ElementId loop : {row.loop, column.loop})
+        if (!tiles.empty()) s.attempt(LoopPeeling{tiles.back(), loop});
+    s.attempt(VectorizeTransform{s.collapse({row.loop, column.loop}), floor_power(2 * row.size * column.size - 1)});
+    return chain({maps, tiles});
+}
+
+std::optional<Loops> join_short_rows(Schedule& s, const Loops& maps, int64_t lanes) {
     const ElementId inner = maps.back(), row = maps.end()[-2];
     const int64_t width = s.extent(inner).constant().value_or(lanes);
     const auto is_close = [&](const Occurrence& access) {
         return steps_at_most(s, access, row, access.use == Use::Read ? most_near_stride * width : width);
     };
-    if (width < 1 || 2 * width > lanes || !has_fixed_lanes(s, inner, {row}) || !s.allows(MapCollapse{row, 2}) ||
+    if (width < 1 || 2 * width > lanes || !has_fixed_lanes(s, inner, {row}) ||
         !std::ranges::all_of(s.accesses(inner), is_close))
         return std::nullopt;
-    const int64_t block = width * std::min(lanes, floor_power(block_vectors * lanes / width));
-    maps.pop_back();
-    const ElementId joined = s.collapse({row, inner});
-    maps.back() = s.tile(joined, block);
-    s.attempt(VectorizeTransform{joined, floor_power(2 * block - 1)});
-    if (maps.back() != no_loop) s.attempt(LoopPeeling{maps.back(), joined});
-    return chain({maps});
+    const int64_t rows = std::min({lanes, floor_power(block_vectors * lanes / width), s.most(row)});
+    return make_blocks(s, maps, {row, rows}, {inner, width});
 }
 
 /// A map along which an operand lies in a row, though it is scattered along the innermost one.
@@ -65,37 +83,23 @@ ElementId crossing_map(const Schedule& s, const Loops& maps) {
     return no_loop;
 }
 
-/// map i { map j { y[i, j] = x[j, i] } }   =>   map i_tile { map j_tile { map i_j in 0..64 vector { ... } } }
-std::optional<Loops> transpose_in_blocks(Schedule& s, Loops maps, int64_t lanes) {
+std::optional<Loops> transpose_in_blocks(Schedule& s, const Loops& maps, int64_t lanes) {
     const ElementId inner = maps.back(), row = crossing_map(s, maps);
-    const auto is_from_zero = [&](ElementId loop) { return s.loop(loop).begin == 0; };
-    if (row == no_loop || !has_fixed_lanes(s, inner, {row, inner}) || !is_from_zero(row) || !is_from_zero(inner) ||
-        !s.allows(MapCollapse{maps.front(), std::ssize(maps)}))
-        return std::nullopt;
+    if (row == no_loop || s.most(row) < 1 || !has_fixed_lanes(s, inner, {row, inner})) return std::nullopt;
     const int64_t area = block_vectors * lanes, side = area >= 64 ? 8 : 4;
-    const int64_t rows = std::min(side, s.most(row)), columns = std::min(floor_power(area / rows), s.most(inner));
-    const auto is_fixed = [&](ElementId loop, int64_t size) { return s.most(loop) > size || s.extent(loop) == size; };
-    if (rows < 2 || columns < 2 || !is_fixed(row, rows) || !is_fixed(inner, columns)) return std::nullopt;
-
-    maps.pop_back();
-    std::erase(maps, row);
-    s.reorder(chain({maps, {row}}));
-    const Loops tiles = chain({{s.tile(row, rows), s.tile(inner, columns)}});
-    s.reorder(chain({tiles, {row, inner}}));
-    // The ragged edges stay plain loops. The whole blocks keep the ids.
-    for (const ElementId loop : {row, inner})
-        if (!tiles.empty()) s.attempt(LoopPeeling{tiles.back(), loop});
-    s.attempt(VectorizeTransform{s.collapse({row, inner}), floor_power(2 * rows * columns - 1)});
-    return chain({maps, tiles});
+    // Rows that are shorter than a side leave room for more of them.
+    const int64_t width = std::clamp<int64_t>(s.most(inner), 1, side);
+    const int64_t rows = std::min(width < side ? floor_power(area / width) : side, s.most(row));
+    return make_blocks(s, maps, {row, rows}, {inner, std::min(floor_power(area / rows), s.most(inner))});
 }
 
 }  // namespace
 
-std::optional<Loops> vectorize_in_blocks(Schedule& s, Loops maps, const CpuTraits& cpu) {
+std::optional<Loops> vectorize_in_blocks(Schedule& s, const Loops& maps, const CpuTraits& cpu) {
     const int64_t lanes = cpu.lanes(DType::Float32);
     if (maps.size() < 2 || lanes < 4 || cpu.is_small) return std::nullopt;
     if (std::optional<Loops> around = join_short_rows(s, maps, lanes)) return around;
-    return transpose_in_blocks(s, std::move(maps), lanes);
+    return transpose_in_blocks(s, maps, lanes);
 }
 
 }  // namespace Mln

@@ -8,6 +8,6 @@ namespace Mln {
 
 /// Makes one vector of a block of a few rows, which code generation loads and stores with shuffles. Gives the maps that
 /// are left around it, or nothing if whole rows are better.
-std::optional<Loops> vectorize_in_blocks(Schedule& s, Loops maps, const CpuTraits& cpu);
+std::optional<Loops> vectorize_in_blocks(Schedule& s, const Loops& maps, const CpuTraits& cpu);
 
 }  // namespace Mln
