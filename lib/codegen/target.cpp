@@ -6,6 +6,7 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/Triple.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 #include <mutex>
@@ -157,15 +158,17 @@ Target find_target(const std::optional<std::string>& triple, const std::optional
     if (parsed.isX86() && !this_machine && !description->checkFeatures("+64bit"))
         fail("the CPU {} cannot run 64-bit code", target.cpu);
     // A virtual machine may hide what its CPU's name promises.
-    const llvm::StringMap<bool> present = llvm::sys::getHostCPUFeatures();
-    const auto consider = [&](const std::string& name) {
-        if (this_machine ? present.lookup(name) : description->checkFeatures("+" + name))
-            target.features.push_back(name);
+    const auto consider = [&](std::string_view name, bool is_here) {
+        if (this_machine ? is_here : description->checkFeatures("+" + std::string(name)))
+            target.features.emplace_back(name);
     };
-    if (parsed.isX86())
-        for (const X86Feature& feature : x86_features) consider(std::string(feature.name));
-    else
-        for (const ArmFeature& feature : arm_features) consider(std::string(feature.name));
+    if (parsed.isX86()) {
+        const llvm::StringMap<bool> present = llvm::sys::getHostCPUFeatures();
+        for (const X86Feature& feature : x86_features) consider(feature.name, present.lookup(feature.name));
+    } else {
+        for (const ArmFeature& feature : arm_features)
+            consider(feature.name, (getauxval(feature.word) >> feature.bit & 1) != 0);
+    }
     target.traits = traits_of(target);
     return target;
 }
