@@ -187,3 +187,11 @@ def test_a_manifest_lists_cpus_and_a_flag_overrides_it(tmp_path):
 def test_bad_lists_are_refused(tmp_path, cpus, message):
     (tmp_path / CODES.name).symlink_to(CODES)
     assert message in refusal(tmp_path / CODES.name, "--cpu", cpus)
+
+
+def test_kernels_align_their_stack_to_their_vectors(tmp_path):
+    """Requantisation keeps more constants than AVX2 has registers for."""
+    mlnc("build", CODES, "-o", tmp_path, "--cpu", "x86-64-v3", "--emit", "asm")
+    moves = re.findall(r"vmov(\w+)\s+%ymm\d+, -?\d*\(%r[sb]p\)", (tmp_path / "codes.s").read_text())
+    assert moves
+    assert set(moves) <= {"aps", "apd", "dqa"}

@@ -31,6 +31,8 @@ llvm::Function* declare(llvm::Module& module, const std::string& name, llvm::Arr
     function->addFnAttr("target-features", instructions.features);
     for (const char* attribute : {"prefer-vector-width", "min-legal-vector-width"})
         function->addFnAttr(attribute, std::to_string(target.traits.vector_bytes * 8));
+    // LLVM otherwise spills to a stack that is aligned to 16 bytes, where a wider vector may straddle two cache lines.
+    if (target.traits.vector_bytes > 16) function->addFnAttr("stackrealign");
     return function;
 }
 
