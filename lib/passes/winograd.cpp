@@ -18,8 +18,8 @@ constexpr double usual_rows = 8, least_sums = 8;
 constexpr double product_cycles = 0.5, move_cycles = 1.5;
 /// For starting one of a transform's loops over channels.
 constexpr double loop_cycles = 2;
-/// What arrives in a cycle from the last cache, and from memory.
-constexpr double cached_bytes = 20, far_bytes = 7;
+/// What arrives in a cycle from the second cache, from the last, and from memory.
+constexpr double second_bytes = 32, cached_bytes = 20, far_bytes = 7;
 /// A model with more weights than this finds none of them in a cache.
 constexpr double cached_model_bytes = 4 << 20;
 /// What a block's temporaries may take, if they are to stay in the second cache while weights stream through it.
@@ -27,7 +27,7 @@ constexpr double near_bytes = 320 << 10;
 /// Fetching hides behind arithmetic, but for this share.
 constexpr double exposed = 0.25;
 /// Each point has to earn this, as it makes errors and weights larger. All of them together have to earn `least_gain`.
-constexpr double point_price = 0.01, least_gain = 0.15;
+constexpr double point_price = 0.01, least_gain = 0.1;
 /// The same for temporaries of `near_bytes`, which each thread adds to the workspace.
 constexpr double scratch_price = 0.02;
 /// An eighth point would save a few percent more, and double the error.
@@ -69,8 +69,10 @@ double step_cycles(double rows, int64_t filters) {
 double direct_cycles(const Problem& problem, const Winograd& plan) {
     const double depth = real(plan.down.size * plan.across.size * problem.channels);
     const double rows = std::min(real(problem.pixels()), usual_rows);
-    return overlapped(real(problem.pixels()) / rows * depth * step_cycles(rows, problem.filters),
-                      4 * depth * real(problem.filters) / problem.weight_rate);
+    const double padding =
+        real(problem.pixels() * plan.down.stride * plan.across.stride * problem.channels) / lanes * 2 * move_cycles;
+    return padding + overlapped(real(problem.pixels()) / rows * depth * step_cycles(rows, problem.filters),
+                                4 * depth * real(problem.filters) / problem.weight_rate);
 }
 
 double input_cycles(const Winograd& plan, int64_t depth) {
@@ -96,13 +98,15 @@ double winograd_cycles(const Problem& problem, const Winograd& plan, int64_t til
     const double spilt = std::clamp((values + products) / near_bytes - 1, 0.0, 1.0);
     const double traffic = spilt * (values * real(filter_blocks + 1) + products * real(filter_blocks)) / cached_bytes;
     const double weights = 4 * real(plan.points() * terms * problem.filters);
-    const double again =
-        weights < near_bytes ? 0 : weights / (weights < 4 * cached_model_bytes ? cached_bytes : far_bytes);
+    const double again = weights + values + products < 3 * near_bytes
+                             ? 0
+                             : weights / (weights < 4 * cached_model_bytes ? cached_bytes : far_bytes);
 
     const double multiplying =
         real(plan.points() * (terms + 3) * filter_blocks) * step_cycles(real(rows), plan.block_filters);
     const double transforms = real(rows + plan.across.lookahead()) * input_cycles(plan, depth) +
-                              real(rows * filter_blocks) * output_cycles(plan);
+                              real(rows * filter_blocks) * output_cycles(plan) +
+                              real(filter_blocks - 1) * values / second_bytes;
     double cycles = overlapped(multiplying, weights / problem.weight_rate + traffic) +
                     real(blocks - 1) * overlapped(multiplying, again + traffic) + real(blocks) * transforms;
     if (plan.down.stride > 1 || plan.across.stride > 1)

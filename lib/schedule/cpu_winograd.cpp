@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "loop/transformations/borders.hpp"
 #include "loop/transformations/inline_consumer.hpp"
 #include "schedule/few_columns.hpp"
+#include "schedule/interior.hpp"
 #include "schedule/panels.hpp"
 #include "schedule/parallel.hpp"
 #include "schedule/prefetch.hpp"
@@ -49,6 +51,33 @@ void take_epilogue(Schedule& s, ElementId stage) {
         s.attempt(InlineConsumer{*next, target_of(s, stage)});
 }
 
+/// The loops over the rows and columns of a stage that sets the phases of strides side by side, if its channels do not
+/// fill a vector. Its target is [batch, row, column, phase down, phase across, channel].
+Loops places_of_phases(const Schedule& s, ElementId stage, const CpuTraits& cpu) {
+    const Loops maps = s.nest(stage, LoopKind::Map);
+    const Store* store = maps.empty() ? nullptr : s.loop(maps.back()).body.front().as<Store>();
+    if (!store || store->target.indices.size() != 6 || store->value.op != Op::Guard) return {};
+    const auto is_along = [&](ElementId loop, size_t axis) { return store->target.indices[axis] == s.variable(loop); };
+    if (is_along(maps.back(), 5) && s.most(maps.back()) >= cpu.lanes(DType::Float32)) return {};
+    Loops places = maps;
+    std::erase_if(places, [&](ElementId loop) { return !is_along(loop, 1) && !is_along(loop, 2); });
+    return places;
+}
+
+/// With few channels, a test for each element would cost more than its copy. So the border gets loops of its own.
+void schedule_other_stage(Schedule& s, ElementId stage, const CpuTraits& cpu) {
+    ElementId outermost = no_loop;
+    for (const ElementId loop : places_of_phases(s, stage, cpu)) {
+        const Interior interior = interior_of(s, loop, loop);
+        if (locate(s.kernel(), loop).scope.ranges.proves_at_most(interior.end, interior.begin)) continue;
+        s.attempt(LoopPartition{loop, interior.begin, interior.end});
+        if (outermost == no_loop) outermost = loop;
+        stage = loop;
+    }
+    const Loops maps = schedule_stage(s, stage, cpu);
+    parallelize(s, outermost == no_loop || outermost == stage ? maps : Loops{outermost});
+}
+
 void vectorize_channels(Schedule& s, ElementId transform, const CpuTraits& cpu) {
     const Block& body = s.loop(transform).body;
     Loops inner = outermost_loops(body);
@@ -76,8 +105,21 @@ TileShape tile_for(TileShape whole, int64_t most_columns, int64_t lanes, const C
     return shape;
 }
 
+/// The transforms touch images in bursts, and would wait for them. The products leave the way to memory free.
+void prefetch_images(Schedule& s, const WinogradLoops& loops, const Loops& passes, const CpuTraits& cpu) {
+    // The next block's input reaches into the share of the block after it.
+    for (const auto& [transform, ahead] : {std::pair(loops.input, 2), std::pair(loops.output, 1)}) {
+        std::set<std::string> images;
+        for (const Occurrence& access : s.accesses(transform))
+            if (access.scope.buffers.at(access.access->buffer)->role != Role::Constant)
+                images.insert(access.access->buffer);
+        for (const std::string& image : images) prefetch_later_share(s, image, loops.blocks, ahead, passes, cpu);
+    }
+}
+
 /// The panels of all points follow each other in memory, so each asks for the next, across points and blocks.
-void schedule_products(Schedule& s, ElementId points, const CpuTraits& cpu) {
+void schedule_products(Schedule& s, const WinogradLoops& loops, const CpuTraits& cpu) {
+    const ElementId points = loops.points;
     if (schedule_few_columns(s, points, cpu)) return;
     const std::optional<Contraction> c = match_contraction(s, points);
     if (!c || c->rows.size() != 1) return;
@@ -95,9 +137,10 @@ void schedule_products(Schedule& s, ElementId points, const CpuTraits& cpu) {
     for (const std::string& buffer : c->packed_right)
         if (s.attempt(PackConstant{c->step, buffer}) && !passes.empty() && !is_near)
             prefetch_next_part(s, buffer, columns != no_loop ? columns : points, passes);
-    for (const TileLoops& loops : {tile.clear, tile.update, tile.finish}) {
-        s.unroll(loops.row);
-        s.attempt(VectorizeTransform{loops.column, lanes});
+    prefetch_images(s, loops, chain({{loops.filter_blocks, points, columns}, passes}), cpu);
+    for (const TileLoops& nest : {tile.clear, tile.update, tile.finish}) {
+        s.unroll(nest.row);
+        s.attempt(VectorizeTransform{nest.column, lanes});
     }
     s.attempt(LoopPeeling{rows, row});
     s.attempt(LoopPeeling{rows != no_loop ? rows : columns, c->column});
@@ -125,11 +168,11 @@ bool schedule_winograd(Schedule& s, const CpuTraits& cpu) {
     for (const ElementId stage : loops_in(s.kernel().body)) {
         const std::optional<WinogradLoops> loops = match_winograd(s, stage);
         if (!loops) {
-            parallelize(s, schedule_stage(s, stage, cpu));
+            schedule_other_stage(s, stage, cpu);
             continue;
         }
         vectorize_channels(s, loops->input, cpu);
-        schedule_products(s, loops->points, cpu);
+        schedule_products(s, *loops, cpu);
         vectorize_channels(s, loops->output, cpu);
         share_among_threads(s, *loops, cpu);
     }

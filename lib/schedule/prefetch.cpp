@@ -67,6 +67,15 @@ void prefetch_next_rows(Schedule& s, const std::string& buffer, ElementId rows, 
     spread_requests(s, left, first + tile, tile, passes);
 }
 
+void prefetch_later_share(Schedule& s, const std::string& buffer, ElementId blocks, int64_t ahead, const Loops& passes,
+                          const CpuTraits& cpu) {
+    const auto argument = std::ranges::find(s.kernel().arguments, buffer, &KernelBuffer::name);
+    if (argument == s.kernel().arguments.end() || !argument->strides.empty() || s.most(blocks) <= 2 * ahead) return;
+    if (bytes_of(argument->dtype, argument->shape).constant().value_or(0) <= cpu.l2_bytes / 2) return;
+    const Index share = ceil_div(product(argument->shape), s.most(blocks));
+    spread_requests(s, *argument, (s.variable(blocks) + ahead) * share, share, passes);
+}
+
 void prefetch_epilogue(Schedule& s, const RegisterTile& tile, const CpuTraits& cpu) {
     if (tile.finish.row == no_loop) return;
     std::vector<SoftwarePrefetch> requests;

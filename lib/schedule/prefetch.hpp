@@ -16,6 +16,11 @@ void prefetch_next_part(Schedule& s, const std::string& buffer, ElementId parts,
 void prefetch_next_rows(Schedule& s, const std::string& buffer, ElementId rows, const Loops& passes,
                         const CpuTraits& cpu);
 
+/// For a large argument of which each of the `blocks` takes an equal share, about in order. The passes within a block
+/// fetch the share of the block that is `ahead` of it.
+void prefetch_later_share(Schedule& s, const std::string& buffer, ElementId blocks, int64_t ahead, const Loops& passes,
+                          const CpuTraits& cpu);
+
 /// A tile's rows of the result, and of what its epilogue reads, lie far apart. This asks for them as the tile is
 /// cleared, so that they arrive while it is summed.
 void prefetch_epilogue(Schedule& s, const RegisterTile& tile, const CpuTraits& cpu);

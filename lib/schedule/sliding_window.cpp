@@ -5,6 +5,7 @@
 #include "loop/gpu_transformations.hpp"
 #include "loop/transformations/borders.hpp"
 #include "schedule/contraction.hpp"
+#include "schedule/interior.hpp"
 
 namespace Mln {
 namespace {
@@ -17,10 +18,6 @@ constexpr int64_t most_unrolled_taps = 7;
 /// At the border, so many tiles are written out, which decides their guards.
 constexpr int64_t most_border_tiles = 2;
 constexpr int64_t most_block_rows = 8;
-
-int64_t constant_slope(const Schedule& s, const Index& subscript, ElementId loop) {
-    return subscript.slope(s.loop(loop).variable).value_or(0).constant().value_or(0);
-}
 
 bool has_guard(const Statement& statement) {
     bool found = false;
@@ -40,35 +37,6 @@ bool only_pads(const Schedule& s, ElementId stage) {
     const auto cuts_channels = [&](const Index& condition) { return condition.uses(s.loop(maps.back()).variable); };
     return source->op == Op::Load && std::ranges::all_of(s.accesses(maps.back()), is_in_a_row) &&
            std::ranges::none_of(store->value.indices, cuts_channels);
-}
-
-/// The positions along x whose windows lie inside the image from side to side. The end is left out.
-struct Interior {
-    Index begin, end;
-};
-
-Interior interior_of(const Schedule& s, const SlidingWindow& window) {
-    const Site site = locate(s.kernel(), window.x);
-    const Ranges& outside = site.scope.ranges;
-    const std::string& x = site.loop()->variable;
-    Interior interior{0, site.loop()->end};
-    walk_scoped(site.alone(), site.scope, [&](const Statement& statement, const Scope& scope) {
-        if (!statement.as<Accumulate>()) return;
-        for_each_expr(statement, [&](const Expr& expr) {
-            if (expr.op != Op::Guard) return;
-            for (const Index& condition : expr.indices) {
-                const int64_t slope = constant_slope(s, condition, window.x);
-                const auto rest = scope.ranges.sweep(condition.substitute({{x, 0}}), outside.size());
-                if (slope == 0 || !rest) continue;
-                if (slope > 0)
-                    interior.begin = max(interior.begin, outside.upper_bound(ceil_div(-rest->min, slope)).value_or(0));
-                else
-                    interior.end = min(interior.end, rest->min / -slope + 1);
-            }
-        });
-    });
-    interior.end = outside.simplify(interior.end);
-    return interior;
 }
 
 bool unrolls_taps(const Schedule& s, const SlidingWindow& window) {
@@ -215,7 +183,7 @@ void read_windows_in_place(Schedule& s, const CpuTraits& cpu) {
 
 Loops schedule_sliding_window(Schedule& s, const SlidingWindow& window, const CpuTraits& cpu, bool is_alone) {
     const int64_t lanes = cpu.lanes(window.dtype), results = results_in_tile(s, window, cpu);
-    const Interior interior = interior_of(s, window);
+    const Interior interior = interior_of(s, window.x, chain({window.down, {window.across}}).back());
     const Walk walk = walk_for(s, window, results, cpu);
 
     const ElementId vectors = s.tile(window.channel, lanes);

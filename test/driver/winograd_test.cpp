@@ -146,6 +146,20 @@ TEST(Winograd, TakesBoundedDimensions) {
     expect_within_bound({"n, 5, w, 19", {16, 3, 3, 19}, tiles(2, 4, 6, 16), {1, 1, 1, 1}, {2, 2}}, shapes);
 }
 
+// Its images are large enough to be prefetched, and its phases have a border on every side.
+TEST(Winograd, TakesAStemOfFewChannels) {
+    PipelineOptions options = optimised();
+    options.target.traits.l2_bytes = 4 << 10;
+    expect_within_bound({"1, 41, 38, 3", {16, 7, 7, 3}, tiles(4, 4, 5, 16), {3, 3, 3, 3}, {2, 2}}, {{1, 41, 38, 3}},
+                        options);
+    expect_within_bound({"n, 9, w, 2", {5, 3, 5, 2}, tiles(2, 4, 4, 5), {1, 2, 2, 3}, {2, 3}},
+                        {{1, 9, 1, 2}, {2, 9, 4, 2}, {1, 9, 11, 2}, {3, 9, 40, 2}});
+}
+
+TEST(Winograd, ThreadsShareThePointsOfOneBlock) {
+    expect_within_bound({"1, 14, 14, 64", {96, 3, 3, 64}, tiles(4, 4, 16, 96)}, {{1, 14, 14, 64}});
+}
+
 TEST(Winograd, IsRightWithTheSchedulesOfOtherCpusAndWithNone) {
     const Layer layer{"2, 9, 10, 40", {96, 3, 3, 40}, tiles(4, 4, 13, 48)};
     expect_within_bound(layer, {{2, 9, 10, 40}}, plain());
