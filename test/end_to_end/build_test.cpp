@@ -112,8 +112,10 @@ TEST_F(Build, EveryDumpParsesBackToItself) {
 
 TEST_F(Build, OptSchedulesALoweredProgramOnceOnly) {
     build(digits, {"--dump-passes", folder / "dumps"});
-    const Path scheduled = folder / "dumps/11-schedule.ir";
-    EXPECT_EQ(output_of(mlnc({"opt", folder / "dumps/10-lower.ir", "--schedule"})), read_file(scheduled));
+    std::map<std::string, Path> dumps;  // By their names less their numbers.
+    for (const Path& dump : fs::directory_iterator(folder / "dumps")) dumps[dump.stem().string().substr(3)] = dump;
+    const Path scheduled = dumps.at("schedule");
+    EXPECT_EQ(output_of(mlnc({"opt", dumps.at("lower"), "--schedule"})), read_file(scheduled));
     const ProcessResult again = mlnc({"opt", scheduled, "--schedule"});
     EXPECT_EQ(again.status, 1);
     EXPECT_THAT(again.errors, HasSubstr("as lowering leaves them"));
