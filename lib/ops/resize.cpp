@@ -102,11 +102,16 @@ std::vector<LazyTensor> lower_bilinear(Lowering& lowering) {
     const Resampling rows(lowering, 1), columns(lowering, 2);
     const DType dtype = image.dtype;
     const DType wide = is_float(dtype) ? dtype : bits_of(dtype) <= 8 ? DType::Int32 : DType::Int64;
+    const auto along_row = [=](KernelBuilder& kernel, const Shape& at) {
+        return blend(between(columns, at[2], dtype),
+                     [&](const Index& x) { return cast(wide, image.element(kernel, {at[0], at[1], x, at[3]})); });
+    };
+    LazyTensor stretched{
+        wide, {image.shape[0], rows.from, columns.to, image.shape[3]}, along_row, false, image_axes(4)};
+    if (lowering.node.integer("separable") != 0) stretched = lowering.kernel.stage("stretched", stretched);
     const auto element = [=](KernelBuilder& kernel, const Shape& at) {
-        Expr blended = blend(between(rows, at[1], dtype), [&](const Index& y) {
-            return blend(between(columns, at[2], dtype),
-                         [&](const Index& x) { return cast(wide, image.element(kernel, {at[0], y, x, at[3]})); });
-        });
+        Expr blended = blend(between(rows, at[1], dtype),
+                             [&](const Index& y) { return stretched.element(kernel, {at[0], y, at[2], at[3]}); });
         if (is_float(dtype)) return blended;
         const Expr total = kernel.let("total", blended), half = constant(wide, fixed_one * fixed_one / 2);
         const Expr rounded = total + select(less(total, constant(wide, 0.0)), -half, half);
@@ -121,8 +126,10 @@ Family resize_operators() {
     // `size` is the result's [height, width].
     const std::vector<AttributeSpec> attributes{
         {"size", Shape{}, required}, {"align_corners", int64_t{0}}, {"half_pixel_centers", int64_t{0}}};
+    std::vector<AttributeSpec> bilinear = attributes;
+    bilinear.push_back({"separable", int64_t{0}});
     return {
-        {Opcode::ResizeBilinear, Category::Reduction, {{"input"}}, attributes, infer_bilinear, lower_bilinear},
+        {Opcode::ResizeBilinear, Category::Reduction, {{"input"}}, bilinear, infer_bilinear, lower_bilinear},
         {Opcode::ResizeNearestNeighbor, Category::Movement, {{"input"}}, attributes, infer_resize, lower_nearest},
     };
 }

@@ -15,6 +15,7 @@
 #include "passes/quantization.hpp"
 #include "passes/recognition.hpp"
 #include "passes/reshapes.hpp"
+#include "passes/resizing.hpp"
 #include "passes/rewrite.hpp"
 #include "passes/slices.hpp"
 #include "passes/transformations.hpp"
@@ -113,6 +114,7 @@ std::span<const GraphPass> graph_passes() {
                   .seldom = true,
                   .run_for = choose_integer_arithmetic},
         GraphPass{.name = "winograd", .run = choose_winograd, .seldom = true},
+        GraphPass{.name = "separable-resize", .run = choose_separable_resizes, .seldom = true},
         GraphPass{.name = "cpu-fallback", .run = fall_back_to_cpu, .seldom = true},
         GraphPass{.name = "online-attention", .run = choose_online_attention, .seldom = true},
         GraphPass{.name = "integer-products", .run = choose_integer_products, .seldom = true},
@@ -138,7 +140,7 @@ const Registry<Graph>& graph_transformations() {
                             NarrowResult, NarrowProducts, NarrowWeights, UseIntegerProducts, SplitToSlices,
                             FuseDecoding, UseStreamedAttention, KeepBesideState, QuantizeOperand, QuantizeProducts,
                             QuantizeTable, UseWinograd, MultiplyCodes, NarrowFactors, SumInFloats, ClampInRescale,
-                            UseView, TrimFilter, CancelZeroPoint, ChainWithReader>();
+                            UseView, UseSeparableResize, TrimFilter, CancelZeroPoint, ChainWithReader>();
     return registry;
 }
 
