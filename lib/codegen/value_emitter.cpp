@@ -20,6 +20,15 @@ llvm::Align alignment_of(llvm::Type* element) {
     return llvm::Align(element->getScalarSizeInBits() / 8);
 }
 
+/// Once simplified, the quotient of a split subscript may no longer match its remainder. Written by its quotient, the
+/// remainder cancels again.
+Index without_remainders(const Index& offset, const Ranges& ranges) {
+    return ranges.simplify(offset.rewrite([](const Atom& atom) -> std::optional<Index> {
+        if (atom.kind != Atom::Kind::Remainder || atom.left.atom() || !atom.right.constant()) return std::nullopt;
+        return atom.left - atom.right * (atom.left / atom.right);
+    }));
+}
+
 LaneAddresses addresses_of(const Lanes& lanes, llvm::Type* element, Value* base, const Index& offset) {
     LaneAddresses addresses{element, base, std::vector<std::optional<Index>>(lanes.count)};
     for (unsigned lane = 0; lane < lanes.count; ++lane)
@@ -70,6 +79,7 @@ ValueEmitter::Place ValueEmitter::place_of(const Access& access) {
     Place place{Place::Kind::One, memory_type(builder_, buffer.dtype), frame_.values.at(access.buffer),
                 frame_.ranges.simplify(Mln::address_of(buffer, access.indices)), false};
     if (!lanes || !place.offset.uses(lanes->variable)) return place;
+    if (!place.offset.slope(lanes->variable)) place.offset = without_remainders(place.offset, frame_.ranges);
     place.kind = place.offset.slope(lanes->variable) == 1 ? Place::Kind::Row : Place::Kind::Scattered;
     const Index first = in_lane(place.offset, 0);
     place.whole_vector_is_private = llvm::isa<llvm::AllocaInst>(place.base) && lanes->mask &&

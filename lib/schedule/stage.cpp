@@ -1,5 +1,6 @@
 #include "schedule/stage.hpp"
 
+#include "schedule/across_results.hpp"
 #include "schedule/contraction.hpp"
 #include "schedule/dot_tiles.hpp"
 #include "schedule/few_columns.hpp"
@@ -18,6 +19,7 @@ Loops schedule_stage(Schedule& s, ElementId stage, const CpuTraits& cpu, std::op
     if (const auto contraction = match_contraction(s, stage))
         return schedule_contraction(s, prepare_narrow_factors(s, *contraction, cpu), cpu, reuse);
     Loops maps = s.nest(stage, LoopKind::Map);
+    if (const std::optional<Loops> around = vectorize_across_results(s, maps, cpu)) return *around;
     if (!maps.empty() && loops_in(s.loop(maps.back()).body).empty()) return schedule_elementwise(s, maps, cpu);
     schedule_reductions(s, stage, cpu);
     return maps;

@@ -36,6 +36,15 @@ bool steps_at_most(const Schedule& s, const Occurrence& access, ElementId loop, 
     return stride && std::abs(*stride) <= most;
 }
 
+/// The same on average, for subscripts that divide the loop's variable, as those of a resize do.
+bool advances_at_most(const Schedule& s, const Occurrence& access, ElementId loop, int64_t iterations, int64_t most) {
+    const Index address = access.scope.ranges.simplify(
+        address_of(*access.scope.buffers.at(access.access->buffer), access.access->indices));
+    const Index later = address.substitute({{s.loop(loop).variable, s.variable(loop) + iterations}});
+    const std::optional<int64_t> advance = (later - address).constant();
+    return advance && std::abs(*advance) <= iterations * most;
+}
+
 /// The loop is cut into tiles of `size`, and the lanes of a vector run over two such.
 struct Side {
     ElementId loop;
@@ -57,19 +66,22 @@ std::optional<Loops> make_blocks(Schedule& s, Loops maps, Side row, Side column)
     for (const ElementId loop : {row.loop, column.loop})
         if (!tiles.empty()) s.attempt(LoopPeeling{tiles.back(), loop});
     s.attempt(VectorizeTransform{s.collapse({row.loop, column.loop}), floor_power(2 * row.size * column.size - 1)});
-    return chain({maps, tiles});
+    if (tiles.size() < 2) return chain({maps, tiles});
+    // Two blocks below each other use up the cache lines that the first of them brings in.
+    const Loops around = chain({{s.tile(tiles.front(), 2), tiles.back()}});
+    s.reorder(chain({around, {tiles.front()}}));
+    return chain({maps, around});
 }
 
 std::optional<Loops> join_short_rows(Schedule& s, const Loops& maps, int64_t lanes) {
     const ElementId inner = maps.back(), row = maps.end()[-2];
     const int64_t width = s.extent(inner).constant().value_or(lanes);
-    const auto is_close = [&](const Occurrence& access) {
-        return steps_at_most(s, access, row, access.use == Use::Read ? most_near_stride * width : width);
-    };
-    if (width < 1 || 2 * width > lanes || !has_fixed_lanes(s, inner, {row}) ||
-        !std::ranges::all_of(s.accesses(inner), is_close))
-        return std::nullopt;
+    if (width < 1 || 2 * width > lanes || s.most(row) < 1) return std::nullopt;
     const int64_t rows = std::min({lanes, floor_power(block_vectors * lanes / width), s.most(row)});
+    const auto is_close = [&](const Occurrence& access) {
+        return advances_at_most(s, access, row, rows, access.use == Use::Read ? most_near_stride * width : width);
+    };
+    if (!has_fixed_lanes(s, inner, {row}) || !std::ranges::all_of(s.accesses(inner), is_close)) return std::nullopt;
     return make_blocks(s, maps, {row, rows}, {inner, width});
 }
 

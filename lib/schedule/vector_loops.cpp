@@ -44,10 +44,11 @@ bool runs_on(const Schedule& s, ElementId outer, ElementId inner) {
            });
 }
 
-/// Whether the loop computes one of the functions that take a long chain of dependent instructions.
+/// Whether the loop checks an index, or computes one of the functions that take a long chain of dependent instructions.
 bool has_long_chain(const Schedule& s, ElementId loop) {
     bool found = false;
     walk(s.loop(loop).body, [&](const Statement& statement) {
+        found = found || statement.as<LetIndex>();
         for_each_expr(statement,
                       [&](const Expr& expr) { found = found || (expr.op >= Op::Exp && expr.op <= Op::Cos); });
     });
@@ -114,11 +115,15 @@ void schedule_reductions(Schedule& s, ElementId stage, const CpuTraits& cpu) {
         if (each.as<Loop>() && each.as<Loop>()->kind == LoopKind::Reduce) reductions.push_back(each.id);
     });
     for (const ElementId loop : reductions) {
+        // Loops that run on through memory leave one ragged end, not one for each row.
+        if (!find_statement(s.kernel(), loop)) continue;
+        for (Loops nest; (nest = s.nest(loop, LoopKind::Reduce)).size() > 1 && runs_on(s, nest.end()[-2], nest.back());)
+            s.collapse({nest.end()[-2], nest.back()});
         const auto in_a_row = [&](const Occurrence& access) {
             return s.stride(access, loop) == 0 || s.stride(access, loop) == 1;
         };
         const int64_t lanes = lanes_for(s, loop, cpu);
-        if (s.most(loop) < lanes || !std::ranges::all_of(s.accesses(loop), in_a_row)) continue;
+        if (2 * s.most(loop) <= lanes || s.most(loop) < 4 || !std::ranges::all_of(s.accesses(loop), in_a_row)) continue;
         s.attempt(VectorizeTransform{loop, interleaved(s, loop, lanes)});
     }
 }

@@ -78,6 +78,23 @@ TEST(SingleRows, RunVectorsAlongTheSumsOfAFewColumns) {
                      });
 }
 
+TEST(Shuffles, RepeatShortRows) {
+    expect_blocks("x: f32[n, 19, 2], output y: f32[n, 38, 2]",
+                  "map b in 0..n { map i in 0..38 { map c in 0..2 { y[b, i, c] = x[b, i / 2, c] } } }");
+}
+
+TEST(AcrossResults, TakeATileThroughSeveralReductions) {
+    const auto has_vectors = [](const Kernel& kernel, int64_t lanes) { return widest_vector(kernel) == lanes; };
+    expect_scheduled("x: f32[5, n], output y: i64[n]", R"(dimension n in 1..90 map j in 0..n {
+        allocate best: f32[] private  best[] = -inf  reduce k in 0..5 { best[] max= x[k, j] }
+        allocate first: i64[] private  first[] = 9  reduce k in 0..5 { first[] min= select(x[k, j] == best[], index(k), 9) }
+        y[j] = first[] })",
+                     0, has_vectors);
+    expect_scheduled("x: f32[67], output y: f32[67]",
+                     "map j in 0..67 { allocate s: f32[] private  s[] = 1.0  s[] += x[j]  y[j] = s[] }", 0,
+                     has_vectors);
+}
+
 TEST(Shuffles, TouchNothingBeyondTheirLanes) {
     std::vector<Case> cases;
     for (const char* store : {"y[i] = x[2 * i]", "y[i] = x[60 - 3 * i]", "y[i] = x[i / 2 + 50]", "y[3 * i] = x[i]",
