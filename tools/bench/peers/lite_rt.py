@@ -19,7 +19,8 @@ def load(model: Path, inputs: list[Array], threads: int, setting: str) -> Loaded
     )
     interpreter.allocate_tensors()
     for port, array in zip(interpreter.get_input_details(), inputs, strict=True):
-        interpreter.set_tensor(port["index"], array.reshape(port["shape"]))
+        # litert-torch narrows indices to 32 bits.
+        interpreter.set_tensor(port["index"], array.reshape(port["shape"]).astype(port["dtype"], casting="same_kind"))
     return Loaded(
         timing(interpreter._interpreter.Invoke, 0),
         lambda: [interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()],
