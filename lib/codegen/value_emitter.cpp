@@ -20,20 +20,13 @@ llvm::Align alignment_of(llvm::Type* element) {
     return llvm::Align(element->getScalarSizeInBits() / 8);
 }
 
-/// Once simplified, the quotient of a split subscript may no longer match its remainder. Written by its quotient, the
-/// remainder cancels again.
-Index without_remainders(const Index& offset, const Ranges& ranges) {
-    return ranges.simplify(offset.rewrite([](const Atom& atom) -> std::optional<Index> {
-        if (atom.kind != Atom::Kind::Remainder || atom.left.atom() || !atom.right.constant()) return std::nullopt;
-        return atom.left - atom.right * (atom.left / atom.right);
-    }));
-}
-
-LaneAddresses addresses_of(const Lanes& lanes, llvm::Type* element, Value* base, const Index& offset) {
+/// With the lane known, the quotients of a tiled subscript cancel.
+LaneAddresses addresses_of(const Ranges& ranges, const Lanes& lanes, llvm::Type* element, Value* base,
+                           const Index& offset) {
     LaneAddresses addresses{element, base, std::vector<std::optional<Index>>(lanes.count)};
     for (unsigned lane = 0; lane < lanes.count; ++lane)
         if (is_lane_on(lanes.mask, lane))
-            addresses.offsets[lane] = offset.substitute({{lanes.variable, lanes.first + lane}});
+            addresses.offsets[lane] = ranges.simplify(offset.substitute({{lanes.variable, lanes.first + lane}}));
     return addresses;
 }
 
@@ -79,7 +72,6 @@ ValueEmitter::Place ValueEmitter::place_of(const Access& access) {
     Place place{Place::Kind::One, memory_type(builder_, buffer.dtype), frame_.values.at(access.buffer),
                 frame_.ranges.simplify(Mln::address_of(buffer, access.indices)), false};
     if (!lanes || !place.offset.uses(lanes->variable)) return place;
-    if (!place.offset.slope(lanes->variable)) place.offset = without_remainders(place.offset, frame_.ranges);
     place.kind = place.offset.slope(lanes->variable) == 1 ? Place::Kind::Row : Place::Kind::Scattered;
     const Index first = in_lane(place.offset, 0);
     place.whole_vector_is_private = llvm::isa<llvm::AllocaInst>(place.base) && lanes->mask &&
@@ -109,7 +101,7 @@ Value* ValueEmitter::load_vector(const Place& place) {
         return builder_.CreateMaskedLoad(type, address(place, 0), alignment, lanes->mask, zero);
     }
     if (can_shuffle(frame_, lanes->mask))
-        return load_shuffled(frame_, addresses_of(*lanes, place.element, place.base, place.offset));
+        return load_shuffled(frame_, addresses_of(frame_.ranges, *lanes, place.element, place.base, place.offset));
     if (!lanes->mask)
         return each_lane([&](unsigned lane) { return builder_.CreateLoad(place.element, address(place, lane)); });
     return builder_.CreateMaskedGather(type, builder_.CreateGEP(place.element, place.base, index(place.offset)),
@@ -138,7 +130,7 @@ void ValueEmitter::store(const Access& access, Value* value) {
     }
     value = widen(value);
     if (place.kind != Place::Kind::Row && can_shuffle(frame_, lanes->mask)) {
-        store_shuffled(frame_, addresses_of(*lanes, place.element, place.base, place.offset), value);
+        store_shuffled(frame_, addresses_of(frame_.ranges, *lanes, place.element, place.base, place.offset), value);
     } else if (place.kind != Place::Kind::Row) {
         builder_.CreateMaskedScatter(value, builder_.CreateGEP(place.element, place.base, widen(index(place.offset))),
                                      alignment, lanes->mask);
