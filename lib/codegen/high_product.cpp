@@ -43,12 +43,10 @@ Value* in_even_and_odd(Builder& builder, Value* value, Value* multiplier, bool i
         Value* left = half(value);
         Value* whole = builder.CreateMul(left, half(multiplier));
         whole = builder.CreateAdd(whole, llvm::ConstantInt::get(pairs, is_unsigned ? 2 * half_unit : half_unit));
-        if (!odd) whole = builder.CreateLShr(whole, is_unsigned ? 32 : 31);
-        if (odd && !is_unsigned) whole = builder.CreateShl(whole, 1);
-        return builder.CreateBitCast(whole, value->getType());
+        return builder.CreateBitCast(is_unsigned ? whole : builder.CreateShl(whole, 1), value->getType());
     };
     std::vector<int> alternate(count);
-    for (unsigned i = 0; i < count; ++i) alternate[i] = static_cast<int>(i + i % 2 * count);
+    for (unsigned i = 0; i < count; ++i) alternate[i] = static_cast<int>(i % 2 == 0 ? i + 1 : i + count);
     Value* even = product(false);
     return builder.CreateShuffleVector(even, product(true), alternate);
 }

@@ -1,8 +1,11 @@
 // Whole numbers, remainders, square roots and 16-bit floats. LLVM has operations for all of them, but calls a library
 // on CPUs that lack the instruction.
+#include <llvm/IR/Module.h>
+
 #include <cmath>
 
 #include "codegen/math.hpp"
+#include "codegen/scalar_ops.hpp"
 
 namespace Mln {
 namespace {
@@ -22,6 +25,8 @@ Parts parts_of(const Term& x) {
 
 // From `whole` on, floats have no fraction, so adding it rounds one away.
 Term emit_round(const Term& x) {
+    if (has_feature(x.builder(), "sse4.1") || x.builder().GetInsertBlock()->getModule()->getTargetTriple().isAArch64())
+        return x.wrap(x.builder().CreateUnaryIntrinsic(llvm::Intrinsic::roundeven, x.value()));
     const double whole = std::ldexp(1.0, x.format().fraction_bits);
     const Term magnitude = x.magnitude();
     return x.unless(magnitude < whole, (magnitude + whole - whole).with_sign_of(x));

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "codegen/high_product.hpp"
+#include "codegen/nearest_code.hpp"
 #include "codegen/shuffled_access.hpp"
+#include "codegen/word_product.hpp"
 
 namespace Mln {
 namespace {
@@ -187,6 +189,8 @@ Value* ValueEmitter::emit(const Expr& expr) {
         Value* value = widen(emit(*product->value));
         return emit_high_product(builder_, *product, value, widen(emit(*product->multiplier)));
     }
+    if (const std::optional<NearestCode> code = match_nearest_code(expr))
+        return emit_nearest_code(builder_, *code, emit(*code->steps));
     switch (expr.op) {
         case Op::Constant: return emit_constant(builder_, expr.dtype, expr.constant);
         case Op::Variable: return frame_.values.at(expr.variable);
@@ -202,6 +206,8 @@ Value* ValueEmitter::emit(const Expr& expr) {
     for (const Expr& operand : expr.operands) operands.push_back(emit(operand));
     if (std::ranges::any_of(operands, is_vector))
         for (Value*& operand : operands) operand = widen(operand);
+    if (is_vector(operands.front()) && is_word_product(builder_, expr, lanes->count))
+        return emit_word_product(builder_, expr, operands[0], operands[1]);
     return emit_op(builder_, expr.op, expr.operands.back().dtype, operands);
 }
 

@@ -46,9 +46,10 @@ int64_t pairs_in_word(ValueRange unsigned_bytes) {
 
 }  // namespace
 
-bool DotEmitter::takes(const Builder& builder, const DotNest& nest) {
+bool DotEmitter::takes(const Frame& frame, const DotNest& nest) {
+    const Builder& builder = frame.builder;
     const int64_t lanes = nest.lanes->lanes;
-    if (nest.lanes->end.constant().value_or(INT64_MAX) > most_vectors * lanes) return false;
+    if (frame.ranges.upper_bound(nest.lanes->end).value_or(INT64_MAX) > most_vectors * lanes) return false;
     if (!is_float(nest.factors.shared->dtype)) return true;
     return has_feature(builder, "avx512bf16") ? lanes >= 4 && lanes <= 16 : lanes == 4 && has_feature(builder, "bf16");
 }
@@ -124,8 +125,13 @@ Value* DotEmitter::per_lane_factor(const Expr& factor) {
             {{outer.variable, outer.first + at / group}, {member, at % group}});
     });
     const Expr& groups = named.front().as<Let>()->value;
-    values_.lanes =
-        Lanes{position, 0, static_cast<unsigned>((has_whole_vector(groups) ? lanes_ : outer.count) * group)};
+    const bool is_whole = has_whole_vector(groups);
+    values_.lanes = Lanes{position, 0, static_cast<unsigned>((is_whole ? lanes_ : outer.count) * group)};
+    if (outer.mask && !is_whole) {
+        std::vector<int> owners(values_.lanes->count);
+        for (size_t i = 0; i < owners.size(); ++i) owners[i] = static_cast<int>(i / group);
+        values_.lanes->mask = builder_.CreateShuffleVector(outer.mask, owners);
+    }
     Value* all = values_.widen(values_.emit(groups));
     values_.lanes = outer;
     return lanes_from(builder_, all, 0, static_cast<unsigned>(lanes_ * group));
@@ -162,6 +168,7 @@ Value* DotEmitter::in_turn(Value* value) {
     llvm::CallInst* call = builder_.CreateCall(llvm::InlineAsm::get(type, "", constraints, true), {value});
     call->setOnlyAccessesInaccessibleMemory();
     call->setDoesNotThrow();
+    call->addFnAttr(llvm::Attribute::WillReturn);  // Or no load after it could leave a loop.
     return call;
 }
 

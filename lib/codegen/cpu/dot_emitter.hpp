@@ -8,8 +8,8 @@ namespace Mln {
 
 class DotEmitter {
 public:
-    /// Not if its vectors would be masked or be a loop, or if they hold bf16 and the CPU has no instruction for that.
-    static bool takes(const Builder& builder, const DotNest& nest);
+    /// Not if its vectors would be a loop, or if they hold bf16 and the CPU has no instruction for that.
+    static bool takes(const Frame& frame, const DotNest& nest);
 
     DotEmitter(Frame& frame, ValueEmitter& values, const Loop& reduction, const DotNest& nest);
 

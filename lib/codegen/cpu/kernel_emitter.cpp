@@ -60,7 +60,7 @@ private:
     /// A later step may have changed the nest. It then runs as plain loops, which mean the same.
     void emit_dot(const Loop& loop) {
         DotNest nest;
-        if (match_dot_nest(loop, loop.lanes, nest) || !DotEmitter::takes(builder_, nest))
+        if (match_dot_nest(loop, loop.lanes, nest) || !DotEmitter::takes(frame_, nest))
             return emit_serial(loop, loop.begin, loop.end, 1);
         DotEmitter dot(frame_, values_, loop, nest);
         take_step_ = [&](const Accumulate& step) { dot.add(step); };

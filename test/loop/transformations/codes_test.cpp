@@ -47,7 +47,7 @@ TEST(WidenStorage, WidensStoresOnce) {
     Trial trial = of_codes("allocate t: i8[]  t[] = -x[1]  y[0] = i32(t[])");
     trial.apply(WidenStorage{1});
     trial.expect("#1 allocate t: i16[]  #2 t[] = i16(-x[1])  #3 y[0] = i32(t[])");
-    EXPECT_EQ(trial.refusal(WidenStorage{1}), "t does not hold bytes");
+    EXPECT_EQ(trial.refusal(WidenStorage{1}), "t does not hold bytes or 16-bit floats");
     EXPECT_EQ(trial.refusal(WidenStorage{2}), "store #2 is not an allocation");
     for (const std::string use : {"y[0] = i32(t[] * t[])", "t[] += x[0]"})
         EXPECT_EQ(of_codes("allocate t: i8[]  t[] = x[1] " + use).refusal(WidenStorage{1}),
