@@ -12,9 +12,22 @@ namespace {
 /// A reduction or a long formula in this many vectors at once does not wait for its own results.
 constexpr int64_t interleaved_vectors = 4;
 
+/// Whether the loop only stores what it works out in integers of up to 16 bits, as a copy of codes does.
+bool is_narrow(const Schedule& s, ElementId loop) {
+    bool narrow = true;
+    walk(s.loop(loop).body, [&](const Statement& statement) {
+        narrow = narrow && statement.as<Store>();
+        for_each_expr(statement, [&](const Expr& expr) {
+            narrow = narrow && !is_float(expr.dtype) && expr.dtype != DType::Bool && bits_of(expr.dtype) <= 16;
+        });
+    });
+    const auto in_a_row = [&](const Occurrence& access) { return s.stride(access, loop) == 1; };
+    return narrow && std::ranges::all_of(s.accesses(loop), in_a_row);
+}
+
 /// As many as the widest type that the loop touches allows.
 int64_t lanes_for(const Schedule& s, ElementId loop, const CpuTraits& cpu) {
-    int64_t lanes = cpu.lanes(DType::Float32);
+    int64_t lanes = cpu.lanes(is_narrow(s, loop) && !cpu.is_small ? DType::Int8 : DType::Float32);
     for (const Occurrence& access : s.accesses(loop))
         if (s.stride(access, loop) != 0)
             lanes = std::min(lanes, cpu.lanes(access.scope.buffers.at(access.access->buffer)->dtype));
@@ -44,13 +57,15 @@ bool runs_on(const Schedule& s, ElementId outer, ElementId inner) {
            });
 }
 
-/// Whether the loop checks an index, or computes one of the functions that take a long chain of dependent instructions.
+/// Whether the loop checks an index, quantises, or computes one of the functions that take a long chain of dependent
+/// instructions.
 bool has_long_chain(const Schedule& s, ElementId loop) {
     bool found = false;
     walk(s.loop(loop).body, [&](const Statement& statement) {
         found = found || statement.as<LetIndex>();
-        for_each_expr(statement,
-                      [&](const Expr& expr) { found = found || (expr.op >= Op::Exp && expr.op <= Op::Cos); });
+        for_each_expr(statement, [&](const Expr& expr) {
+            found = found || (expr.op >= Op::Exp && expr.op <= Op::Cos) || expr.op == Op::Round;
+        });
     });
     return found;
 }
