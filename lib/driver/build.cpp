@@ -122,6 +122,9 @@ Subject load_subject(const BuildOptions& options) {
     Formats formats = apply_formats(model, plan, {.jobs = pipeline.jobs});
     pipeline.volatile_keys = std::move(formats.volatile_keys);
     pipeline.calibrate = calibration_for(plan, model.checkpoint, pipeline.jobs, options.warn);
+    pipeline.is_all_zero = [weights = model.checkpoint.tensors](const std::string& key) {
+        return weights.contains(key) && weights.at(key).bytes.find_first_not_of('\0') == std::string_view::npos;
+    };
     if (!options.calibration.empty() && !pipeline.calibrate)
         options.warn({"--calibration has no effect, as no dtype is i8, u8 or i16", {}, {"add --dtype i8"}});
     for (const Diagnostic& warning : model.warnings) options.warn(warning);

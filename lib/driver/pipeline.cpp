@@ -64,9 +64,11 @@ void note_fallback(const Step& step, const Graph& graph, Fallbacks& fallbacks) {
 }
 
 /// Several CPUs share one graph, which suits the newest. The others widen its bytes as they need.
-IntegerUnits integer_units(const Target& target) {
+IntegerUnits integer_units(const PipelineOptions& options) {
+    const Target target = options.targets().back();
     const bool is_x86 = target.architecture == Target::Architecture::X86;
-    IntegerUnits units{.prefers_floats = is_x86, .has_vectors = !target.traits.is_small};
+    IntegerUnits units{
+        .widens_bytes = is_x86, .has_vectors = !target.traits.is_small, .is_all_zero = options.is_all_zero};
     if (target.traits.has_byte_dot) units.byte_factors = is_x86 ? DType::UInt8 : DType::Int8;
     return units;
 }
@@ -89,7 +91,7 @@ Graph transform_graph(Graph graph, const PipelineOptions& options, Record& recor
         const size_t steps_before = recorder.steps().size();
         if (pass.calibrated) options.calibrate(recorder);
         if (pass.run_for)
-            pass.run_for(recorder, integer_units(options.targets().back()));
+            pass.run_for(recorder, integer_units(options));
         else
             pass.run(recorder);
         if (!pass.seldom || recorder.steps().size() > steps_before) finished(pass.name);

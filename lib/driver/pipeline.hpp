@@ -38,6 +38,8 @@ struct PipelineOptions {
     std::set<std::string> volatile_keys;  ///< Of the weights whose pages are released after each call.
     /// The further CPUs that the build has a variant for, each more capable than the last.
     std::vector<Target> newer_targets;
+    /// Whether the weight of that key holds only zeros.
+    std::function<bool(const std::string&)> is_all_zero;
 
     std::vector<Target> targets() const;
 };

@@ -27,6 +27,15 @@ StoredTensor tensor_of(const Node& node, const Checkpoint& checkpoint) {
 /// Why the recipe of a constant fails.
 Diagnostic fault_of(const Graph& graph, Value constant, std::span<const NodeId> sources) {
     const Node& node = graph.producer(constant);
+    const auto is_required_zero = [&](NodeId source) {
+        return std::ranges::any_of(graph.readers(source), [&](NodeId reader) {
+            return graph.node(reader).opcode == Opcode::Cast && graph.node(reader).integer("all_zero") != 0;
+        });
+    };
+    if (const auto zeros = std::ranges::find_if(sources, is_required_zero); zeros != sources.end())
+        return {fmt::format("the record is for a model in which {} is all 0", quote(graph.node(*zeros).text("key"))),
+                {},
+                {"build without --replay"}};
     if (node.opcode != Opcode::Cast || node.integer("storage") == 0)
         return {"a constant of the model uses an index that is out of range"};
     const auto name = [&](NodeId source) { return quote(graph.node(source).name); };

@@ -52,7 +52,7 @@ LazyTensor padded_image(const Lowering& lowering, const Window& window, const In
     shape.back() = shape.back() * copies;
     if (window.padding == Shape(window.padding.size()) && copies == 1) return lowering.kernel.view("image", input);
     const Node& node = lowering.node;
-    const int64_t border = node.opcode == Opcode::Conv2D ? node.integer("padding_value") : 0;
+    const int64_t border = node.attributes.contains("padding_value") ? node.integer("padding_value") : 0;
     const auto pad = [&](KernelBuilder& kernel, const Shape& at) {
         const Shape source = with(window.unpadded(at), at.size() - 1, at.back() / copies);
         return kernel.inside(
@@ -175,14 +175,14 @@ Family convolution_operators() {
     // With `staged`, a fused input is computed before it is padded, as a stage of its own.
     const std::vector<OperandSpec> operands{{"input"}, {"filter"}, {"bias", optional_operand}};
     constexpr Category category = Category::Contraction;
-    // The image of a CONV_2D may be padded with another integer than 0, such as the zero point of its codes.
+    // A planar image may be padded with another integer than 0, such as the zero point of its codes.
     std::vector<AttributeSpec> planar = sliding(2);
     planar.push_back({"padding_value", int64_t{0}});
     return {
         with_winograd({Opcode::Conv2D, category, operands, planar, infer_convolution<4>, lower_convolution}),
         {Opcode::Conv3D, category, operands, sliding(3), infer_convolution<5>, lower_convolution},
         // The filter is [1, H, W, channels * multiplier].
-        {Opcode::DepthwiseConv2D, category, operands, sliding(2), infer_convolution<4>, lower_depthwise},
+        {Opcode::DepthwiseConv2D, category, operands, planar, infer_convolution<4>, lower_depthwise},
         // Element i of the input goes through tap k to position i * stride + k * dilation - crop. `size` has the
         // spatial extents of the result, and a position that nothing reaches has just the bias.
         {Opcode::TransposeConv, category, operands, spreading(2), infer_transposed<4>, lower_transposed},

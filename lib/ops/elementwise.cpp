@@ -101,6 +101,11 @@ Expr power(const Point& point) {
 Expr converted(const Point& point) {
     const DType dtype = point.node.results[0].dtype;
     if (point.node.integer("keeps_bits") != 0) return bitcast(dtype, point.x());
+    if (point.node.integer("all_zero") != 0) {
+        const Expr zero = constant(point.x().dtype, 0.0);
+        point.kernel.checked_index("is_not_zero", negation(equal(point.x(), zero)), 1);
+        return cast(dtype, zero);
+    }
     if (point.node.integer("storage") == 0 || !point.node.is_constant()) return cast(dtype, point.x());
     const auto is_finite = [](const Expr& value) { return less(compute(Op::Abs, {value}), highest(value.dtype)); };
     const Expr x = point.named(0), stored = point.kernel.let("stored", cast(dtype, x));
@@ -119,10 +124,12 @@ DType cast_dtype(const Inference& inference) {
 }
 
 /// With `storage`, it is between a value and the 16 bits that it is kept in. Widening those is part of loading them.
-/// With `keeps_bits` it is a BITCAST that passes know to be elementwise.
+/// With `keeps_bits` it is a BITCAST that passes know to be elementwise. With `all_zero` it fails unless its
+/// operand is 0.
 Operator cast_operator() {
-    Operator definition = elementwise(Opcode::Cast, {{"input"}}, cast_dtype, converted,
-                                      {{"dtype", "", required}, {"storage", int64_t{0}}, {"keeps_bits", int64_t{0}}});
+    Operator definition = elementwise(
+        Opcode::Cast, {{"input"}}, cast_dtype, converted,
+        {{"dtype", "", required}, {"storage", int64_t{0}}, {"keeps_bits", int64_t{0}}, {"all_zero", int64_t{0}}});
     definition.lower = [plain = definition.lower](Lowering& lowering) {
         std::vector<LazyTensor> results = plain(lowering);
         results[0].is_view =

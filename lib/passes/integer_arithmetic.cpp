@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "passes/integer_values.hpp"
+#include "passes/moved_factor.hpp"
 #include "passes/transformations.hpp"
 
 namespace Mln {
@@ -14,9 +16,34 @@ void remove_unread(Recorder<Graph>& recorder) {
     for (const NodeId id : order) recorder.try_apply(DeadCode{id});
 }
 
+/// ONNX spells out the zero points of symmetric weights, one for each channel.
+void find_symmetric_weights(Recorder<Graph>& recorder, const Node& node, const IntegerUnits& units) {
+    if (!units.is_all_zero || node.opcode != Opcode::Dequantize || !node.is_constant()) return;
+    const Node& zero_points = *MovedFactor::of(recorder.ir(), node.operands[2]).source;
+    if (zero_points.opcode == Opcode::Weight && units.is_all_zero(zero_points.text("key")))
+        recorder.try_apply(RequireZeros{zero_points.id});
+}
+
+/// The totals that make up for a zero point must serve many columns, and be summed in whole vectors.
+bool is_worth_splitting(const Graph& graph, const Node& product) {
+    constexpr int64_t least_channels = 16;
+    if (graph.category(product.id) != Category::Contraction) return false;
+    const auto is_long = [](const Shape& shape) {
+        return !shape.empty() && shape.back().constant().value_or(0) >= least_channels;
+    };
+    return is_long(shape_of(product)) && is_long(graph.type(product.operands[0]).shape);
+}
+
+/// The type of bytes that suits the first factor, if any does.
+std::optional<DType> byte_factors(const Graph& graph, const Node& product, const IntegerUnits& units) {
+    if (product.opcode != Opcode::DepthwiseConv2D) return units.byte_factors;
+    const std::optional<Centred> image = as_centred(graph, product.operands[0]);
+    return image && units.widens_bytes ? std::optional(graph.type(image->codes).dtype) : std::nullopt;
+}
+
 void choose_factors(Recorder<Graph>& recorder, NodeId id, const IntegerUnits& units) {
-    if (units.prefers_floats && !recorder.try_apply(SumInFloats{id})) return;
-    if (units.byte_factors && !recorder.try_apply(NarrowFactors{id, std::string(name_of(*units.byte_factors))})) return;
+    const std::optional<DType> bytes = byte_factors(recorder.ir(), recorder.ir().node(id), units);
+    if (bytes && !recorder.try_apply(NarrowFactors{id, std::string(name_of(*bytes))})) return;
     recorder.try_apply(NarrowFactors{id, "i16"});
 }
 
@@ -30,11 +57,19 @@ void choose_integer_arithmetic(Recorder<Graph>& recorder, const IntegerUnits& un
             if (graph.find(id) && graph.node(id).annotations.policy.device == Device::Local) choose(id);
         if (recorder.steps().size() > before) remove_unread(recorder);
     };
+    for_each_node([&](NodeId id) { recorder.try_apply(PoolCodes{id}); });
+    for_each_node([&](NodeId id) { find_symmetric_weights(recorder, graph.node(id), units); });
     for_each_node([&](NodeId id) { recorder.try_apply(MultiplyCodes{id}); });
     for_each_node([&](NodeId id) { recorder.try_apply(ClampInRescale{id}); });
     if (!units.has_vectors) return;
+    for_each_node([&](NodeId id) { recorder.try_apply(DepthwiseToDense{id}); });
+    if (units.byte_factors == DType::UInt8) for_each_node([&](NodeId id) { recorder.try_apply(StoreUnsigned{id}); });
+    for_each_node([&](NodeId id) {
+        if (units.byte_factors && is_worth_splitting(graph, graph.node(id))) recorder.try_apply(SplitZeroPoint{id});
+    });
     for_each_node([&](NodeId id) { choose_factors(recorder, id, units); });
-    for_each_node([&](NodeId id) { recorder.try_apply(CancelZeroPoint{id}); });
+    // Steps in 16 bits take twice the memory, which only products of pairs make up for.
+    if (!units.byte_factors) for_each_node([&](NodeId id) { recorder.try_apply(CancelZeroPoint{id}); });
 }
 
 }  // namespace Mln

@@ -2,6 +2,8 @@
 // has a file in transformations/.
 #pragma once
 
+#include <functional>
+
 #include "graph/graph.hpp"
 #include "transform/recorder.hpp"
 
@@ -56,14 +58,61 @@ struct CancelZeroPoint {
     void apply(Graph& graph) const;
 };
 
-/// How a CPU multiplies small integers.
+struct RequireZeros {
+    static constexpr std::string_view name = "RequireZeros";
+    NodeId weight = 0;
+
+    void declare(Arguments& arguments) { arguments.target(weight); }
+    Refusal check(const Graph& graph) const;
+    NodeId apply(Graph& graph) const;
+};
+
+struct StoreUnsigned {
+    static constexpr std::string_view name = "StoreUnsigned";
+    NodeId codes = 0;
+
+    void declare(Arguments& arguments) { arguments.target(codes); }
+    Refusal check(const Graph& graph) const;
+    void apply(Graph& graph) const;
+};
+
+struct SplitZeroPoint {
+    static constexpr std::string_view name = "SplitZeroPoint";
+    NodeId product = 0;
+
+    void declare(Arguments& arguments) { arguments.target(product); }
+    Refusal check(const Graph& graph) const;
+    NodeId apply(Graph& graph) const;
+};
+
+struct DepthwiseToDense {
+    static constexpr std::string_view name = "DepthwiseToDense";
+    NodeId depthwise = 0;
+
+    void declare(Arguments& arguments) { arguments.target(depthwise); }
+    Refusal check(const Graph& graph) const;
+    NodeId apply(Graph& graph) const;
+};
+
+struct PoolCodes {
+    static constexpr std::string_view name = "PoolCodes";
+    NodeId pool = 0;
+
+    void declare(Arguments& arguments) { arguments.target(pool); }
+    Refusal check(const Graph& graph) const;
+    NodeId apply(Graph& graph) const;
+};
+
+/// How a CPU multiplies small integers, and what is known of those of the model.
 struct IntegerUnits {
     /// What an instruction for four products of bytes takes beside i8 weights, if there is one.
     std::optional<DType> byte_factors;
-    /// Whether it multiplies floats faster than integers that do not lie in pairs, as x86 does.
-    bool prefers_floats = false;
+    /// Whether a load can widen bytes to 32 bits, as on x86.
+    bool widens_bytes = false;
     /// Without them nothing is gained by wider tensors or by padded weights.
     bool has_vectors = true;
+    /// Whether the weight of that key holds only zeros. Without it, none is taken to.
+    std::function<bool(const std::string&)> is_all_zero;
 };
 
 void choose_integer_arithmetic(Recorder<Graph>& recorder, const IntegerUnits& units);

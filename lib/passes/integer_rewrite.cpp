@@ -7,7 +7,7 @@ Refusal check_integer_product(const Graph& graph, const Node& product) {
         return refuse("{} does not give plain sums in i32", label(product));
     if (product.annotations.placement != Placement::Own || product.annotations.policy.device != Device::Local)
         return refuse("{} does not end a kernel on the CPU", label(product));
-    if (product.opcode == Opcode::Conv2D && product.integer("padding_value") != 0)
+    if (product.attributes.contains("padding_value") && product.integer("padding_value") != 0)
         return refuse("{} does not pad with 0", label(product));
     const auto is_fused = [&](Value value) { return graph.producer(value).annotations.placement == Placement::Fused; };
     for (size_t position = 0; position < product.operands.size(); ++position) {

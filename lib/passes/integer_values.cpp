@@ -28,6 +28,8 @@ std::optional<ValueRange> range_of_result(const Graph& graph, const Node& node, 
             return ValueRange{std::ranges::min(elements), std::ranges::max(elements)};
         }
         case Opcode::Cast:
+            if (node.integer("all_zero") != 0) return ValueRange{0, 0};
+            [[fallthrough]];
         case Opcode::Reshape:
         case Opcode::Transpose:
             if (is_float(graph.type(node.operands[0]).dtype)) return std::nullopt;

@@ -19,6 +19,10 @@ bool is_fused(const Graph& graph, Value value) {
     return graph.producer(value).annotations.placement == Placement::Fused;
 }
 
+bool is_depthwise(const Node& product) {
+    return product.opcode == Opcode::DepthwiseConv2D;
+}
+
 /// The axis of the second factor that is summed over last.
 size_t depth_axis(const Graph& graph, const Node& product) {
     const bool is_last = product.opcode != Opcode::BatchMatMul || product.integer("adjoint_right") != 0;
@@ -78,7 +82,7 @@ public:
         std::optional<Value> excess;
         if (zero_point_ != 0) excess = correction(weights);
         if (excess && product_.opcode != Opcode::BatchMatMul) {
-            if (is_window) attributes_["padding_value"] = zero_point_;
+            if (product_.opcode != Opcode::FullyConnected) attributes_["padding_value"] = zero_point_;
             if (operands.size() > 2)
                 operands[2] = rewrite_.add(Opcode::Add, {rewrite_.cast(operands[2], DType::Int32), *excess});
             else
@@ -102,10 +106,11 @@ private:
         return moved == 0 ? factor.source : rewrite_.cast(rewrite_.steps_of({factor.source, -moved}), dtype_);
     }
 
-    /// Weights stay bytes where they fit, since memory is dearer than widening them.
+    /// Weights stay bytes where they fit, since memory is dearer than widening them. A depthwise filter is small.
     Value second_factor() {
         const Value operand = product_.operands[1];
         if (graph_.producer(operand).is_constant()) {
+            if (is_depthwise(product_) && dtype_ != DType::Int16) return rewrite_.cast(operand, DType::Int16);
             if (bits_of(graph_.type(operand).dtype) == 8 && dtype_ == DType::Int16) return operand;
             return rewrite_.cast(operand, range_of(graph_, operand).fits(DType::Int8) ? DType::Int8 : DType::Int16);
         }
@@ -141,6 +146,7 @@ private:
     Value correction(Value weights) {
         Shape axes{static_cast<int64_t>(depth_axis(graph_, product_))};
         if (product_.opcode == Opcode::Conv2D) axes = {1, 2, 3};
+        if (is_depthwise(product_)) axes = {0, 1, 2};
         const Value totals = rewrite_.add(Opcode::Sum, {rewrite_.cast(weights, DType::Int32)}, {{"axes", axes}});
         return rewrite_.add(Opcode::Mul, {totals, rewrite_.literal(DType::Int32, -zero_point_)});
     }
@@ -174,6 +180,10 @@ Refusal NarrowFactors::check(const Graph& graph) const {
     }
     if (dtype != "u8" && dtype != "i8") return refuse("factors are i16, u8 or i8, not {}", quote(dtype));
     if (!as_centred(graph, input)) return refuse("the input of {} is not bytes less a zero point", label(node));
+    if (is_depthwise(node)) {
+        if (graph.producer(weights).is_constant() && range_of(graph, weights).fits(DType::Int16)) return accepted;
+        return refuse("{} has no constant filter that fits i16", label(node));
+    }
     const bool is_shared = node.opcode == Opcode::Conv2D || graph.type(weights).shape.size() == 2;
     if (!is_shared || !graph.producer(weights).is_constant() || !range_of(graph, weights).fits(DType::Int8))
         return refuse("{} has no constant matrix or dense filter that fits i8", label(node));

@@ -1,0 +1,100 @@
+"""Quantised layers on each kind of CPU's instructions. Their codes must be those of TFLite's reference kernels."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from command import mlnc, run
+from tflite_writer import I32, RELU, RELU6, SAME, VALID, Model, Type, coded, options, per_channel
+
+CALLER = Path(__file__).with_name("caller.c")
+BATCH = 2
+OPEN = ("--shape", "x=Nx11x18x3", "--dim", "N=..4")
+
+
+def layer(graph, name, x, shape, to, activation=0, **fields):
+    """The first filter is all the lowest code, and the second all the highest."""
+    axis = 3 if name == "DEPTHWISE_CONV_2D" else 0
+    count, terms = shape[axis], np.prod(shape) // shape[axis]
+    scale = to.scale / x.type.scale / 60 / np.sqrt(terms)
+    kind = Type("uint8", scale, 151) if x.type.name == "uint8" else per_channel(Type("int8", scale), count, axis)
+    codes, limits = graph.values(kind, shape), np.iinfo(kind.dtype)
+    np.moveaxis(codes, axis, 0)[0], np.moveaxis(codes, axis, 0)[1] = limits.min, limits.max
+    bias = graph.constant(
+        replace(kind, name="int32", scale=kind.scale * x.type.scale, zero=0, axis=0),
+        data=graph.values(I32, count) * 900,
+    )
+    settings = options("DepthwiseConv2D" if axis else "Conv2D", fused_activation_function=activation, **fields)
+    return graph.add(name, [x, graph.constant(kind, data=codes), bias], settings, to=to)
+
+
+def sliding(stride=1, padding=SAME):
+    return {"padding": padding, "stride_h": stride, "stride_w": stride}
+
+
+@pytest.fixture(scope="module", params=["int8", "uint8"])
+def network(request, tmp_path_factory):
+    """A stem, an inverted residual block and some odd layers, with channels that end in a part of a vector."""
+    model = Model(tmp_path_factory.mktemp(request.param))
+    graph, signed, rectified = model.main, coded(request.param, 4, 11), coded(request.param, 4, -128)
+    image = graph.values(signed, (BATCH, 11, 18, 3))
+    image[0, :4], image[0, 4:8] = np.iinfo(image.dtype).min, np.iinfo(image.dtype).max
+    x = graph.input(signed, data=image, name="x", shape_signature=[-1, 11, 18, 3])
+    stem = layer(graph, "CONV_2D", x, (20, 3, 3, 3), signed, **sliding(2))
+    wide = layer(graph, "CONV_2D", stem, (68, 1, 1, 20), rectified, RELU6, **sliding())
+    wide = layer(graph, "DEPTHWISE_CONV_2D", wide, (1, 3, 3, 68), signed, RELU, depth_multiplier=1, **sliding())
+    narrow = layer(graph, "CONV_2D", wide, (20, 1, 1, 68), coded(request.param, 3, -20), **sliding())
+    block = graph.add("ADD", [stem, narrow], options("Add"), to=signed)
+    grey = layer(graph, "CONV_2D", block, (17, 3, 3, 20), signed, **sliding())
+    single = graph.add("SLICE", [x, [0, 0, 0, 1], [-1, -1, -1, 1]])
+    results = [
+        (grey, 6 * 9 * 17),
+        (layer(graph, "DEPTHWISE_CONV_2D", grey, (1, 5, 2, 34), signed, depth_multiplier=2, **sliding(2)), 3 * 5 * 34),
+        (layer(graph, "CONV_2D", grey, (5, 1, 1, 17), signed, **sliding(2)), 3 * 5 * 5),
+        (layer(graph, "DEPTHWISE_CONV_2D", single, (1, 4, 6, 8), signed, depth_multiplier=8, **sliding(4, VALID)), 64),
+    ]
+    rows = [graph.add("RESHAPE", [result, [-1, size]]) for result, size in results]
+    graph.returns(graph.add("CONCATENATION", rows, options("Concatenation", axis=1)))
+    (expected,) = model.expected([image])
+    assert len(np.unique(expected)) > 200
+    return model.save(), image, expected
+
+
+def build(network, cpu, *flags):
+    out = network[0].parent / cpu
+    mlnc("build", network[0], "-o", out, "--name", "net", "--cpu", cpu, *OPEN, "--emit", "asm", *flags)
+    return out
+
+
+@pytest.mark.parametrize(
+    ("cpu", "needs", "instruction"),
+    [
+        ("x86-64", "sse2", "pmaddwd"),
+        ("x86-64-v3", "avx2", r"vpmaddwd\s.*%ymm"),
+        ("alderlake", "avx_vnni", r"vpdpbusd\s.*%ymm"),
+        ("cascadelake", "avx512_vnni", r"vpdpbusd\s.*%zmm"),
+    ],
+)
+def test_x86(network, cpu, needs, instruction):
+    if needs not in Path("/proc/cpuinfo").read_text().split():
+        pytest.skip(f"this CPU lacks {needs}")
+    out = build(network, cpu)
+    assert re.search(instruction, (out / "net.s").read_text())
+    np.testing.assert_array_equal(run(out / "net.mln", [network[1]])[0], network[2])
+
+
+@pytest.mark.skipif(not (shutil.which("clang-22") and shutil.which("qemu-aarch64")), reason="needs clang-22 and qemu")
+@pytest.mark.parametrize(("cpu", "has_sdot"), [("cortex-a76", True), ("cortex-a53", False)])
+def test_arm(network, cpu, has_sdot):
+    out = build(network, cpu, "--target", "aarch64-linux-gnu")
+    assert ("sdot" in (out / "net.s").read_text()) == has_sdot
+    link = ["clang-22", "--target=aarch64-linux-gnu", "-fuse-ld=lld", "-static", "-I", out, CALLER, out / "net.o"]
+    subprocess.run([*link, "-o", out / "caller"], check=True)
+    network[1].tofile(out / "x")
+    call = ["qemu-aarch64", "-cpu", cpu, out / "caller", str(BATCH), out / "x"]
+    printed = subprocess.run(call, capture_output=True, check=True).stdout
+    np.testing.assert_array_equal(np.frombuffer(printed, network[2].dtype).reshape(BATCH, -1), network[2])
