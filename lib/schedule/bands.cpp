@@ -11,6 +11,10 @@
 namespace Mln {
 namespace {
 
+/// The sums of a chain are short, so the constants of their epilogues stay in registers. A CPU that has only a few
+/// loses less by spilling them than by a smaller tile.
+constexpr int64_t epilogue_registers = 3, few_registers = 16;
+
 /// The store of a stage that is one nest of maps.
 std::optional<Occurrence> store_of(const Schedule& s, ElementId stage) {
     std::vector<Occurrence> stores = s.accesses(stage);
@@ -91,7 +95,8 @@ std::optional<Chain> match_chain(const Schedule& s, const CpuTraits& cpu) {
 }
 
 /// A contraction wants its rows as one loop, which takes a proof that the band has any. Without one it goes row by row.
-void schedule_in_band(Schedule& s, ElementId stage, const CpuTraits& cpu) {
+void schedule_in_band(Schedule& s, ElementId stage, CpuTraits cpu) {
+    if (cpu.vector_registers > few_registers) cpu.vector_registers -= epilogue_registers;
     const Loops maps = s.nest(stage, LoopKind::Map);
     const bool is_provable = maps.size() < 3 || s.allows(MapCollapse{stage, 2});
     schedule_stage(s, is_provable ? stage : maps[1], cpu, no_loop);

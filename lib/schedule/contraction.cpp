@@ -42,6 +42,21 @@ void copy_right(Schedule& s, const Contraction& c, ElementId around, int64_t lan
     }
 }
 
+/// The windows of neighbouring rows overlap. If their taps were written out, each element that two of them read would
+/// wait in a register that the tile needs. Gives the reduction's loops that remain loops.
+Loops unroll_within_taps(Schedule& s, const Contraction& c, ElementId row, const Loops& reduction) {
+    const auto slides = [&](ElementId loop) {
+        return row != no_loop && std::ranges::any_of(s.accesses(c.step), [&](const Occurrence& read) {
+                   return std::ranges::any_of(read.access->indices, [&](const Index& subscript) {
+                       return subscript.uses(s.loop(row).variable) && subscript.uses(s.loop(loop).variable);
+                   });
+               });
+    };
+    const auto inner = std::find_if(reduction.rbegin(), reduction.rend(), slides).base();
+    if (inner == reduction.end()) return unroll_reduction(s, reduction);
+    return chain({Loops(reduction.begin(), inner), unroll_reduction(s, Loops(inner, reduction.end()))});
+}
+
 /// The n of a subscript's term `variable / n`, if it has one.
 std::optional<int64_t> divisor_of(const std::string& variable, const Index& subscript) {
     for (const Index::Term& term : subscript.terms())
@@ -151,7 +166,8 @@ Loops schedule_contraction(Schedule& s, const Contraction& c, const CpuTraits& c
     const DepthLoops depth = cut_reduction(s, c.reduction, parts);
     const RegisterTile tile = depth.outer.empty() ? hoist_reduction(s, {row, c.column}, c.reduction)
                                                   : sum_in_parts(s, tiles, {row, c.column}, depth, lanes);
-    const Loops steps = unroll_reduction(s, depth.inner);
+    const Loops steps = shape.columns > lanes ? unroll_within_taps(s, c, tile.update.row, depth.inner)
+                                              : unroll_reduction(s, depth.inner);
     for (const std::string& buffer : c.packed_right) {
         if (!s.attempt(PackConstant{c.step, buffer}) || grid.rows == no_loop || steps.empty()) continue;
         if (depth.outer.empty())
