@@ -100,13 +100,16 @@ int64_t rows_for(const Schedule& s, const FewColumns& loops, int64_t vectors, co
     return pieces(s.most(loops.row), pieces(s.most(loops.row), most));
 }
 
-/// It must save a quarter against one multiply-add for each term, with the columns in a part of a vector.
+/// It must save a quarter against one multiply-add for each term, with the columns in a part of a vector. Where they
+/// take a whole vector besides, a quarter is the most that it can save.
 std::optional<LaneLayout> cheapest_layout(const Schedule& s, const FewColumns& loops, const CpuTraits& cpu) {
     const int64_t lanes = cpu.lanes(DType::Float32), columns = s.most(loops.column);
     const int64_t taps = iterations(s, loops.taps), run = iterations(s, loops.run);
     std::optional<LaneLayout> best;
-    double least = 0.75 * summing_cost(s, loops, 1, 1, rows_for(s, loops, 1, cpu));
-    for (int64_t terms = 2; columns < lanes && terms <= std::min(lanes, run) && taps * (run / terms) > 1; terms *= 2) {
+    const int64_t plain = pieces(columns, lanes);
+    if (plain > 2 || columns % lanes == 0) return best;
+    double least = (plain == 1 ? 0.75 : 0.85) * summing_cost(s, loops, 1, plain, rows_for(s, loops, plain, cpu));
+    for (int64_t terms = 2; terms <= std::min(lanes, run) && taps * (run / terms) > 1; terms *= 2) {
         const bool shares = columns > 1 && terms < lanes;
         const int64_t vectors = pieces(columns * terms, lanes), rows = rows_for(s, loops, vectors, cpu);
         if (shares && (run % terms != 0 || vectors > most_vectors || !s.allows(loops.packing))) continue;

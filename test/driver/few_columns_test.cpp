@@ -51,6 +51,10 @@ TEST(FewColumns, ShareAVectorWithNeighbouringTerms) {
                 ElementsAre(true, true, true));
 }
 
+TEST(FewColumns, FillAVectorAndAHalf) {
+    EXPECT_THAT(check("1, 2, w, 96", {24, 1, 1, 96}, "CONV_2D(%1, %2, %3)"), ElementsAre(true, false, false));
+}
+
 TEST(FewColumns, OneFilterTakesWhatFitsItsRun) {
     EXPECT_THAT(check("1, 6, w, 8", {1, 5, 5, 8}, "CONV_2D(%1, %2, %3)"), ElementsAre(true, true, true));
     EXPECT_THAT(check("1, 4, 19, 33", {1, 3, 3, 33}, "CONV_2D(%1, %2, %3)"), ElementsAre(true, true, true));
