@@ -13,8 +13,8 @@ constexpr double term_bytes_per_cycle = 128, epilogue_terms = 4;
 constexpr double near_bytes_per_cycle = 64, far_bytes_per_cycle = 10;
 /// Starting a layer's loops, and a last register tile that is not full.
 constexpr double start_cycles = 100, wasted_positions = 2;
-/// Even of a layer that fits the cache, so much is lost to threads, which meet and hand each other rows.
-constexpr double least_missed_share = 0.05;
+/// Even a layer that fits the cache costs this much of that, as its lines pass from one core to another.
+constexpr double least_missed_share = 0.7;
 /// Up to this share of a cache, nothing is pushed out of it. At twice its size, everything is.
 constexpr double safe_share = 0.5, lost_share = 2;
 

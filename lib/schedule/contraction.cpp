@@ -175,7 +175,7 @@ Loops schedule_contraction(Schedule& s, const Contraction& c, const CpuTraits& c
         else
             prefetch_next_part(s, buffer, depth.outer.back(), chain({tiles, steps}));
     }
-    if (!reuse && depth.outer.empty() && grid.rows != no_loop) {
+    if (reuse.value_or(no_loop) == no_loop && depth.outer.empty() && grid.rows != no_loop) {
         prefetch_epilogue(s, tile, cpu);
         for (const std::string& buffer : c.left) prefetch_next_rows(s, buffer, grid.rows, chain({{group}, steps}), cpu);
     }
