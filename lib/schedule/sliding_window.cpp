@@ -13,7 +13,7 @@ namespace {
 /// Results in a tile. A longer one hardly saves loads, and a shorter one waits for its own sums.
 constexpr int64_t most_results = 14, least_results = 4;
 /// Where the width is open, what is left over goes one by one, so tiles are short.
-constexpr int64_t results_of_open_width = 5;
+constexpr int64_t results_of_open_width = 7;
 constexpr int64_t most_unrolled_taps = 7;
 /// At the border, so many tiles are written out, which decides their guards.
 constexpr int64_t most_border_tiles = 2;
