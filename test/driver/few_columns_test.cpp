@@ -62,7 +62,7 @@ TEST(FewColumns, OneFilterTakesWhatFitsItsRun) {
 
 TEST(FewColumns, ServeMatrixProducts) {
     EXPECT_THAT(check("w, 131", {2, 131}, "FULLY_CONNECTED(%1, %2, %3)"), ElementsAre(true, true, true));
-    EXPECT_THAT(check("1, 200", {10, 200}, "FULLY_CONNECTED(%1, %2, %3)"), ElementsAre(true, false, false));
+    EXPECT_THAT(check("1, 200", {10, 200}, "FULLY_CONNECTED(%1, %2, %3)"), ElementsAre(true, true, false));
 }
 
 TEST(FewColumns, LeaveExactSumsInOrder) {
