@@ -7,8 +7,8 @@
 namespace Mln {
 namespace {
 
-/// Two multiply-adds of 64 bytes start in a cycle, and an epilogue takes as long as a few terms.
-constexpr double term_bytes_per_cycle = 128, epilogue_terms = 4;
+/// Two multiply-adds start in a cycle, and an epilogue takes as long as a few terms.
+constexpr double terms_per_cycle = 2, epilogue_terms = 4;
 /// What arrives in a cycle from the second cache, and what goes out beyond it and comes back.
 constexpr double near_bytes_per_cycle = 64, far_bytes_per_cycle = 10;
 /// Starting a layer's loops, and a last register tile that is not full.
@@ -22,12 +22,12 @@ double real(int64_t number) {
     return static_cast<double>(number);
 }
 
-double position_cycles(const BandedLayer& layer) {
-    return real(layer.position_bytes) * (real(layer.terms) + epilogue_terms) / term_bytes_per_cycle;
+double position_cycles(const BandedLayer& layer, BandCpu cpu) {
+    return real(layer.position_bytes) / real(cpu.vector_bytes) * (real(layer.terms) + epilogue_terms) / terms_per_cycle;
 }
 
-double missed_share(double bytes, int64_t l2_bytes) {
-    return std::clamp((bytes / real(l2_bytes) - safe_share) / (lost_share - safe_share), 0.0, 1.0);
+double missed_share(double bytes, BandCpu cpu) {
+    return std::clamp((bytes / real(cpu.l2_bytes) - safe_share) / (lost_share - safe_share), 0.0, 1.0);
 }
 
 /// Two threads are common, and eight less so.
@@ -36,16 +36,16 @@ double idle_share(double bands, double band_share) {
     return 0.2 * idle(2) + 0.01 * idle(8);
 }
 
-double cycles_in_bands(std::span<const BandedLayer> chain, int64_t band_rows, int64_t images, int64_t l2_bytes) {
+double cycles_in_bands(std::span<const BandedLayer> chain, int64_t band_rows, int64_t images, BandCpu cpu) {
     const double bands = std::ceil(real(chain.back().rows) / real(band_rows));
     double work = 0, extra = 0, footprint = 0, traffic = 0;
     int64_t rows = band_rows, own_rows = band_rows;
     for (size_t i = chain.size(); i-- > 0;) {
         const BandedLayer& layer = chain[i];
-        const double row_cycles = position_cycles(layer) * real(layer.row_length);
+        const double row_cycles = position_cycles(layer, cpu) * real(layer.row_length);
         work += row_cycles * real(layer.rows);
         extra += (bands - 1) * real(std::max<int64_t>(rows - own_rows, 0)) * row_cycles;
-        extra += bands * (start_cycles + wasted_positions * position_cycles(layer) +
+        extra += bands * (start_cycles + wasted_positions * position_cycles(layer, cpu) +
                           real(layer.weight_bytes + (layer.reach - 1) * layer.row_bytes()) / near_bytes_per_cycle);
         footprint += real(std::min(rows, layer.rows) * layer.row_bytes() + layer.weight_bytes);
         traffic += (bands - 1) * real(layer.weight_bytes);
@@ -54,24 +54,24 @@ double cycles_in_bands(std::span<const BandedLayer> chain, int64_t band_rows, in
         own_rows *= layer.stride;
     }
     const double idle = idle_share(bands * real(images), real(band_rows) / real(chain.back().rows) / real(images));
-    return real(images) * (extra + work * idle + traffic * missed_share(footprint, l2_bytes) / far_bytes_per_cycle);
+    return real(images) * (extra + work * idle + traffic * missed_share(footprint, cpu) / far_bytes_per_cycle);
 }
 
 }  // namespace
 
-Bands best_bands(std::span<const BandedLayer> chain, int64_t images, int64_t l2_bytes) {
+Bands best_bands(std::span<const BandedLayer> chain, int64_t images, BandCpu cpu) {
     const int64_t height = std::max<int64_t>(chain.back().rows, 1);
     Bands best{height, std::numeric_limits<double>::infinity()};
     for (int64_t rows = 1; rows <= height; rows += 1 + rows / 64)
-        if (const double cycles = cycles_in_bands(chain, rows, images, l2_bytes); cycles < best.cycles)
+        if (const double cycles = cycles_in_bands(chain, rows, images, cpu); cycles < best.cycles)
             best = {rows, cycles};
     return best;
 }
 
 // What the two kernels read and write besides passes through the cache too.
-double cycles_through_memory(const BandedLayer& layer, int64_t images, int64_t l2_bytes) {
+double cycles_through_memory(const BandedLayer& layer, int64_t images, BandCpu cpu) {
     const double bytes = real(images) * real(layer.rows) * real(layer.row_bytes());
-    return bytes * std::max(missed_share(2 * bytes, l2_bytes), least_missed_share) / far_bytes_per_cycle;
+    return bytes * std::max(missed_share(2 * bytes, cpu), least_missed_share) / far_bytes_per_cycle;
 }
 
 int64_t typical_value(const Index& extent, std::span<const Dimension> dimensions) {

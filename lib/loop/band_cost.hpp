@@ -18,16 +18,21 @@ struct BandedLayer {
     int64_t row_bytes() const { return row_length * position_bytes; }
 };
 
+/// One graph serves every CPU of a build, so its pass takes these, which are a current server's.
+struct BandCpu {
+    int64_t l2_bytes = 1 << 20, vector_bytes = 64;
+};
+
 struct Bands {
     int64_t rows;   ///< Of the last layer, in each band.
     double cycles;  ///< Beyond the arithmetic that the layers take in any case.
 };
 
 /// Weighs the rows that neighbouring bands both compute against what the second cache holds, and against idle threads.
-Bands best_bands(std::span<const BandedLayer> chain, int64_t images, int64_t l2_bytes);
+Bands best_bands(std::span<const BandedLayer> chain, int64_t images, BandCpu cpu);
 
 /// The cycles that it takes to store a layer whole, for another kernel to read.
-double cycles_through_memory(const BandedLayer& layer, int64_t images, int64_t l2_bytes);
+double cycles_through_memory(const BandedLayer& layer, int64_t images, BandCpu cpu);
 
 /// The value that costs are worked out for. Calls seldom come at the bounds of their dimensions.
 int64_t typical_value(const Index& extent, std::span<const Dimension> dimensions);

@@ -11,8 +11,7 @@
 namespace Mln {
 namespace {
 
-/// One graph serves every CPU of a build, so this takes the second cache of a current server or desktop core.
-constexpr int64_t usual_l2_bytes = 1 << 20;
+constexpr BandCpu usual_cpu;
 /// Each halo makes the bounds of the layers before it longer.
 constexpr size_t most_layers = 5;
 
@@ -100,14 +99,14 @@ std::vector<std::vector<Layer>> lines_of_layers(const Recorder<Graph>& recorder)
 
 double cycles_of_chain(std::span<const Layer> chain) {
     const int64_t images = chain.back().images;
-    const double stored = cycles_through_memory(chain.back().shape, images, usual_l2_bytes);
+    const double stored = cycles_through_memory(chain.back().shape, images, usual_cpu);
     if (chain.size() == 1) return stored;
     std::vector<BandedLayer> shapes;
     int64_t weight_bytes = 0;
     for (const Layer& layer : chain) weight_bytes += shapes.emplace_back(layer.shape).weight_bytes;
     // Every band reads all the weights.
-    if (weight_bytes > usual_l2_bytes / 2) return std::numeric_limits<double>::infinity();
-    return stored + best_bands(shapes, images, usual_l2_bytes).cycles;
+    if (weight_bytes > usual_cpu.l2_bytes / 2) return std::numeric_limits<double>::infinity();
+    return stored + best_bands(shapes, images, usual_cpu).cycles;
 }
 
 /// The layers of a line that join the one after them.

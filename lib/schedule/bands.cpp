@@ -11,9 +11,8 @@
 namespace Mln {
 namespace {
 
-/// The sums of a chain are short, so the constants of their epilogues stay in registers. A CPU that has only a few
-/// loses less by spilling them than by a smaller tile.
-constexpr int64_t epilogue_registers = 3, few_registers = 16;
+/// LLVM keeps the constants of all the epilogues in registers throughout a band, and would rather spill a tile's sums.
+constexpr int64_t epilogue_registers = 3;
 
 /// The store of a stage that is one nest of maps.
 std::optional<Occurrence> store_of(const Schedule& s, ElementId stage) {
@@ -96,7 +95,7 @@ std::optional<Chain> match_chain(const Schedule& s, const CpuTraits& cpu) {
 
 /// A contraction wants its rows as one loop, which takes a proof that the band has any. Without one it goes row by row.
 void schedule_in_band(Schedule& s, ElementId stage, CpuTraits cpu) {
-    if (cpu.vector_registers > few_registers) cpu.vector_registers -= epilogue_registers;
+    if (!match_sliding_window(s, stage, cpu)) cpu.vector_registers -= epilogue_registers;
     const Loops maps = s.nest(stage, LoopKind::Map);
     const bool is_provable = maps.size() < 3 || s.allows(MapCollapse{stage, 2});
     schedule_stage(s, is_provable ? stage : maps[1], cpu, no_loop);
@@ -113,7 +112,7 @@ bool schedule_in_bands(Schedule& s, const CpuTraits& cpu) {
     int64_t images = 1;
     for (const ElementId loop : shared) images *= std::max<int64_t>(s.least(loop), 1);
 
-    const int64_t band_rows = best_bands(found->layers, images, cpu.l2_bytes).rows;
+    const int64_t band_rows = best_bands(found->layers, images, {cpu.l2_bytes, cpu.vector_bytes}).rows;
     shared = chain({shared, {band_rows > 1 ? s.tile(rows, band_rows) : rows}});
     for (size_t i = found->stages.size() - 1; i-- > 0 && !shared.empty();)
         if (!s.attempt(ComputeAt{found->stages[i], shared.back()})) break;
