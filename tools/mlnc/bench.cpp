@@ -164,28 +164,19 @@ std::string bench(const BenchOptions& options) {
     const std::vector<TensorView> inputs = views_of(tensors);
 
     const StartingState state(options.call.load_state);
-    std::optional<ResidentCall> resident;
-    if (executor.device()) resident.emplace(executor, entry, inputs);
+    // Outputs that are allocated anew for each call would cost page faults, which can take longer than a small model.
+    ResidentCall resident(executor, entry, inputs);
     const bool writes = !options.output.empty();
-    std::vector<Tensor> outputs;
-    const auto call = [&] {
-        if (resident)
-            resident->enqueue();
-        else if (writes)
-            outputs = executor.run(inputs, entry.name);
-        else
-            executor.run(inputs, entry.name);
-    };
+    const auto call = [&] { resident.enqueue(); };
 
     time_runs(executor, state, call, options.warmup);
-    if (resident && writes) resident->spoil_outputs();
+    if (writes) resident.spoil_outputs();
     Measurement measurement{model->metadata().name, executor.threads(), model->cpu(), load_milliseconds};
     measurement.milliseconds = time_runs(executor, state, call, options.runs);
-    if (resident) measurement.device = time_on_device(executor, state, call, options.runs);
-    if (resident && writes) outputs = resident->outputs();
-    if (writes) write_outputs(options.output, outputs);
+    if (executor.device()) measurement.device = time_on_device(executor, state, call, options.runs);
+    if (writes) write_outputs(options.output, resident.outputs());
     measurement.dimensions = executor.dimensions();
-    if (options.profile) measurement.profile = profile_calls(executor, state, entry, inputs, options.runs);
+    if (options.profile) measurement.profile = profile_calls(executor, state, entry, call, options.runs);
     return options.call.json ? as_json(measurement) : as_text(measurement);
 }
 

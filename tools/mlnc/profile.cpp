@@ -57,14 +57,15 @@ double median_of(std::vector<double> values) {
 }
 
 std::vector<CallProfile> profile_calls(Executor& executor, const StartingState& state,
-                                       const Metadata::Entrypoint& entry, std::span<const Runtime::TensorView> inputs,
+                                       const Metadata::Entrypoint& entry, const std::function<void()>& run_model,
                                        int runs) {
     Stopwatch stopwatch(executor, entry.calls);
     std::vector<std::vector<double>> milliseconds(entry.calls.size());
     std::vector<Stopwatch::Total> totals;
     for (int run = 0; run < runs; ++run) {
         state.put_into(executor);
-        executor.run(inputs, entry.name);
+        run_model();
+        executor.wait();
         totals = stopwatch.take_totals();
         for (size_t call = 0; call < totals.size(); ++call) milliseconds[call].push_back(totals[call].time.count());
     }

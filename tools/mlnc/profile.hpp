@@ -1,6 +1,8 @@
 // Where the time of a call goes, measured through the code's trace callback.
 #pragma once
 
+#include <functional>
+
 #include "runtime/executor.hpp"
 #include "state_files.hpp"
 
@@ -22,7 +24,7 @@ double median_of(std::vector<double> values);
 
 /// One result for each of the entrypoint's calls, in their order.
 std::vector<CallProfile> profile_calls(Executor& executor, const StartingState& state,
-                                       const Metadata::Entrypoint& entry, std::span<const Runtime::TensorView> inputs,
+                                       const Metadata::Entrypoint& entry, const std::function<void()>& run_model,
                                        int runs);
 
 }  // namespace Mln

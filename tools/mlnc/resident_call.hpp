@@ -1,4 +1,4 @@
-// A call of a model with device kernels whose inputs and outputs already are where its code has them.
+// A call of a model whose inputs and outputs already are where its code has them.
 #pragma once
 
 #include "runtime/executor.hpp"
