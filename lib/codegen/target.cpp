@@ -74,6 +74,7 @@ Description describe(const llvm::Triple& triple, const std::string& cpu = "") {
 
 /// For a name that the triple's architecture lacks.
 std::vector<std::string> advice_on(const std::string& cpu, const llvm::Triple& triple) {
+    if (cpu == "native") return {"that is this machine's CPU, which is of another architecture"};
     const std::string other = std::ranges::count(cortex_m_cpus, cpu) > 0 ? "thumbv7em-none-eabi"
                               : triple.isX86()                           ? "aarch64-linux-gnu"
                                                                          : "x86_64-linux-gnu";

@@ -54,7 +54,7 @@ std::vector<Target> choose_targets(const TargetPlan& plan, const BuildOptions& o
     const Target target = options.triple ? find_target(options.triple) : planned;
     std::vector<Located<std::string>> cpus;
     cpus.reserve(options.cpus.size());
-    for (const std::string& cpu : options.cpus) cpus.push_back({cpu});
+    for (const std::string& cpu : options.cpus) cpus.push_back({cpu, {"--cpu"}});
     // The manifest's CPUs are for the manifest's triple.
     if (cpus.empty() && target.architecture == planned.architecture) cpus = plan.cpus;
     return find_targets(target.triple, cpus, options.warn);

@@ -186,7 +186,19 @@ def test_a_manifest_lists_cpus_and_a_flag_overrides_it(tmp_path):
 )
 def test_bad_lists_are_refused(tmp_path, cpus, message):
     (tmp_path / CODES.name).symlink_to(CODES)
-    assert message in refusal(tmp_path / CODES.name, "--cpu", cpus)
+    refused = refusal(tmp_path / CODES.name, "--cpu", cpus)
+    assert refused.startswith("--cpu: error: ")
+    assert message in refused
+
+
+def test_native_is_only_for_this_architecture(tmp_path):
+    done = mlnc("build", CODES, "-o", tmp_path, "--target", ARM, "--cpu", "native", status=1)
+    assert "this machine's CPU, which is of another architecture" in done.stderr
+
+
+def test_each_variant_is_verified_beside_the_gpu():
+    flags = ["--dim", "batch=1..8", "--device", "cuda-sim", "--cpu", "x86-64,x86-64-v2", "--json"]
+    assert json.loads(mlnc("verify", STORED / "kept.onnx", *flags).stdout)["cpus"] == ["x86-64", "x86-64-v2"]
 
 
 def test_kernels_align_their_stack_to_their_vectors(tmp_path):
