@@ -61,7 +61,8 @@ void choose_integer_arithmetic(Recorder<Graph>& recorder, const IntegerUnits& un
     for_each_node([&](NodeId id) { find_symmetric_weights(recorder, graph.node(id), units); });
     for_each_node([&](NodeId id) { recorder.try_apply(MultiplyCodes{id}); });
     for_each_node([&](NodeId id) { recorder.try_apply(ClampInRescale{id}); });
-    if (!units.has_vectors) return;
+    // A scalar load widens any byte, and tensors of bytes take the least memory.
+    if (!units.has_vectors) return for_each_node([&](NodeId id) { recorder.try_apply(NarrowFactors{id, "i8"}); });
     for_each_node([&](NodeId id) { recorder.try_apply(DepthwiseToDense{id}); });
     if (units.byte_factors == DType::UInt8) for_each_node([&](NodeId id) { recorder.try_apply(StoreUnsigned{id}); });
     for_each_node([&](NodeId id) {

@@ -32,10 +32,10 @@ def assert_stands_alone(built):
 @pytest.mark.parametrize(
     ("name", "triple", "cpu", "workspace_kib"),
     [
-        ("mlperf_kws_int8", CORTEX_M, "cortex-m4", 40),
-        ("mlperf_resnet8_int8", CORTEX_M, "cortex-m4", 88),
-        ("mlperf_vww_int8", CORTEX_M, "cortex-m4", 152),
-        ("mlperf_kws_int8", HARD_FLOAT, "cortex-m7", 40),
+        ("mlperf_kws_int8", CORTEX_M, "cortex-m4", 22),
+        ("mlperf_resnet8_int8", CORTEX_M, "cortex-m4", 62),
+        ("mlperf_vww_int8", CORTEX_M, "cortex-m4", 78),
+        ("mlperf_kws_int8", HARD_FLOAT, "cortex-m7", 22),
     ],
 )
 def test_mlperf_tiny(tmp_path, name, triple, cpu, workspace_kib):
