@@ -145,12 +145,12 @@ void schedule_for_cpu(Recorder<Kernel>& recorder, const CpuTraits& cpu) {
     finish_within_attention(s);
     if (!is_pipeline(s)) return schedule_steps(s, outermost_loops(s.kernel().body), cpu, least_parallel_work);
     read_windows_in_place(s, cpu);
-    if (schedule_in_bands(s, cpu)) return;
     const Loops stages = loops_in(s.kernel().body);
     if (stages.empty()) return;
     const auto interleaves = [&](ElementId stage) { return is_interleaved_product(s, stage, cpu); };
     if (const auto product = std::ranges::find_if(stages, interleaves); product != stages.end())
         return schedule_around_product(s, *product, cpu);
+    if (schedule_in_bands(s, cpu)) return;
     for (const ElementId stage : fuse_rows(s, stages, cpu)) parallelize(s, schedule_stage(s, stage, cpu));
 }
 
