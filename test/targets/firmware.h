@@ -54,6 +54,12 @@ void* memcpy(void* to, const void* from, size_t count) {
     return to;
 }
 
+void* memmove(void* to, const void* from, size_t count) {
+    if ((size_t)to < (size_t)from) return memcpy(to, from, count);
+    while (count-- > 0) ((volatile char*)to)[count] = ((const char*)from)[count];
+    return to;
+}
+
 /* clang clears the runner's own context with this. */
 void __aeabi_memclr4(void* to, size_t count) {
     memset(to, 0, count);

@@ -48,6 +48,15 @@ def test_mlperf_tiny(tmp_path, name, triple, cpu, workspace_kib):
     assert built.report["entrypoints"][0]["workspace_bytes"] <= workspace_kib << 10
 
 
+@needs_cases
+def test_a_recurrent_model_with_state(tmp_path):
+    case = Case("tflm_dtln_int8")
+    built = case.build(tmp_path, CORTEX_M)
+    assert built.constant("FORWARD_STATE_BYTES") > 0
+    case.check(built, "cortex-m4")
+    assert_stands_alone(built)
+
+
 @ABIS
 def test_floats_under_an_open_dimension(tmp_path, triple):
     model = save(
