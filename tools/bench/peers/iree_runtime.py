@@ -7,13 +7,15 @@ from iree import runtime
 from bench.peers.loaded import Loaded, timing
 from bench.tensors import Array
 
+WORKER_FLAGS = ["--task_worker_spin_us=100", "--task_worker_stack_size=4194304"]
+
 
 def is_entry(function: str) -> bool:
     return not function.startswith("__") and not function.endswith("$async")
 
 
 def load(model: Path, inputs: list[Array], threads: int, _setting: str) -> Loaded:
-    runtime.flags.parse_flags(f"--task_topology_group_count={threads}", "--task_worker_spin_us=100")
+    runtime.flags.parse_flags(f"--task_topology_group_count={threads}", *WORKER_FLAGS)
     config = runtime.Config("local-sync" if threads == 1 else "local-task")
     module = runtime.VmModule.mmap(config.vm_instance, str(model))
     context = runtime.VmContext(config.vm_instance, [*config.default_vm_modules, module])
