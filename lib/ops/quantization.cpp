@@ -70,6 +70,9 @@ DType rescaled_dtype(const Inference& inference) {
     const bool is_range = clamp.size() == 2 && INT32_MIN <= clamp[0] && clamp[0] <= clamp[1] && clamp[1] <= INT32_MAX;
     if (!clamp.empty() && (!is_range || inference.operands[0].dtype != DType::Int32))
         fail("its clamp must be the least and the most of a range of i32, and its input i32");
+    const int64_t spare_bits = inference.node.integer("spare_bits");
+    if (spare_bits < 0 || spare_bits > 30 || (spare_bits > 0 && clamp.empty()))
+        fail("its spare_bits must be from 0 to 30, and need a clamp");
     return DType::Int32;
 }
 
@@ -135,6 +138,24 @@ Expr rescale_clamped(const Point& point) {
     return minimum(maximum(select(less(high, zero), -steps, steps), least), most);
 }
 
+/// The same for an input that is first multiplied by 2^spare_bits, and is so small that all stays within 32 bits. The
+/// shift must not be to the left.
+Expr rescale_short(const Point& point) {
+    KernelBuilder& kernel = point.kernel;
+    const auto number = [](int64_t value) { return constant(DType::Int32, value); };
+    const int64_t dropped = 31 - point.node.integer("spare_bits"), unit = int64_t{1} << dropped;
+    const Expr x = kernel.let("term", point.x()), multiplier = kernel.let("multiplier", point.y());
+    const Expr fraction = x * compute(Op::And, {multiplier, number(unit - 1)}) + number(unit / 2);
+    const Expr high =
+        kernel.let("high", x * shifted_right(multiplier, number(dropped)) + shifted_right(fraction, number(dropped)));
+
+    const Expr count = kernel.let("count", -point.operands[2]);
+    const Expr half = shifted_right(shifted_left(number(1), count), number(1));
+    const Expr away = select(less(number(0), count), shifted_right(high, number(31)), number(0));
+    const std::vector<int64_t> clamp = point.node.integers("clamp");
+    return minimum(maximum(shifted_right(high + half + away, count), number(clamp[0])), number(clamp[1]));
+}
+
 /// An accumulator has up to 48 bits, so the multiplier is rounded to 16. The product is rounded once, halves up.
 Expr rescale_wide(const Point& point) {
     const Expr multiplier = minimum(shifted_right(wide(point.y()) + wide(1 << 15), wide(16)), wide(0x7FFF));
@@ -143,6 +164,7 @@ Expr rescale_wide(const Point& point) {
 }
 
 Expr rescale(const Point& point) {
+    if (point.node.integer("spare_bits") != 0) return rescale_short(point);
     if (!point.node.extents("clamp").empty()) return rescale_clamped(point);
     return point.x().dtype == DType::Int32 ? rescale_narrow(point) : rescale_wide(point);
 }
@@ -178,7 +200,7 @@ Family quantization_operators() {
                     {{"ties", "even"}}),
         elementwise(Opcode::Dequantize, {{"codes"}, {"scale"}, {"zero_point"}}, dequantized_dtype, dequantize),
         elementwise(Opcode::Rescale, {{"input"}, {"multiplier"}, {"shift"}}, rescaled_dtype, rescale,
-                    {{"clamp", Shape{}}}),
+                    {{"clamp", Shape{}}, {"spare_bits", int64_t{0}}}),
         elementwise(
             Opcode::FakeQuant, {{"input"}}, fake_quantized_dtype, fake_quantize,
             {{"min", 0.0, required}, {"max", 0.0, required}, {"num_bits", int64_t{8}}, {"narrow_range", int64_t{0}}}),

@@ -4,6 +4,7 @@
 
 #include "passes/integer_values.hpp"
 #include "passes/moved_factor.hpp"
+#include "passes/rewrite.hpp"
 #include "passes/transformations.hpp"
 
 namespace Mln {
@@ -22,6 +23,17 @@ void find_symmetric_weights(Recorder<Graph>& recorder, const Node& node, const I
     const Node& zero_points = *MovedFactor::of(recorder.ir(), node.operands[2]).source;
     if (zero_points.opcode == Opcode::Weight && units.is_all_zero(zero_points.text("key")))
         recorder.try_apply(RequireZeros{zero_points.id});
+}
+
+/// Whether these are codes on their way from one elementwise node to another, as those of a layer before a sum are.
+bool stays_in_kernel(const Graph& graph, NodeId codes) {
+    constexpr int centring_nodes = 2;
+    for (int step = 0; step <= centring_nodes; ++step) {
+        const std::optional<NodeId> reader = only_reader(graph, codes);
+        if (!reader || graph.category(*reader) != Category::Elementwise) return false;
+        codes = *reader;
+    }
+    return true;
 }
 
 /// The totals that make up for a zero point must serve many columns, and be summed in whole vectors.
@@ -61,8 +73,12 @@ void choose_integer_arithmetic(Recorder<Graph>& recorder, const IntegerUnits& un
     for_each_node([&](NodeId id) { find_symmetric_weights(recorder, graph.node(id), units); });
     for_each_node([&](NodeId id) { recorder.try_apply(MultiplyCodes{id}); });
     for_each_node([&](NodeId id) { recorder.try_apply(ClampInRescale{id}); });
+    for_each_node([&](NodeId id) { recorder.try_apply(ShortenRescale{id}); });
     // A scalar load widens any byte, and tensors of bytes take the least memory.
     if (!units.has_vectors) return for_each_node([&](NodeId id) { recorder.try_apply(NarrowFactors{id, "i8"}); });
+    for_each_node([&](NodeId id) {
+        if (stays_in_kernel(graph, id)) recorder.try_apply(CancelZeroPoint{id});
+    });
     for_each_node([&](NodeId id) { recorder.try_apply(DepthwiseToDense{id}); });
     if (units.byte_factors == DType::UInt8) for_each_node([&](NodeId id) { recorder.try_apply(StoreUnsigned{id}); });
     for_each_node([&](NodeId id) {

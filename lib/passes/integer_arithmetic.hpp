@@ -49,6 +49,15 @@ struct ClampInRescale {
     NodeId apply(Graph& graph) const;
 };
 
+struct ShortenRescale {
+    static constexpr std::string_view name = "ShortenRescale";
+    NodeId rescale = 0;
+
+    void declare(Arguments& arguments) { arguments.target(rescale); }
+    Refusal check(const Graph& graph) const;
+    NodeId apply(Graph& graph) const;
+};
+
 struct CancelZeroPoint {
     static constexpr std::string_view name = "CancelZeroPoint";
     NodeId codes = 0;

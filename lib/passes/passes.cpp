@@ -132,14 +132,16 @@ std::span<const GraphPass> graph_passes() {
 }
 
 const Registry<Graph>& graph_transformations() {
-    static const auto registry = Registry<Graph>::of<
-        ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes, MergeReshapes,
-        TransposeToReshape, SinkTranspose, FoldScale, FoldShift, GroupWithReader, RecognizeAttention, RecognizeNorm,
-        RecognizeGelu, SinkReshape, HoistSlice, UseBlockedAttention, FuseRearrangement, GroupWithReaders, KeepOnHost,
-        UseOnlineAttention, NarrowResult, NarrowProducts, NarrowWeights, UseIntegerProducts, SplitToSlices,
-        FuseDecoding, UseStreamedAttention, KeepBesideState, QuantizeOperand, QuantizeProducts, QuantizeTable,
-        UseWinograd, MultiplyCodes, NarrowFactors, SumInFloats, ClampInRescale, UseView, UseSeparableResize, TrimFilter,
-        CancelZeroPoint, RequireZeros, StoreUnsigned, SplitZeroPoint, DepthwiseToDense, PoolCodes, ChainWithReader>();
+    static const auto registry =
+        Registry<Graph>::of<ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes,
+                            MergeReshapes, TransposeToReshape, SinkTranspose, FoldScale, FoldShift, GroupWithReader,
+                            RecognizeAttention, RecognizeNorm, RecognizeGelu, SinkReshape, HoistSlice,
+                            UseBlockedAttention, FuseRearrangement, GroupWithReaders, KeepOnHost, UseOnlineAttention,
+                            NarrowResult, NarrowProducts, NarrowWeights, UseIntegerProducts, SplitToSlices,
+                            FuseDecoding, UseStreamedAttention, KeepBesideState, QuantizeOperand, QuantizeProducts,
+                            QuantizeTable, UseWinograd, MultiplyCodes, NarrowFactors, SumInFloats, ClampInRescale,
+                            UseView, UseSeparableResize, TrimFilter, CancelZeroPoint, RequireZeros, StoreUnsigned,
+                            SplitZeroPoint, DepthwiseToDense, PoolCodes, ShortenRescale, ChainWithReader>();
     return registry;
 }
 
