@@ -2,4 +2,5 @@ mln_test(passes SOURCES caches_test.cpp chains_test.cpp codes_test.cpp harness.c
         recognition_test.cpp slices_test.cpp transformations_test.cpp winograd_test.cpp
         views_test.cpp
         resizing_test.cpp trimming_test.cpp
+        integer_test.cpp
     LINK mln_passes mln_ops interpreter)

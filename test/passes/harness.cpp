@@ -20,7 +20,8 @@ Elements random_elements(const std::string& name, DType dtype, const Shape& shap
     std::seed_seq seed(name.begin(), name.end());
     std::mt19937 random(seed);
     Elements elements(product(shape).evaluate(dimensions));
-    std::uniform_real_distribution draw(dtype == DType::UInt8 ? 0.0 : -1.0, dtype == DType::UInt8 ? 256.0 : 1.0);
+    const double reach = dtype == DType::Int8 ? 129.0 : 1.0;
+    std::uniform_real_distribution draw(dtype == DType::UInt8 ? 0.0 : -reach, dtype == DType::UInt8 ? 256.0 : reach);
     for (Scalar& element : elements) element = convert(draw(random), dtype);
     return elements;
 }
