@@ -1,6 +1,7 @@
 #include "runtime/executor.hpp"
 
 #include <algorithm>
+#include <chrono>
 
 #include "runtime/saved_state.hpp"
 #include "support/diagnostic.hpp"
@@ -250,9 +251,18 @@ int Executor::call_on_host() {
     addresses_.clear();
     for (const Cuda::Argument& argument : arguments_)
         addresses_.push_back(argument.bytes == 0 ? workspace_.bytes().data() : argument.data);
-    return plan_.entry->run(&context_, plan_.dimensions_in_order.data(), addresses_.data(),
-                            addresses_.data() + plan_.input_shapes.size(), state_.bytes().data(),
-                            workspace_.bytes().data());
+    const auto run_in = [&](const mln_context& context) {
+        return plan_.entry->run(&context, plan_.dimensions_in_order.data(), addresses_.data(),
+                                addresses_.data() + plan_.input_shapes.size(), state_.bytes().data(),
+                                workspace_.bytes().data());
+    };
+    if (!context_.parallel_for) return run_in(context_);
+    mln_context chosen = context_;
+    if (!plan_.threads.uses_threads()) chosen.parallel_for = nullptr;
+    const auto start = std::chrono::steady_clock::now();
+    const int status = run_in(chosen);
+    plan_.threads.note(std::chrono::steady_clock::now() - start);
+    return status;
 }
 
 int Executor::call_on_device(std::optional<Cuda::Stream> stream) {

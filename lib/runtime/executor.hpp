@@ -6,6 +6,7 @@
 #include "runtime/binding.hpp"
 #include "runtime/cuda/device_session.hpp"
 #include "runtime/loaded_model.hpp"
+#include "runtime/thread_choice.hpp"
 #include "runtime/thread_pool.hpp"
 #include "runtime/zeroed_memory.hpp"
 
@@ -49,6 +50,7 @@ private:
         DimensionValues dimensions;
         std::vector<int64_t> dimensions_in_order;
         size_t device_bytes = 0;
+        ThreadChoice threads;
     };
 
     /// Checks the inputs, and makes the plan theirs.

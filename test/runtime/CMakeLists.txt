@@ -1,5 +1,5 @@
 mln_test(runtime
-    SOURCES cpu_limits_test.cpp npy_test.cpp session_test.cpp thread_pool_test.cpp tiny_model.cpp
+    SOURCES cpu_limits_test.cpp npy_test.cpp session_test.cpp thread_choice_test.cpp thread_pool_test.cpp tiny_model.cpp
     LINK mln_runtime)
 target_compile_definitions(test_runtime PRIVATE MLN_CC="${CMAKE_C_COMPILER}")
 
