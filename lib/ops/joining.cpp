@@ -44,7 +44,17 @@ Expr element_among(KernelBuilder& kernel, std::span<const Part> parts, size_t ax
     const auto upper = [&] { return element_among(kernel, parts.subspan(half), axis, at); };
     const Index room = parts[half].begin - 1 - at[axis];
     if (room.constant()) return *room.constant() >= 0 ? lower() : upper();
-    return kernel.choose({room}, lower, upper);
+    // Where only the first choice needs statements, the second is evaluated before the test, so it needs a guard.
+    Expr first, second;
+    Block first_needs = kernel.collect([&] { first = lower(); });
+    Block second_needs = kernel.collect([&] { second = upper(); });
+    if (!first_needs.empty() && second_needs.empty()) second = guard({-room - 1}, second, constant(second.dtype, 0.0));
+    const auto after = [&](Block& needs, const Expr& value) {
+        for (Statement& statement : needs) kernel.add(std::move(statement));
+        return value;
+    };
+    return kernel.choose(
+        {room}, [&] { return after(first_needs, first); }, [&] { return after(second_needs, second); });
 }
 
 std::vector<LazyTensor> result_of_parts(const Lowering& lowering, std::vector<Part> parts, size_t axis) {
