@@ -9,10 +9,7 @@ namespace Mln {
 
 bool is_skipped_on_microcontrollers(std::string_view pass) {
     static const std::vector<std::string_view> skipped{
-        "winograd",
-        "separable-resize",
-        "blocked-attention",
-        "chains",
+        "batch-slices", "winograd", "separable-resize", "blocked-attention", "chains",
     };
     return std::ranges::count(skipped, pass) > 0;
 }

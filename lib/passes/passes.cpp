@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "passes/attention.hpp"
+#include "passes/batch_slices.hpp"
 #include "passes/caches.hpp"
 #include "passes/chains.hpp"
 #include "passes/codes.hpp"
@@ -113,6 +114,7 @@ std::span<const GraphPass> graph_passes() {
                   .run = [](Recorder<Graph>& recorder) { choose_integer_arithmetic(recorder, {}); },
                   .seldom = true,
                   .run_for = choose_integer_arithmetic},
+        GraphPass{.name = "batch-slices", .run = slice_batches, .seldom = true},
         GraphPass{.name = "winograd", .run = choose_winograd, .seldom = true},
         GraphPass{.name = "separable-resize", .run = choose_separable_resizes, .seldom = true},
         GraphPass{.name = "cpu-fallback", .run = fall_back_to_cpu, .seldom = true},
@@ -134,8 +136,8 @@ std::span<const GraphPass> graph_passes() {
 const Registry<Graph>& graph_transformations() {
     static const auto registry =
         Registry<Graph>::of<ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes,
-                            MergeReshapes, TransposeToReshape, SinkTranspose, FoldScale, FoldShift, GroupWithReader,
-                            RecognizeAttention, RecognizeNorm, RecognizeGelu, SinkReshape, HoistSlice,
+                            MergeReshapes, TransposeToReshape, SinkTranspose, FoldScale, FoldShift, SliceBatch,
+                            GroupWithReader, RecognizeAttention, RecognizeNorm, RecognizeGelu, SinkReshape, HoistSlice,
                             UseBlockedAttention, FuseRearrangement, GroupWithReaders, KeepOnHost, UseOnlineAttention,
                             NarrowResult, NarrowProducts, NarrowWeights, UseIntegerProducts, SplitToSlices,
                             FuseDecoding, UseStreamedAttention, KeepBesideState, QuantizeOperand, QuantizeProducts,

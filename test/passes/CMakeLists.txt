@@ -3,4 +3,5 @@ mln_test(passes SOURCES caches_test.cpp chains_test.cpp codes_test.cpp harness.c
         views_test.cpp
         resizing_test.cpp trimming_test.cpp
         integer_test.cpp
+        batch_slices_test.cpp
     LINK mln_passes mln_ops interpreter)

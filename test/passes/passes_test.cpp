@@ -307,6 +307,7 @@ TEST(RandomGraphs, StepsAreSafeInAnyOrder) {
             Request request{types[random() % types.size()], {nodes[position]}};
             if (binary.contains(request.type))
                 request.nodes.push_back(nodes[(position + 1 + random() % 2) % nodes.size()]);
+            if (request.type == "SliceBatch") request.parameters = {{"slices", int64_t{random() % 8 == 0 ? 3 : 2}}};
             // Grouping blocks most other steps, so it has to be rare for them to get their turn.
             if ((request.type == "GroupWithReader" || request.type == "UseView") && random() % 4 != 0) continue;
             if (!try_step(recorder, request)) applied.insert(request.type);
