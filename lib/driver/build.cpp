@@ -29,6 +29,7 @@ bool names_gpu(const std::optional<std::string>& device) {
 
 void apply_flags(Plan& plan, const BuildOptions& options) {
     for (const std::string& flag : options.dimensions) set_dimension(plan, flag);
+    for (const std::string& flag : options.hot_sizes) set_hot_sizes(plan, flag);
     for (const std::string& flag : options.shapes) set_shape(plan, flag);
     for (const std::string& flag : options.values) set_value(plan, flag);
     set_calibration(plan.calibration, options.calibration);
@@ -88,6 +89,35 @@ std::set<std::string> disabled_passes(const Plan& plan, const BuildOptions& opti
     return disabled;
 }
 
+/// The graph's name for a dimension is the plan's made an identifier, with underscores after it where that is taken.
+std::optional<std::string> name_in_graph(const std::string& planned, const Plan& plan, const Graph& graph) {
+    const auto is_anothers = [&](const std::string& name) {
+        return name != planned && std::ranges::any_of(plan.dimensions, [&](const DimensionPlan& each) {
+                   return each.dimension.name == name;
+               });
+    };
+    std::string name = make_identifier(planned);
+    for (size_t tries = 0; tries <= plan.dimensions.size(); ++tries, name += '_')
+        if (graph.ranges().declares(name) && !is_anothers(name)) return name;
+    return std::nullopt;
+}
+
+HotSizes hot_sizes(const Plan& plan, const Graph& graph) {
+    constexpr size_t most_versions = 16;
+    HotSizes sizes;
+    size_t versions = 1;
+    for (const auto& [dimension, location, hot] : plan.dimensions) {
+        const std::optional<std::string> name = name_in_graph(dimension.name, plan, graph);
+        if (hot.empty() || !name) continue;
+        sizes[*name] = hot;
+        if ((versions *= hot.size()) > most_versions)
+            throw Error(Diagnostic{fmt::format("the hot sizes have more than {} combinations", most_versions),
+                                   location,
+                                   {"each is compiled by itself, so list only the sizes that calls have most often"}});
+    }
+    return sizes;
+}
+
 }  // namespace
 
 Target target_from_flags(const std::optional<std::string>& triple, std::span<const std::string> cpus) {
@@ -120,6 +150,7 @@ Subject load_subject(const BuildOptions& options) {
 
     Model model = load_model(plan);
     Formats formats = apply_formats(model, plan, {.jobs = pipeline.jobs});
+    pipeline.hot_sizes = hot_sizes(plan, model.graph);
     pipeline.volatile_keys = std::move(formats.volatile_keys);
     pipeline.calibrate = calibration_for(plan, model.checkpoint, pipeline.jobs, options.warn);
     pipeline.is_all_zero = [weights = model.checkpoint.tensors](const std::string& key) {

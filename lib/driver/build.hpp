@@ -22,6 +22,7 @@ struct BuildOptions {
     std::optional<std::string> format;
     std::vector<std::string> calibration;
     std::function<void(const Diagnostic&)> warn = [](const Diagnostic&) {};
+    std::vector<std::string> hot_sizes;
 };
 
 /// A model, and how the manifest and the flags say that it is to be compiled.

@@ -132,6 +132,7 @@ void choose_steps(Recorder<Kernel>& recorder, const SharedLayouts& layouts, cons
         if (!optimizes) return;
         for (const InterleaveConstant& layout : layouts.at(recorder.ir().name)) recorder.try_apply(layout);
         options.optimizer.schedule(recorder, cpu);
+        add_hot_versions(recorder, options.hot_sizes);
         if (!cpu.is_small) add_remainder_cases(recorder);
     } else if (optimizes) {
         options.optimizer.schedule_on_gpu(recorder, options.target.gpu);

@@ -9,6 +9,7 @@
 #include "passes/passes.hpp"
 #include "report/dumps.hpp"
 #include "schedule/constant_plan.hpp"
+#include "schedule/open_sizes.hpp"
 #include "transform/record.hpp"
 
 namespace Mln {
@@ -40,6 +41,7 @@ struct PipelineOptions {
     std::vector<Target> newer_targets;
     /// Whether the weight of that key holds only zeros.
     std::function<bool(const std::string&)> is_all_zero;
+    HotSizes hot_sizes;
 
     std::vector<Target> targets() const;
 };

@@ -1,5 +1,6 @@
 // Dimensions, from the manifest and from --dim.
 #include <algorithm>
+#include <iterator>
 
 #include "manifest/flags.hpp"
 #include "manifest/sections.hpp"
@@ -29,6 +30,19 @@ DimensionPlan tighten(const Dimension& asked, const std::optional<Location>& loc
                                                                 asked.multiple_of, tight.min)}});
 }
 
+bool allows(const Dimension& dimension, int64_t size) {
+    return size >= dimension.min && size <= dimension.max && size % dimension.multiple_of == 0;
+}
+
+/// Gives the fault, if there is one.
+std::optional<std::string> add_hot_size(DimensionPlan& plan, int64_t size) {
+    if (!allows(plan.dimension, size))
+        return fmt::format("the hot size {} is not a value of dimension {}", size, text_of(plan.dimension));
+    if (std::ranges::count(plan.hot, size) > 0) return fmt::format("the hot size {} is listed twice", size);
+    plan.hot.push_back(size);
+    return std::nullopt;
+}
+
 DimensionPlan read_dimension(const Entry& entry, GraphSource source) {
     if (!can_name_dimension(entry.key, source))
         entry.fail_at_key(quote(entry.key) + " cannot name a dimension",
@@ -41,13 +55,20 @@ DimensionPlan read_dimension(const Entry& entry, GraphSource source) {
     if (entry.kind == Entry::Kind::Table)
         read_table(entry, {{"min", extent(dimension.min, least)},
                            {"max", extent(dimension.max, least), "max = 512"},
-                           {"multiple_of", extent(dimension.multiple_of, 1)}});
+                           {"multiple_of", extent(dimension.multiple_of, 1)},
+                           {"hot", [](const Entry&) {}}});
     else if (entry.kind == Entry::Kind::Integer)
         dimension.min = dimension.max = entry.integer(least, largest_extent);
     else
         entry.fail(entry.name + " must be an integer or a table",
                    fmt::format("write {0} = 8, or {0} = {{ min = 1, max = 8 }}", entry.key));
-    return tighten(dimension, entry.key_location);
+    DimensionPlan plan = tighten(dimension, entry.key_location);
+    if (const Entry* hot = entry.find("hot"))
+        read_items(*hot, [&](const Entry& size) {
+            if (const std::optional<std::string> fault = add_hot_size(plan, size.integer(least, largest_extent)))
+                size.fail(*fault, "list the sizes that calls have most often, each once");
+        });
+    return plan;
 }
 
 }  // namespace
@@ -82,10 +103,29 @@ void set_dimension(Plan& plan, std::string_view text) {
         if (earlier != plan.dimensions.end()) dimension.multiple_of = earlier->dimension.multiple_of;
     }
 
-    if (earlier == plan.dimensions.end())
-        plan.dimensions.push_back(tighten(dimension, std::nullopt));
-    else
-        *earlier = tighten(dimension, std::nullopt);
+    DimensionPlan given = tighten(dimension, std::nullopt);
+    if (earlier == plan.dimensions.end()) return plan.dimensions.push_back(std::move(given));
+    std::ranges::copy_if(earlier->hot, std::back_inserter(given.hot),
+                         [&](int64_t size) { return allows(given.dimension, size); });
+    *earlier = std::move(given);
+}
+
+void set_hot_sizes(Plan& plan, std::string_view text) {
+    const Assignment flag("--hot", text, "write NAME=N or NAME=N,N,..., as in sequence=16,77");
+    const auto given = std::ranges::find_if(
+        plan.dimensions, [&](const DimensionPlan& each) { return each.dimension.name == flag.name(); });
+    if (given == plan.dimensions.end())
+        flag.reject(fmt::format("the dimension {} has no range", quote(flag.name())),
+                    "give it one with --dim NAME=..MAX, or under [dimensions]");
+    given->hot.clear();
+    const std::string_view list = flag.text();
+    for (size_t start = 0, end = 0; start <= list.size(); start = end + 1) {
+        end = std::min(list.find(',', start), list.size());
+        const std::string_view digits = trimmed(list.substr(start, end - start), " ");
+        const std::optional<int64_t> size = parse_extent(digits);
+        if (!size) flag.reject(quote(digits) + " is not a size");
+        if (const std::optional<std::string> fault = add_hot_size(*given, *size)) flag.reject(*fault);
+    }
 }
 
 }  // namespace Mln

@@ -42,6 +42,7 @@ struct WeightsPlan {
 struct DimensionPlan {
     Dimension dimension;               ///< For a model file its name is any text, as the file spells it.
     std::optional<Location> location;  ///< None if it comes from the command line.
+    std::vector<int64_t> hot;          ///< The sizes that get code of their own. Each is in range, and is listed once.
 };
 
 /// A number, or the name of a dimension.
@@ -105,6 +106,8 @@ ExportPlan find_export(const Plan& plan, const Located<std::string>& name);
 
 /// Applies `--dim` NAME=N, NAME=MIN..MAX or NAME=..MAX. A range keeps the manifest's multiple_of. Throws Error.
 void set_dimension(Plan& plan, std::string_view flag);
+/// Applies `--hot` NAME=N,N,... in place of the manifest's hot sizes of that dimension. Throws Error.
+void set_hot_sizes(Plan& plan, std::string_view flag);
 /// Applies `--shape` INPUT=1x3xHxW or INPUT=[1,3,H,W]. The plan's dimensions tell which x belong to a name.
 void set_shape(Plan& plan, std::string_view flag);
 /// Applies `--value` INPUT=16000 or INPUT=[1,2,3].

@@ -321,5 +321,25 @@ TEST_F(Manifest, FlagsOverrideDimensions) {
     EXPECT_THAT(message_of([&] { after("n=5..4"); }), HasSubstr("no valid value"));
 }
 
+TEST_F(Manifest, HotSizesAreValuesOfTheirDimension) {
+    using Sizes = std::vector<int64_t>;
+    const auto with_hot = [&](const std::string& list) {
+        return load(least + "[dimensions]\nh = { hot = " + list + ", max = 960, multiple_of = 32 }");
+    };
+    EXPECT_THAT(message_of([&] { with_hot("[33]"); }), HasSubstr("33 is not a value of dimension h in 32..960"));
+    EXPECT_THAT(message_of([&] { with_hot("[64, 64]"); }), HasSubstr("64 is listed twice"));
+    EXPECT_THAT(message_of([&] { with_hot("64"); }), HasSubstr("array"));
+
+    Plan plan = with_hot("[640, 64]");
+    EXPECT_EQ(plan.dimensions.at(0).hot, (Sizes{640, 64}));
+    set_dimension(plan, "h=..500");
+    EXPECT_EQ(plan.dimensions.at(0).hot, Sizes{64});
+    set_hot_sizes(plan, "h=96, 32");
+    EXPECT_EQ(plan.dimensions.at(0).hot, (Sizes{96, 32}));
+    for (const char* flag : {"h", "h=", "h=32,", "h=,32", "h=-32", "h=32..64", "h=512", "h=32,32"})
+        EXPECT_THAT(message_of([&] { set_hot_sizes(plan, flag); }), HasSubstr("NAME=N,N")) << flag;
+    EXPECT_THAT(message_of([&] { set_hot_sizes(plan, "w=32"); }), HasSubstr("\"w\" has no range"));
+}
+
 }  // namespace
 }  // namespace Mln

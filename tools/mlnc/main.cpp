@@ -55,6 +55,8 @@ void add_build_options(CLI::App& command, BuildOptions& options) {
                     "An ONNX, TFLite or Circle model, or a synps.toml or its folder; default: this folder")
         ->type_name("PATH");
     add_manifest_options(command, options);
+    add_list(command, "--hot", options.hot_sizes, "NAME=N[,N]",
+             "Sizes of a bounded dimension that get code of their own");
     command.add_option("--name", options.name, "The name of the files and symbols")->type_name("NAME");
     command.add_flag("--simulate", options.simulate, "Build for cuda-sim whatever the manifest puts on cuda");
     add_target_options(command, options.triple, options.cpus, options.cuda);

@@ -111,7 +111,7 @@ void PlannedBoundary::check_names() const {
     for (const StatePlan& state : plan_.state) check_input(state.input.value, state.input.location);
 
     const Names dimensions = shapes_.dimension_names();
-    for (const auto& [dimension, location] : plan_.dimensions)
+    for (const auto& [dimension, location, hot] : plan_.dimensions)
         if (std::ranges::count(dimensions, dimension.name) == 0 && !boundable_.contains(dimension.name))
             faults.add({fmt::format("{}the model's inputs have no dimension {}",
                                     location ? "" : "--dim: ", quote(dimension.name)),

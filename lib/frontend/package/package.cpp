@@ -17,7 +17,7 @@ using Names = std::vector<std::string>;
 void check_dimensions(const Plan& plan, const Names& used) {
     std::vector<Diagnostic> faults;
     std::set<std::string> given;
-    for (const auto& [dimension, location] : plan.dimensions) {
+    for (const auto& [dimension, location, hot] : plan.dimensions) {
         const std::string& name = *given.insert(dimension.name).first;
         if (std::ranges::count(used, name) != 0) continue;
         Names notes = suggest(name, used);
