@@ -287,8 +287,8 @@ TEST(RandomGraphs, StepsAreSafeInAnyOrder) {
     std::vector<std::string> types = graph_transformations().names();
     // These need policies, codes, state, attention or long formulas, which the graphs here do not have.
     std::erase_if(types, [](const std::string& type) {
-        const std::array starts{"Chain",     "Fuse",        "HoistSlice",    "Keep", "Narrow", "Quantize",
-                                "Recognize", "SinkReshape", "SplitToSlices", "Trim", "Use"};
+        const std::array starts{"Fuse",      "HoistSlice",  "Keep",          "Narrow", "Quantize",
+                                "Recognize", "SinkReshape", "SplitToSlices", "Trim",   "Use"};
         return type != "UseView" &&
                std::ranges::any_of(starts, [&](const char* start) { return type.starts_with(start); });
     });
@@ -310,6 +310,10 @@ TEST(RandomGraphs, StepsAreSafeInAnyOrder) {
             if (request.type == "SliceBatch") request.parameters = {{"slices", int64_t{random() % 8 == 0 ? 3 : 2}}};
             // Grouping blocks most other steps, so it has to be rare for them to get their turn.
             if ((request.type == "GroupWithReader" || request.type == "UseView") && random() % 4 != 0) continue;
+            // Few nodes have readers that meet again, so each gets a try.
+            if (request.type == "GroupWithReaders")
+                for (const NodeId id : nodes)
+                    if (!try_step(recorder, {request.type, {id}})) applied.insert(request.type);
             if (!try_step(recorder, request)) applied.insert(request.type);
         }
         for (const GraphPass& pass : graph_passes()) pass.run(recorder);
