@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "loop/dot_product.hpp"
 #include "loop/transformations/dot_products.hpp"
@@ -32,6 +33,19 @@ int64_t group_of(const Schedule& s, const Contraction& c, const CpuTraits& cpu) 
     const int64_t group = products_in_lane(*factors, cpu);
     const Occurrence left = occurrences(step.alone(), step.scope, factors->shared->access.buffer).front();
     return s.stride(left, c.reduction.back()) == 1 && s.extent(c.reduction.back()) % group == 0 ? group : 1;
+}
+
+/// Neighbouring results read the same groups through neighbouring taps. Where so few groups are written out with the
+/// taps, taking each through all taps in turn keeps what they share in registers.
+void put_taps_inside(Schedule& s, Contraction& c) {
+    constexpr int64_t most_written_out = 16;
+    if (c.reduction.size() < 2 || c.rows.empty() || c.left.size() != 1) return;
+    ElementId &taps = c.reduction.end()[-2], &groups = c.reduction.back();
+    const Site step = locate(s.kernel(), c.step);
+    const Occurrence left = occurrences(step.alone(), step.scope, c.left.front()).front();
+    if (s.most(taps) * s.most(groups) <= most_written_out && s.stride(left, taps) == s.stride(left, c.rows.back()) &&
+        s.attempt(LoopInterchange{taps, groups}))
+        std::swap(taps, groups);
 }
 
 ElementId allocation_of(const Schedule& s, const std::string& buffer) {
@@ -81,6 +95,7 @@ Contraction prepare_narrow_factors(Schedule& s, Contraction c, const CpuTraits& 
     if (const int64_t group = group_of(s, c, cpu); group > 1) {
         c.members = c.reduction.back();
         c.reduction.back() = s.apply(LoopTiling{c.members, group});
+        put_taps_inside(s, c);
     }
     const Loops maps = chain({c.batch, c.rows, {c.column}});
     const ElementId stage =
