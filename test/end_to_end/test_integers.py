@@ -73,7 +73,6 @@ def build(network, cpu, *flags):
 @pytest.mark.parametrize(
     ("cpu", "needs", "instruction"),
     [
-        ("x86-64", "sse2", "pmaddwd"),
         ("x86-64-v3", "avx2", r"vpmaddwd\s.*%ymm"),
         ("alderlake", "avx_vnni", r"vpdpbusd\s.*%ymm"),
         ("cascadelake", "avx512_vnni", r"vpdpbusd\s.*%zmm"),

@@ -148,8 +148,9 @@ def test_codes_are_what_is_stored(network, tmp_path):
     build(network.path, *calibrated(network), "--target", "aarch64-linux-gnu", "--dump-passes", tmp_path / "dumps")
     (program,) = (tmp_path / "dumps").glob("*-lower.ir")
     kernels = [line for line in program.read_text().splitlines() if line.startswith("kernel")]
-    (stem,) = [line for line in kernels if "i8[8, 3, 3, 3]" in line]
-    assert "i8[n, 9, 9, 3]" in stem
+    # The stem takes each row of pixels as one run, and a weight of 0 fills its filter's rows up to pairs.
+    (stem,) = [line for line in kernels if "i8[8, 3, 10, 1]" in line]
+    assert "input: i8[n, 9, 27, 1]" in stem
     assert "output result: i8[n, 9, 9, 8]" in stem
 
 
