@@ -17,6 +17,7 @@ FLAGS = [
     "--iree-opt-data-tiling",
     "--iree-llvmcpu-stack-allocation-limit=1048576",  # Its own limit of 32 KiB refuses MiniLM.
 ]
+IM2COL = "--iree-global-opt-use-im2col-for-convs"  # It more than doubles the speed of dense convolutions.
 
 
 def with_fixed_shapes(tflite: Path, target: Path) -> Path:
@@ -37,8 +38,10 @@ def main(source: Path, target: Path, _case: Path) -> int:
         if source.suffix == ".tflite":
             fixed = with_fixed_shapes(source, Path(scratch, "model.tflite"))
             importer = [PROGRAMS / "tosa-converter-for-tflite", "--bytecode", fixed]
-        status = subprocess.call([*importer, "-o", imported])
-        return status or subprocess.call([PROGRAMS / "iree-compile", *FLAGS, imported, "-o", target])
+        if status := subprocess.call([*importer, "-o", imported]):
+            return status
+        compiler: list[str | Path] = [PROGRAMS / "iree-compile", *FLAGS, imported, "-o", target]
+        return subprocess.call([*compiler, IM2COL]) and subprocess.call(compiler)
 
 
 if __name__ == "__main__":
