@@ -184,6 +184,10 @@ void StatementEmitter::emit(const Allocate& allocation, ElementId id) {
         buffer.space == MemorySpace::Private
             ? frame_.stack(memory_type(builder_, buffer.dtype), span_of(buffer).evaluate({}), buffer.name)
             : allocate(buffer, id);
+    // Else LLVM carries what an iteration may leave unwritten over from the one before, in registers that a tile needs.
+    if (buffer.space == MemorySpace::Private && !buffer.shape.empty() && kernel_.device == Device::Local)
+        builder_.CreateMemSet(frame_.values[buffer.name], llvm::UndefValue::get(builder_.getInt8Ty()),
+                              span_of(buffer).evaluate({}) * bits_of(buffer.dtype) / 8, llvm::MaybeAlign());
 }
 
 void StatementEmitter::emit(const Let& let, ElementId) {

@@ -55,6 +55,10 @@ std::unordered_map<NodeId, bool> find_swollen(const Graph& graph) {
 /// A large mask or fill is cheap to make and dear to store, so it is folded only on the way to something that is not.
 void fold_constants(Recorder<Graph>& recorder) {
     const Graph& graph = recorder.ir();
+    for (const NodeId id : graph.nodes())
+        if (const Node& node = graph.node(id);
+            node.opcode == Opcode::Slice && graph.producer(node.operands[0]).opcode == Opcode::Extents)
+            recorder.try_apply(ConstantFolding{id});
     const std::unordered_map<NodeId, bool> swollen = find_swollen(graph);
     std::set<NodeId> wanted;
     const auto is_wanted = [&](NodeId reader) { return wanted.contains(reader); };

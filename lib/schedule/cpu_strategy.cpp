@@ -20,6 +20,9 @@ namespace {
 
 /// Rows of a contraction that go through all of a kernel's stages together. Tiles of 4, 6 or 8 rows divide it.
 constexpr int64_t fused_rows = 24;
+/// Each stage of one short row would mostly wait for the sum of the stage before, so several take each stage together.
+constexpr double short_row = 1024;
+constexpr int64_t short_rows = 4;
 
 /// Whether a reduction moves the subscript too, as it does that of a window, which overlaps its neighbours.
 bool slides(const Occurrence& read, const Index& subscript) {
@@ -68,7 +71,10 @@ Loops fuse_rows(Schedule& s, Loops stages, const CpuTraits& cpu) {
     std::erase_if(maps, [&](ElementId loop) { return std::ranges::count(shared, loop) > 0; });
     s.reorder(chain({shared, maps}));
     ElementId reuse = no_loop;
-    if (is_row(shared.back())) shared.back() = reuse = s.tile(shared.back(), fused_rows);
+    if (is_row(shared.back()))
+        shared.back() = reuse = s.tile(shared.back(), fused_rows);
+    else if (rows.empty() && !cpu.is_small && s.work(shared.back()) <= short_row && s.most(shared.back()) > short_rows)
+        shared.back() = s.tile(shared.back(), short_rows);
     shared = chain({shared});
     if (shared.empty()) return loops_in(s.kernel().body);
 

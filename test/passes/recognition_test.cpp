@@ -40,6 +40,18 @@ TEST(RecognizeAttention, TakesTheScaleAndTheMask) {
     EXPECT_THAT(opcodes_after(attention, {{"RecognizeAttention", {9}}}), ElementsAre("ATTENTION"));
 }
 
+TEST(RecognizeAttention, TakesAScaleThatIsComputedFromAnOpenShape) {
+    const std::string nodes =
+        changed(attention, number(1, "0.5"), R"(%11 = EXTENTS(values = [2, n, 4])
+                %12 = SLICE(%11, begin = [2], size = [1]) %13 = CAST(%12, dtype = "f32") %1 = RSQRT(%13))");
+    const Graph graph = graph_of(nodes);
+    Recorder<Graph> recorder(graph);
+    for (const char* pass : {"constant-folding", "recognition"}) run_pass(recorder, pass);
+    expect_sound(graph, recorder);
+    EXPECT_EQ(recorder.ir().node(recorder.ir().nodes(0, Opcode::Attention).at(0)).real("scale"), 0.5);
+    expect_refusal(changed(nodes, "begin = [2]", "begin = [1]"), {"ConstantFolding", {12}}, "not a constant");
+}
+
 TEST(RecognizeAttention, LeavesNearMisses) {
     const Request step{"RecognizeAttention", {9}};
     for (const auto& [from, to] : Changes{{"SOFTMAX(%7)", "SOFTMAX(%7, axis = 1)"},
