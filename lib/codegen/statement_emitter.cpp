@@ -17,6 +17,12 @@ constexpr int64_t most_written_out = 8;
 /// Where the length is open each of them needs a mask, and a reduction's partial results are registers anyway.
 constexpr int64_t most_written_out_masked = 2;
 
+bool adds_two_products(const Accumulate& step) {
+    const Expr& value = step.values.front();
+    return value.op == Op::Add && value.dtype == DType::Float32 && value.operands[0].op == Op::Mul &&
+           value.operands[1].op == Op::Mul && simple_op(step.combiner) == Op::Add;
+}
+
 }  // namespace
 
 using llvm::Value;
@@ -214,6 +220,12 @@ void StatementEmitter::emit(const Store& store, ElementId) {
 
 void StatementEmitter::emit(const Accumulate& step, ElementId id) {
     if (take_step_) return take_step_(step);
+    // Added one after the other, two products are two fused instructions and not three.
+    if (partials_.empty() && !kernel_.exact && adds_two_products(step)) {
+        for (const Expr& term : step.values.front().operands)
+            emit(Accumulate{step.accumulators, {term}, step.combiner}, id);
+        return;
+    }
     const auto emit_values = [&] {
         std::vector<Value*> values;
         values.reserve(step.values.size());

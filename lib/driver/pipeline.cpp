@@ -73,6 +73,11 @@ IntegerUnits integer_units(const PipelineOptions& options) {
     return units;
 }
 
+/// Whether vector additions run beside multiply-adds at the full rate of both. Elsewhere they share ports or registers.
+bool has_spare_adders(const Target& target) {
+    return target.cpu == "znver5" && target.traits.vector_registers >= 32;
+}
+
 Graph transform_graph(Graph graph, const PipelineOptions& options, Record& record, Fallbacks& fallbacks, Dumps& dumps) {
     Recorder<Graph> recorder(std::move(graph));
     recorder.observe([&](const Step& step, const Graph& after) { note_fallback(step, after, fallbacks); });
@@ -88,6 +93,7 @@ Graph transform_graph(Graph graph, const PipelineOptions& options, Record& recor
         if (options.replay || (!pass.required && options.disabled.contains(std::string(pass.name)))) continue;
         if (pass.calibrated && !options.calibrate) continue;
         if (options.target.traits.is_small && is_skipped_on_microcontrollers(pass.name)) continue;
+        if (pass.name == "paired-products" && !std::ranges::all_of(options.targets(), has_spare_adders)) continue;
         const size_t steps_before = recorder.steps().size();
         if (pass.calibrated) options.calibrate(recorder);
         if (pass.run_for)

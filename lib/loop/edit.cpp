@@ -23,6 +23,21 @@ void tidy(Expr& expr, const Ranges& ranges) {
         expr = Expr(expr.operands.back());
 }
 
+/// A step that moves, shrinks or removes a temporary need not know that it was prefetched.
+void drop_stale_prefetches(Block& block, std::set<std::string> known) {
+    for (auto statement = block.begin(); statement != block.end();) {
+        if (const auto* allocate = statement->as<Allocate>(); allocate && allocate->buffer.space == MemorySpace::Global)
+            known.insert(allocate->buffer.name);
+        if (auto* loop = statement->as<Loop>()) drop_stale_prefetches(loop->body, known);
+        if (auto* branch = statement->as<If>()) {
+            drop_stale_prefetches(branch->then_block, known);
+            drop_stale_prefetches(branch->else_block, known);
+        }
+        const auto* prefetch = statement->as<Prefetch>();
+        statement = prefetch && !known.contains(prefetch->buffer) ? block.erase(statement) : statement + 1;
+    }
+}
+
 void tidy(Block& block, Scope scope) {
     const auto simplify = [&](Index& index) { index = scope.ranges.simplify(index); };
     for (Statement& statement : block) {
@@ -87,6 +102,9 @@ Block nest(LoopKind kind, std::span<const Axis> axes, Block body) {
 }
 
 void tidy(Kernel& kernel) {
+    std::set<std::string> arguments;
+    for (const KernelBuffer& argument : kernel.arguments) arguments.insert(argument.name);
+    drop_stale_prefetches(kernel.body, arguments);
     tidy(kernel.body, Scope(kernel));
     number_statements(kernel);
 }

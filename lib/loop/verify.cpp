@@ -268,7 +268,9 @@ private:
     }
 
     void check(const Prefetch& prefetch) const {
-        if (check_buffer(prefetch.buffer).buffer->role == Role::Temporary) fail("only an argument can be prefetched");
+        const KernelBuffer& buffer = *check_buffer(prefetch.buffer).buffer;
+        if (buffer.role == Role::Temporary && (buffer.space != MemorySpace::Global || kernel_.device != Device::Local))
+            fail("only an argument or a CPU's scratch can be prefetched");
         check_index(prefetch.offset);
     }
 

@@ -69,11 +69,6 @@ struct Problem {
     }
 };
 
-/// The larger of the two, or the first if either is NaN. That is one instruction.
-Expr higher(const Expr& first, const Expr& second) {
-    return select(less(first, second), second, first);
-}
-
 /// exp(x) for x <= 0, to 3e-7 and 0 where that is not a normal f32. It has no overflow and no subnormal result to get
 /// right, so it takes half the instructions of Op::Exp, which would be a quarter of all the work.
 Expr fading_exponential(KernelBuilder& kernel, const Expr& exponent) {

@@ -4,6 +4,7 @@
 #include "ops/blocked_attention.hpp"
 #include "ops/families.hpp"
 #include "ops/online_attention.hpp"
+#include "ops/paired_product.hpp"
 #include "ops/streamed_attention.hpp"
 #include "ops/tiles.hpp"
 #include "ops/wide_result.hpp"
@@ -54,6 +55,8 @@ std::vector<std::string> matrix_axes(size_t rank) {
 }
 
 Types infer_fully_connected(Inference& inference) {
+    if (is_paired(inference.node)) return infer_paired_product(inference);
+    if (inference.operands.size() > 3) fail("it takes more than three operands only if it is paired");
     const Shape &input = ranked_at_least(inference, 0, 1), &weights = ranked(inference, 1, 2);
     inference.require_equal(
         input.back(), weights[1],
@@ -64,6 +67,7 @@ Types infer_fully_connected(Inference& inference) {
 }
 
 std::vector<LazyTensor> lower_fully_connected(Lowering& lowering) {
+    if (is_paired(lowering.node)) return lower_paired_product(lowering);
     const LazyTensor input = lowering.kernel.view("rows", lowering.operands[0]);
     const LazyTensor weights = lowering.kernel.view("matrix", lowering.operands[1]);
     const DType dtype = lowering.type().dtype;
@@ -226,10 +230,11 @@ std::vector<LazyTensor> lower_attention(Lowering& lowering) {
 
 Family matmul_operators() {
     return {
+        // `paired` chooses a lowering that takes its weights in another form: see paired_product.hpp.
         {Opcode::FullyConnected,
          Category::Contraction,
-         {{"input"}, {"weights"}, {"bias", optional_operand}},
-         {wide_result_attribute()},
+         {{"input"}, {"weights"}, {"bias", optional_operand}, {"runs", OperandSpec::Count::Any}},
+         {wide_result_attribute(), {"paired", int64_t{0}}},
          infer_fully_connected,
          lower_fully_connected},
         {Opcode::BatchMatMul,

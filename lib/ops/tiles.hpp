@@ -32,6 +32,11 @@ private:
     KernelBuffer buffer_;
 };
 
+/// The larger of the two, or the first if either is NaN. That is one instruction.
+inline Expr higher(const Expr& first, const Expr& second) {
+    return select(less(first, second), second, first);
+}
+
 /// What to subtract from scores before their exponentials. While all are -inf that is 0, as the difference would be
 /// NaN.
 inline Expr base_for(const Expr& peak) {

@@ -5,6 +5,7 @@
 
 #include "graph/decoding.hpp"
 #include "loop/band_cost.hpp"
+#include "ops/paired_product.hpp"
 #include "ops/winograd.hpp"
 #include "passes/rewrite.hpp"
 
@@ -36,7 +37,8 @@ bool is_plain_float(const Node& node) {
 bool can_be_banded(const Graph& graph, const Node& node) {
     const bool has_weights = node.opcode == Opcode::Conv2D || node.opcode == Opcode::DepthwiseConv2D ||
                              node.opcode == Opcode::FullyConnected;
-    if ((!has_weights && !is_pool(node)) || node.is_constant() || !is_plain_float(node) || is_winograd(node))
+    if ((!has_weights && !is_pool(node)) || node.is_constant() || !is_plain_float(node) || is_winograd(node) ||
+        is_paired(node))
         return false;
     const Shape& shape = shape_of(node);
     if (shape.size() < 2 || shape.size() != graph.type(node.operands[0]).shape.size()) return false;

@@ -12,6 +12,7 @@
 #include "passes/grouping.hpp"
 #include "passes/integer_arithmetic.hpp"
 #include "passes/layout.hpp"
+#include "passes/paired_products.hpp"
 #include "passes/precision.hpp"
 #include "passes/quantization.hpp"
 #include "passes/recognition.hpp"
@@ -125,6 +126,7 @@ std::span<const GraphPass> graph_passes() {
         GraphPass{.name = "online-attention", .run = choose_online_attention, .seldom = true},
         GraphPass{.name = "integer-products", .run = choose_integer_products, .seldom = true},
         GraphPass{.name = "slice-hoisting", .run = hoist_slices, .seldom = true},
+        GraphPass{.name = "paired-products", .run = choose_paired_products, .seldom = true},
         GraphPass{.name = "streamed-attention", .run = choose_streamed_attention, .seldom = true},
         GraphPass{.name = "caches", .run = place_caches, .required = true, .seldom = true},
         GraphPass{.name = "decoding", .run = fuse_decoding, .required = true, .seldom = true},
@@ -138,16 +140,15 @@ std::span<const GraphPass> graph_passes() {
 }
 
 const Registry<Graph>& graph_transformations() {
-    static const auto registry =
-        Registry<Graph>::of<ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes,
-                            MergeReshapes, TransposeToReshape, SinkTranspose, FoldScale, FoldShift, SliceBatch,
-                            GroupWithReader, RecognizeAttention, RecognizeNorm, RecognizeGelu, SinkReshape, HoistSlice,
-                            UseBlockedAttention, FuseRearrangement, GroupWithReaders, KeepOnHost, UseOnlineAttention,
-                            NarrowResult, NarrowProducts, NarrowWeights, UseIntegerProducts, SplitToSlices,
-                            FuseDecoding, UseStreamedAttention, KeepBesideState, QuantizeOperand, QuantizeProducts,
-                            QuantizeTable, UseWinograd, MultiplyCodes, NarrowFactors, SumInFloats, ClampInRescale,
-                            UseView, UseSeparableResize, TrimFilter, CancelZeroPoint, RequireZeros, StoreUnsigned,
-                            SplitZeroPoint, DepthwiseToDense, PoolCodes, ShortenRescale, ChainWithReader>();
+    static const auto registry = Registry<Graph>::of<
+        ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes, MergeReshapes,
+        TransposeToReshape, SinkTranspose, FoldScale, FoldShift, SliceBatch, GroupWithReader, RecognizeAttention,
+        RecognizeNorm, RecognizeGelu, SinkReshape, HoistSlice, UsePairedProducts, UseBlockedAttention,
+        FuseRearrangement, GroupWithReaders, KeepOnHost, UseOnlineAttention, NarrowResult, NarrowProducts,
+        NarrowWeights, UseIntegerProducts, SplitToSlices, FuseDecoding, UseStreamedAttention, KeepBesideState,
+        QuantizeOperand, QuantizeProducts, QuantizeTable, UseWinograd, MultiplyCodes, NarrowFactors, SumInFloats,
+        ClampInRescale, UseView, UseSeparableResize, TrimFilter, CancelZeroPoint, RequireZeros, StoreUnsigned,
+        SplitZeroPoint, DepthwiseToDense, PoolCodes, ShortenRescale, ChainWithReader>();
     return registry;
 }
 

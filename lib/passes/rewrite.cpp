@@ -4,6 +4,7 @@
 
 #include "graph/decoding.hpp"
 #include "graph/meeting.hpp"
+#include "ops/paired_product.hpp"
 
 namespace Mln {
 namespace {
@@ -104,6 +105,7 @@ Refusal check_rewritable(const Graph& graph, const Node& node) {
     const bool plain = std::ranges::all_of(node.results, is_plain) &&
                        std::ranges::all_of(node.operands, [&](Value operand) { return is_plain(graph.type(operand)); });
     if (!plain) return refuse("{} works on a quantized, sparse or data-dependent value", label(node));
+    if (is_paired(node)) return refuse("{} is paired already", label(node));
     return check_ungrouped(graph, node);
 }
 

@@ -10,9 +10,10 @@
 #include "schedule/cpu_winograd.hpp"
 #include "schedule/interleaved_product.hpp"
 #include "schedule/microcontroller.hpp"
+#include "schedule/paired_product.hpp"
 #include "schedule/parallel.hpp"
-#include "schedule/sliding_window.hpp"
 #include "schedule/single_row.hpp"
+#include "schedule/sliding_window.hpp"
 #include "schedule/stage.hpp"
 
 namespace Mln {
@@ -147,7 +148,7 @@ void schedule_steps(Schedule& s, const Loops& loops, const CpuTraits& cpu, doubl
 void schedule_for_cpu(Recorder<Kernel>& recorder, const CpuTraits& cpu) {
     Schedule s(recorder);
     if (cpu.is_small) return schedule_for_microcontroller(s);
-    if (schedule_winograd(s, cpu)) return;
+    if (schedule_winograd(s, cpu) || schedule_paired_product(s, cpu)) return;
     finish_within_attention(s);
     if (!is_pipeline(s)) return schedule_steps(s, outermost_loops(s.kernel().body), cpu, least_parallel_work);
     read_windows_in_place(s, cpu);

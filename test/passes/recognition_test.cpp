@@ -41,8 +41,7 @@ TEST(RecognizeAttention, TakesTheScaleAndTheMask) {
 }
 
 TEST(RecognizeAttention, TakesAScaleThatIsComputedFromAnOpenShape) {
-    const std::string nodes =
-        changed(attention, number(1, "0.5"), R"(%11 = EXTENTS(values = [2, n, 4])
+    const std::string nodes = changed(attention, number(1, "0.5"), R"(%11 = EXTENTS(values = [2, n, 4])
                 %12 = SLICE(%11, begin = [2], size = [1]) %13 = CAST(%12, dtype = "f32") %1 = RSQRT(%13))");
     const Graph graph = graph_of(nodes);
     Recorder<Graph> recorder(graph);

@@ -170,8 +170,10 @@ void PackConstant::apply(Kernel& kernel) const {
 Refusal SoftwarePrefetch::check(const Kernel& kernel) const {
     const Site site = locate(kernel, loop);
     if (Refusal refusal = require_loop(site.statement())) return refusal;
-    if (std::ranges::count(kernel.arguments, buffer, &KernelBuffer::name) == 0)
-        return refuse("{} is not an argument", buffer);
+    const bool is_scratch = kernel.device == Device::Local && site.scope.buffers.contains(buffer) &&
+                            site.scope.buffers.at(buffer)->space == MemorySpace::Global;
+    if (!is_scratch && std::ranges::count(kernel.arguments, buffer, &KernelBuffer::name) == 0)
+        return refuse("{} is not an argument, nor scratch that is in scope on a CPU", buffer);
     return require_in_scope(offset, site.scope.inside(site.statement()));
 }
 

@@ -3,6 +3,7 @@
 //   kernel { x = RELU }  kernel { CONV_2D(x, w) }   =>   kernel { x = RELU, CONV_2D(x, w, staged = 1) }
 #include <algorithm>
 
+#include "ops/paired_product.hpp"
 #include "ops/winograd.hpp"
 #include "passes/chains.hpp"
 #include "passes/rewrite.hpp"
@@ -16,7 +17,7 @@ Refusal ChainWithReader::check(const Graph& graph) const {
     if (Refusal refusal = check_opcode(reader, {Opcode::Conv2D, Opcode::DepthwiseConv2D, Opcode::MaxPool2D,
                                                 Opcode::AveragePool2D, Opcode::FullyConnected}))
         return refusal;
-    if (is_winograd(reader)) return refuse("{} uses Winograd's algorithm", label(reader));
+    if (is_winograd(reader) || is_paired(reader)) return refuse("{} uses Winograd's algorithm", label(reader));
     if (reader.annotations.policy.device != Device::Local) return refuse("{} is not on the CPU", label(reader));
     if (reader.operands[0].node != producer || std::ranges::count(reader.operands, Value{producer}) != 1)
         return refuse("{} is not just the input of {}", label(node), label(reader));

@@ -4,6 +4,7 @@
 #include "loop/text.hpp"
 #include "loop/transformations/inline_consumer.hpp"
 #include "loop/transformations/trial.hpp"
+#include "loop/walk.hpp"
 
 namespace Mln {
 namespace {
@@ -229,10 +230,17 @@ TEST(SoftwarePrefetch, StartsEachIteration) {
     trial.expect("#1 map i in 0..n { #3 prefetch m at 10 * i + 20  #2 y[i] = m[i, 0] }");
 }
 
+TEST(SoftwarePrefetch, GoesWithItsTemporary) {
+    Trial trial(stage + reader);
+    trial.apply(SoftwarePrefetch{4, "t", 0});
+    trial.apply(ComputeAt{2, 4});
+    walk(trial.kernel().body, [](const Statement& each) { EXPECT_EQ(each.as<Prefetch>(), nullptr); });
+}
+
 TEST(SoftwarePrefetch, Refusals) {
     const Trial trial(stage + reader);
     EXPECT_EQ(trial.refusal(SoftwarePrefetch{3, "x", 0}), "store #3 is not a loop");
-    EXPECT_EQ(trial.refusal(SoftwarePrefetch{4, "t", 0}), "t is not an argument");
+    EXPECT_THAT(trial.refusal(SoftwarePrefetch{4, "u", 0}), HasSubstr("u is not an argument"));
     EXPECT_EQ(trial.refusal(SoftwarePrefetch{4, "x", Index::variable("a")}), "a is not in scope");
 }
 
