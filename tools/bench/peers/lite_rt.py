@@ -18,7 +18,9 @@ def load(model: Path, inputs: list[Array], threads: int, setting: str) -> Loaded
         experimental_default_delegate_latest_features=setting == "XNNPACK",
     )
     interpreter.allocate_tensors()
-    for port, array in zip(interpreter.get_input_details(), inputs, strict=True):
+    # onnx2tf changes the order of inputs. Those of one size keep theirs here.
+    ports = sorted(interpreter.get_input_details(), key=lambda port: port["shape"].prod())
+    for port, array in zip(ports, sorted(inputs, key=lambda array: array.size), strict=True):
         # litert-torch narrows indices to 32 bits.
         interpreter.set_tensor(port["index"], array.reshape(port["shape"]).astype(port["dtype"], casting="same_kind"))
     return Loaded(
