@@ -9,6 +9,8 @@ namespace Mln {
 namespace {
 
 constexpr int64_t most_prefetches = 16;
+/// A loop of open length gets enough requests for so few iterations, as that is where the wait for memory shows.
+constexpr int64_t few_iterations = 3;
 
 int64_t elements_in_line(const KernelBuffer& buffer) {
     return cache_line_bytes * 8 / bits_of(buffer.dtype);
@@ -24,14 +26,16 @@ void spread_requests(Schedule& s, const KernelBuffer& buffer, const Index& first
                      const Loops& passes) {
     const std::string name = buffer.name;
     const int64_t line = elements_in_line(buffer);
-    Shape at, extents, most;
+    Shape at, extents, fewest;
     for (const ElementId loop : passes) {
         at.push_back(s.variable(loop));
-        most.emplace_back(s.most(loop));
-        extents.push_back(2 * s.least(loop) > s.most(loop) ? most.back() : s.extent(loop));
+        const int64_t least = s.least(loop), most = s.most(loop);
+        const bool is_open = 2 * least <= most;
+        extents.push_back(is_open ? s.extent(loop) : most);
+        fewest.emplace_back(is_open ? std::min(most, std::max(least, few_iterations)) : most);
     }
     const Index next = first + linearize(at, dense_strides(extents)) * ceil_div(count, product(extents));
-    for (int64_t i = std::min(ceil_div(count, product(most) * line).evaluate({}), most_prefetches); i-- > 0;)
+    for (int64_t i = std::min(ceil_div(count, product(fewest) * line).evaluate({}), most_prefetches); i-- > 0;)
         s.attempt(SoftwarePrefetch{passes.back(), name, next + i * line});
 }
 
