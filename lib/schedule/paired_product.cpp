@@ -80,9 +80,12 @@ Nest multiply(Schedule& s, const Contraction& c, const CpuTraits& cpu) {
     const Nest nest = cut(s, c, row, cpu);
 
     const RegisterTile tile = hoist_reduction(s, {row, c.column}, c.reduction);
+    // Few strips need so many requests that they are hidden only one step at a time.
+    const bool may_be_few = !s.kernel().dimensions.empty() && s.least(nest.strips) <= 1;
+    const Loops passes = chain({{nest.strips}, may_be_few ? c.reduction : Loops{c.reduction.front()}});
     for (const std::string& buffer : weights)
         if (s.attempt(PackConstant{c.step, buffer}) && nest.strips != no_loop)
-            prefetch_next_part(s, buffer, nest.panels, {nest.strips, c.reduction.front()});
+            prefetch_next_part(s, buffer, nest.panels, passes);
     if (nest.strips != no_loop) {
         prefetch_epilogue(s, tile, cpu);
         prefetch_next_strip(s, c, nest, cpu);
