@@ -1,7 +1,11 @@
 // Exponentials, logarithms and the functions that are made of them.
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicsX86.h>
+
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <optional>
 
 #include "codegen/math.hpp"
 
@@ -19,6 +23,25 @@ Term scaled(Term value, const Term& exponents, const Term& half) {
     return value;
 }
 
+/// The same for f32 and a whole float n, where one instruction does it. That rounds once too, so the bits are equal.
+std::optional<Term> scaled_natively(const Term& value, const Term& n) {
+    constexpr unsigned lanes = 16, current_rounding = 4;
+    Builder& builder = value.builder();
+    const auto* type = llvm::dyn_cast<llvm::FixedVectorType>(value.type());
+    if (!type || type->getNumElements() % lanes != 0 || !has_feature(builder, "avx512f")) return std::nullopt;
+    std::vector<llvm::Value*> parts;
+    for (unsigned first = 0; first < type->getNumElements(); first += lanes) {
+        const auto part = [&](const Term& whole) {
+            return builder.CreateShuffleVector(whole.value(), llvm::createSequentialMask(first, lanes, 0));
+        };
+        llvm::Value* fraction = part(value);
+        parts.push_back(builder.CreateIntrinsic(
+            llvm::Intrinsic::x86_avx512_mask_scalef_ps_512, {},
+            {fraction, part(n), fraction, builder.getInt16(UINT16_MAX), builder.getInt32(current_rounding)}));
+    }
+    return value.wrap(parts.size() == 1 ? parts.front() : llvm::concatenateVectors(builder, parts));
+}
+
 // The coefficients for f32 are minimax fits for relative error, found by Lawson's iteration.
 
 /// exp(x) = 2^n exp(r), where n = round(x / ln 2), so that |r| <= ln 2 / 2.
@@ -33,8 +56,10 @@ Term exp_single(Term x) {
     const Term shifted = x * std::numbers::log2e + rounder, n = shifted - rounder;
     Term r = x - n * ln2_high_single;
     r = r - n * (std::numbers::ln2 - ln2_high_single);
+    const Term fraction = polynomial(r, series);
+    if (const std::optional<Term> result = scaled_natively(fraction, n)) return result->unless(is_zero, 0);
     const Term exponents = shifted.bits() - x.like(rounder).bits() + 254, half = exponents >> 1;
-    return scaled(polynomial(r, series), exponents, half).unless(is_zero, 0);
+    return scaled(fraction, exponents, half).unless(is_zero, 0);
 }
 
 /// x P(x^2) / Q(x^2), for an odd function that rounds to 1 from `limit` on.

@@ -26,9 +26,9 @@ constexpr DType dtype_for = sizeof(Real) == 4 ? Float32 : Float64;
 constexpr size_t scalar_loop = 0, vector_loop = 1;
 
 /// An expression of x[i] and y[i], as a scalar loop and as a vector loop.
-LoadedKernels elementwise(std::string_view expr, DType from, DType to, const Target& target) {
+LoadedKernels elementwise(std::string_view expr, DType from, DType to, const Target& target, int lanes = 8) {
     std::vector<Kernel> kernels;
-    for (const char* binding : {"", "vector(8)"}) {
+    for (const std::string& binding : {std::string(), fmt::format("vector({})", lanes)}) {
         kernels.push_back(
             parse_kernel(fmt::format("kernel k(x: {0}[n], y: {0}[n], output z: {1}[n]) {{ dimension n in 1..100000000 "
                                      "map i in 0..n {2} {{ z[i] = {3} }} }}",
@@ -240,6 +240,18 @@ TEST_P(Math, GivesTheLibrarysSpecialValues) {
     for (const Target& target : runnable_targets()) {
         expect_special_values<float>(function, target);
         expect_special_values<double>(function, target);
+    }
+}
+
+// With AVX-512, whole registers take another way to apply the power of two.
+TEST(Exp, GivesTheSameBitsInWideVectors) {
+    std::vector<float> x{NAN, INFINITY, -INFINITY, -0.0F};
+    for (int step = -11'000; step < 9'000; ++step) x.push_back(static_cast<float>(step) / 100);
+    for (const int lanes : {16, 64}) {
+        LoadedKernels loaded = elementwise("exp(x[i])", Float32, Float32, find_target(), lanes);
+        const std::vector<float> one_by_one = results_of<float>(loaded, scalar_loop, x, x);
+        const std::vector<float> together = results_of<float>(loaded, vector_loop, x, x);
+        for (size_t i = 0; i < x.size(); ++i) ASSERT_TRUE(identical(together[i], one_by_one[i])) << x[i];
     }
 }
 
