@@ -118,6 +118,16 @@ HotSizes hot_sizes(const Plan& plan, const Graph& graph) {
     return sizes;
 }
 
+std::vector<float> floats_of(const Checkpoint& checkpoint, const std::string& key) {
+    const auto found = checkpoint.tensors.find(key);
+    if (found == checkpoint.tensors.end() || !is_float(found->second.dtype.value_or(DType::Bool))) return {};
+    const StoredTensor& tensor = found->second;
+    std::vector<float> values(tensor.row_count() * tensor.row_length());
+    tensor.read_rows(0, values);
+    tensor.release();
+    return values;
+}
+
 }  // namespace
 
 Target target_from_flags(const std::optional<std::string>& triple, std::span<const std::string> cpus) {
@@ -156,6 +166,7 @@ Subject load_subject(const BuildOptions& options) {
     pipeline.is_all_zero = [weights = model.checkpoint.tensors](const std::string& key) {
         return weights.contains(key) && weights.at(key).bytes.find_first_not_of('\0') == std::string_view::npos;
     };
+    pipeline.read_weight = [weights = model.checkpoint](const std::string& key) { return floats_of(weights, key); };
     if (!options.calibration.empty() && !pipeline.calibrate)
         options.warn({"--calibration has no effect, as no dtype is i8, u8 or i16", {}, {"add --dtype i8"}});
     for (const Diagnostic& warning : model.warnings) options.warn(warning);

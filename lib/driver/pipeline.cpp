@@ -10,6 +10,7 @@
 #include "loop/text.hpp"
 #include "loop/verify.hpp"
 #include "passes/integer_arithmetic.hpp"
+#include "passes/paired_products.hpp"
 #include "passes/transformations.hpp"
 #include "report/cost.hpp"
 #include "schedule/memory_plan.hpp"
@@ -78,6 +79,16 @@ bool has_spare_adders(const Target& target) {
     return target.cpu == "znver5" && target.traits.vector_registers >= 32;
 }
 
+/// Some passes need to know the target or the weights.
+void run_pass(const GraphPass& pass, Recorder<Graph>& recorder, const PipelineOptions& options) {
+    if (pass.run_for)
+        pass.run_for(recorder, integer_units(options));
+    else if (pass.name != "paired-products")
+        pass.run(recorder);
+    else if (std::ranges::all_of(options.targets(), has_spare_adders))
+        choose_paired_products(recorder, options.read_weight);
+}
+
 Graph transform_graph(Graph graph, const PipelineOptions& options, Record& record, Fallbacks& fallbacks, Dumps& dumps) {
     Recorder<Graph> recorder(std::move(graph));
     recorder.observe([&](const Step& step, const Graph& after) { note_fallback(step, after, fallbacks); });
@@ -93,13 +104,9 @@ Graph transform_graph(Graph graph, const PipelineOptions& options, Record& recor
         if (options.replay || (!pass.required && options.disabled.contains(std::string(pass.name)))) continue;
         if (pass.calibrated && !options.calibrate) continue;
         if (options.target.traits.is_small && is_skipped_on_microcontrollers(pass.name)) continue;
-        if (pass.name == "paired-products" && !std::ranges::all_of(options.targets(), has_spare_adders)) continue;
         const size_t steps_before = recorder.steps().size();
         if (pass.calibrated) options.calibrate(recorder);
-        if (pass.run_for)
-            pass.run_for(recorder, integer_units(options));
-        else
-            pass.run(recorder);
+        run_pass(pass, recorder, options);
         if (!pass.seldom || recorder.steps().size() > steps_before) finished(pass.name);
     }
     record.graph_steps = recorder.steps();

@@ -6,6 +6,7 @@
 #include "codegen/variant.hpp"
 #include "graph/graph.hpp"
 #include "loop/transformations.hpp"
+#include "passes/even_weights.hpp"
 #include "passes/passes.hpp"
 #include "report/dumps.hpp"
 #include "schedule/constant_plan.hpp"
@@ -42,6 +43,7 @@ struct PipelineOptions {
     /// Whether the weight of that key holds only zeros.
     std::function<bool(const std::string&)> is_all_zero;
     HotSizes hot_sizes;
+    WeightReader read_weight;
 
     std::vector<Target> targets() const;
 };

@@ -39,11 +39,12 @@ bool suits_model(const Graph& graph) {
 
 }  // namespace
 
-void choose_paired_products(Recorder<Graph>& recorder) {
+void choose_paired_products(Recorder<Graph>& recorder, const WeightReader& read) {
     const Graph& graph = recorder.ir();
     if (!suits_model(graph)) return;
     for (const NodeId id : graph.nodes())
-        if (!recorder.check(UsePairedProducts{id}) && pays(graph, graph.node(id)))
+        if (!recorder.check(UsePairedProducts{id}) && pays(graph, graph.node(id)) &&
+            has_even_weights(graph, graph.node(id).operands[1], read))
             recorder.apply(UsePairedProducts{id});
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/graph.hpp"
+#include "passes/even_weights.hpp"
 #include "transform/recorder.hpp"
 
 namespace Mln {
@@ -15,7 +16,8 @@ struct UsePairedProducts {
     void apply(Graph& graph) const;
 };
 
-/// It pays only on a CPU whose adders work beside its multipliers, so the driver skips it for others.
-void choose_paired_products(Recorder<Graph>& recorder);
+/// It pays only on a CPU whose adders work beside its multipliers, so the driver skips it for others. It is
+/// accurate only for even weights, so none that `read` does not give are paired.
+void choose_paired_products(Recorder<Graph>& recorder, const WeightReader& read);
 
 }  // namespace Mln

@@ -1,4 +1,6 @@
 // The step that pairs the terms of a matrix product, and where its pass takes it.
+#include "passes/paired_products.hpp"
+
 #include "passes/harness.hpp"
 
 namespace Mln::Test {
@@ -35,7 +37,9 @@ TEST(UsePairedProducts, Refusals) {
 TEST(PairedProducts, AreChosenForLargeLayersWithWeightsOfTheirOwn) {
     const auto steps = [](const std::string& nodes) {
         Recorder<Graph> recorder(graph_of(nodes));
-        run_pass(recorder, "paired-products");
+        choose_paired_products(recorder, [&](const std::string&) {
+            return std::vector<float>(product(recorder.ir().type({2}).shape).evaluate({}), 1.0F);
+        });
         return recorder.steps().size();
     };
     EXPECT_EQ(steps(layer("4 * n", 128, 144)), 1);

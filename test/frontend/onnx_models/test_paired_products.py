@@ -59,6 +59,22 @@ def test_a_tall_product_scales_its_rows_block_by_block(onnx_case):
     assert_within_bound(artifact, np.abs(random(401, 1536, seed=1)), weights)
 
 
+@pytest.mark.parametrize("transposed", [False, True])
+def test_weights_that_ignore_or_scale_down_an_input_keep_plain_products(onnx_case, transposed):
+    """Paired, inputs in mixed units would be 2% off, and a filter bank would give negative powers."""
+    even = random(144, 128) * np.logspace(-4, 4, 128, dtype=np.float32)
+    units, ignoring, selecting, infinite = (even.copy() for _ in range(4))
+    units[3] *= 1e-6
+    ignoring[7, :64] = 0
+    selecting[1:, 5] = 0
+    infinite[0, 0] = np.inf
+    matrices = [units, ignoring, selecting, infinite, np.eye(144, 128, dtype=np.float32), even]
+    weights = {f"w{i}": each.T if transposed else each for i, each in enumerate(matrices)}
+    layers = " ".join(f"y{key} = Gemm<transB = {int(transposed)}>(x, {key})" for key in weights)
+    model = onnx_case(f"g (float[32, 144] x) => (y{', y'.join(weights)}) {{ {layers} }}", **weights).path
+    assert steps_of(build(model, "--target", "x86_64-linux-gnu", "--cpu", "znver5")).count("UsePairedProducts") == 1
+
+
 @pytest.mark.parametrize(("cpu", "policy"), [("znver4", ""), ("znver5", "winograd = false")])
 def test_other_cpus_and_a_policy_keep_plain_products(onnx_case, cpu, policy):
     manifest = layer(onnx_case, 32, random(144, 128)).with_name("synps.toml")
