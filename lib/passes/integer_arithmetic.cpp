@@ -80,6 +80,7 @@ void choose_integer_arithmetic(Recorder<Graph>& recorder, const IntegerUnits& un
         if (stays_in_kernel(graph, id)) recorder.try_apply(CancelZeroPoint{id});
     });
     for_each_node([&](NodeId id) { recorder.try_apply(DepthwiseToDense{id}); });
+    if (units.byte_factors) for_each_node([&](NodeId id) { recorder.try_apply(DeferZeroPoint{id}); });
     if (units.byte_factors == DType::UInt8) for_each_node([&](NodeId id) { recorder.try_apply(StoreUnsigned{id}); });
     for_each_node([&](NodeId id) {
         if (units.byte_factors && is_worth_splitting(graph, graph.node(id))) recorder.try_apply(SplitZeroPoint{id});

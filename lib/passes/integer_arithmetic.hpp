@@ -94,6 +94,15 @@ struct SplitZeroPoint {
     NodeId apply(Graph& graph) const;
 };
 
+struct DeferZeroPoint {
+    static constexpr std::string_view name = "DeferZeroPoint";
+    NodeId product = 0;
+
+    void declare(Arguments& arguments) { arguments.target(product); }
+    Refusal check(const Graph& graph) const;
+    NodeId apply(Graph& graph) const;
+};
+
 struct DepthwiseToDense {
     static constexpr std::string_view name = "DepthwiseToDense";
     NodeId depthwise = 0;

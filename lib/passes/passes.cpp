@@ -150,7 +150,7 @@ const Registry<Graph>& graph_transformations() {
         NarrowWeights, UseIntegerProducts, SplitToSlices, FuseDecoding, UseStreamedAttention, KeepBesideState,
         QuantizeOperand, QuantizeProducts, QuantizeTable, UseWinograd, MultiplyCodes, NarrowFactors, SumInFloats,
         ClampInRescale, UseView, UseSeparableResize, TrimFilter, CancelZeroPoint, RequireZeros, StoreUnsigned,
-        SplitZeroPoint, DepthwiseToDense, PoolCodes, ShortenRescale, ChainWithReader>();
+        SplitZeroPoint, DeferZeroPoint, DepthwiseToDense, PoolCodes, ShortenRescale, ChainWithReader>();
     return registry;
 }
 

@@ -100,6 +100,24 @@ TEST(NarrowFactors, Refusals) {
                    "does not pad with 0");
 }
 
+TEST(DeferZeroPoint, LeavesAnInputOfBytes) {
+    const auto product = [](const std::string& opcode, const std::string& shape, const std::string& weights) {
+        return fmt::format(R"(
+            %1 = CIRCLEINPUT(dtype = "u8", shape = [3, 7])  %2 = CAST(%1, dtype = "i16")
+            %3 = CIRCLEINPUT(dtype = "u8", shape = [{}])  %4 = CAST(%3, dtype = "i16")  %9 = {}(%2, %4)
+            {}  %10 = FULLY_CONNECTED(%9, %8)  %11 = CIRCLEOUTPUT(%10))",
+                           shape, opcode, weights);
+    };
+    const Request step{"DeferZeroPoint", {10}};
+    for (const char* opcode : {"ADD", "SUB"})
+        for (const char* dtype : {"i8", "u8"})
+            EXPECT_THAT(after(product(opcode, "1", weights_of(dtype, "2, 7")), {step}),
+                        HasSubstr("FULLY_CONNECTED(%1, %8"));
+    expect_refusal(product("SUB", "7", weights_of("i8", "2, 7")), step, "less one zero point");
+    expect_refusal(product("SUB", "", R"(%8 = CIRCLEINPUT(dtype = "i8", shape = [2, 7]))"), step, "not constant");
+    expect_refusal(dense.alone(), step, "that is no literal");
+}
+
 TEST(SplitZeroPoint, LeavesWeightsOfI8) {
     for (const Layer& layer : {pointwise, stem, dense, matrices})
         EXPECT_THAT(after(layer.alone("i8", "u8"), {{"SplitZeroPoint", {10}}}),

@@ -87,6 +87,18 @@ def test_integer_weights_stay_in_eight_bits(onnx_case):
     assert_close(run(artifact, [x, row_zeros]), [expected])
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_a_zero_point_that_comes_at_run_time_leaves_the_input_in_bytes(onnx_case, dtype):
+    weights, zero = codes(67, 35).astype(dtype), np.array(5, dtype)
+    model = onnx_case("g (uint8[n, 67] x, uint8 z) => (y) { y = MatMulInteger(x, w, z, wz) }", w=weights, wz=zero).path
+    record = build(model, *ROWS, "--target", "x86_64-linux-gnu", "--cpu", "znver4").with_suffix(".record.json")
+    assert "DeferZeroPoint" in record.read_text()
+    artifact, x = build(model, *ROWS), codes(7, 67)
+    for z in (0, 131, 255):
+        expected = (x.astype(np.int32) - z) @ (weights.astype(np.int32) - zero)
+        assert_close(run(artifact, [x, np.array(z, np.uint8)]), [expected])
+
+
 def test_quantized_products(onnx_case):
     graph = """g (uint8[n, 17] a, float[2, n, 17] x) => (linear, gemm, real_gemm, real, dynamic) {
         linear = QLinearMatMul(a, s, z, w, ws, wz, ys, z)
