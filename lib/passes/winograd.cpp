@@ -35,6 +35,8 @@ constexpr int64_t most_points = 7;
 constexpr int64_t most_block_tiles = 56, most_block_filters = 64;
 /// What is bounded is not measured on images smaller than this, whose time is negligible.
 constexpr int64_t least_pixels = 16;
+/// Nor on its smallest image, if its largest has over this many times the pixels.
+constexpr int64_t widest_range = 1024;
 
 int64_t pieces(int64_t whole, int64_t size) {
     return (whole + size - 1) / size;
@@ -132,6 +134,7 @@ std::vector<Problem> problems_of(const Graph& graph, const Node& node, double we
         Problem problem{
             {}, graph.type(node.operands[0]).shape[3].evaluate({}), result[3].evaluate({}), is_fixed, weight_rate};
         for (const Index& extent : result) problem.result.push_back(max(extent.substitute(values), 1));
+        if (position == 0 && problem.pixels() * widest_range < problems[0].pixels()) continue;
         if (problems.empty() || (!is_fixed && problem.pixels() >= least_pixels)) problems.push_back(problem);
     }
     return problems;

@@ -103,6 +103,10 @@ TEST(WinogradPass, TakesSmallerTilesWhereWeightsOutweighTheImage) {
     EXPECT_LT(points("1, 8, 8, 512"), points("16, 8, 8, 512"));
 }
 
+TEST(WinogradPass, DisregardsTheLeastOfAWideRangeOfSizes) {
+    EXPECT_TRUE(chosen_for(convolution("1, 4 * n * n, 4 * n * n, 48", "16, 3, 3, 48", same)));
+}
+
 TEST(WinogradPass, ObeysThePolicy) {
     for (const std::string policy : {"policy(exact)", "policy(no_winograd)"})
         EXPECT_FALSE(chosen_for(convolution("1, 40, 40, 64", "64, 3, 3, 64", same, policy))) << policy;
