@@ -1,5 +1,6 @@
 """Building and running a model file through the mlnc command line."""
 
+import json
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +21,12 @@ def build(model, *flags):
     folder = Path(model).parent / "build"
     mlnc("build", model, "-o", folder, "--name", "model", *flags)
     return folder / "model.mln"
+
+
+def workspace_over_live(artifact):
+    """The workspace for one thread, as a multiple of the tensors that are live at once."""
+    (entry,) = json.loads(artifact.with_suffix(".report.json").read_text())["entrypoints"]
+    return (entry["workspace_bytes"] + entry["workspace_bytes_per_worker"]) / entry["live_bytes"]
 
 
 def refusal(model, *flags):

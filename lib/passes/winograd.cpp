@@ -50,12 +50,18 @@ double overlapped(double arithmetic, double fetching) {
     return std::max(arithmetic, fetching) + exposed * std::min(arithmetic, fetching);
 }
 
+/// What the rest of the model means for a convolution.
+struct Surroundings {
+    double weight_rate;  ///< The bytes of weights that arrive in a cycle, when they are first read.
+    double spare_bytes;  ///< Temporaries up to this size are likely to fit the workspace that other layers need.
+};
+
 /// A convolution at one value of each dimension.
 struct Problem {
     Shape result;
     int64_t channels, filters;
     bool is_fixed;
-    double weight_rate;  ///< The bytes of weights that arrive in a cycle, when they are first read.
+    Surroundings model;
 
     int64_t pixels() const { return (result[0] * result[1] * result[2]).evaluate({}); }
 };
@@ -74,7 +80,7 @@ double direct_cycles(const Problem& problem, const Winograd& plan) {
     const double padding =
         real(problem.pixels() * plan.down.stride * plan.across.stride * problem.channels) / lanes * 2 * move_cycles;
     return padding + overlapped(real(problem.pixels()) / rows * depth * step_cycles(rows, problem.filters),
-                                4 * depth * real(problem.filters) / problem.weight_rate);
+                                4 * depth * real(problem.filters) / problem.model.weight_rate);
 }
 
 double input_cycles(const Winograd& plan, int64_t depth) {
@@ -109,19 +115,21 @@ double winograd_cycles(const Problem& problem, const Winograd& plan, int64_t til
     const double transforms = real(rows + plan.across.lookahead()) * input_cycles(plan, depth) +
                               real(rows * filter_blocks) * output_cycles(plan) +
                               real(filter_blocks - 1) * values / second_bytes;
-    double cycles = overlapped(multiplying, weights / problem.weight_rate + traffic) +
+    double cycles = overlapped(multiplying, weights / problem.model.weight_rate + traffic) +
                     real(blocks - 1) * overlapped(multiplying, again + traffic) + real(blocks) * transforms;
     if (plan.down.stride > 1 || plan.across.stride > 1)
         cycles += real(problem.pixels() * plan.depth(1)) *
                   (loop_cycles + real(pieces(problem.channels, lanes)) * 2 * move_cycles);
     // Threads share the blocks of tiles, unless the weights are large. An odd one out leaves one of two threads idle.
     const double idle = blocks > 1 && weights < 4 * near_bytes ? 0.25 * real(blocks % 2) / real(blocks) : 0;
+    const double scratch =
+        std::min(values + products, 2 * near_bytes) + std::max(values + products - problem.model.spare_bytes, 0.0);
     return cycles * (1 + idle + point_price * real(plan.down.points() + plan.across.points()) +
-                     scratch_price * std::min((values + products) / near_bytes, 2.0));
+                     scratch_price * scratch / near_bytes);
 }
 
 /// With the dimensions at their least, at their most, and between.
-std::vector<Problem> problems_of(const Graph& graph, const Node& node, double weight_rate) {
+std::vector<Problem> problems_of(const Graph& graph, const Node& node, Surroundings model) {
     const Shape& result = shape_of(node);
     const bool is_fixed = product(result).constant().has_value();
     std::vector<Problem> problems;
@@ -132,7 +140,7 @@ std::vector<Problem> problems_of(const Graph& graph, const Node& node, double we
             values[each.name] = std::llround(least * std::pow(real(each.max) / least, position));
         }
         Problem problem{
-            {}, graph.type(node.operands[0]).shape[3].evaluate({}), result[3].evaluate({}), is_fixed, weight_rate};
+            {}, graph.type(node.operands[0]).shape[3].evaluate({}), result[3].evaluate({}), is_fixed, model};
         for (const Index& extent : result) problem.result.push_back(max(extent.substitute(values), 1));
         if (position == 0 && problem.pixels() * widest_range < problems[0].pixels()) continue;
         if (problems.empty() || (!is_fixed && problem.pixels() >= least_pixels)) problems.push_back(problem);
@@ -176,8 +184,8 @@ void try_blocks(NodeId id, Winograd plan, std::span<const Problem> problems, Cho
     }
 }
 
-Choice best_choice(const Graph& graph, NodeId id, double weight_rate) {
-    const std::vector<Problem> problems = problems_of(graph, graph.node(id), weight_rate);
+Choice best_choice(const Graph& graph, NodeId id, Surroundings model) {
+    const std::vector<Problem> problems = problems_of(graph, graph.node(id), model);
     Choice best;
     for (int64_t rows = 1; rows < most_points; ++rows) {
         for (int64_t columns = 1; columns < most_points; ++columns) {
@@ -189,23 +197,29 @@ Choice best_choice(const Graph& graph, NodeId id, double weight_rate) {
     return best;
 }
 
-double weight_rate_of(const Graph& graph) {
-    double bytes = 0;
-    for (const NodeId id : graph.nodes())
-        if (const Node& node = graph.node(id); node.opcode == Opcode::Weight)
-            bytes += real(bytes_of(node.results[0].dtype, shape_of(node)).constant().value_or(0));
-    return bytes <= cached_model_bytes ? cached_bytes : far_bytes;
+Surroundings surroundings_in(const Graph& graph) {
+    double weights = 0, largest_image = 0;
+    for (const NodeId id : graph.nodes()) {
+        const Node& node = graph.node(id);
+        if (node.opcode != Opcode::Weight && node.opcode != Opcode::Conv2D) continue;
+        const Index bytes = bytes_of(node.results[0].dtype, shape_of(node));
+        if (node.opcode == Opcode::Weight)
+            weights += real(bytes.constant().value_or(0));
+        else
+            largest_image = std::max(largest_image, real(graph.ranges().upper_bound(bytes).value_or(0)));
+    }
+    return {weights <= cached_model_bytes ? cached_bytes : far_bytes, std::max(largest_image / 2, 2 * near_bytes)};
 }
 
 }  // namespace
 
 void choose_winograd(Recorder<Graph>& recorder) {
     const Graph& graph = recorder.ir();
-    const double weight_rate = weight_rate_of(graph);
+    const Surroundings model = surroundings_in(graph);
     for (const NodeId id : graph.nodes()) {
         if (graph.node(id).opcode != Opcode::Conv2D || UseWinograd{id}.check_convolution(graph)) continue;
         if (const Shape& filter = graph.type(graph.node(id).operands[1]).shape; filter[1] * filter[2] == 1) continue;
-        const Choice best = best_choice(graph, id, weight_rate);
+        const Choice best = best_choice(graph, id, model);
         if (best.step) recorder.apply(*best.step);
     }
 }

@@ -13,6 +13,8 @@ namespace {
 
 /// LLVM keeps the constants of all the epilogues in registers throughout a band, and would rather spill a tile's sums.
 constexpr int64_t epilogue_registers = 3;
+/// A padded copy that goes in bands has about so many. Each reads all the weights, which must stay in the first cache.
+constexpr int64_t padding_bands = 16, most_padding_weight_bytes = 16 << 10;
 
 /// The store of a stage that is one nest of maps.
 std::optional<Occurrence> store_of(const Schedule& s, ElementId stage) {
@@ -74,7 +76,22 @@ BandedLayer layer_of(const Schedule& s, ElementId stage) {
 struct Chain {
     Loops stages;
     std::vector<BandedLayer> layers;
+    std::optional<int64_t> band_rows;  ///< If memory decides them, rather than time.
 };
+
+/// A padded copy lies beside its source. Where it is larger than the result, it would so set the size of the workspace,
+/// and is made band by band if neighbouring bands have little of it in common. Gives the result's rows in a band.
+std::optional<int64_t> rows_for_padding(const Schedule& s, const Chain& chain) {
+    if (chain.stages.size() != 2 || !s.extent(rows_of(s, chain.stages[1])).constant()) return std::nullopt;
+    const Store* copy = store_of(s, chain.stages[0])->statement->as<Store>();
+    const BandedLayer &padded = chain.layers[0], &layer = chain.layers[1];
+    const int64_t rows = pieces(layer.rows, padding_bands);
+    const bool pays = copy && copy->value.op == Op::Guard && layer.reach > 1 && layer.rows >= 2 * padding_bands &&
+                      layer.weight_bytes <= most_padding_weight_bytes &&
+                      2 * padded.rows * padded.row_bytes() > 3 * layer.rows * layer.row_bytes() &&
+                      3 * (layer.reach - layer.stride) <= 2 * rows * layer.stride;
+    return pays ? std::optional(rows) : std::nullopt;
+}
 
 std::optional<Chain> match_chain(const Schedule& s, const CpuTraits& cpu) {
     const Loops all = loops_in(s.kernel().body);
@@ -90,12 +107,14 @@ std::optional<Chain> match_chain(const Schedule& s, const CpuTraits& cpu) {
     int heavy = 0;
     for (size_t i = 0; i < found.stages.size(); ++i)
         heavy += found.layers[i].weight_bytes > 0 || match_sliding_window(s, found.stages[i], cpu) ? 1 : 0;
-    return heavy > 1 ? std::optional(found) : std::nullopt;
+    if (heavy > 1) return found;
+    found.band_rows = rows_for_padding(s, found);
+    return found.band_rows ? std::optional(found) : std::nullopt;
 }
 
 /// A contraction wants its rows as one loop, which takes a proof that the band has any. Without one it goes row by row.
-void schedule_in_band(Schedule& s, ElementId stage, CpuTraits cpu) {
-    if (!match_sliding_window(s, stage, cpu)) cpu.vector_registers -= epilogue_registers;
+void schedule_in_band(Schedule& s, ElementId stage, CpuTraits cpu, const Chain& chain) {
+    if (!chain.band_rows && !match_sliding_window(s, stage, cpu)) cpu.vector_registers -= epilogue_registers;
     const Loops maps = s.nest(stage, LoopKind::Map);
     const bool is_provable = maps.size() < 3 || s.allows(MapCollapse{stage, 2});
     schedule_stage(s, is_provable ? stage : maps[1], cpu, no_loop);
@@ -112,7 +131,8 @@ bool schedule_in_bands(Schedule& s, const CpuTraits& cpu) {
     int64_t images = 1;
     for (const ElementId loop : shared) images *= std::max<int64_t>(s.least(loop), 1);
 
-    const int64_t band_rows = best_bands(found->layers, images, {cpu.l2_bytes, cpu.vector_bytes}).rows;
+    const int64_t band_rows =
+        found->band_rows.value_or(best_bands(found->layers, images, {cpu.l2_bytes, cpu.vector_bytes}).rows);
     shared = chain({shared, {band_rows > 1 ? s.tile(rows, band_rows) : rows}});
     for (size_t i = found->stages.size() - 1; i-- > 0 && !shared.empty();)
         if (!s.attempt(ComputeAt{found->stages[i], shared.back()})) break;
@@ -120,7 +140,7 @@ bool schedule_in_bands(Schedule& s, const CpuTraits& cpu) {
     for (const ElementId stage : loops_in(s.kernel().body))
         if (shared.empty() || stage != shared.front()) parallelize(s, schedule_stage(s, stage, cpu));
     if (shared.empty()) return true;
-    for (const ElementId stage : loops_in(s.loop(shared.back()).body)) schedule_in_band(s, stage, cpu);
+    for (const ElementId stage : loops_in(s.loop(shared.back()).body)) schedule_in_band(s, stage, cpu, *found);
     parallelize(s, shared);
     return true;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "loop/walk.hpp"
+#include "schedule/scratch_overlay.hpp"
 
 namespace Mln {
 namespace {
@@ -94,6 +95,10 @@ KernelUse use_of(const Kernel& kernel) {
     }
     use.temporaries = temporaries.value_or(Stages{});
     use.overwrites = overwrites_of(kernel, use.arguments);
+    for (size_t i = 0; temporaries && i < kernel.arguments.size(); ++i)
+        if (kernel.arguments[i].role == Role::Input && use.arguments[i].last == temporaries->first &&
+            converts_slab_by_slab(kernel, use.scratch, kernel.arguments[i], temporaries->first))
+            use.converted = i;
     return use;
 }
 

@@ -18,6 +18,8 @@ struct KernelUse {
     std::vector<Stages> arguments;
     Stages temporaries;  ///< Those in the shared part of the scratch.
     std::vector<Overwrite> overwrites;
+    /// An operand that is read for the last time as it becomes the first of the temporaries, which may take its place.
+    std::optional<size_t> converted;
 };
 
 /// A GPU reads through a cache that misses its own writes, so there a kernel needs everything from start to end.

@@ -12,7 +12,7 @@
 namespace Mln {
 namespace {
 
-/// Packing starts again with another order at most so often.
+/// A search starts again with another order at most so often.
 constexpr int most_packings = 48;
 
 /// Gives each call of a kernel with temporaries a buffer for them.
@@ -54,21 +54,25 @@ int64_t pack_in_order(std::span<Tenant* const> order) {
     return top;
 }
 
-/// The largest go first. Those that then reach above what must be live at once go earlier the next time.
+/// The largest go first. Those that then reach above what must be live at once go earlier the next time. That can go
+/// round in circles, so a second search only moves those that reach the very top.
 void pack(std::vector<Tenant>& tenants) {
     const int64_t peak = peak_bytes(tenants);
     std::unordered_map<const Tenant*, double> urgency;
-    for (const Tenant& tenant : tenants) urgency[&tenant] = static_cast<double>(tenant.most_bytes);
     std::vector<Tenant*> best;
     int64_t least = INT64_MAX;
-    for (int attempt = 0; attempt < most_packings && least > peak; ++attempt) {
-        const std::vector<Tenant*> order = sorted(tenants, [&](const Tenant& each) { return -urgency.at(&each); });
-        if (const int64_t top = pack_in_order(order); top < least) {
-            least = top;
-            best = order;
+    for (const bool only_highest : {false, true}) {
+        for (const Tenant& tenant : tenants) urgency[&tenant] = static_cast<double>(tenant.most_bytes);
+        for (int attempt = 0; attempt < most_packings && least > peak; ++attempt) {
+            const std::vector<Tenant*> order = sorted(tenants, [&](const Tenant& each) { return -urgency.at(&each); });
+            const int64_t top = pack_in_order(order), allowed = only_highest ? top - 1 : peak;
+            if (top < least) {
+                least = top;
+                best = order;
+            }
+            for (const Tenant& tenant : tenants)
+                if (*tenant.offset + tenant.most_bytes + tenant.headroom > allowed) urgency[&tenant] *= 2;
         }
-        for (const Tenant& tenant : tenants)
-            if (*tenant.offset + tenant.most_bytes + tenant.headroom > peak) urgency[&tenant] *= 2;
     }
     pack_in_order(best);
 }

@@ -3,9 +3,11 @@
 #include "schedule/paired_product.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "loop/transformations/fusion.hpp"
 #include "schedule/contraction.hpp"
+#include "schedule/panels.hpp"
 #include "schedule/parallel.hpp"
 #include "schedule/prefetch.hpp"
 #include "schedule/stage.hpp"
@@ -99,6 +101,24 @@ Nest multiply(Schedule& s, const Contraction& c, const CpuTraits& cpu) {
     return nest;
 }
 
+/// Each strip is scaled from a copy of itself, so that the memory plan can lay the scaled rows over the given ones.
+/// That is worth it where they are larger than the result, and possible where scaling adds no padding.
+void scale_from_copies(Schedule& s, ElementId scaling, const Index& strip_elements, const CpuTraits& cpu) {
+    const Loops passes = loops_in(s.loop(scaling).body);
+    if (passes.empty()) return;
+    const std::vector<Occurrence> reads = s.accesses(passes.back());
+    const auto given = std::ranges::find_if(reads, [&](const Occurrence& read) {
+        return read.scope.buffers.at(read.access->buffer)->role == Role::Input &&
+               s.stride(read, scaling) == strip_elements;
+    });
+    if (given == reads.end()) return;
+    LocalStorage copy{passes.back(), given->access->buffer, std::vector<int64_t>(given->access->indices.size())};
+    std::iota(copy.layout.begin(), copy.layout.end(), 0);
+    if (!s.allows(copy)) return;
+    const Loops loops = s.nest(s.apply(copy).in, LoopKind::Map);
+    if (!loops.empty()) s.attempt(VectorizeTransform{loops.back(), cpu.lanes(DType::Float32)});
+}
+
 /// Threads divide the columns, as `parallelize` would not: it takes one run of the weights for all of them.
 void share_out(Schedule& s, ElementId scaling, const Nest& nest) {
     if (nest.stays_in_block) {
@@ -117,7 +137,11 @@ bool schedule_paired_product(Schedule& s, const CpuTraits& cpu) {
         const std::optional<Contraction> product = match_contraction_loops(s, stages[i]);
         if (!product || !pairs_terms(s, *product)) continue;
         vectorize_innermost(s, stages[i - 1]);
-        share_out(s, stages[i - 1], multiply(s, *product, cpu));
+        const Index strip_elements = dense_strides(shape_of_rows(s, *product)).front();
+        const bool narrows = 3 * depth_of(s, *product) > s.most(product->column);
+        const Nest nest = multiply(s, *product, cpu);
+        if (narrows && !nest.stays_in_block) scale_from_copies(s, stages[i - 1], strip_elements, cpu);
+        share_out(s, stages[i - 1], nest);
         for (size_t other = 0; other < stages.size(); ++other)
             if (other != i && other != i - 1) parallelize(s, schedule_stage(s, stages[other], cpu));
         return true;

@@ -5,6 +5,14 @@
 namespace Mln {
 namespace {
 
+/// Makes one tenant of two. The later lives on, since it is the one that later calls name.
+void succeed(Tenant& earlier, Tenant& later) {
+    later.first = earlier.first;
+    later.buffers.insert(later.buffers.begin(), earlier.buffers.begin(), earlier.buffers.end());
+    earlier.buffers.clear();
+    earlier.last = 0;
+}
+
 /// Finds when each buffer is first and last used.
 class Timeline {
 public:
@@ -27,7 +35,10 @@ public:
     }
 
     std::vector<Tenant> finish() && {
-        for (const auto& [call, start] : calls_) overwrite_operands(*call, start);
+        for (const auto& [call, start] : calls_) {
+            overwrite_operands(*call, start);
+            convert_in_place(*call, start);
+        }
         std::erase_if(tenants_, [](const Tenant& each) { return each.buffers.empty(); });
         for (const auto& [call, start] : calls_) keep_headroom(uses_.at(call->kernel), start);
         return std::move(tenants_);
@@ -92,12 +103,23 @@ private:
             const size_t now = start + use.arguments[overwrite.result].first;
             if (!result || !operand || result->first != now || operand->last != now || result->bytes != operand->bytes)
                 continue;
-            // The later of the two lives on, since it is the one that later calls name.
-            result->first = operand->first;
-            result->buffers.insert(result->buffers.begin(), operand->buffers.begin(), operand->buffers.end());
-            operand->buffers.clear();
-            operand->last = 0;
+            succeed(*operand, *result);
         }
+    }
+
+    /// The scratch takes the place of the operand that it is made from. The one tenant is as large as either for the
+    /// time of both, so they must be much alike.
+    void convert_in_place(const Host::Call& call, size_t start) {
+        const KernelUse& use = uses_.at(call.kernel);
+        if (!use.converted || !owners_.contains(call.scratch)) return;
+        Tenant *scratch = owners_.at(call.scratch), *operand = sole_tenant(call, *use.converted);
+        const size_t now = start + use.temporaries.first;
+        if (!operand || scratch->first != now || operand->last != now) return;
+        const int64_t larger = std::max(scratch->most_bytes, operand->most_bytes);
+        if (std::min(scratch->most_bytes, operand->most_bytes) < larger - larger / 8) return;
+        scratch->bytes = ranges_.simplify(max(scratch->bytes, operand->bytes));
+        scratch->most_bytes = larger;
+        succeed(*operand, *scratch);
     }
 
     void keep_headroom(const KernelUse& use, size_t start) {

@@ -107,6 +107,15 @@ TEST(WinogradPass, DisregardsTheLeastOfAWideRangeOfSizes) {
     EXPECT_TRUE(chosen_for(convolution("1, 4 * n * n, 4 * n * n, 48", "16, 3, 3, 48", same)));
 }
 
+TEST(WinogradPass, KeepsTemporariesSmallerThanTheImages) {
+    const std::string large_weights = R"( %5 = WEIGHT(key = "large", shape = [4096, 4096]) %6 = CIRCLEOUTPUT(%5))";
+    const std::optional<Winograd> plan =
+        chosen_for(convolution("1, 56, 56, 128", "128, 3, 3, 128", "strides = [2, 2], " + same) + large_weights);
+    const int64_t temporaries =
+        plan ? plan->points() * plan->block_tiles * (plan->depth(128) + plan->block_filters) : 0;
+    EXPECT_LT(temporaries, 56 * 56 * 128);
+}
+
 TEST(WinogradPass, ObeysThePolicy) {
     for (const std::string policy : {"policy(exact)", "policy(no_winograd)"})
         EXPECT_FALSE(chosen_for(convolution("1, 40, 40, 64", "64, 3, 3, 64", same, policy))) << policy;

@@ -219,6 +219,54 @@ TEST(MemoryPlan, AResultOverwritesOnlyWhatHasBeenReadForTheLastTime) {
     EXPECT_FALSE(overwrites("for t in 0..2 { map i in 0..8 { y[i] = 2.0 * x[i] } }"));
 }
 
+TEST(MemoryPlan, ScratchReplacesOnlyWhatIsConvertedSlabBySlab) {
+    const auto converts = [](const std::string& stage, const std::string& last) {
+        const std::string text = fmt::format(
+            "kernel k(x: f32[4, 8], output y: f32[4, 8]) {{ allocate u: f32[4, 8] allocate t: f32[4, 8] {} "
+            "map i in 0..4 {{ map j in 0..8 {{ y[i, j] = {} }} }} }}",
+            stage, last);
+        return use_of(parse_kernel(text)).converted.has_value();
+    };
+    const auto through_copy = [](const std::string& read, const std::string& written, const std::string& loop = "map") {
+        return fmt::format(
+            "{} r in 0..4 {{ allocate c: f32[8] private  map a in 0..8 {{ c[a] = {} }} "
+            "map b in 0..8 {{ {} = c[7 - b] }} }}",
+            loop, read, written);
+    };
+    EXPECT_TRUE(converts(through_copy("x[r, a]", "u[r, b]"), "u[i, j]"));
+    EXPECT_FALSE(converts(through_copy("x[r, a]", "u[r, b]"), "u[i, j] + x[i, j]"));
+    EXPECT_FALSE(converts(through_copy("x[3 - r, a]", "u[r, b]"), "u[i, j]"));
+    EXPECT_FALSE(converts(through_copy("x[r, a] + x[0, a]", "u[r, b]"), "u[i, j]"));
+    EXPECT_FALSE(converts(through_copy("x[r, a]", "u[3 - r, b]"), "u[i, j]"));
+    EXPECT_FALSE(converts(through_copy("x[r, a]", "u[r, b]", "for"), "u[i, j]"));
+    EXPECT_FALSE(converts("map r in 0..4 { map b in 0..8 { u[r, b] = x[r, 7 - b] } }", "u[i, j]"));
+    // The second temporary does not start where the scratch does.
+    EXPECT_FALSE(converts(through_copy("x[r, a]", "t[r, b]") + " u[0, 0] = 1.0", "t[i, j] + u[0, 0]"));
+}
+
+// The copy lives with `a` and then with `c`, and `b` only with `a`. Largest first, the copy ends up above `a` and `b`.
+TEST(MemoryPlan, ASmallerBufferGoesBelowWhereLargestFirstFails) {
+    Program program = parse_program(R"(program
+        kernel start(output a: u8[108800]) { a[0] = a[1] }
+        kernel widen(a: u8[108800], output b: u8[123968]) { allocate t: u8[12160]  t[0] = a[0]  b[0] = t[0] + a[1] }
+        kernel reduce_b(b: u8[123968], output y: u8[2]) {
+            map i in 0..2 parallel { allocate t: u8[12544]  t[0] = b[i]  y[i] = t[0] }
+        }
+        kernel through_copy(a: u8[108800], output c: u8[127808]) {
+            allocate copy: u8[96192]
+            copy[0] = a[0]
+            map i in 0..2 parallel { allocate t: u8[21056]  t[0] = copy[i]  c[i] = t[0] }
+        }
+        function main {
+            output y: u8[2] at 0 of "y"
+            workspace a: u8[108800]  workspace b: u8[123968]  workspace c: u8[127808]
+            call start(a)  call widen(a, b)  call reduce_b(b, y)  call through_copy(a, c)
+        })");
+    plan_memory(program);
+    expect_no_overlap(program, {});
+    EXPECT_LE(workspace(program, {}) + 21056, 108800 + 123968 + 21056);
+}
+
 TEST(MemoryPlan, AnOutputIsComputedInPlaceAndRepeatedFromThere) {
     const Program program =
         planned("%1 = CIRCLEINPUT(shape = [n]) %2 = EXP(%1) %3 = CIRCLEOUTPUT(%2) %4 = CIRCLEOUTPUT(%2)");

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from command import build, random, run
+from command import build, random, run, workspace_over_live
 
 
 def layer(onnx_case, rows, weights):
@@ -73,6 +73,21 @@ def test_weights_that_ignore_or_scale_down_an_input_keep_plain_products(onnx_cas
     layers = " ".join(f"y{key} = Gemm<transB = {int(transposed)}>(x, {key})" for key in weights)
     model = onnx_case(f"g (float[32, 144] x) => (y{', y'.join(weights)}) {{ {layers} }}", **weights).path
     assert steps_of(build(model, "--target", "x86_64-linux-gnu", "--cpu", "znver5")).count("UsePairedProducts") == 1
+
+
+@pytest.mark.parametrize("is_bounded", [False, True])
+def test_scaled_rows_replace_the_given_ones(onnx_case, is_bounded):
+    up, down = random(144, 3072) / 12, random(3072, 144, seed=1) / 40
+    text = f"""g (float[{"n" if is_bounded else 190}, 144] x) => (y) {{
+        t = Softmax(x) a = MatMul(t, up) b = Relu(a) c = MatMul(b, down) y = Add(c, t) }}"""
+    flags = ["--dim", "n=..190"] if is_bounded else []
+    artifact = build_paired(onnx_case(text, up=up, down=down).path, *flags)
+    assert workspace_over_live(artifact) <= 1.1
+    for rows in [1, 7, 190] if is_bounded else [190]:
+        x = 4 * random(rows, 144)
+        t = np.exp(x.astype(np.float64))
+        t /= t.sum(axis=1, keepdims=True)
+        np.testing.assert_allclose(run(artifact, [x])[0], np.maximum(t @ up, 0) @ down + t, atol=1e-5)
 
 
 @pytest.mark.parametrize(("cpu", "policy"), [("znver4", ""), ("znver5", "winograd = false")])
