@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "passes/integer_values.hpp"
+#include "passes/linear_sum.hpp"
 #include "passes/moved_factor.hpp"
+#include "passes/quantization.hpp"
 #include "passes/rewrite.hpp"
 #include "passes/transformations.hpp"
 
@@ -74,6 +76,13 @@ void choose_integer_arithmetic(Recorder<Graph>& recorder, const IntegerUnits& un
     for_each_node([&](NodeId id) { recorder.try_apply(MultiplyCodes{id}); });
     for_each_node([&](NodeId id) { recorder.try_apply(ClampInRescale{id}); });
     for_each_node([&](NodeId id) { recorder.try_apply(ShortenRescale{id}); });
+    for_each_node([&](NodeId id) {
+        if (const std::optional<LinearizeSum> formula = find_linear_sum(graph, id)) recorder.try_apply(*formula);
+    });
+    // A file's own scales may put many values exactly on ties, which a division keeps there.
+    for_each_node([&](NodeId id) {
+        if (code_dtype(graph.node(id).annotations.policy)) recorder.try_apply(FoldCodeScale{id});
+    });
     // A scalar load widens any byte, and tensors of bytes take the least memory.
     if (!units.has_vectors) return for_each_node([&](NodeId id) { recorder.try_apply(NarrowFactors{id, "i8"}); });
     for_each_node([&](NodeId id) {
@@ -86,6 +95,7 @@ void choose_integer_arithmetic(Recorder<Graph>& recorder, const IntegerUnits& un
         if (units.byte_factors && is_worth_splitting(graph, graph.node(id))) recorder.try_apply(SplitZeroPoint{id});
     });
     for_each_node([&](NodeId id) { choose_factors(recorder, id, units); });
+    for_each_node([&](NodeId id) { recorder.try_apply(MoveCodesOnce{id}); });
     // Steps in 16 bits take twice the memory, which only products of pairs make up for.
     if (!units.byte_factors) for_each_node([&](NodeId id) { recorder.try_apply(CancelZeroPoint{id}); });
 }

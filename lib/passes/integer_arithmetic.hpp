@@ -121,6 +121,24 @@ struct PoolCodes {
     NodeId apply(Graph& graph) const;
 };
 
+struct FoldCodeScale {
+    static constexpr std::string_view name = "FoldCodeScale";
+    NodeId quantize = 0;
+
+    void declare(Arguments& arguments) { arguments.target(quantize); }
+    Refusal check(const Graph& graph) const;
+    void apply(Graph& graph) const;
+};
+
+struct MoveCodesOnce {
+    static constexpr std::string_view name = "MoveCodesOnce";
+    NodeId codes = 0;
+
+    void declare(Arguments& arguments) { arguments.target(codes); }
+    Refusal check(const Graph& graph) const;
+    NodeId apply(Graph& graph) const;
+};
+
 /// How a CPU multiplies small integers, and what is known of those of the model.
 struct IntegerUnits {
     /// What an instruction for four products of bytes takes beside i8 weights, if there is one.

@@ -40,6 +40,14 @@ std::optional<ValueRange> range_of_result(const Graph& graph, const Node& node, 
             return node.opcode == Opcode::Add ? ValueRange{a.least + b.least, a.most + b.most}
                                               : ValueRange{a.least - b.most, a.most - b.least};
         }
+        case Opcode::Maximum:
+        case Opcode::Minimum: {
+            // Recorded steps have chosen the types of constants without this.
+            if (node.is_constant()) return std::nullopt;
+            const ValueRange a = operand(0), b = operand(1);
+            return node.opcode == Opcode::Maximum ? ValueRange{std::max(a.least, b.least), std::max(a.most, b.most)}
+                                                  : ValueRange{std::min(a.least, b.least), std::min(a.most, b.most)};
+        }
         case Opcode::Neg: {
             const ValueRange a = operand(0);
             return ValueRange{-a.most, -a.least};

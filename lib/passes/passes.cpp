@@ -12,6 +12,7 @@
 #include "passes/grouping.hpp"
 #include "passes/integer_arithmetic.hpp"
 #include "passes/layout.hpp"
+#include "passes/linear_sum.hpp"
 #include "passes/paired_products.hpp"
 #include "passes/precision.hpp"
 #include "passes/quantization.hpp"
@@ -142,15 +143,17 @@ std::span<const GraphPass> graph_passes() {
 }
 
 const Registry<Graph>& graph_transformations() {
-    static const auto registry = Registry<Graph>::of<
-        ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes, MergeReshapes,
-        TransposeToReshape, SinkTranspose, FoldScale, FoldShift, SliceBatch, GroupWithReader, RecognizeAttention,
-        RecognizeNorm, RecognizeGelu, SinkReshape, HoistSlice, UsePairedProducts, UseBlockedAttention,
-        FuseRearrangement, GroupWithReaders, KeepOnHost, UseOnlineAttention, NarrowResult, NarrowProducts,
-        NarrowWeights, UseIntegerProducts, SplitToSlices, FuseDecoding, UseStreamedAttention, KeepBesideState,
-        QuantizeOperand, QuantizeProducts, QuantizeTable, UseWinograd, MultiplyCodes, NarrowFactors, SumInFloats,
-        ClampInRescale, UseView, UseSeparableResize, TrimFilter, CancelZeroPoint, RequireZeros, StoreUnsigned,
-        SplitZeroPoint, DeferZeroPoint, DepthwiseToDense, PoolCodes, ShortenRescale, ChainWithReader>();
+    static const auto registry =
+        Registry<Graph>::of<ConstantFolding, CommonSubexpression, DeadCode, RemoveIdentity, MergeTransposes,
+                            MergeReshapes, TransposeToReshape, SinkTranspose, FoldScale, FoldShift, SliceBatch,
+                            GroupWithReader, RecognizeAttention, RecognizeNorm, RecognizeGelu, SinkReshape, HoistSlice,
+                            UsePairedProducts, UseBlockedAttention, FuseRearrangement, GroupWithReaders, KeepOnHost,
+                            UseOnlineAttention, NarrowResult, NarrowProducts, NarrowWeights, UseIntegerProducts,
+                            SplitToSlices, FuseDecoding, UseStreamedAttention, KeepBesideState, QuantizeOperand,
+                            QuantizeProducts, QuantizeTable, UseWinograd, MultiplyCodes, NarrowFactors, SumInFloats,
+                            ClampInRescale, UseView, UseSeparableResize, TrimFilter, CancelZeroPoint, RequireZeros,
+                            StoreUnsigned, SplitZeroPoint, DeferZeroPoint, DepthwiseToDense, PoolCodes, ShortenRescale,
+                            QuantizeBeforePool, FoldCodeScale, MoveCodesOnce, LinearizeSum, ChainWithReader>();
     return registry;
 }
 

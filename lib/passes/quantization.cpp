@@ -21,7 +21,7 @@ bool has_format(const Graph& graph, Value factor) {
 
 bool quantizes(const Step& step) {
     return step.type == QuantizeOperand::name || step.type == QuantizeProducts::name ||
-           step.type == QuantizeTable::name;
+           step.type == QuantizeTable::name || step.type == QuantizeBeforePool::name;
 }
 
 std::optional<DType> code_dtype(const NodePolicy& policy) {

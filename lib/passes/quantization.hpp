@@ -53,7 +53,16 @@ struct QuantizeTable {
     NodeId apply(Graph& graph) const;
 };
 
-/// Whether it is one of those three.
+struct QuantizeBeforePool {
+    static constexpr std::string_view name = "QuantizeBeforePool";
+    NodeId quantize = 0;
+
+    void declare(Arguments& arguments) { arguments.target(quantize); }
+    Refusal check(const Graph& graph) const;
+    NodeId apply(Graph& graph) const;
+};
+
+/// Whether it is one of those four.
 bool quantizes(const Step& step);
 
 /// The policy's dtype, if it is i8, u8 or i16.

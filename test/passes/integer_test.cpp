@@ -183,7 +183,7 @@ TEST(StoredCodes, ChangeTypeOnlyIfAllReadersWidenThem) {
     const Request clamp{"ClampInRescale", {13}}, cancel{"CancelZeroPoint", {20}}, move{"StoreUnsigned", {20}};
     EXPECT_THAT(after(codes, {clamp, move}), HasSubstr("integers = [-133]"));
     EXPECT_THAT(after(codes, {clamp, cancel}), HasSubstr("i16[1, 3, 2, 3]"));
-    expect_refusal(codes, cancel, "may not fit");
+    expect_refusal(stem.text("u8", "i8") + "%20 = CAST(%10, dtype = \"i8\")" + centring_reader, cancel, "may not fit");
     expect_refusal(codes + "%25 = CIRCLEOUTPUT(%20)", move, "not all readers");
     expect_refusal(codes, {"StoreUnsigned", {2}}, "does not make i8 of i32");
 }

@@ -292,9 +292,9 @@ TEST(RandomGraphs, StepsAreSafeInAnyOrder) {
         return type != "UseView" &&
                std::ranges::any_of(starts, [&](const char* start) { return type.starts_with(start); });
     });
-    for (const char* of_codes :
-         {"CancelZeroPoint", "ClampInRescale", "DeferZeroPoint", "DepthwiseToDense", "MultiplyCodes", "PoolCodes",
-          "RequireZeros", "ShortenRescale", "SplitZeroPoint", "StoreUnsigned", "SumInFloats"})
+    for (const char* of_codes : {"CancelZeroPoint", "ClampInRescale", "DeferZeroPoint", "DepthwiseToDense",
+                                 "FoldCodeScale", "LinearizeSum", "MoveCodesOnce", "MultiplyCodes", "PoolCodes",
+                                 "RequireZeros", "ShortenRescale", "SplitZeroPoint", "StoreUnsigned", "SumInFloats"})
         std::erase(types, of_codes);
     const std::set<std::string> binary{"CommonSubexpression", "SinkTranspose", "FoldScale", "FoldShift"};
     std::set<std::string> applied;

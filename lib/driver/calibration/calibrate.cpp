@@ -115,6 +115,8 @@ private:
             const auto [scales, zero_point] = statistics.coding();
             recorder.apply(QuantizeOperand{factor.product, factor.operand, as_text(scales), zero_point});
         }
+        // Only now can it show that several products, and nothing else, read a pool.
+        for (const NodeId id : recorder.ir().nodes()) recorder.try_apply(QuantizeBeforePool{id});
         for (const auto& [id, step] : products) recorder.apply(step);
     }
 

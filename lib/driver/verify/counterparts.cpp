@@ -20,7 +20,10 @@ Counterparts counterparts(const Graph& before, const Graph& after, RegionId regi
     for (const NodeId id : before.nodes(region)) {
         const Node &old = before.node(id), *kept = after.find(id);
         if (!kept) continue;
-        for (size_t i = 0; i < std::min(old.operands.size(), kept->operands.size()); ++i)
+        // The exception is a QUANTIZE whose scale has moved into its input.
+        const bool is_rescaled =
+            old.opcode == Opcode::Quantize && kept->opcode == Opcode::Quantize && old.operands[1] != kept->operands[1];
+        for (size_t i = is_rescaled ? 2 : 0; i < std::min(old.operands.size(), kept->operands.size()); ++i)
             if (!after.find(old.operands[i].node)) successors[old.operands[i]] = kept->operands[i];
         if (old.opcode == Opcode::Input || (old.is_constant() && kept->is_constant())) continue;
         for (Value value{id}; value.result < std::min(old.results.size(), kept->results.size()); ++value.result)

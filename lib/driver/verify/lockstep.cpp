@@ -6,6 +6,8 @@
 #include "driver/verify/counterparts.hpp"
 #include "driver/verify/outcome.hpp"
 #include "graph/lower.hpp"
+#include "passes/integer_values.hpp"
+#include "passes/weight_codes.hpp"
 
 namespace Mln {
 namespace {
@@ -27,7 +29,33 @@ struct Handover {
     Value in_baseline, in_build;
     /// It is a rounding of floats that the build never stores. Else it is compared like an output.
     bool is_rounded = false;
+    /// What the build adds to codes that it stores in another type.
+    int64_t offset = 0;
 };
+
+/// For a QUANTIZE whose codes the build stores only after it has moved them, without loss, into another type.
+std::optional<Handover> moved_codes(const Graph& baseline, const Graph& build, NodeId id) {
+    const auto is_fused = [](const Node& node) { return node.annotations.placement == Placement::Fused; };
+    const Node* node = build.find(id);
+    if (!node || node->opcode != Opcode::Quantize || !is_fused(*node) || bits_of(node->results[0].dtype) != 8 ||
+        !can_be_fed(baseline, {id}) || baseline.type({id}) != node->results[0])
+        return std::nullopt;
+    int64_t offset = 0;
+    while (is_fused(*node)) {
+        const std::optional<NodeId> reader = only_reader(build, node->id);
+        if (!reader) return std::nullopt;
+        const ValueRange range = range_of(build, {node->id});
+        const Offset sum = as_offset(build, {*reader});
+        const Node& next = build.node(*reader);
+        const DType dtype = next.results[0].dtype;
+        if ((next.opcode != Opcode::Cast && sum.rest.node != node->id) || is_float(dtype) || dtype == DType::Bool ||
+            bits_of(dtype) > 16 || !ValueRange{range.least + sum.offset, range.most + sum.offset}.fits(dtype))
+            return std::nullopt;
+        offset += sum.offset;
+        node = &next;
+    }
+    return Handover{{id}, {node->id}, true, offset};
+}
 
 /// Each rounding's own result if the build stores that, and else the nearest stored values before it. In the baseline's
 /// order.
@@ -46,6 +74,10 @@ std::vector<Handover> find_handovers(const Graph& baseline, const Graph& build, 
     for (const NodeId id : order) {
         const Node& node = baseline.node(id);
         if (!varying.contains(id) || baseline.readers(id).empty()) continue;
+        if (const std::optional<Handover> moved = moved_codes(baseline, build, id)) {
+            handovers.push_back(*moved);
+            continue;
+        }
         const bool is_rounded = rounds(baseline, node) && node.results.size() == 1 && stored.contains({id});
         bool looks_further = rounds(baseline, node) && !is_rounded;
         for (Value value{id}; value.result < node.results.size(); ++value.result) {
@@ -84,12 +116,23 @@ Value nearest_right_result(ProbedGraph& probed, const Node& rounding, Value take
     return probed.add(Opcode::SelectV2, {probed.add(Opcode::Equal, {taken, {rounding.id}}), taken, within});
 }
 
-/// Exposes what the reference expects in the place of the build's value.
-void hand_over(ProbedGraph& probed, const Handover& handover, const Tolerance& tolerance) {
-    const Value own = handover.in_baseline, taken = probed.add_input(own, probed.graph().type(own));
+/// Just `value` if it has that type.
+Value moved_into(ProbedGraph& probed, Value value, DType dtype, int64_t offset) {
+    if (probed.graph().type(value).dtype == dtype && offset == 0) return value;
+    const Value wide = probed.add(Opcode::Cast, {value}, {{"dtype", "i32"}});
+    const Value sum =
+        probed.add(Opcode::Add, {wide, probed.add(Opcode::Const, {}, integer_literal(DType::Int32, offset))});
+    return probed.add(Opcode::Cast, {sum}, {{"dtype", std::string(name_of(dtype))}});
+}
+
+/// Exposes what the reference expects in the place of the build's value, which has the type `stored`.
+void hand_over(ProbedGraph& probed, const Handover& handover, const TensorType& stored, const Tolerance& tolerance) {
+    const Value own = handover.in_baseline, given = probed.add_input(own, stored);
     probed.intercept(own, [&] {
         const Node& node = probed.graph().producer(own);
-        probed.expose(handover.is_rounded ? nearest_right_result(probed, node, taken, tolerance) : own);
+        const Value taken = moved_into(probed, given, probed.graph().type(own).dtype, -handover.offset);
+        const Value expected = handover.is_rounded ? nearest_right_result(probed, node, taken, tolerance) : own;
+        probed.expose(moved_into(probed, expected, stored.dtype, handover.offset));
         return taken;
     });
 }
@@ -110,7 +153,7 @@ public:
         for (const Entrypoint& entrypoint : baseline.entrypoints()) {
             for (const Handover& handover :
                  handovers_[entrypoint.name] = find_handovers(baseline, build.graph, entrypoint.region)) {
-                hand_over(probed, handover, tolerance_);
+                hand_over(probed, handover, build.graph.type(handover.in_build), tolerance_);
                 exposed.push_back(handover.in_build);
             }
         }

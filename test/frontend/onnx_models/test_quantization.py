@@ -154,6 +154,34 @@ def test_codes_are_what_is_stored(network, tmp_path):
     assert "output result: i8[n, 9, 9, 8]" in stem
 
 
+def test_codes_of_the_other_sign_are_stored_once_and_verified(onnx_case, tmp_path):
+    """x86 multiplies unsigned bytes, and Arm signed ones. Two products share the pool."""
+    case = onnx_case(
+        """g (float[2, 4, 9, 9] x) => (y) {
+            a = Conv(x, first, bias)
+            b = Relu(a)
+            c = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(b)
+            d = Conv(c, second, bias)
+            e = Relu(d)
+            f = Conv(e, third)
+            shortcut = Conv(c, fourth)
+            y = Add(f, shortcut) }""",
+        first=random(8, 4, 3, 3),
+        bias=random(8),
+        second=random(8, 8, 1, 1),
+        third=random(8, 8, 1, 1, seed=1),
+        fourth=random(8, 8, 1, 1, seed=2),
+    )
+    np.save(tmp_path / "x.npy", random(2, 4, 9, 9))
+    flags = ["--dtype", "i8", "--calibration", tmp_path / "x.npy"]
+    artifact = build(case.path, *flags, "--target", "x86_64-linux-gnu", "--cpu", "znver4")
+    counts = {"QuantizeBeforePool": 1, "FoldCodeScale": 3, "MoveCodesOnce": 3}
+    assert {kind: len(steps_of(artifact, kind)) for kind in counts} == counts
+    verdict = json.loads(mlnc("verify", case.path, *flags, "--no-modules", "--json").stdout)
+    assert verdict["passed"]
+    assert verdict["in_lockstep"]
+
+
 def test_replay_needs_no_samples_and_jobs_change_nothing(network, tmp_path):
     artifact = build(network.path, *calibrated(network), "--jobs", "1")
     first = artifact.read_bytes()
