@@ -148,12 +148,14 @@ std::optional<Contraction> match_contraction(const Schedule& s, ElementId stage)
 Loops schedule_contraction(Schedule& s, const Contraction& c, const CpuTraits& cpu, std::optional<ElementId> reuse) {
     const int64_t lanes = std::max<int64_t>(cpu.lanes(c.dtype), 2);
     s.reorder(chain({c.batch, c.rows}));
+    const int64_t tall_rows = tall_tile_rows(s, c, cpu);
     const ElementId row = s.collapse(c.rows);
     if (reuse) copy_right(s, c, chain({{*reuse, row, c.column}}).front(), lanes);
 
     // A stage on its own can cut a deep reduction into parts, so its tile need not allow for the depth.
-    const TileShape shape =
-        best_tile({s.most(row), s.most(c.column)}, reuse ? depth_of(s, c) : 1, lanes, room_for_tile(c, cpu));
+    const TileShape shape = tall_rows > 0 ? TileShape{tall_rows, lanes}
+                                          : best_tile({s.most(row), s.most(c.column)}, reuse ? depth_of(s, c) : 1,
+                                                      lanes, room_for_tile(c, cpu));
     Grid grid{s.tile(row, shape.rows), s.tile(c.column, shape.columns)};
     const int64_t parts = reuse || grid.rows == no_loop || c.members != no_loop ? 1 : depth_parts(s, c, shape, cpu);
     const ElementId group = reuse ? no_loop : group_panels(s, c, shape, parts, grid, cpu);

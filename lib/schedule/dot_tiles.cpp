@@ -104,6 +104,15 @@ Contraction prepare_narrow_factors(Schedule& s, Contraction c, const CpuTraits& 
     return c;
 }
 
+// With one vector of columns, 8 sums only just cover the latency, and each load of the left factor serves few taps.
+int64_t tall_tile_rows(const Schedule& s, const Contraction& c, const CpuTraits& cpu) {
+    constexpr int64_t rows = 16;
+    const bool is_narrow = c.members != no_loop && cpu.has_byte_dot && !is_float(c.dtype) && !cpu.multiplies_by_lane &&
+                           cpu.vector_registers >= 2 * rows && s.most(c.column) <= cpu.lanes(c.dtype);
+    // Rows at fixed distances need no address registers.
+    return is_narrow && !c.rows.empty() && s.extent(c.rows.back()) % rows == 0 ? rows : 0;
+}
+
 // pmaddwd does not add, so its products need a register.
 CpuTraits room_for_tile(const Contraction& c, CpuTraits cpu) {
     if (c.members != no_loop && !is_float(c.dtype) && !cpu.has_byte_dot) --cpu.vector_registers;

@@ -12,4 +12,7 @@ Contraction prepare_narrow_factors(Schedule& s, Contraction c, const CpuTraits& 
 /// What is left of the CPU for a tile's sums and factors.
 CpuTraits room_for_tile(const Contraction& c, CpuTraits cpu);
 
+/// The rows of a tile of dot products that is one vector wide, where it gains by more than the usual ones. Else 0.
+int64_t tall_tile_rows(const Schedule& s, const Contraction& c, const CpuTraits& cpu);
+
 }  // namespace Mln

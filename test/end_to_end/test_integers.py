@@ -1,5 +1,6 @@
 """Quantised layers on each kind of CPU's instructions. Their codes must be those of TFLite's reference kernels."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -84,6 +85,23 @@ def test_x86(network, cpu, needs, instruction):
     out = build(network, cpu)
     assert re.search(instruction, (out / "net.s").read_text())
     np.testing.assert_array_equal(run(out / "net.mln", [network[1]])[0], network[2])
+
+
+def test_a_narrow_residual_block_takes_tall_tiles_and_one_rounding(tmp_path):
+    if "avx512_vnni" not in Path("/proc/cpuinfo").read_text().split():
+        pytest.skip("this CPU lacks avx512_vnni")
+    model = Model(tmp_path)
+    graph, signed = model.main, coded("int8", 4, 11)
+    image = graph.values(signed, (1, 7, 32, 12))
+    x = graph.input(signed, data=image, name="x")
+    branch = layer(graph, "CONV_2D", x, (12, 3, 3, 12), coded("int8", 3.13, -20), **sliding())
+    graph.returns(graph.add("ADD", [x, branch], options("Add"), to=coded("int8", 4.71, 3)))
+    (expected,) = model.expected([image])
+    mlnc("build", model.save(), "-o", tmp_path, "--name", "net", "--cpu", "cascadelake")
+    record = json.loads((tmp_path / "net.record.json").read_text())
+    assert "LinearizeSum" in [step["transformation_type"] for step in record["graph"]["steps"]]
+    assert {"tile_size": 16} in [step.get("parameters") for step in record["kernels"][0]["steps"]]
+    np.testing.assert_array_equal(run(tmp_path / "net.mln", [image])[0], expected)
 
 
 @pytest.mark.skipif(not (shutil.which("clang-22") and shutil.which("qemu-aarch64")), reason="needs clang-22 and qemu")
