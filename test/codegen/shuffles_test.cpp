@@ -72,10 +72,17 @@ TEST(SingleRows, ReadAWideMatrixInPanels) {
 }
 
 TEST(SingleRows, RunVectorsAlongTheSumsOfAFewColumns) {
-    expect_scheduled("x: f32[331], constant w: f32[3, 331], output y: f32[3]", sums_of(3, 331, "x[k] * w[j, k]"),
-                     reordering_tolerance, [](const Kernel& kernel, int64_t lanes) {
-                         return !kernel.arguments[1].packing && widest_vector(kernel) > lanes;
-                     });
+    const auto runs_along_sums = [](const Kernel& kernel, int64_t lanes) {
+        bool found = false;
+        walk(kernel.body, [&](const Statement& statement) {
+            const auto* loop = statement.as<Loop>();
+            found |= loop && loop->variable == "k" && loop->binding == Binding::Vector && loop->lanes >= lanes;
+        });
+        return found && !kernel.arguments[1].packing;
+    };
+    for (const int columns : {1, 3})
+        expect_scheduled(fmt::format("x: f32[331], constant w: f32[{0}, 331], output y: f32[{0}]", columns),
+                         sums_of(columns, 331, "x[k] * w[j, k]"), reordering_tolerance, runs_along_sums);
 }
 
 TEST(Shuffles, RepeatShortRows) {

@@ -20,6 +20,7 @@ Graph residual_layer(int64_t depth) {
 int64_t count_steps(const std::string& type, int64_t depth, int64_t cache_bytes) {
     const Graph graph = residual_layer(depth);
     PipelineOptions options = optimised();
+    options.disabled = {"paired-products"};
     options.target.traits.l2_bytes = cache_bytes;
     const Compilation compilation = compile_graph(graph, options);
     Runtime::Session session(build_model(compilation, options), {.threads = 3});
