@@ -37,7 +37,7 @@ def report_of(name, folder, *flags):
 def test_the_example_is_fused_and_still_reads_digits(tmp_path):
     plain, coded = report_of("digits", tmp_path), report_of("two_bits", tmp_path)
     assert coded["formats"] == [{"subject": "weights", "path": "model.fc1.weight", "format": "q2", "bytes": 10240}]
-    assert coded["weight_bytes"] < plain["weight_bytes"] / 4
+    assert plain["weight_bytes"] - coded["weight_bytes"] == 64 * 512 * 4 - 10240
     assert len(coded["entrypoints"][0]["calls"]) == len(plain["entrypoints"][0]["calls"])
     digits = dataset.held_out()
     (logits,) = run(tmp_path / "two_bits.mln", [digits.images[:256]])
