@@ -110,7 +110,8 @@ HotSizes hot_sizes(const Plan& plan, const Graph& graph) {
         const std::optional<std::string> name = name_in_graph(dimension.name, plan, graph);
         if (hot.empty() || !name) continue;
         sizes[*name] = hot;
-        if ((versions *= hot.size()) > most_versions)
+        versions *= hot.size();
+        if (versions > most_versions)
             throw Error(Diagnostic{fmt::format("the hot sizes have more than {} combinations", most_versions),
                                    location,
                                    {"each is compiled by itself, so list only the sizes that calls have most often"}});

@@ -1,6 +1,7 @@
 #include "graph/homes.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "graph/state.hpp"
 
@@ -34,7 +35,7 @@ bool is_output(const Graph& graph, Value value) {
 Homes::Homes(const Graph& graph) : graph_(graph) {
     if (device_of_state(graph) != Device::Local) return;
     const std::vector<NodeId> order = graph.nodes();
-    for (auto id = order.rbegin(); id != order.rend(); ++id) take_in_operands(graph.node(*id));
+    for (const NodeId id : std::views::reverse(order)) take_in_operands(graph.node(id));
     for (const NodeId id : order) follow_operand(graph.node(id));
 }
 

@@ -65,8 +65,10 @@ bool has_negative_offset(const Graph& graph, const Node& node) {
 
 Index run_of(const Shape& shape, const Layout& layout) {
     Index run = 1;
-    for (size_t axis = shape.size(); axis-- > 0 && (shape[axis] == 1 || layout.strides[axis] == run);)
+    for (size_t axis = shape.size(); axis-- > 0;) {
+        if (shape[axis] != 1 && layout.strides[axis] != run) break;
         run = run * shape[axis];
+    }
     return run;
 }
 

@@ -1,6 +1,7 @@
 #include "passes/views.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "graph/state.hpp"
 #include "graph/views.hpp"
@@ -64,8 +65,8 @@ void choose_views(Recorder<Graph>& recorder) {
     const Graph& graph = recorder.ir();
     if (device_of_state(graph) != Device::Local) return;
     const std::vector<NodeId> order = graph.nodes();
-    for (auto id = order.rbegin(); id != order.rend(); ++id)
-        if (!recorder.check(UseView{*id}) && pays(graph, graph.node(*id))) recorder.apply(UseView{*id});
+    for (const NodeId id : std::views::reverse(order))
+        if (!recorder.check(UseView{id}) && pays(graph, graph.node(id))) recorder.apply(UseView{id});
 }
 
 }  // namespace Mln

@@ -95,7 +95,9 @@ ElementId put_rows_first(Schedule& s, const Loops& maps) {
 void parallelize(Schedule& s, Loops maps, double least_work) {
     if (maps.empty()) return;
     const double cycles = cycles_at_most(s, maps.front());
-    if (cycles < least_work || (maps = joinable(s, maps.front())).empty()) return;
+    if (cycles < least_work) return;
+    maps = joinable(s, maps.front());
+    if (maps.empty()) return;
     int64_t least = 1;
     double row_cycles = cycles;
     for (const ElementId loop : joinable(s, put_rows_first(s, maps))) {

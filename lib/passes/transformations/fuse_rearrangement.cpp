@@ -4,6 +4,7 @@
 //   ATTENTION(TRANSPOSE(RESHAPE(SLICE(x))), ...)
 //     =>   ATTENTION(TRANSPOSE(RESHAPE(SLICE(x) fused, axiswise = 1) fused) fused, ...)
 #include <algorithm>
+#include <ranges>
 
 #include "graph/axis_groups.hpp"
 #include "graph/decoding.hpp"
@@ -60,8 +61,8 @@ void FuseRearrangement::apply(Graph& graph) const {
     const Node& node = graph.node(reader);
     const std::vector<NodeId> chain = rearrangement(graph, node, node.operands[operand]);
     Value value = graph.node(chain.back()).operands[0];
-    for (auto id = chain.rbegin(); id != chain.rend(); ++id) {
-        Node copy = graph.node(*id);
+    for (const NodeId id : std::views::reverse(chain)) {
+        Node copy = graph.node(id);
         copy.id = 0;
         copy.operands = {value};
         copy.annotations = {node.annotations.policy, Placement::Fused};
