@@ -29,6 +29,9 @@ std::optional<Term> scaled_natively(const Term& value, const Term& n) {
     Builder& builder = value.builder();
     const auto* type = llvm::dyn_cast<llvm::FixedVectorType>(value.type());
     if (!type || type->getNumElements() % lanes != 0 || !has_feature(builder, "avx512f")) return std::nullopt;
+    // LLVM cannot split the instruction for a function that keeps to narrower registers.
+    const llvm::Function* function = builder.GetInsertBlock()->getParent();
+    if (function->getFnAttributeAsParsedInteger("min-legal-vector-width") < uint64_t{32} * lanes) return std::nullopt;
     std::vector<llvm::Value*> parts;
     for (unsigned first = 0; first < type->getNumElements(); first += lanes) {
         const auto part = [&](const Term& whole) {
