@@ -7,8 +7,10 @@
 #include "graph/text.hpp"
 #include "loop/text.hpp"
 #include "loop/transformations.hpp"
+#include "loop/transformations/common.hpp"
 #include "ops/operators.hpp"
 #include "passes/passes.hpp"
+#include "schedule/open_sizes.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
@@ -23,24 +25,35 @@ void take_steps(Recorder<IR>& recorder, const Registry<IR>& registry, const OptO
                                   options.steps->string());
 }
 
+[[noreturn]] void fail_to_schedule(const Kernel& kernel, std::string_view reason) {
+    throw Error(Diagnostic{fmt::format("kernel {} cannot be scheduled: {}", kernel.name, reason),
+                           {},
+                           {"the strategy takes kernels as lowering leaves them, before any step"}});
+}
+
 Kernel scheduled(Kernel kernel, const OptOptions& options) {
     Recorder<Kernel> recorder(std::move(kernel));
     if (!options.schedule) return recorder.ir();
     try {
-        if (recorder.ir().device == Device::Cuda)
+        if (recorder.ir().device == Device::Cuda) {
             schedule_for_gpu(recorder, options.cuda ? find_gpu(*options.cuda) : GpuTraits{});
-        else
-            schedule_for_cpu(recorder, target_from_flags(options.triple, options.cpus).traits);
+        } else {
+            const CpuTraits cpu = target_from_flags(options.triple, options.cpus).traits;
+            schedule_for_cpu(recorder, cpu);
+            if (!cpu.is_small) add_remainder_cases(recorder);
+        }
     } catch (const UnexpectedRefusal& refusal) {
-        throw Error(Diagnostic{fmt::format("kernel {} cannot be scheduled: {}", recorder.ir().name, refusal.what()),
-                               {},
-                               {"the strategy takes kernels as lowering leaves them, before any step"}});
+        fail_to_schedule(recorder.ir(), refusal.what());
     }
     return recorder.ir();
 }
 
 std::string opt_program(Program program, const OptOptions& options) {
-    for (Kernel& kernel : program.kernels) kernel = scheduled(std::move(kernel), options);
+    for (Kernel& kernel : program.kernels) {
+        if (options.schedule && has_binding(kernel.body, Binding::Vector))
+            fail_to_schedule(kernel, "it already has vector loops");
+        kernel = scheduled(std::move(kernel), options);
+    }
     return text_of(program);
 }
 
