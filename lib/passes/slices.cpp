@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "passes/rewrite.hpp"
@@ -21,16 +22,16 @@ std::set<NodeId> find_narrowable(const Graph& graph) {
     std::map<NodeId, std::vector<Part>> requests;
     std::set<NodeId> narrowable;
     const std::vector<NodeId> order = graph.nodes();
-    for (auto id = order.rbegin(); id != order.rend(); ++id) {
-        const Node& node = graph.node(*id);
+    for (const NodeId id : std::views::reverse(order)) {
+        const Node& node = graph.node(id);
         if (node.is_constant()) continue;
         if (node.opcode == Opcode::Slice && drops_most(graph, node))
             requests[node.operands[0].node].push_back(part_of(node));
-        const std::vector<Part>& wanted = requests[*id];
-        if (wanted.empty() || std::ranges::count(wanted, wanted[0]) != std::ssize(graph.readers(*id))) continue;
+        const std::vector<Part>& wanted = requests[id];
+        if (wanted.empty() || std::ranges::count(wanted, wanted[0]) != std::ssize(graph.readers(id))) continue;
         const std::optional<std::vector<Part>> parts = operand_parts(graph, node, wanted[0]);
         if (!parts) continue;
-        narrowable.insert(*id);
+        narrowable.insert(id);
         for (size_t i = 0; i < parts->size(); ++i) requests[node.operands[i].node].push_back((*parts)[i]);
     }
     return narrowable;
