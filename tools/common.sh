@@ -43,7 +43,7 @@ unpack_package() {
 install_build_packages() {
     install_packages cmake ninja-build ccache clang-22 lld-22 g++ llvm-22-dev liblld-22-dev zlib1g-dev libzstd-dev \
         libcli11-dev libfmt-dev libgmp-dev libisl-dev libspdlog-dev libtomlplusplus-dev \
-        libxxhash-dev nlohmann-json3-dev libflatbuffers-dev libonnx-dev libprotobuf-dev
+        libxxhash-dev nlohmann-json3-dev libflatbuffers-dev libonnx-dev libprotobuf-dev python3-dev libdlpack-dev
 }
 
 install_test_packages() {
