@@ -46,9 +46,16 @@ install_build_packages() {
         libxxhash-dev nlohmann-json3-dev libflatbuffers-dev libonnx-dev libprotobuf-dev python3-dev libdlpack-dev
 }
 
+# What mlnc runs to build orchestration, and what the native providers under manifests/ link to.
+install_application_packages() {
+    install_packages wabt wasi-libc libc++-22-dev-wasm32 libclang-rt-22-dev-wasm32 \
+        libjpeg-dev libpng-dev libpcre2-dev libutf8proc-dev
+}
+
 install_test_packages() {
+    install_application_packages
     install_packages git clang-tidy-22 libgtest-dev libgmock-dev libvalijson-dev qemu-user qemu-system-arm \
-        libc6-dev-arm64-cross libgcc-12-dev-arm64-cross
+        libc6-dev-arm64-cross libgcc-12-dev-arm64-cross libclang-rt-22-dev
 }
 
 # make_python_environment NAME FILE makes the virtual environment $cache/NAME with tools/FILE, unless it is up to date.
