@@ -7,7 +7,7 @@ foreach(header abi driver)
 endforeach()
 
 mln_library(artifact
-    SOURCES artifact.cpp c_header.cpp metadata.cpp metadata_json.cpp tar.cpp
+    SOURCES artifact.cpp c_header.cpp members.cpp metadata.cpp metadata_json.cpp tar.cpp
     PUBLIC mln_support
     PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(mln_artifact PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

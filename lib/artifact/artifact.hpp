@@ -1,6 +1,7 @@
-// NAME.mln: a tar archive of a model's metadata, code and weights.
+// NAME.mln: a tar archive of a model's metadata, code and weights, and of the application around it.
 #pragma once
 
+#include "artifact/application.hpp"
 #include "artifact/metadata.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
@@ -10,8 +11,9 @@ namespace Mln {
 /// Writes an artifact whose weights come piece by piece. The same arguments give the same bytes.
 class ArtifactWriter {
 public:
-    /// `code` is a shared object without weights.
-    ArtifactWriter(const Path& path, Metadata metadata, std::string_view code);
+    /// `code` is a shared object without weights, or empty if there is no graph. The application's bytes must last
+    /// until `close`.
+    ArtifactWriter(const Path& path, Metadata metadata, std::string_view code, Application application = {});
 
     void write_weights(std::string_view piece);
     /// After all of metadata.weight_bytes. The file is whole only once this has returned.
@@ -26,20 +28,25 @@ private:
     std::string code_checksum_;
     size_t code_bytes_, weight_bytes_ = 0;
     Hasher weights_;
+    Application application_;
+    std::vector<std::string> application_checksums_;
 };
 
 /// A mapped artifact. Copies share the mapping.
 class Artifact {
 public:
-    /// Checks the metadata, the code and every length. Throws Error that says what kind of fault the file has.
+    /// Checks every length, and every member but the weights. Throws Fault that says what is wrong with the file.
     explicit Artifact(const Path& path);
 
     const Path& path() const { return path_; }
     const Metadata& metadata() const { return metadata_; }
+    /// Its bytes are in the mapping, and each part starts at a multiple of 512.
+    const Application& application() const { return application_; }
+    /// Empty if there is no graph.
     std::string_view code() const { return code_; }
     /// Starts on a page boundary.
     std::string_view weights() const { return weights_; }
-    /// Reads all the weights, and throws Error if their checksum differs.
+    /// Reads all the weights, and throws Fault if their checksum differs.
     void check_weights() const;
     /// Takes the pages of the volatile weights out of this process. They come back from the file when they are read, so
     /// other threads may be reading them.
@@ -51,6 +58,7 @@ private:
     Metadata metadata_;
     std::string_view code_, weights_;
     std::string weights_checksum_;
+    Application application_;
 };
 
 }  // namespace Mln

@@ -81,6 +81,8 @@ struct Metadata {
         int64_t device_bytes = 0;  ///< The workspace on the GPU.
         std::vector<Transfer> transfers;
         bool waits = false;  ///< It may copy to the host, and so wait for the stream.
+        /// What an application calls it, as in "model.forward". Empty stands for "model.NAME", which reading fills in.
+        std::string logical_name;
 
         bool operator==(const Entrypoint&) const = default;
     };
@@ -91,7 +93,7 @@ struct Metadata {
     std::vector<std::string> cpus;      ///< The variants, oldest first.
     std::vector<Dimension> dimensions;  ///< In the order of the entrypoints' `dimensions` argument.
     int64_t weight_bytes = 0;
-    std::vector<Entrypoint> entrypoints;  ///< The first is the default.
+    std::vector<Entrypoint> entrypoints;  ///< The first is the default. An application may have none.
     std::optional<Gpu> gpu;               ///< If any kernel is on cuda. The state is then on the device.
     /// The part of the weights whose pages are released after each call.
     int64_t volatile_offset = 0, volatile_bytes = 0;
@@ -102,6 +104,8 @@ struct Metadata {
     std::vector<std::string> extensions;
     std::vector<uint64_t> needs;  ///< For each variant, the bits of those that it needs.
     int64_t stack_bytes = 0;      ///< The most that a call takes in the model's own functions; 0 if that is not known.
+    /// The custom operators that the code calls, in the order of their slots in mln_context.providers.
+    std::vector<std::string> operators;
 
     bool operator==(const Metadata&) const = default;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "artifact/members.hpp"
 #include "support/hash.hpp"
 #include "support/lexer.hpp"
 
@@ -136,6 +137,8 @@ static void to_json(Json& json, const Metadata::Entrypoint& entry) {
     if (entry.device_bytes != 0) json["device_bytes"] = entry.device_bytes;
     if (!entry.transfers.empty()) json["transfers"] = entry.transfers;
     if (entry.waits) json["waits"] = true;
+    if (!entry.logical_name.empty() && entry.logical_name != "model." + entry.name)
+        json["logical_name"] = entry.logical_name;
 }
 
 static void from_json(const Json& json, Metadata::Entrypoint& entry) {
@@ -150,6 +153,7 @@ static void from_json(const Json& json, Metadata::Entrypoint& entry) {
     entry.device_bytes = json.value("device_bytes", int64_t{0});
     if (json.contains("transfers")) json.at("transfers").get_to(entry.transfers);
     entry.waits = json.value("waits", false);
+    entry.logical_name = json.value("logical_name", "model." + entry.name);
     if (json.contains("found")) json.at("found").get_to(entry.found);
     for (Dimension& dimension : entry.found) dimension.found = true;
     if (entry.found.size() > entry.outputs.size()) fail("entrypoint {} lacks outputs for what it finds", entry.name);
@@ -170,6 +174,7 @@ static void to_json(Json& json, const Metadata& metadata) {
     if (!metadata.capacities.empty()) json["capacities"] = metadata.capacities;
     if (!metadata.extensions.empty()) json.update({{"extensions", metadata.extensions}, {"needs", metadata.needs}});
     if (metadata.stack_bytes != 0) json["stack_bytes"] = metadata.stack_bytes;
+    if (!metadata.operators.empty()) json["operators"] = metadata.operators;
 }
 
 static void from_json(const Json& json, Metadata& metadata) {
@@ -195,7 +200,36 @@ static void from_json(const Json& json, Metadata& metadata) {
         if (metadata.needs.size() != metadata.cpus.size()) fail("it does not say what each of its CPUs needs");
     }
     metadata.stack_bytes = json.value("stack_bytes", int64_t{0});
-    if (metadata.entrypoints.empty()) fail("the model has no entrypoint");
+    if (json.contains("operators")) json.at("operators").get_to(metadata.operators);
+}
+
+static void to_json(Json& json, const Application::Named& part) {
+    json = part.name;
+}
+
+static void from_json(const Json& json, Application::Named& part) {
+    json.get_to(part.name);
+}
+
+static void to_json(Json& json, const Application& application) {
+    json = {{"entry", name_of(application.entry)},
+            {"orchestration", application.orchestration.has_value()},
+            {"providers", application.providers},
+            {"assets", application.assets}};
+    if (application.entry == Application::Entry::Native) json["native_entry"] = application.native_entry;
+}
+
+static void from_json(const Json& json, Application& application) {
+    using enum Application::Entry;
+    const auto& name = json.at("entry").get_ref<const std::string&>();
+    application.entry = name == name_of(Orchestration) ? Orchestration : name == name_of(Native) ? Native : Graph;
+    if (name != name_of(application.entry)) fail("there is no kind of entry called {}", quote(name));
+    if (application.entry == Native) json.at("native_entry").get_to(application.native_entry);
+    if (json.at("orchestration").get<bool>()) application.orchestration.emplace();
+    if (application.entry == Orchestration && !application.orchestration)
+        fail("it lacks the orchestration to start at");
+    json.at("providers").get_to(application.providers);
+    json.at("assets").get_to(application.assets);
 }
 
 namespace {
@@ -213,9 +247,16 @@ bool keep_if_shallow(int depth, Json::parse_event_t /*event*/, Json& /*value*/) 
     return true;
 }
 
+/// The section `key`, once its checksum is found to be right.
+const Json& checked_section(const Json& json, const char* key) {
+    if (json.at("checksums").at(key) != hash_of(dump(json.at(key), compact))) fail("its checksum differs");
+    return json.at(key);
+}
+
 }  // namespace
 
-int oldest_format_for(const Metadata& metadata) {
+int oldest_format_for(const Metadata& metadata, const Application& application) {
+    if (!application.empty() || !metadata.operators.empty()) return 5;
     if (metadata.volatile_bytes != 0) return 4;
     if (metadata.gpu) return 3;
     const auto finds = [](const Metadata::Entrypoint& entry) { return !entry.found.empty(); };
@@ -224,10 +265,17 @@ int oldest_format_for(const Metadata& metadata) {
 
 std::string metadata_json(const MetadataFile& file) {
     const Json model = file.metadata;
-    const Json checksums{{"model", hash_of(dump(model, compact))},
-                         {"code.so", file.code_checksum},
-                         {"weights.bin", file.weights_checksum}};
-    return dump({{"format_version", file.format_version}, {"checksums", checksums}, {"model", model}}, 1) + "\n";
+    Json checksums{{"model", hash_of(dump(model, compact))},
+                   {"code.so", file.code_checksum},
+                   {"weights.bin", file.weights_checksum}};
+    Json json{{"format_version", file.format_version}, {"checksums", nullptr}, {"model", model}};
+    if (!file.application.empty()) {
+        checksums["application"] = hash_of(dump(json["application"] = file.application, compact));
+        for (size_t i = 0; const Application::Named& member : members_of(file.application))
+            checksums[member.name] = file.application_checksums.at(i++);
+    }
+    json["checksums"] = std::move(checksums);
+    return dump(json, 1) + "\n";
 }
 
 MetadataFile parse_metadata_json(std::string_view text) try {
@@ -237,10 +285,16 @@ MetadataFile parse_metadata_json(std::string_view text) try {
     if (file.format_version < 1) fail("there is no format {}", file.format_version);
 
     const Json& checksums = json.at("checksums");
-    if (checksums.at("model") != hash_of(dump(json.at("model"), compact))) fail("its checksum differs");
-    json.at("model").get_to(file.metadata);
+    checked_section(json, "model").get_to(file.metadata);
     checksums.at("code.so").get_to(file.code_checksum);
     checksums.at("weights.bin").get_to(file.weights_checksum);
+    if (json.contains("application") || checksums.contains("application"))
+        checked_section(json, "application").get_to(file.application);
+    for (const Application::Named& member : members_of(file.application))
+        file.application_checksums.push_back(checksums.at(member.name).get<std::string>());
+    if (file.metadata.entrypoints.empty() && file.application.entry == Application::Entry::Graph &&
+        file.application.providers.empty())
+        fail("the model has no entrypoint");
     return file;
 } catch (const Json::parse_error& error) {
     fail("it is not JSON at byte {}", error.byte);

@@ -11,7 +11,7 @@ struct Field {
     size_t offset, width;
 };
 
-constexpr Field name{0, 100}, mode{100, 8}, owner{108, 8}, group{116, 8}, size{124, 12}, date{136, 12},
+constexpr Field name{0, name_bytes}, mode{100, 8}, owner{108, 8}, group{116, 8}, size{124, 12}, date{136, 12},
     checksum{148, 8}, kind{156, 1}, magic{257, 6}, version{263, 2};
 
 /// Sizes from 8 GiB on do not fit in octal. Every tar reads them as big-endian binary after this byte.
@@ -53,19 +53,36 @@ uint64_t checksum_of(std::string block) {
     return sum;
 }
 
-}  // namespace
+constexpr std::string_view regular_file = "0", pax_records = "x";
 
-std::string encode(const Header& header) {
+std::string encode_as(std::string_view type, const Header& header) {
     std::string block(block_bytes, '\0');
     put(block, name, header.name);
     put_number(block, mode, 0644);
     for (const Field field : {owner, group, date}) put_number(block, field, 0);
     put_number(block, size, header.size);
-    put(block, kind, "0");
+    put(block, kind, type);
     put(block, magic, "ustar");
     put(block, version, "00");
     put_number(block, checksum, checksum_of(block));
     return block;
+}
+
+}  // namespace
+
+std::string encode(const Header& header) {
+    return encode_as(regular_file, header);
+}
+
+std::string long_name(std::string_view name) {
+    if (name.size() <= name_bytes) return {};
+    // A record starts with its own length, those digits included.
+    const std::string rest = fmt::format(" path={}\n", name);
+    size_t length = rest.size();
+    while (length != rest.size() + std::to_string(length).size()) ++length;
+    std::string record = std::to_string(length) + rest;
+    record.resize(padded(length));
+    return encode_as(pax_records, {"PaxHeader", length}) + record;
 }
 
 std::optional<Header> decode(std::string_view block) {

@@ -8,5 +8,5 @@ mln_library(driver
         verify/counterparts.cpp verify/lockstep.cpp verify/module_errors.cpp verify/module_results.cpp verify/referee.cpp
         verify/comparison.cpp verify/diagnosis.cpp verify/outcome.cpp verify/samples.cpp verify/seeded.cpp verify/sizes.cpp
         new_package.cpp verify/trials.cpp verify/verify.cpp
-    PUBLIC mln_codegen mln_frontend mln_inputs mln_passes mln_report mln_runtime Threads::Threads)
+    PUBLIC mln_application mln_codegen mln_frontend mln_inputs mln_passes mln_report mln_runtime Threads::Threads)
 set_source_files_properties(describe.cpp PROPERTIES COMPILE_DEFINITIONS MLN_VERSION="${PROJECT_VERSION}")

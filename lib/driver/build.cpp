@@ -6,6 +6,7 @@
 #include "driver/cpu_list.hpp"
 #include "frontend/formats/formats.hpp"
 #include "frontend/import/model_file.hpp"
+#include "manifest/faults.hpp"
 #include "manifest/flags.hpp"
 #include "manifest/plan.hpp"
 #include "manifest/policy_flags.hpp"

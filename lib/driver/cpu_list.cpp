@@ -1,6 +1,7 @@
 #include "driver/cpu_list.hpp"
 
 #include <algorithm>
+#include "manifest/faults.hpp"
 
 #include "support/lexer.hpp"
 

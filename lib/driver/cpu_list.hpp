@@ -6,17 +6,6 @@
 
 namespace Mln {
 
-/// Points a fault at the line of the manifest that caused it.
-auto located(const Location& location, const auto& find) {
-    try {
-        return find();
-    } catch (const Error& error) {
-        Diagnostic diagnostic = error.diagnostics().front();
-        diagnostic.location = location;
-        throw Error(std::move(diagnostic));
-    }
-}
-
 /// The targets for these CPUs, in whatever order they come, from the least capable to the most. With no CPU, the one
 /// that find_target gives. Of two that have the same extensions one is left out, with a warning. Throws Error.
 std::vector<Target> find_targets(const std::optional<std::string>& triple, std::span<const Located<std::string>> cpus,

@@ -28,4 +28,15 @@ private:
     std::vector<Diagnostic> faults_;
 };
 
+/// Points a fault at the line of the manifest that caused it.
+auto located(const Location& location, const auto& find) {
+    try {
+        return find();
+    } catch (const Error& error) {
+        Diagnostic diagnostic = error.diagnostics().front();
+        diagnostic.location = location;
+        throw Error(std::move(diagnostic));
+    }
+}
+
 }  // namespace Mln

@@ -10,23 +10,61 @@
 
 namespace Mln {
 
-/// One package's `[build.graph]`, with its tools and flags from `[toolchain.cpp]` and `[toolchain.cpp.graph]`.
-struct GraphPlan {
+/// A build's `toolchain`. Only a native build may be in C.
+enum class Language { Cpp, C };
+
+/// One table under a package's `[build]`, with its tools and flags from `[toolchain]`.
+struct BuildPlan {
     std::string name;                                   ///< The package's, made a C identifier.
     std::optional<Path> model;                          ///< A model file. With one, the rest is empty.
     std::vector<Path> sources;                          ///< Each exists.
     std::vector<Path> includes;                         ///< Each exists.
     std::vector<std::string> defines;                   ///< NAME or NAME=VALUE. Those of variables too.
     std::vector<std::string> libraries;                 ///< A name as for -l, or an absolute path.
-    std::vector<Located<std::string>> exports;          ///< Modules, codecs and hooks.
+    std::vector<Located<std::string>> exports;          ///< What the sources name in PUBLISH.
     std::optional<Located<std::string>> cpp_namespace;  ///< `namespace`.
     std::optional<Located<std::string>> compiler;       ///< A program on PATH, or an absolute path.
     std::optional<Located<std::string>> linker;         ///< Likewise.
     std::vector<std::string> flags;
-    std::vector<GraphPlan> used;  ///< All that `uses` leads to, each once, and before those that it uses itself.
+    std::vector<BuildPlan> used;  ///< All that `uses` leads to, each once, and before those that it uses itself.
+    /// As in `[build.native.LABEL]`; a C identifier. A provider without one has its package's name here.
+    std::string label;
+    Language language = Language::Cpp;
+    std::optional<Located<std::string>> triple;  ///< What the compiler is said to compile for.
+    std::optional<Location> location;            ///< Of the table.
 };
 
-/// One `[[hooks]]`.
+using GraphPlan = BuildPlan;
+
+/// `[build.orchestration]`. An artifact has one, in which those of other packages are nested.
+struct OrchestrationPlan {
+    /// With the tools for WebAssembly. Of a used graph build, `used` has only the includes and defines.
+    BuildPlan wasm;
+    /// The same sources with a graph's tools, to trace the modules that the orchestration owns.
+    GraphPlan host;
+};
+
+/// One key of `[assets]`. Without `path` or `hub`, the file lies with the model's weights.
+struct AssetPlan {
+    Located<std::string> name;  ///< A relative path without "." or "..".
+    std::optional<Path> path;   ///< A file that exists. A folder gives an asset for each file in it.
+    std::optional<std::string> hub;
+    std::string file;       ///< Within the repository, or the weights' folder.
+    bool optional = false;  ///< It is left out if there is no such file.
+};
+
+/// One `[[hooks]]` whose function is an export of an orchestration or of a provider.
+struct RuntimeHookPlan {
+    Located<std::string> path;  ///< `*` stands for one segment.
+    std::string package;
+    std::optional<std::string> provider;  ///< Its label. Without one, the function is compiled into the orchestration.
+    Located<std::string> function;        ///< The export's own name.
+};
+
+/// What `[entrypoint]` comes to.
+enum class EntryKind { Graph, Native, Orchestration };
+
+/// One `[[hooks]]` whose function is an export of a graph build.
 struct HookPlan {
     Located<std::string> path;      ///< `*` stands for one segment.
     Located<std::string> function;  ///< "package:export".
@@ -73,8 +111,8 @@ struct Plan {
     Path manifest;     ///< Absolute, as are the other paths. Empty for a bare model.
     std::string name;  ///< `package.name`, made a C identifier.
     std::string version;
-    GraphPlan graph;                  ///< Of the entrypoint's package. The model is the first module in its exports.
-    std::vector<GraphPlan> packages;  ///< The manifest's own, and all that it depends on.
+    GraphPlan graph;                  ///< The first, if there is any. The model is the first module in its exports.
+    std::vector<GraphPlan> packages;  ///< The graph builds of the manifest, and of all that it depends on.
     std::vector<HookPlan> hooks;      ///< In the order in which they run.
     WeightsPlan weights;
     std::vector<PolicyRule> policies;
@@ -85,7 +123,17 @@ struct Plan {
     std::vector<Located<std::string>> disabled_passes;
     CalibrationPlan calibration;
 
+    std::vector<GraphPlan> more_graphs;  ///< Each has a label, as `graph` may have.
+    EntryKind entry = EntryKind::Graph;
+    std::string native_entry;  ///< For EntryKind::Native, as in "tokenizer.forward".
+    std::optional<OrchestrationPlan> orchestration;
+    std::vector<BuildPlan> providers;            ///< No two have the same label.
+    std::vector<AssetPlan> assets;               ///< In the order of their names.
+    std::vector<RuntimeHookPlan> runtime_hooks;  ///< In the order in which they run.
+
     Path folder() const { return manifest.parent_path(); }
+    /// The modules that an orchestration owns do not count, as only its code tells of them.
+    bool has_graph() const { return graph.model || !graph.exports.empty(); }
 };
 
 /// Reads a manifest, or the synps.toml in a folder. Throws one Error with all its faults.

@@ -47,7 +47,8 @@ protected:
                          .state_bytes = 64,
                          .shared_bytes = int64_t{1} << 40,
                          .worker_bytes = 128,
-                         .calls = {{"conv_0", {"model.conv", "model.relu"}, parse_index("18 * h * h")}}}}};
+                         .calls = {{"conv_0", {"model.conv", "model.relu"}, parse_index("18 * h * h")}},
+                         .logical_name = "model.forward"}}};
 };
 
 TEST_F(ArtifactFile, ReadsBackWhatWasWritten) {
@@ -151,9 +152,9 @@ TEST_F(ArtifactFile, VolatileWeightsMakeItFormat4AndMustLieWithinTheWeights) {
 }
 
 TEST_F(ArtifactFile, SaysThatAFormatIsNewer) {
-    replace("\"format_version\": 1", "\"format_version\": 5");
+    replace("\"format_version\": 1", "\"format_version\": 6");
     replace("checksums", "signature");
-    EXPECT_THAT(error_of_opening(), HasSubstr("has a newer format, version 5"));
+    EXPECT_THAT(error_of_opening(), HasSubstr("has a newer format, version 6"));
 }
 
 TEST(Tar, HoldsSizesBeyondOctal) {

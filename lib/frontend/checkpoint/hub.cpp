@@ -34,15 +34,31 @@ std::string without_final_blanks(std::string text) {
     return text.erase(text.find_last_not_of(" \r\n") + 1);
 }
 
-/// A snapshot holds only what was asked for, so it may have a model's configuration but not, or not all, its weights.
-std::optional<Path> cached_snapshot(const Path& cache, std::string repository) {
+/// The folder of the main branch's commit.
+std::optional<Path> main_snapshot(const Path& cache, std::string repository) {
     if (const size_t slash = repository.find('/'); slash != std::string::npos) repository.replace(slash, 1, "--");
     const Path folder = cache / ("models--" + repository);
     if (!is_present(folder / "refs/main")) return std::nullopt;
-    Path snapshot = folder / "snapshots" / without_final_blanks(read_file(folder / "refs/main"));
-    const std::vector<Path> files = safetensors_files(snapshot);
+    return folder / "snapshots" / without_final_blanks(read_file(folder / "refs/main"));
+}
+
+/// A snapshot holds only what was asked for, so it may have a model's configuration but not, or not all, its weights.
+std::optional<Path> cached_snapshot(const Path& cache, const std::string& repository) {
+    std::optional<Path> snapshot = main_snapshot(cache, repository);
+    if (!snapshot) return std::nullopt;
+    const std::vector<Path> files = safetensors_files(*snapshot);
     if (files.empty() || !std::ranges::all_of(files, is_present)) return std::nullopt;
     return snapshot;
+}
+
+/// The client's pattern that matches only this name, and that it cannot take for a flag.
+std::string pattern_for(const std::string& file) {
+    std::string pattern;
+    for (const char c : file) {
+        const bool special = c == '*' || c == '?' || c == '[' || (c == '-' && pattern.empty());
+        pattern += special ? std::string{'[', c, ']'} : std::string{c};
+    }
+    return pattern;
 }
 
 /// `subject` is what the cache lacks, and `choice` the client's flags that select it.
@@ -85,6 +101,20 @@ std::optional<Path> hub_config(const std::string& repository) {
     download(cache_folder(), repository, fmt::format("the {} of {}", config_name, repository),
              {"--include", config_name, "--revision", snapshot.filename()});
     return is_present(config) ? std::optional(config) : std::nullopt;
+}
+
+std::optional<Path> hub_file(const std::string& repository, const std::string& file) {
+    const Path cache = cache_folder();
+    std::vector<std::string> choice{"--include", pattern_for(file)};
+    if (const auto snapshot = main_snapshot(cache, repository)) {
+        if (is_present(*snapshot / file)) return *snapshot / file;
+        // The client's own note that the commit has no such file.
+        if (is_present(snapshot->parent_path().parent_path() / ".no_exist" / snapshot->filename() / file)) return {};
+        choice.insert(choice.end(), {"--revision", snapshot->filename()});
+    }
+    download(cache, repository, fmt::format("the {} of {}", file, repository), choice);
+    const auto snapshot = main_snapshot(cache, repository);
+    return snapshot && is_present(*snapshot / file) ? std::optional(*snapshot / file) : std::nullopt;
 }
 
 }  // namespace Mln

@@ -15,4 +15,8 @@ inline constexpr const char* config_name = "config.json";
 /// Fetches the config.json of the same commit into that folder. None if the repository has no such file.
 std::optional<Path> hub_config(const std::string& repository);
 
+/// One file of the repository's main branch, at the commit that the cache has, if it has one. Fetches it if need be.
+/// None if the repository has no such file.
+std::optional<Path> hub_file(const std::string& repository, const std::string& file);
+
 }  // namespace Mln
