@@ -6,27 +6,15 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#ifndef MLN_C_DTYPE_H /* NAME.h has it already. */
+#include <mln/c/dtype.h>
+#endif
 
 /* What an entrypoint returns when an operator has failed. The runtime calls it MLN_PROVIDER_FAILED. */
 enum { MLN_OPERATOR_FAILED = 132 };
 
-/* The element types of operands. A bool is a byte that holds 0 or 1. */
-enum {
-    MLN_OPERAND_OMITTED = 0, /* an optional input that the node leaves out: it has rank 0 and no elements */
-    MLN_OPERAND_F16 = 1,
-    MLN_OPERAND_BF16 = 2,
-    MLN_OPERAND_F32 = 3,
-    MLN_OPERAND_F64 = 4,
-    MLN_OPERAND_I8 = 5,
-    MLN_OPERAND_I16 = 6,
-    MLN_OPERAND_I32 = 7,
-    MLN_OPERAND_I64 = 8,
-    MLN_OPERAND_U8 = 9,
-    MLN_OPERAND_U16 = 10,
-    MLN_OPERAND_U32 = 11,
-    MLN_OPERAND_U64 = 12,
-    MLN_OPERAND_BOOL = 13
-};
+/* In place of a dtype, for an optional input that the node leaves out. It has rank 0 and no elements. */
+enum { MLN_OMITTED = -1 };
 
 /* One of the four pointers is set, unless `count` is 0. A single number is a list of one. A node's attributes are an
    array that ends with a null name. */
@@ -106,7 +94,7 @@ typedef struct mln_shape_call {
 
 /* The shape rule of an operator whose outputs all have the type and shape of its first input. */
 static inline const char* mln_like_first_input(const mln_shape_call* call) {
-    if (call->input_count == 0 || call->inputs[0].dtype == MLN_OPERAND_OMITTED) return "it needs an input";
+    if (call->input_count == 0 || call->inputs[0].dtype == MLN_OMITTED) return "it needs an input";
     for (size_t i = 0; i < call->output_count; ++i)
         call->set_output(call, i, call->inputs[0].dtype, call->inputs[0].rank, call->inputs[0].shape);
     return NULL;
@@ -147,8 +135,7 @@ typedef struct mln_operator_call {
 } mln_operator_call;
 
 /* Both functions return null, or a message that says why they give up. It is copied before this thread calls again.
-   Equal inputs must give equal outputs, as the compiler merges equal nodes and drops unused ones. Any number of threads
-   may be in `run` at once. */
+   Any number of threads may be in `run` at once. A node whose outputs nothing reads may be dropped. */
 typedef struct mln_operator {
     size_t size;      /* sizeof(mln_operator) */
     const char* name; /* "DOMAIN.TYPE" for ONNX, "TYPE" in its default domain, or TFLite's custom code */

@@ -7,6 +7,7 @@
 #ifndef MLN_C_RUNTIME_H
 #define MLN_C_RUNTIME_H
 
+#include <mln/c/dtype.h>
 #include <mln/c/status.h>
 
 #ifdef __cplusplus
@@ -40,25 +41,6 @@ int mln_buffer_create(const void* data, size_t size, mln_buffer** buffer);
 void mln_buffer_free(mln_buffer* buffer);
 
 /* ---- Arrays ---- */
-
-/* Element types, numbered as Mln::DType is. A bool takes a byte, and two 4-bit elements share one. */
-enum {
-    MLN_F32 = 0,
-    MLN_F16 = 1,
-    MLN_I32 = 2,
-    MLN_I16 = 3,
-    MLN_I8 = 4,
-    MLN_I4 = 5,
-    MLN_U32 = 6,
-    MLN_U8 = 7,
-    MLN_U4 = 8,
-    MLN_BF16 = 9,
-    MLN_F64 = 10,
-    MLN_I64 = 11,
-    MLN_U64 = 12,
-    MLN_U16 = 13,
-    MLN_BOOL = 14
-};
 
 /* As in "f32"; "unknown" for a number that is no type. */
 const char* mln_dtype_name(int32_t dtype);
