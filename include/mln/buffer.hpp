@@ -114,6 +114,8 @@ private:
         if (in_range) return;
 #ifdef __cpp_exceptions
         throw std::out_of_range("an access does not fit its Mln::Buffer");
+#elif defined(__wasm__)
+        std::__throw_out_of_range("an access does not fit its Mln::Buffer");  // It ends the call with this message.
 #else
         std::abort();
 #endif

@@ -18,11 +18,15 @@ public:
     /// other.
     template <typename Action>
     decltype(auto) run(const Action& action) const {
+#ifdef __cpp_exceptions
         try {
             return action();
         } catch (...) {
             rethrow();
         }
+#else  // In orchestration, which names modules and never runs them.
+        return action();
+#endif
     }
 
 private:
