@@ -20,7 +20,7 @@ Words operator+(Words words, const Words& more) {
 std::string recipe_of(const Commands& commands) {
     Words words = commands.linker + commands.link_flags + Words{commands.versions};
     for (const Words& command : commands.compile) words = std::move(words) + command;
-    for (const char* variable : {"CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}) {
+    for (const char* variable : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}) {
         const char* value = std::getenv(variable);
         words.emplace_back(value ? value : "");
     }
@@ -49,7 +49,10 @@ std::set<Path> build(const GraphPlan& package, const Commands& commands, const P
 }  // namespace
 
 Path compile_package(const GraphPlan& package, Product product) {
-    const Commands commands = commands_for(package, product);
+    return compile_package(package, commands_for(package, product));
+}
+
+Path compile_package(const BuildPlan& package, const Commands& commands) {
     return cached_program(recipe_of(commands), [&](const Path& file) { return build(package, commands, file); });
 }
 

@@ -16,14 +16,20 @@ void append(Words& words, const Words& more) {
     words.insert(words.end(), more.begin(), more.end());
 }
 
-/// $CXX may be several words, as in "ccache g++".
-Words compiler_of(const GraphPlan& package) {
+void add_sources(const GraphPlan& package, Words command, Commands& commands) {
+    append(command, compile_flags(package));
+    for (const Path& source : package.sources) append(commands.compile.emplace_back(command), {"-c", source.string()});
+}
+
+}  // namespace
+
+Words compiler_of(const BuildPlan& package, const char* variable, const char* otherwise) {
     if (package.compiler) return {package.compiler->value};
-    const char* variable = std::getenv("CXX");
-    std::istringstream text(variable ? variable : "");
+    const char* value = std::getenv(variable);
+    std::istringstream text(value ? value : "");
     Words words;
     for (std::string word; text >> word;) words.push_back(word);
-    return words.empty() ? Words{"c++"} : words;
+    return words.empty() ? Words{otherwise} : words;
 }
 
 std::string version_of(Words program, const std::string& need, const std::optional<Located<std::string>>& setting,
@@ -39,7 +45,6 @@ std::string version_of(Words program, const std::string& need, const std::option
     }
 }
 
-/// A linker proper is run through the compiler, which knows the C++ libraries. Any other program takes its place.
 void choose_linker(const GraphPlan& package, Commands& commands) {
     if (!package.linker) return;
     const Path linker = package.linker->value;
@@ -56,7 +61,6 @@ void choose_linker(const GraphPlan& package, Commands& commands) {
     if (flavour != "ld") commands.linker.push_back("-fuse-ld=" + flavour);
 }
 
-/// A package sees the headers of those that it uses, and so needs their macros too.
 Words compile_flags(const GraphPlan& package) {
     Words flags;
     const auto add_interface = [&](const GraphPlan& each) {
@@ -70,18 +74,13 @@ Words compile_flags(const GraphPlan& package) {
     return flags;
 }
 
-void add_sources(const GraphPlan& package, Words command, Commands& commands) {
-    append(command, compile_flags(package));
-    for (const Path& source : package.sources) append(commands.compile.emplace_back(command), {"-c", source.string()});
-}
-
 void add_library(const Path& library, Commands& commands) {
     if (!library.is_absolute()) return commands.link_flags.push_back("-l" + library.string());
     commands.libraries.push_back(library);
-    append(commands.link_flags, {library.string(), "-Xlinker", "-rpath", "-Xlinker", library.parent_path().string()});
+    commands.link_flags.push_back(library.string());
+    if (library.extension() == ".a") return;
+    append(commands.link_flags, {"-Xlinker", "-rpath", "-Xlinker", library.parent_path().string()});
 }
-
-}  // namespace
 
 Commands commands_for(const GraphPlan& package, Product product) {
     const Path prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
@@ -89,7 +88,7 @@ Commands commands_for(const GraphPlan& package, Product product) {
     for (const Path& part : {sdk_library, prefix / "include/mln/sdk/module.hpp"})
         if (!exists(part)) fail("the SDK is not installed beside this program: {} is missing", part.string());
 
-    Words compiler = compiler_of(package);
+    Words compiler = compiler_of(package, "CXX", "c++");
     Commands commands{.linker = compiler, .link_flags = package.flags};
     commands.versions =
         version_of(compiler, fmt::format("package {} needs a C++ compiler", quote(package.name)), package.compiler,
