@@ -6,13 +6,19 @@
 #include "frontend/formats/ports.hpp"
 #include "frontend/import/boundary.hpp"
 #include "frontend/import/model_file.hpp"
+#include "frontend/labels.hpp"
+#include "frontend/merge.hpp"
+#include "frontend/package/hooks.hpp"
 #include "frontend/package/package.hpp"
 #include "manifest/faults.hpp"
 #include "manifest/plan.hpp"
+#include "ops/operators.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
 namespace {
+
+using Names = std::vector<std::string>;
 
 void annotate_policies(Graph& graph, std::span<const PolicyRule> rules) {
     for (const NodeId id : graph.nodes()) {
@@ -85,21 +91,110 @@ std::vector<std::string> module_paths(const Graph& graph, const Import::Summary&
     return {paths.begin(), paths.end()};
 }
 
+bool has_written_policy(const Plan& plan) {
+    return !std::ranges::all_of(plan.policies, [](const PolicyRule& rule) { return is_flag(rule.path.location); });
+}
+
 Model import_model(const Plan& plan, const Path& file) {
     const Import::Reader& reader = Import::reader_of(file);
     Import::Builder builder;
     Import::PlannedBoundary boundary(plan, builder, reader.entrypoints);
     reader.import(file, builder, boundary);
-    boundary.check_names();
-    if (!std::ranges::all_of(plan.policies, [](const PolicyRule& rule) { return is_flag(rule.path.location); }))
+    Import::check_names(plan, boundary.names());
+    if (has_written_policy(plan))
         check_paths(plan.policies, builder.graph(), module_paths(builder.graph(), reader.summarize(file)));
     return builder.finish();
 }
 
+void append(Names& names, const Names& more) {
+    names.insert(names.end(), more.begin(), more.end());
+}
+
+/// A checkpoint of several models has the keys of each under its label, or under the end of that, as PyTorch saves the
+/// children of a module. One of a single model has them bare.
+std::string key_prefix(std::string label, const Graph& graph, const Checkpoint& checkpoint) {
+    const std::vector<ExpectedWeight> weights = weights_of(graph);
+    for (label += '.'; label.size() > 1; label.erase(0, label.find('.') + 1))
+        if (std::ranges::any_of(weights,
+                                [&](const auto& each) { return checkpoint.tensors.contains(label + each.key); }))
+            return label;
+    return "";
+}
+
+/// Loads several graphs into one. What the manifest names need only be in one of them.
+class Assembly {
+public:
+    explicit Assembly(const Plan& plan)
+        : plan_(plan), whole_{Graph(builtin_operators()), open_checkpoint(plan.weights)} {}
+
+    Model load() {
+        const Checkpoint given = whole_.checkpoint;
+        for (const GraphPlan* build : graphs_of(plan_)) build->model ? add_file(*build) : add_package(*build, given);
+        Faults faults;
+        faults.attempt([&] { Import::check_names(plan_, names_); });
+        faults.attempt([&] { check_hooks(plan_.hooks, points_, paths_); });
+        faults.attempt([&] { check_paths(plan_.policies, whole_.graph, paths_); });
+        faults.raise();
+        if (ignored_) check_all_used(given, weights_of(whole_.graph), *ignored_);
+        return std::move(whole_);
+    }
+
+private:
+    void add_package(const GraphPlan& build, const Checkpoint& given) {
+        const Package package = load_package(plan_, build);
+        claim_root(package.paths.front(), build);
+        const std::string keys = key_prefix(build.label, package.graph, given);
+        std::vector<ExpectedWeight> weights = weights_of(package.graph);
+        for (ExpectedWeight& weight : weights) weight.key.insert(0, keys);
+        check_weights(given, weights);
+        merge_into(whole_.graph, package.graph, {entrypoint_prefix(build), keys});
+        append(names_.dimensions, package.dimensions);
+        append(points_, package.points);
+        append(paths_, package.paths);
+        if (package.ignored_tensors) append(ignored_ ? *ignored_ : ignored_.emplace(), *package.ignored_tensors);
+    }
+
+    void add_file(const GraphPlan& build) {
+        const std::string root = build.label.empty() ? "model" : build.label, keys = root + ":";
+        claim_root(root, build);
+        const Path& file = build.model.value();
+        const Import::Reader& reader = Import::reader_of(file);
+        Import::Builder builder;
+        Import::PlannedBoundary boundary(plan_, builder, Import::Entrypoints::Several);
+        reader.import(file, builder, boundary);
+        Import::BoundaryNames names = boundary.names();
+        append(names_.inputs, names.inputs);
+        append(names_.dimensions, names.dimensions);
+        names_.boundable.merge(names.boundable);
+        const Import::Summary summary = has_written_policy(plan_) ? reader.summarize(file) : Import::Summary{};
+        for (const std::string& path : module_paths(builder.graph(), summary)) paths_.push_back(under_root(path, root));
+
+        const Model part = builder.finish();
+        merge_into(whole_.graph, part.graph, {entrypoint_prefix(build), keys, root});
+        for (const auto& [key, tensor] : part.checkpoint.tensors) whole_.checkpoint.tensors[keys + key] = tensor;
+        whole_.warnings.insert(whole_.warnings.end(), part.warnings.begin(), part.warnings.end());
+    }
+
+    void claim_root(const std::string& root, const GraphPlan& build) {
+        if (!roots_.insert(root).second)
+            throw Error(Diagnostic{"two graphs have the path " + quote(root), build.location, {"label or rename one"}});
+    }
+
+    const Plan& plan_;
+    Model whole_;
+    Import::BoundaryNames names_;
+    Names points_, paths_;
+    std::set<std::string> roots_;
+    std::optional<Names> ignored_;
+};
+
 }  // namespace
 
 Model load_model(const Plan& plan) {
-    Model model = plan.graph.model ? import_model(plan, *plan.graph.model) : trace_package(plan);
+    const bool is_one = plan.more_graphs.empty() && plan.graph.label.empty();
+    Model model = !is_one            ? Assembly(plan).load()
+                  : plan.graph.model ? import_model(plan, *plan.graph.model)
+                                     : trace_package(plan);
     annotate_policies(model.graph, plan.policies);
     return model;
 }

@@ -1,4 +1,6 @@
 // The request for a model's graph.
+#include <mln/sdk/orchestration/module_finder.hpp>
+
 #include <algorithm>
 
 #include "graph/text.hpp"
@@ -29,6 +31,17 @@ Module& first_module(const Names& exports) {
                            {"list the model in `exports`, or name the package that has it under [entrypoint]"}});
 }
 
+Module& root_for(const Request& request) {
+    const Names label = list_in(request, Protocol::label);
+    if (label.empty()) return first_module(request.arguments);
+    Module* root = request.arguments == Names{Protocol::orchestration}
+                       ? Exports::own().get<ModuleFinder>(Protocol::orchestration, "orchestration")(label[0])
+                       : &first_module(request.arguments);
+    if (!root) fail("its orchestration owns the module {} in WebAssembly, but not when it is traced", quote(label[0]));
+    root->name = label[0];
+    return *root;
+}
+
 BoundHook bind_hook(const std::string& pattern, const std::string& function, const std::string& library) {
     try {
         const Exports& exports = library.empty() ? Exports::own() : Exports::of_library(library);
@@ -49,7 +62,7 @@ std::vector<BoundHook> bind_hooks(const Names& words) {
 }  // namespace
 
 void answer_graph(const Request& request) {
-    Module& root = first_module(request.arguments);
+    Module& root = root_for(request);
     const std::vector<Specialization> signatures = signatures_of(root);
     const Names used = dimensions_of(signatures);
     Protocol::write_list(request.folder / Protocol::dimensions, used);

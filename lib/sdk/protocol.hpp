@@ -23,6 +23,10 @@ inline constexpr const char* ranges = "ranges";  ///< From mlnc, a list of dimen
 /// From mlnc, a list with three items for each hook: its path, its "package:export", and the shared object that has
 /// it, or "" for the program itself.
 inline constexpr const char* hooks = "hooks";
+/// From mlnc, if the model is one of several: a list with the name that its root takes.
+inline constexpr const char* label = "label";
+/// The export of an orchestration that is being traced. Its model is the module that it owns at the label's path.
+inline constexpr const char* orchestration = "mln_orchestration";
 inline constexpr const char* dimensions = "dimensions";  ///< A list of those that the model's inputs use.
 inline constexpr const char* paths = "paths";            ///< A list of its modules and parameters.
 inline constexpr const char* points = "points";          ///< A list of the paths at which it applies hooks.

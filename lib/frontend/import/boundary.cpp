@@ -100,23 +100,23 @@ Tensor to_state(Tensor value, const DeclaredTensor& output, const DeclaredTensor
 
 }  // namespace
 
-void PlannedBoundary::check_names() const {
+void check_names(const Plan& plan, const BoundaryNames& names) {
     Faults faults;
     const auto check_input = [&](const std::string& name, const std::optional<Location>& location) {
-        if (std::ranges::count(input_names_, name) == 0)
+        if (std::ranges::count(names.inputs, name) == 0)
             faults.add(
-                {"the model has no input " + quote(name), location, advice_on(name, input_names_, "it has no inputs")});
+                {"the model has no input " + quote(name), location, advice_on(name, names.inputs, "it has no inputs")});
     };
-    for (const InputPlan& input : plan_.inputs) check_input(input.name, input.location);
-    for (const StatePlan& state : plan_.state) check_input(state.input.value, state.input.location);
+    for (const InputPlan& input : plan.inputs) check_input(input.name, input.location);
+    for (const StatePlan& state : plan.state) check_input(state.input.value, state.input.location);
 
-    const Names dimensions = shapes_.dimension_names();
-    for (const auto& [dimension, location, hot] : plan_.dimensions)
-        if (std::ranges::count(dimensions, dimension.name) == 0 && !boundable_.contains(dimension.name))
-            faults.add({fmt::format("{}the model's inputs have no dimension {}",
-                                    location ? "" : "--dim: ", quote(dimension.name)),
-                        location,
-                        advice_on(dimension.name, dimensions, "all their extents are fixed; --shape can name one")});
+    for (const auto& [dimension, location, hot] : plan.dimensions)
+        if (std::ranges::count(names.dimensions, dimension.name) == 0 && !names.boundable.contains(dimension.name))
+            faults.add(
+                {fmt::format("{}the model's inputs have no dimension {}",
+                             location ? "" : "--dim: ", quote(dimension.name)),
+                 location,
+                 advice_on(dimension.name, names.dimensions, "all their extents are fixed; --shape can name one")});
     faults.raise();
 }
 
@@ -186,7 +186,7 @@ Tensors PlannedBoundary::begin(const std::string& entrypoint, std::span<const De
     for (const DeclaredTensor& input : inputs) input_names_.push_back(input.name);
     shapes_.declare(inputs);
     // A misspelt name would show as something left open, so it comes first where no later entrypoint may have it.
-    if (entrypoints_ == Entrypoints::One) check_names();
+    if (entrypoints_ == Entrypoints::One) check_names(plan_, names());
     check_types(inputs);
     shapes_.require_closed(inputs);
 

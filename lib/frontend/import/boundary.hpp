@@ -6,6 +6,15 @@
 
 namespace Mln::Import {
 
+/// What a model has, of the things that a plan may name.
+struct BoundaryNames {
+    std::vector<std::string> inputs, dimensions;
+    std::set<std::string> boundable;  ///< Inner tensors whose size the data decides.
+};
+
+/// Throws one Error for all the inputs and dimensions that the plan names in vain.
+void check_names(const Plan& plan, const BoundaryNames& names);
+
 class PlannedBoundary : public Boundary {
 public:
     PlannedBoundary(const Plan& plan, Builder& builder, Entrypoints entrypoints)
@@ -16,8 +25,8 @@ public:
     Tensors begin(const std::string& entrypoint, std::span<const DeclaredTensor> inputs) override;
     void end(std::span<const DeclaredTensor> outputs, const Tensors& values) override;
 
-    /// Throws one Error for all the inputs and dimensions that the plan names, but no entrypoint has so far.
-    void check_names() const;
+    /// Of the entrypoints so far.
+    BoundaryNames names() const { return {input_names_, shapes_.dimension_names(), boundable_}; }
 
 private:
     struct State {

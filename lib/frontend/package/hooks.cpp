@@ -12,13 +12,14 @@ namespace Mln {
 
 using Names = std::vector<std::string>;
 
-Names prepare_hooks(const Plan& plan) {
-    std::map<std::string, std::string> libraries{{plan.graph.name, ""}};
+Names prepare_hooks(const Plan& plan, const GraphPlan& model) {
+    std::map<std::pair<std::string, std::string>, std::string> libraries{{{model.name, model.label}, ""}};
     Names words;
     for (const HookPlan& hook : plan.hooks) {
         const auto [package, name] = find_export(plan, hook.function);
-        if (!libraries.contains(package->name)) libraries[package->name] = compile_package(*package, Product::Library);
-        words.insert(words.end(), {hook.path.value, package->name + ":" + name, libraries.at(package->name)});
+        const auto [library, is_new] = libraries.try_emplace({package->name, package->label});
+        if (is_new) library->second = compile_package(*package, Product::Library);
+        words.insert(words.end(), {hook.path.value, package->name + ":" + name, library->second});
     }
     return words;
 }

@@ -6,7 +6,7 @@
 namespace Mln {
 
 /// The list that Protocol::hooks describes. It compiles the other packages whose hooks the model takes. Throws Error.
-std::vector<std::string> prepare_hooks(const Plan& plan);
+std::vector<std::string> prepare_hooks(const Plan& plan, const GraphPlan& model);
 
 /// Throws one Error for all the hooks that match none of `points`, the paths at which the model applies hooks.
 /// `paths` are those of its modules and parameters.
