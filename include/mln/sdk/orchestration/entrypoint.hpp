@@ -51,6 +51,20 @@ inline Buffer forward_root(Buffer input) {
     return apply_hooks(session, root.name, std::move(output));
 }
 
+inline Module* find_module(const Orchestration& node, std::string_view path) {
+    Module* found = node.modules.traced(path);
+    for (const std::string& name : node.orchestrations.names())
+        if (!found) found = find_module(node.orchestrations.at(name), path);
+    return found;
+}
+
+#ifdef MLN_TRACING
+inline const Publication owned_modules("mln_orchestration", []() -> PublishedObject {
+    return {"orchestration",
+            ModuleFinder([](std::string_view path) { return find_module(Entrypoint::first->root(), path); })};
+});
+#endif
+
 }  // namespace Mln::Sdk::Guest
 
 #ifdef __wasm__
