@@ -1,8 +1,8 @@
 #include "driver/cpu_list.hpp"
 
 #include <algorithm>
-#include "manifest/faults.hpp"
 
+#include "manifest/faults.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {

@@ -1,2 +1,2 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-mln_library(manifest SOURCES ${sources} PUBLIC mln_support PRIVATE tomlplusplus::tomlplusplus)
+mln_library(manifest SOURCES ${sources} PUBLIC mln_support PRIVATE mln_artifact tomlplusplus::tomlplusplus)

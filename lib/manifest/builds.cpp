@@ -1,175 +1,145 @@
-// What other packages decide about a package's compilation: `[packages.NAME]`, `uses`, and the root's toolchain.
+#include "manifest/builds.hpp"
+
 #include <algorithm>
 
-#include "manifest/dependencies.hpp"
 #include "manifest/faults.hpp"
-#include "manifest/reading.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
 namespace {
 
-/// One key of a `[packages.NAME]`.
-struct Setting {
-    const Manifest* setter;
-    std::string literal;
-    Location location;
-};
-
-using Settings = std::map<const Variable*, std::vector<Setting>>;
-
-std::string macro_of(const std::string& define) {
-    return define.substr(0, define.find_first_of("=("));
-}
-
-/// A package may set its own variables, and those of all that it depends on.
-const Manifest& package_set_by(const Entry& table, const Manifest& setter, const PackageGraph& packages) {
-    if (table.kind != Entry::Kind::Table)
-        table.fail_at_key(table.name + " must be a table",
-                          "put the values under [packages.NAME], with a package's name");
-    std::vector<std::string> known;
-    for (const Manifest& each : packages.all()) {
-        if (&each != &setter && !packages.depends_on(setter, each)) continue;
-        if (each.name() == make_identifier(table.key)) return each;
-        known.push_back(each.name());
-    }
-    std::vector<std::string> notes = suggest(table.key, known);
-    notes.push_back("the packages here are " + join(known));
-    throw Error(Diagnostic{quote(table.key) + " is not a dependency of this package", table.key_location, notes});
-}
-
-void read_settings(const Entry& table, const Manifest& setter, const Manifest& package, Settings& settings) {
-    std::vector<Key> keys;
-    keys.reserve(package.variables.size());
-    for (const Variable& variable : package.variables)
-        keys.push_back({variable.name, [&](const Entry& value) {
-                            const std::string literal = read_literal(variable, value);
-                            settings[&variable].push_back({&setter, literal, value.location});
-                        }});
-    read_table(table, keys, {}, [&](const Entry& unknown) {
-        if (!keys.empty()) return;
-        unknown.fail_at_key(fmt::format("package {} has no variables", quote(package.name())),
-                            "a package declares them under [package.variables]");
-    });
-}
-
-Settings read_settings(const PackageGraph& packages) {
-    Settings settings;
-    Faults faults;
-    for (const Manifest& setter : packages.all()) {
-        const auto read = [&](const Entry& table) {
-            read_settings(table, setter, package_set_by(table, setter, packages), settings);
-        };
-        if (const Entry* section = setter.root.find("packages")) faults.attempt([&] { read_members(*section, read); });
-    }
-    faults.raise();
-    return settings;
-}
-
-/// A package overrules those that it depends on. The rest must agree.
-std::optional<std::string> literal_of(const Variable& variable, const Manifest& package,
-                                      const std::vector<Setting>& settings, const PackageGraph& packages) {
-    const std::string title = fmt::format("variable {} of package {}", quote(variable.name), quote(package.name()));
-    const std::string advice =
-        fmt::format("set {} under [packages.{}] in {}", variable.name, package.name(), packages.root().file.string());
-    const Setting* chosen = nullptr;
-    for (const Setting& setting : settings) {
-        const auto overrules = [&](const Setting& other) {
-            return packages.depends_on(*other.setter, *setting.setter);
-        };
-        if (std::ranges::any_of(settings, overrules)) continue;
-        if (chosen && chosen->literal != setting.literal)
-            throw Error(Diagnostic{title + " is set to two values",
-                                   setting.location,
-                                   {"the other is at " + line_of(chosen->location), "to decide, " + advice}});
-        chosen = &setting;
-    }
-    if (!chosen && variable.required) throw Error(Diagnostic{title + " needs a value", variable.location, {advice}});
-    return chosen ? chosen->literal : variable.default_literal;
-}
-
-void define_variables(GraphPlan& plan, const Manifest& package, Settings& settings, const PackageGraph& packages) {
-    std::set<std::string> macros;
-    for (const std::string& define : plan.defines) macros.insert(macro_of(define));
-    Faults faults;
-    for (const Variable& variable : package.variables) {
-        if (!macros.insert(variable.macro).second)
-            faults.add({fmt::format("the macro {} is defined twice", variable.macro),
-                        variable.location,
-                        {"give each variable its own `define`, and leave those out of build.graph.defines"}});
-        faults.attempt([&] {
-            if (const auto literal = literal_of(variable, package, settings[&variable], packages))
-                plan.defines.push_back(variable.macro + "=" + *literal);
-        });
-    }
-    faults.raise();
-}
-
-/// The root knows the machine that builds, so its tools replace a dependency's, and its flags come last.
-void take_toolchain(GraphPlan& plan, const GraphPlan& root) {
-    if (root.compiler) plan.compiler = root.compiler;
-    if (root.linker) plan.linker = root.linker;
-    plan.flags.insert(plan.flags.end(), root.flags.begin(), root.flags.end());
+const Tools& tools_for(const Manifest& package, BuildKind kind, Language language) {
+    const Toolchains& all = package.toolchains;
+    if (kind == BuildKind::Native) return language == Language::C ? all.native_c : all.native;
+    return kind == BuildKind::Graph ? all.graph : all.orchestration;
 }
 
 /// The two go into one program, where a name can have only one meaning.
-void check_compatible(const GraphPlan& a, const GraphPlan& b, const Location& use) {
+void check_compatible(const BuildPlan& a, const BuildPlan& b, const Location& use) {
     const auto reject = [&](const std::string& clash, const char* advice) {
-        throw Error(Diagnostic{
-            fmt::format("packages {} and {} are compiled together, and {}", quote(a.name), quote(b.name), clash),
-            use,
-            {advice}});
+        const std::string subject = a.name == b.name ? "two builds of package " + quote(a.name)
+                                                     : fmt::format("packages {} and {}", quote(a.name), quote(b.name));
+        throw Error(Diagnostic{fmt::format("{} are compiled together, and {}", subject, clash), use, {advice}});
     };
-    if (a.cpp_namespace && b.cpp_namespace && a.cpp_namespace->value == b.cpp_namespace->value)
-        reject("both have the namespace " + a.cpp_namespace->value, "give each its own build.graph.namespace");
+    if (a.name != b.name && a.cpp_namespace && b.cpp_namespace && a.cpp_namespace->value == b.cpp_namespace->value)
+        reject("both have the namespace " + a.cpp_namespace->value, "give each its own `namespace`");
     for (const std::string& first : a.defines)
         for (const std::string& second : b.defines)
             if (first != second && macro_of(first) == macro_of(second))
                 reject("give different values to the macro " + macro_of(first), "rename one of the two macros");
 }
 
-/// Fills in `used`, for the package and for all that it uses.
-void add_used(const Manifest& package, std::map<std::string, GraphPlan>& plans, const PackageGraph& packages) {
-    GraphPlan& plan = plans.at(package.name());
-    if (!plan.used.empty()) return;
-    for (const auto& [name, location] : package.uses) {
-        const GraphPlan& direct = plans.at(name);
-        if (direct.sources.empty() && direct.includes.empty())
-            throw Error(Diagnostic{fmt::format("package {} has no sources or includes to use", quote(name)),
-                                   location,
-                                   {"remove it from uses"}});
-        add_used(packages.at(name), plans, packages);
-        std::vector<GraphPlan> added{direct};
-        added.insert(added.end(), direct.used.begin(), direct.used.end());
-        for (GraphPlan& each : added) {
-            // It moves to the end, behind all that use it, which is where a linker needs its libraries.
-            std::erase_if(plan.used, [&](const GraphPlan& earlier) { return earlier.name == each.name; });
-            check_compatible(plan, each, location);
-            for (const GraphPlan& earlier : plan.used) check_compatible(earlier, each, location);
-            plan.used.push_back(std::move(each));
-        }
-    }
+/// What a build's users need to compile against it.
+BuildPlan interface_of(const BuildPlan& build) {
+    return {.name = build.name, .includes = build.includes, .defines = build.defines, .label = build.label};
+}
+
+void require_wasm(const Located<std::string>& triple) {
+    if (triple.value.starts_with("wasm32-") || triple.value == "wasm32") return;
+    throw Error(Diagnostic{"orchestration is compiled to WebAssembly, not for " + quote(triple.value),
+                           triple.location,
+                           {"remove it, or write \"wasm32-wasi\"; the artifact's own triple goes under [target]"}});
 }
 
 }  // namespace
 
-std::vector<GraphPlan> plan_builds(const PackageGraph& packages) {
-    Settings settings = read_settings(packages);
-    std::map<std::string, GraphPlan> plans;
-    Faults faults;
-    for (const Manifest& package : packages.all()) {
-        GraphPlan& plan = plans[package.name()] = package.graph;
-        faults.attempt([&] { define_variables(plan, package, settings, packages); });
-        if (&package != &packages.root()) take_toolchain(plan, packages.root().graph);
+BuildPlanner::BuildPlanner(const PackageGraph& packages) : packages_(packages), variables_(define_variables(packages)) {
+    for (const Manifest& package : packages.all())
+        for (const Build& build : package.builds) {
+            for (const Located<std::string>& use : build.uses) check_use(build, use);
+            used_by(build);
+        }
+}
+
+BuildPlan BuildPlanner::plan(const Build& build) const {
+    BuildPlan plan = alone(build, build.kind);
+    for (const Build* each : used_by(build)) plan.used.push_back(alone(*each, build.kind));
+    if (build.kind == BuildKind::Native) plan.label = build.provider_label();
+    return plan;
+}
+
+OrchestrationPlan BuildPlanner::plan_orchestration(const Build& build, std::span<const Build* const> nested) const {
+    Builds used = used_by(build);
+    for (const Build* each : nested)
+        if (each != &build) add_used(build, *each, each->plan.location.value_or(Location{}), used);
+    OrchestrationPlan plan{alone(build, BuildKind::Orchestration), alone(build, BuildKind::Graph)};
+    if (plan.wasm.triple) require_wasm(*plan.wasm.triple);
+    // Those of an orchestration are for WebAssembly.
+    plan.host.libraries.clear();
+    for (const Build* each : used) {
+        const bool is_graph = each->kind == BuildKind::Graph;
+        const BuildPlan wasm = alone(*each, BuildKind::Orchestration);
+        plan.wasm.used.push_back(is_graph ? interface_of(wasm) : wasm);
+        BuildPlan& host = plan.host.used.emplace_back(alone(*each, BuildKind::Graph));
+        if (!is_graph) host.libraries.clear();
     }
-    faults.raise();
-    std::vector<GraphPlan> ordered;
-    ordered.reserve(plans.size());
-    for (const Manifest& package : packages.all()) {
-        add_used(package, plans, packages);
-        ordered.push_back(plans.at(package.name()));
+    return plan;
+}
+
+BuildPlan BuildPlanner::alone(const Build& build, BuildKind kind) const {
+    BuildPlan plan = build.plan;
+    const Manifest& package = packages_.at(plan.name);
+    Tools tools = tools_for(package, kind, plan.language);
+    // The root knows the machine that builds, so it has the last word.
+    if (&package != &packages_.root()) tools = laid_over(tools_for(packages_.root(), kind, plan.language), tools);
+    plan.compiler = std::move(tools.compiler);
+    plan.linker = std::move(tools.linker);
+    plan.triple = std::move(tools.triple);
+    plan.flags = std::move(tools.flags);
+    const std::vector<std::string>& variables = variables_.at(plan.name);
+    plan.defines.insert(plan.defines.end(), variables.begin(), variables.end());
+    return plan;
+}
+
+/// Those of the package's builds whose code `user` gets: its own kind's, and for an orchestration the graphs' too.
+BuildPlanner::Builds BuildPlanner::builds_for(const Build& user, const Manifest& package) const {
+    Builds builds;
+    if (user.plan.model) return builds;
+    const bool orchestrates = user.kind == BuildKind::Orchestration;
+    for (const Build& each : package.builds)
+        if (each.has_code() && (each.kind == user.kind || (orchestrates && each.kind == BuildKind::Graph)))
+            builds.push_back(&each);
+    if (const auto borrowed = foreign_entrypoint(package.root); borrowed && orchestrates)
+        std::ranges::copy(builds_for(user, packages_.at(*borrowed)), std::back_inserter(builds));
+    return builds;
+}
+
+void BuildPlanner::check_use(const Build& user, const Located<std::string>& use) const {
+    const Manifest& package = packages_.at(use.value);
+    const auto has = [&](auto test) { return std::ranges::any_of(package.builds, test); };
+    if (!builds_for(user, package).empty() || package.root.find("assets")) return;
+    if (user.kind != BuildKind::Native && has(std::mem_fn(&Build::is_provider))) return;
+    const auto is_model_file = [](const Build& build) { return build.plan.model.has_value(); };
+    if (user.kind == BuildKind::Orchestration && (has(is_model_file) || foreign_entrypoint(package.root))) return;
+    const char* lack = user.plan.model                  ? "provider, which is all that a model file can use"
+                       : user.kind == BuildKind::Native ? "native build to use"
+                                                        : "sources or includes to use";
+    throw Error(Diagnostic{fmt::format("package {} has no {}", quote(use.value), lack),
+                           use.location,
+                           {"remove it from uses; a provider is a [build.native] with exports"}});
+}
+
+/// Adds a build, with all that it uses.
+void BuildPlanner::add_used(const Build& user, const Build& added, const Location& use, Builds& used) const {
+    Builds all = used_by(added);
+    all.insert(all.begin(), &added);
+    for (const Build* each : all) {
+        if (each == &user) continue;
+        // It moves to the end, behind all that use it, which is where a linker needs its libraries.
+        std::erase(used, each);
+        const BuildPlan plan = alone(*each, user.kind);
+        check_compatible(alone(user, user.kind), plan, use);
+        for (const Build* earlier : used) check_compatible(alone(*earlier, user.kind), plan, use);
+        used.push_back(each);
     }
-    return ordered;
+}
+
+BuildPlanner::Builds BuildPlanner::used_by(const Build& build) const {
+    if (const auto known = used_.find(&build); known != used_.end()) return known->second;
+    Builds used;
+    for (const auto& [name, location] : build.uses)
+        for (const Build* each : builds_for(build, packages_.at(name))) add_used(build, *each, location, used);
+    return used_[&build] = used;
 }
 
 }  // namespace Mln

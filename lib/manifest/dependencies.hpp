@@ -36,8 +36,4 @@ private:
     std::map<std::string, Origin> origins_;
 };
 
-/// How each package is compiled: with the values of its variables, the packages that it uses, and the root's tools.
-/// They are in the order of `all()`. Throws Error.
-std::vector<GraphPlan> plan_builds(const PackageGraph& packages);
-
 }  // namespace Mln

@@ -1,8 +1,5 @@
 #include "manifest/deployment.hpp"
 
-#include <algorithm>
-#include <cctype>
-
 #include "manifest/reading.hpp"
 #include "support/lexer.hpp"
 
@@ -24,21 +21,6 @@ Entry laid_over(Entry own, const Entry* base, Inheritance inheritance) {
             if (!own.find(child.key)) own.children.push_back(child);
     }
     return own;
-}
-
-/// As the hub has them: "name" or "owner/name", each part starting with a letter, digit or underscore.
-Located<std::string> read_hub(const Entry& entry) {
-    const std::string& name = entry.string();
-    bool valid = std::ranges::count(name, '/') <= 1 && name.back() != '/';
-    for (size_t i = 0; i < name.size(); ++i) {
-        const bool first = i == 0 || name[i - 1] == '/';
-        const std::string_view marks = first ? "_" : "_-./";
-        valid &= std::isalnum(static_cast<unsigned char>(name[i])) || marks.find(name[i]) != std::string_view::npos;
-    }
-    if (!valid)
-        entry.fail(quote(name) + " is not the name of a Hugging Face repository",
-                   "write \"owner/name\", as in \"timm/resnet18.a1_in1k\"; local files go in path");
-    return read_located(entry);
 }
 
 void read_weights(const Entry& table, WeightsPlan& weights) {
@@ -75,13 +57,12 @@ HookPlan read_hook(const Entry& table) {
     return hook;
 }
 
-void refuse_hooks(const Entry& entry) {
-    entry.fail_at_key("hooks are for a graph package, but the model is a file",
-                      "remove them, and make the change before the model is exported");
+EntryReader for_package(GraphSource source, EntryReader read) {
+    return source == GraphSource::ModelFile ? refuse_beside("build.graph.model") : std::move(read);
 }
 
 EntryReader for_model_file(GraphSource source, EntryReader read, std::string advice) {
-    if (source == GraphSource::ModelFile) return read;
+    if (source != GraphSource::Package) return read;
     return [advice = std::move(advice)](const Entry& entry) {
         entry.fail_at_key(entry.name + " is for a model file, but this is a graph package", advice);
     };
@@ -134,7 +115,7 @@ void read_deployment(const Entry& deployment, GraphSource source, Plan& plan) {
                        source, [&](const Entry& table) { plan.state = read_state(table); },
                        "declare the state in a module's `states`, or pass it as an input and an output")},
          {"calibration", [&](const Entry& table) { plan.calibration = read_calibration(table, folder_of(table)); }},
-         {"hooks", source == GraphSource::Package ? list_of(plan.hooks, read_hook) : refuse_hooks},
+         {"hooks", list_of(plan.hooks, read_hook)},
          {"target", [&](const Entry& table) { read_target(table, plan.target); }},
          {"passes", [&](const Entry& table) { read_passes(table, plan); }}},
         {{"output", "remove it: the weights go into the outputs"}, {"budget", "remove it"}});

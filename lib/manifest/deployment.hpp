@@ -1,4 +1,4 @@
-// The sections that say how a model is deployed. A manifest whose entrypoint is a dependency starts from that one's.
+// The sections that say how a model is deployed. A manifest that deploys a dependency starts from that one's.
 #pragma once
 
 #include "manifest/sections.hpp"

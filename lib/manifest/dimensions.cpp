@@ -10,11 +10,11 @@ namespace Mln {
 namespace {
 
 int64_t least_extent(GraphSource source) {
-    return source == GraphSource::ModelFile ? 0 : 1;
+    return source == GraphSource::Package ? 1 : 0;
 }
 
 bool can_name_dimension(std::string_view name, GraphSource source) {
-    return source == GraphSource::ModelFile ? !name.empty() : is_identifier(name);
+    return source == GraphSource::Package ? is_identifier(name) : !name.empty();
 }
 
 /// Moves both ends inwards to multiples, which leaves the values that the dimension may take as they are.
@@ -81,7 +81,9 @@ std::vector<DimensionPlan> read_dimensions(const Entry& table, GraphSource sourc
 
 void set_dimension(Plan& plan, std::string_view text) {
     const Assignment flag("--dim", text, "write NAME=N, NAME=MIN..MAX or NAME=..MAX, as in batch=4 or batch=..32");
-    const GraphSource source = plan.graph.model ? GraphSource::ModelFile : GraphSource::Package;
+    const auto is_file = [](const GraphPlan& graph) { return graph.model.has_value(); };
+    const bool has_file = is_file(plan.graph) || std::ranges::any_of(plan.more_graphs, is_file);
+    const GraphSource source = has_file ? GraphSource::ModelFile : GraphSource::Package;
     const auto extent = [&, least = least_extent(source)](std::string_view digits) {
         const int64_t number = parse_extent(digits).value_or(-1);
         if (number < least)

@@ -14,33 +14,68 @@ struct Dependency {
     std::optional<GitSource> git;
 };
 
+enum class BuildKind { Graph, Orchestration, Native };
+
+/// One table under `[build]`.
+struct Build {
+    BuildKind kind = BuildKind::Graph;
+    BuildPlan plan;                          ///< Without its variables, its tools, and the builds that it uses.
+    std::vector<Located<std::string>> uses;  ///< Each is among the dependencies.
+
+    bool has_code() const { return !plan.sources.empty() || !plan.includes.empty(); }
+    /// A native build without exports is a library for other native builds.
+    bool is_provider() const { return kind == BuildKind::Native && !plan.exports.empty(); }
+    /// What the functions of a provider are called by.
+    const std::string& provider_label() const { return plan.label.empty() ? plan.name : plan.label; }
+};
+
+/// What `[toolchain]` comes to for one kind of build.
+struct Tools {
+    std::optional<Located<std::string>> compiler, linker, triple;
+    std::vector<std::string> flags;
+};
+
+/// `own` replaces the programs of `base`, but its flags come after that one's.
+Tools laid_over(const Tools& own, Tools base);
+
+struct Toolchains {
+    Tools graph, orchestration, native, native_c;
+};
+
 struct Manifest {
     Path file;  ///< Absolute.
     Entry root;
+    std::string package;  ///< Its name, made a C identifier.
     std::string version;
-    GraphPlan graph;  ///< Without its variables, and the packages that it uses.
+    /// The first is the unlabelled graph build, which may be empty. In each kind, the unlabelled one comes first.
+    std::vector<Build> builds;
+    Toolchains toolchains;
     std::vector<Variable> variables;
     std::vector<Dependency> dependencies;
-    std::vector<Located<std::string>> uses;          ///< Each is among the dependencies.
     std::optional<Located<std::string>> entrypoint;  ///< This package or a dependency, perhaps with ":export".
 
-    const std::string& name() const { return graph.name; }
+    const std::string& name() const { return package; }
 };
 
-/// The root, and what it leads to through `[entrypoint]`, must give a model. Another package may be only a library.
+/// The root, and what it leads to through `[entrypoint]`, must give something to run. Another package may be only a
+/// library.
 enum class Role { Root, Dependency };
 
-/// Reads all but the sections of the deployment. `root` is the parsed `file`. Throws one Error for all faults.
+/// Reads all but the assets and the sections of the deployment. `root` is the parsed `file`. Throws one Error for all
+/// faults.
 Manifest read_manifest(const Path& file, const Entry& root, Role role);
 
-GraphSource source_of(const Entry& root);
 /// The dependency that `[entrypoint]` names, as a C identifier; none if the model is the package's own.
 std::optional<std::string> foreign_entrypoint(const Entry& root);
 /// Whether this can be `package.name`.
 bool is_package_name(std::string_view name);
+/// As they are written. They are taken from the tree, since the sections may come in any order.
+std::vector<std::string> dependency_names(const Entry& root);
 
 std::vector<Dependency> read_dependencies(const Entry& table);
-/// Sets the compiler, the linker and the flags.
-void read_toolchains(const Entry& table, GraphPlan& graph);
+/// `root` must have a `[build]`.
+std::vector<Build> read_builds(const Entry& root, Role role);
+/// `root` must have a `[toolchain]`.
+Toolchains read_toolchains(const Entry& root);
 
 }  // namespace Mln

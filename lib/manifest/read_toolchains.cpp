@@ -8,56 +8,89 @@
 namespace Mln {
 namespace {
 
-struct Settings {
-    std::optional<Located<std::string>> compiler, linker;
-    const Entry* triple = nullptr;
-    std::vector<std::string> flags;
-};
-
-std::vector<Key> keys_of(Settings& settings) {
+std::vector<Key> keys_of(Tools& tools) {
     const auto program = [](std::optional<Located<std::string>>& field) {
         return [&field](const Entry& entry) { field = {read_name_or_path(entry), entry.location}; };
     };
-    return {{"compiler", program(settings.compiler)},
-            {"linker", program(settings.linker)},
-            {"triple", [&settings](const Entry& entry) { settings.triple = &entry; }},
-            {"flags", list_of(settings.flags, std::mem_fn(&Entry::string))}};
+    return {{"compiler", program(tools.compiler)},
+            {"linker", program(tools.linker)},
+            {"triple", [&tools](const Entry& entry) { tools.triple = read_located(entry); }},
+            {"flags", list_of(tools.flags, std::mem_fn(&Entry::string))}};
 }
 
-void require_this_machine(const Entry& triple) {
+void require_this_machine(const Located<std::string>& triple) {
     utsname machine{};
     uname(&machine);
-    std::string architecture = triple.string().substr(0, triple.text.find('-'));
+    std::string architecture = triple.value.substr(0, triple.value.find('-'));
     if (architecture == "amd64") architecture = "x86_64";
     if (architecture == "arm64") architecture = "aarch64";
-    if (architecture == machine.machine && triple.text.find("-linux") != std::string::npos) return;
-    triple.fail(
-        fmt::format("a graph package runs on this machine, so it cannot be compiled for {}", quote(triple.text)),
-        fmt::format("remove it, or write \"{}-linux-gnu\"; the model's own triple goes under [target]",
-                    std::string(machine.machine)));
+    if (architecture == machine.machine && triple.value.find("-linux") != std::string::npos) return;
+    throw Error(Diagnostic{
+        fmt::format("a graph package runs on this machine, so it cannot be compiled for {}", quote(triple.value)),
+        triple.location,
+        {fmt::format("remove it, or write \"{}-linux-gnu\"; the model's own triple goes under [target]",
+                     std::string(machine.machine))}});
 }
 
-/// The graph's own settings replace the language's, but its flags come after the language's.
-void read_cpp_toolchain(const Entry& table, GraphPlan& plan) {
-    Settings language, graph, other;
+/// What of a language's settings holds for WebAssembly too: the flags that decide what the sources mean. Its programs
+/// and its other flags, such as -march or -fsanitize, are for machine code.
+Tools portable_part(const Tools& language) {
+    Tools portable;
+    bool is_value = false;
+    for (const std::string& flag : language.flags) {
+        const std::string start = flag.substr(0, 2);
+        const bool takes_value = start == "-D" || start == "-U" || start == "-I";
+        if (is_value || takes_value || flag.starts_with("-std=")) portable.flags.push_back(flag);
+        is_value = !is_value && takes_value && flag == start;
+    }
+    return portable;
+}
+
+EntryReader reader_of(Tools& tools) {
+    return [&tools](const Entry& table) { read_table(table, keys_of(tools)); };
+}
+
+/// A manifest may set the tools for kinds of build that it has none of.
+void read_cpp_toolchain(const Entry& table, const Entry* builds, Toolchains& toolchains) {
+    Tools language, graph, orchestration, native;
     std::vector<Key> keys = keys_of(language);
-    keys.push_back({"graph", [&](const Entry& entry) { read_table(entry, keys_of(graph)); }});
-    // A manifest may set the tools for kinds of build that it has none of.
-    for (const char* kind : {"orchestration", "native"})
-        keys.push_back({kind, [&](const Entry& entry) { read_table(entry, keys_of(other)); }});
+    keys.insert(
+        keys.end(),
+        {{"graph", reader_of(graph)}, {"orchestration", reader_of(orchestration)}, {"native", reader_of(native)}});
     read_table(table, keys);
 
-    if (const Entry* triple = graph.triple ? graph.triple : language.triple) require_this_machine(*triple);
-    plan.compiler = graph.compiler ? graph.compiler : language.compiler;
-    plan.linker = graph.linker ? graph.linker : language.linker;
-    plan.flags = language.flags;
-    plan.flags.insert(plan.flags.end(), graph.flags.begin(), graph.flags.end());
+    toolchains.orchestration = laid_over(orchestration, portable_part(language));
+    toolchains.native = laid_over(native, language);
+    // A language's triple is for the native builds alone, if the package has only such.
+    const bool is_all_native = builds && builds->children.size() == 1 && builds->find("native");
+    toolchains.graph = laid_over(graph, is_all_native && language.triple ? Tools{} : language);
+    if (toolchains.graph.triple) require_this_machine(*toolchains.graph.triple);
+}
+
+Tools read_c_toolchain(const Entry& table) {
+    Tools language, native;
+    std::vector<Key> keys = keys_of(language);
+    keys.push_back({"native", reader_of(native)});
+    read_table(table, keys);
+    return laid_over(native, language);
 }
 
 }  // namespace
 
-void read_toolchains(const Entry& table, GraphPlan& graph) {
-    read_table(table, {{"cpp", [&](const Entry& entry) { read_cpp_toolchain(entry, graph); }}});
+Tools laid_over(const Tools& own, Tools base) {
+    if (own.compiler) base.compiler = own.compiler;
+    if (own.linker) base.linker = own.linker;
+    if (own.triple) base.triple = own.triple;
+    base.flags.insert(base.flags.end(), own.flags.begin(), own.flags.end());
+    return base;
+}
+
+Toolchains read_toolchains(const Entry& root) {
+    Toolchains toolchains;
+    read_table(*root.find("toolchain"),
+               {{"cpp", [&](const Entry& table) { read_cpp_toolchain(table, root.find("build"), toolchains); }},
+                {"c", [&](const Entry& table) { toolchains.native_c = read_c_toolchain(table); }}});
+    return toolchains;
 }
 
 }  // namespace Mln

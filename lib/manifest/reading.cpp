@@ -1,5 +1,8 @@
 #include "manifest/reading.hpp"
 
+#include <algorithm>
+#include <cctype>
+
 #include "support/lexer.hpp"
 
 namespace Mln {
@@ -31,12 +34,25 @@ EntryReader not_empty(EntryReader read) {
     };
 }
 
-EntryReader for_package(GraphSource source, EntryReader read) {
-    if (source == GraphSource::Package) return read;
-    return [](const Entry& entry) {
-        entry.fail_at_key(entry.name + " is for a graph package, but build.graph.model names a model file",
+EntryReader refuse_beside(const std::string& model_key) {
+    return [model_key](const Entry& entry) {
+        entry.fail_at_key(fmt::format("{} is for a graph package, but {} names a model file", entry.name, model_key),
                           "remove one of them: a model file holds both the graph and its weights");
     };
+}
+
+Located<std::string> read_hub(const Entry& entry) {
+    const std::string& name = entry.string();
+    bool valid = std::ranges::count(name, '/') <= 1 && name.back() != '/';
+    for (size_t i = 0; i < name.size(); ++i) {
+        const bool first = i == 0 || name[i - 1] == '/';
+        const std::string_view marks = first ? "_" : "_-./";
+        valid &= std::isalnum(static_cast<unsigned char>(name[i])) || marks.find(name[i]) != std::string_view::npos;
+    }
+    if (!valid)
+        entry.fail(quote(name) + " is not the name of a Hugging Face repository",
+                   "write \"owner/name\", as in \"timm/resnet18.a1_in1k\"; local files go in path");
+    return read_located(entry);
 }
 
 Path folder_of(const Entry& entry) {

@@ -15,8 +15,11 @@ EntryReader list_of(std::vector<T>& list, Read read) {
 
 EntryReader not_empty(EntryReader read);
 
-/// `read`, or for a model file a reader that refuses.
-EntryReader for_package(GraphSource source, EntryReader read);
+/// A reader that refuses a key of graph packages, since `model_key` names a model file.
+EntryReader refuse_beside(const std::string& model_key);
+
+/// As the hub has them: "name" or "owner/name", each part starting with a letter, digit or underscore.
+Located<std::string> read_hub(const Entry& entry);
 
 /// That of the manifest in which the entry is written, where its relative paths start.
 Path folder_of(const Entry& entry);

@@ -7,7 +7,7 @@
 namespace Mln {
 
 /// A model file's dimensions may have any name, and may be 0. A package's are identifiers, and positive.
-enum class GraphSource { Package, ModelFile };
+enum class GraphSource { Package, ModelFile, Both };
 
 std::vector<PolicyRule> read_policies(const Entry& table);
 std::vector<Scheme> read_schemes(const Entry& array);

@@ -97,7 +97,9 @@ TEST_F(Dependencies, TheModelMayBeFurtherDownOrAFile) {
     write_file(folder / "net/synps.toml", "package.name = 'net'\nbuild.graph.model = 'model.cpp'\nstate.a = 'b'");
     EXPECT_EQ(load().graph.model, folder / "net/model.cpp");
     EXPECT_EQ(load().state.size(), 1U);
-    EXPECT_THAT(fault("[[hooks]]"), HasSubstr("hooks are for a graph package"));
+    package("base");
+    EXPECT_THAT(fault("base = { path = '../base' }\n[[hooks]]\npath = 'model'\nfunction = 'base:hook'"),
+                HasSubstr("hooks are for a graph package"));
     write_file(folder / "net/synps.toml", "package.name = 'net'\nbuild.graph.includes = ['.']");
     EXPECT_THAT(fault(), AllOf(HasSubstr("app/synps.toml:4:"), HasSubstr("\"net\" has no model")));
 }

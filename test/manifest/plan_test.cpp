@@ -279,8 +279,7 @@ TEST_F(Manifest, ExplainsBadToml) {
 }
 
 TEST_F(Manifest, NamesWhatThisReleaseLacks) {
-    for (const char* text : {"[build.graph.extra]", "[build.native.tokenizer]", "[build.orchestration]", "[output]",
-                             "[budget]", "[passes]\ntuned = 'a'"})
+    for (const char* text : {"[output]", "[budget]", "[passes]\ntuned = 'a'"})
         EXPECT_THAT(error_in(least + text).what(), HasSubstr("is not supported by this release")) << text;
 }
 
@@ -293,7 +292,7 @@ TEST_F(Manifest, AsksOnceForEachRequiredKey) {
 }
 
 TEST_F(Manifest, ReportsAllFaultsInTheOrderOfTheirLines) {
-    const Error error = error_in(least + "defines = [1, 2]\n[policies.a]\ndtype = 'x'\n[wieghts]\n[build.native]\n");
+    const Error error = error_in(least + "defines = [1, 2]\n[policies.a]\ndtype = 'x'\n[wieghts]\n[budget]\n");
     EXPECT_EQ(join_as(error.diagnostics(), [](const Diagnostic& each) { return std::to_string(each.location->line); }),
               "6, 6, 8, 9, 10");
 }
