@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "artifact/fault.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
@@ -11,7 +12,8 @@ using Runtime::TensorView;
 
 [[noreturn]] void reject(const Metadata::Port& port, const TensorView& input, std::string_view fault,
                          std::vector<std::string> notes = {}) {
-    throw Error(Diagnostic{fmt::format("input {} has the wrong {}: it is {}, but the model takes {}", quote(port.name),
+    throw Fault(input.dtype != port.dtype ? MLN_WRONG_TYPE : MLN_WRONG_SHAPE,
+                Diagnostic{fmt::format("input {} has the wrong {}: it is {}, but the model takes {}", quote(port.name),
                                        fault, type_text(input.dtype, input.shape), type_text(port)),
                            {},
                            std::move(notes)});
@@ -22,17 +24,12 @@ void check_input(const Metadata::Port& port, const TensorView& input) {
         reject(port, input, "type", {fmt::format("convert it to {} first", name_of(port.dtype))});
     if (input.shape.size() != port.shape.size()) reject(port, input, "rank");
     if (const size_t bytes = byte_count(input.dtype, input.shape); input.bytes.size() != bytes)
-        fail("input {} has the wrong size: it has {} bytes, but {} takes {}", quote(port.name), input.bytes.size(),
-             type_text(input.dtype, input.shape), bytes);
+        fail_with(MLN_WRONG_SIZE, "input {} has the wrong size: it has {} bytes, but {} takes {}", quote(port.name),
+                  input.bytes.size(), type_text(input.dtype, input.shape), bytes);
     const size_t alignment = std::max(bits_of(input.dtype) / 8, 1);
     if (reinterpret_cast<uintptr_t>(input.bytes.data()) % alignment != 0)
-        fail("input {} is misaligned: its address must be a multiple of {}", quote(port.name), alignment);
-}
-
-bool any_uses(std::span<const Metadata::Port> ports, const std::string& dimension) {
-    return std::ranges::any_of(ports, [&](const Metadata::Port& port) {
-        return std::ranges::any_of(port.shape, [&](const Index& extent) { return extent.uses(dimension); });
-    });
+        fail_with(MLN_BAD_POINTER, "input {} is misaligned: its address must be a multiple of {}", quote(port.name),
+                  alignment);
 }
 
 /// Each axis of each input is an equation. Those that are linear in one unknown dimension are solved, in turn.
@@ -51,7 +48,8 @@ public:
         for (const Dimension& dimension : dimensions) {
             if (values_.contains(dimension.name)) continue;
             if (any_uses(entry_.inputs, dimension.name) || any_uses(entry_.outputs, dimension.name))
-                throw Error(Diagnostic{fmt::format("the inputs' shapes do not determine dimension {}", dimension.name),
+                throw Fault(MLN_BAD_DIMENSION,
+                            Diagnostic{fmt::format("the inputs' shapes do not determine dimension {}", dimension.name),
                                        {},
                                        {fmt::format("build the model with --dim {}=N", dimension.name)}});
             values_[dimension.name] = smallest_value(dimension);
@@ -77,12 +75,15 @@ private:
                            {fmt::format("no whole {} makes {} equal {}", dimension.name, extent, input.shape[axis])});
                 const int64_t value = excess / slope;
                 if (!allows(dimension, value))
-                    throw Error(Diagnostic{
-                        fmt::format("input {} is out of range: {} makes {} {}, but the model was built for {}",
-                                    quote(port.name), type_text(input.dtype, input.shape), dimension.name, value,
-                                    text_of(dimension)),
-                        {},
-                        {"change the input, or build the model again with another range in --dim or [dimensions]"}});
+                    throw Fault(
+                        MLN_WRONG_SHAPE,
+                        Diagnostic{
+                            fmt::format("input {} is out of range: {} makes {} {}, but the model was built for {}",
+                                        quote(port.name), type_text(input.dtype, input.shape), dimension.name, value,
+                                        text_of(dimension)),
+                            {},
+                            {"change the input, or build the model again with another range in --dim or "
+                             "[dimensions]"}});
                 values_[dimension.name] = value;
                 sources_[dimension.name] = port.name;
                 return true;
@@ -113,17 +114,32 @@ private:
 
 void check_inputs(const Metadata::Entrypoint& entry, std::span<const TensorView> inputs) {
     if (inputs.size() != entry.inputs.size())
-        throw Error(Diagnostic{
-            fmt::format("wrong number of inputs: the model takes {}, but got {}", entry.inputs.size(), inputs.size()),
-            {},
-            describe_inputs(entry)});
+        throw Fault(MLN_WRONG_COUNT, Diagnostic{fmt::format("wrong number of inputs: the model takes {}, but got {}",
+                                                            entry.inputs.size(), inputs.size()),
+                                                {},
+                                                describe_inputs(entry)});
     for (size_t position = 0; position < inputs.size(); ++position)
         check_input(entry.inputs[position], inputs[position]);
+}
+
+void check_output_count(const Metadata::Entrypoint& entry, size_t count) {
+    if (const size_t given = results_of(entry).size(); count != given)
+        fail_with(MLN_WRONG_COUNT, "wrong number of outputs: the model gives {}, but got room for {}", given, count);
 }
 
 DimensionValues bind_dimensions(std::span<const Dimension> dimensions, const Metadata::Entrypoint& entry,
                                 std::span<const TensorView> inputs) {
     return Solver(entry, inputs).solve(dimensions);
+}
+
+std::span<const Metadata::Port> results_of(const Metadata::Entrypoint& entry) {
+    return std::span(entry.outputs).first(entry.outputs.size() - entry.found.size());
+}
+
+bool any_uses(std::span<const Metadata::Port> ports, const std::string& dimension) {
+    return std::ranges::any_of(ports, [&](const Metadata::Port& port) {
+        return std::ranges::any_of(port.shape, [&](const Index& extent) { return extent.uses(dimension); });
+    });
 }
 
 bool allows(const Dimension& dimension, int64_t value) {

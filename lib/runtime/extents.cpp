@@ -2,15 +2,16 @@
 
 #include <algorithm>
 
-#include "support/diagnostic.hpp"
+#include "artifact/fault.hpp"
 
 namespace Mln {
 
 size_t byte_count(DType dtype, const Extents& shape) {
     int64_t bits = bits_of(dtype);
     for (const int64_t extent : shape) {
-        if (extent < 0) fail("{} has a negative extent", type_text(dtype, shape));
-        if (__builtin_mul_overflow(bits, extent, &bits)) fail("{} is too large", type_text(dtype, shape));
+        if (extent < 0) fail_with(MLN_WRONG_SHAPE, "{} has a negative extent", type_text(dtype, shape));
+        if (__builtin_mul_overflow(bits, extent, &bits))
+            fail_with(MLN_WRONG_SHAPE, "{} is too large", type_text(dtype, shape));
     }
     return (static_cast<size_t>(bits) + 7) / 8;
 }

@@ -16,9 +16,10 @@ std::string_view architecture_of(std::string_view triple) {
     return name == "arm64" ? "aarch64" : name == "amd64" ? "x86_64" : name;
 }
 
-SharedLibrary load_code(const Artifact& artifact) {
+void check_architecture(const Artifact& artifact) {
     if (is_bare_metal(artifact.metadata()))
-        throw Error(
+        throw Fault(
+            MLN_WRONG_ARCHITECTURE,
             Diagnostic{fmt::format("{} is for a microcontroller: it was built for {}", artifact.path().string(),
                                    artifact.metadata().triple),
                        {},
@@ -28,18 +29,19 @@ SharedLibrary load_code(const Artifact& artifact) {
     uname(&system);
     const std::string_view machine = system.machine;
     if (architecture_of(artifact.metadata().triple) != machine)
-        throw Error(Diagnostic{fmt::format("{} is for another architecture: it was built for {}, and this is {}",
+        throw Fault(MLN_WRONG_ARCHITECTURE,
+                    Diagnostic{fmt::format("{} is for another architecture: it was built for {}, and this is {}",
                                            artifact.path().string(), artifact.metadata().triple, machine),
                                {},
                                {fmt::format("build it again with --target {}-linux-gnu", machine)}});
-    return SharedLibrary(artifact.code());
 }
 
 /// As mln_context counts it.
 size_t variant_called(std::string_view cpu, const Metadata& metadata) {
     const auto found = std::ranges::find(metadata.cpus, cpu);
     if (found == metadata.cpus.end())
-        fail("{} has no variant for {}; it was built for {}", metadata.name, quote(cpu), join(metadata.cpus));
+        fail_with(MLN_NOT_FOUND, "{} has no variant for {}; it was built for {}", metadata.name, quote(cpu),
+                  join(metadata.cpus));
     return found - metadata.cpus.begin() + 1;
 }
 
@@ -86,44 +88,68 @@ Diagnostic explain(int status, const Metadata& metadata) {
 
 }  // namespace
 
-LoadedModel::LoadedModel(const Path& path, std::string_view cpu) : artifact_(path), library_(load_code(artifact_)) {
+LoadedModel::LoadedModel(const Path& path, std::string_view cpu) : artifact_(path) {
+    check_architecture(artifact_);
+    context_.size = sizeof context_;
+    if (!metadata().entrypoints.empty()) load_graphs(cpu);
+    providers_ = Providers(artifact_.application());
+}
+
+void LoadedModel::load_graphs(std::string_view cpu) {
+    library_.emplace(artifact_.code());
     for (const Metadata::Entrypoint& entry : metadata().entrypoints) {
         const std::string symbol = metadata().name + "_" + entry.name;
-        entrypoints_.push_back({&entry, library_.function<mln_entry_function>(symbol),
-                                library_.function<mln_workspace_function>(symbol + "_workspace_bytes")});
+        entrypoints_.push_back({&entry, library_->function<mln_entry_function>(symbol),
+                                library_->function<mln_workspace_function>(symbol + "_workspace_bytes")});
         if (metadata().gpu)
             entrypoints_.back().device_workspace_bytes =
-                library_.function<mln_workspace_function>(symbol + "_device_workspace_bytes");
+                library_->function<mln_workspace_function>(symbol + "_device_workspace_bytes");
     }
-    context_.size = sizeof context_;
     context_.weights = artifact_.weights().data();
     if (!cpu.empty()) context_.variant = variant_called(cpu, metadata());
-    check(library_.function<mln_init_function>(metadata().name + "_init")(&context_));
+    check(library_->function<mln_init_function>(metadata().name + "_init")(&context_));
+    cpu_ = metadata().cpus.at(context_.variant - 1);
 }
 
 LoadedModel::~LoadedModel() = default;
 
 const Cuda::DeviceModel& LoadedModel::device() const {
-    if (!metadata().gpu) fail("{} has no device: it was built for the CPU alone", metadata().name);
+    if (!metadata().gpu)
+        fail_with(MLN_BAD_ARGUMENT, "{} has no device: it was built for the CPU alone", metadata().name);
     const std::scoped_lock lock(device_mutex_);
     if (!device_) {
-        const auto* code = static_cast<const mln_device_code*>(library_.symbol(metadata().name + "_device_code"));
+        const auto* code = static_cast<const mln_device_code*>(library_->symbol(metadata().name + "_device_code"));
         device_ = std::make_unique<const Cuda::DeviceModel>(*metadata().gpu, *code, artifact_.weights());
     }
     return *device_;
 }
 
-const LoadedModel::Entrypoint& LoadedModel::entrypoint(std::string_view name) const {
+const LoadedModel::Entrypoint* LoadedModel::find_entrypoint(std::string_view name) const {
     for (const Entrypoint& entry : entrypoints_)
-        if (name.empty() || entry.signature->name == name) return entry;
-    fail("{} has no entrypoint {}; it has {}", metadata().name, quote(name),
-         join_as(entrypoints_, [](const Entrypoint& entry) { return quote(entry.signature->name); }));
+        if (name.empty() || entry.signature->name == name || entry.signature->logical_name == name) return &entry;
+    return nullptr;
+}
+
+const LoadedModel::Entrypoint& LoadedModel::entrypoint(std::string_view name) const {
+    if (const Entrypoint* entry = find_entrypoint(name)) return *entry;
+    if (entrypoints_.empty())
+        throw Fault(MLN_NOT_FOUND, {fmt::format("{} has no graph", metadata().name),
+                                    {},
+                                    {"it is an application, which takes bytes or text: invoke it"}});
+    fail_with(MLN_NOT_FOUND, "{} has no entrypoint {}; it has {}", metadata().name, quote(name),
+              join_as(entrypoints_, [](const Entrypoint& entry) { return quote(entry.signature->name); }));
+}
+
+std::optional<std::span<const std::byte>> LoadedModel::asset(std::string_view name) const {
+    for (const Application::Named& asset : artifact_.application().assets)
+        if (asset.name == name) return std::as_bytes(std::span(asset.bytes));
+    return std::nullopt;
 }
 
 void LoadedModel::check(int status) const {
     if (status == MLN_STATE_FULL) throw StateFull(explain_full_state(metadata()));
-    if (status == MLN_UNSUPPORTED_CPU) throw Error(explain_unsupported_cpu(metadata(), library_));
-    if (status != MLN_OK) throw Error(explain(status, metadata()));
+    if (status == MLN_UNSUPPORTED_CPU) throw Fault(status, explain_unsupported_cpu(metadata(), *library_));
+    if (status != MLN_OK) throw Fault(status, explain(status, metadata()));
 }
 
 }  // namespace Mln

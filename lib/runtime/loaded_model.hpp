@@ -6,8 +6,9 @@
 #include <mutex>
 
 #include "artifact/artifact.hpp"
+#include "artifact/fault.hpp"
+#include "runtime/providers.hpp"
 #include "runtime/shared_library.hpp"
-#include "support/diagnostic.hpp"
 
 namespace Mln {
 
@@ -16,9 +17,9 @@ class DeviceModel;
 }
 
 /// What MLN_STATE_FULL is thrown as.
-class StateFull : public Error {
+class StateFull : public Fault {
 public:
-    using Error::Error;
+    explicit StateFull(Diagnostic diagnostic) : Fault(MLN_STATE_FULL, std::move(diagnostic)) {}
 };
 
 class LoadedModel {
@@ -41,10 +42,16 @@ public:
     const Metadata& metadata() const { return artifact_.metadata(); }
     /// It has the mapped weights and has been through NAME_init.
     const mln_context& context() const { return context_; }
-    /// The variant that NAME_init picked.
-    const std::string& cpu() const { return metadata().cpus.at(context_.variant - 1); }
-    /// An empty name means the first.
+    /// The variant that NAME_init picked. Empty if there is no graph.
+    const std::string& cpu() const { return cpu_; }
+    std::span<const Entrypoint> entrypoints() const { return entrypoints_; }
+    /// By its name or its logical name. An empty name means the first.
     const Entrypoint& entrypoint(std::string_view name) const;
+    /// The same, but null if there is none.
+    const Entrypoint* find_entrypoint(std::string_view name) const;
+    size_t position_of(const Entrypoint& entry) const { return &entry - entrypoints_.data(); }
+    const Providers& providers() const { return providers_; }
+    std::optional<std::span<const std::byte>> asset(std::string_view name) const;
     /// The kernels and weights on the GPU. The first call puts them there, so loading a model needs no driver.
     /// Throws Error if the model has no device kernels, or if this machine cannot run them.
     const Cuda::DeviceModel& device() const;
@@ -53,8 +60,12 @@ public:
     void check(int status) const;
 
 private:
+    void load_graphs(std::string_view cpu);
+
     Artifact artifact_;
-    SharedLibrary library_;
+    std::optional<SharedLibrary> library_;  ///< The graphs' code, if there are any.
+    std::string cpu_;
+    Providers providers_;
     mln_context context_{};
     std::vector<Entrypoint> entrypoints_;
     mutable std::mutex device_mutex_;

@@ -6,11 +6,17 @@
 
 #include <optional>
 
+#include "artifact/metadata.hpp"
 #include "runtime/interrupt.hpp"
 
 namespace Mln {
 
 using Bytes = std::span<const std::byte>;
+
+struct GraphView {
+    const Metadata& metadata;
+    const Metadata::Entrypoint& entrypoint;
+};
 
 /// Failures throw Error.
 class Services {
@@ -18,9 +24,13 @@ public:
     virtual ~Services() = default;
 
     /// Calls a graph by its logical name, as in "model.forward", or a provider's function, as in "tokenizer.encode".
+    /// It applies no hooks.
     virtual Buffer invoke(std::string_view name, Bytes input) = 0;
     /// Calls a graph with inputs of any number and shape.
     virtual std::vector<Runtime::Tensor> run(std::string_view name, std::span<const Runtime::TensorView> inputs) = 0;
+    virtual std::optional<GraphView> graph(std::string_view name) const = 0;
+    /// It goes up with each call or reset of a graph, even one that fails, and is saved with the values.
+    virtual uint64_t graph_revision() const = 0;
     /// Sets the graphs' state, such as a KV cache, to zeros.
     virtual void reset_graphs() = 0;
 

@@ -1,57 +1,155 @@
-#include <mln/runtime/session.hpp>
+#include "runtime/session.hpp"
 
-#include "runtime/executor.hpp"
+#include "support/lexer.hpp"
 
-namespace Mln::Runtime {
+namespace Mln {
+namespace {
 
-Model::Model(const std::filesystem::path& path) : loaded_(std::make_shared<const LoadedModel>(path)) {}
-
-Model::Model(const std::filesystem::path& path, std::string_view cpu)
-    : loaded_(std::make_shared<const LoadedModel>(path, cpu)) {}
-
-std::string_view Model::cpu() const {
-    return loaded_->cpu();
+/// These stop the orchestration where it is, with the graphs' state half way through its work.
+bool needs_reset_after(int status) {
+    return status == MLN_TRAPPED || status == MLN_STACK_OVERFLOW || status == MLN_MEMORY_LIMIT ||
+           status == MLN_DEADLINE_PASSED;
 }
 
-void Model::check_weights() const {
-    loaded_->artifact().check_weights();
+[[noreturn]] void reject_name(const LoadedModel& model, std::string_view name) {
+    std::vector<std::string> names = model.providers().function_names();
+    for (const LoadedModel::Entrypoint& entry : model.entrypoints()) names.push_back(entry.signature->logical_name);
+    std::ranges::sort(names);
+    throw Fault(MLN_NOT_FOUND,
+                {fmt::format("{} has no graph or function {}; it has {}", model.metadata().name, quote(name),
+                             names.empty() ? "none" : join_as(names, [](const auto& each) { return quote(each); })),
+                 {},
+                 suggest(name, names)});
 }
 
-Session::Session(const Model& model, const SessionOptions& options)
-    : executor_(std::make_unique<Executor>(model.loaded_, options.threads)) {}
+}  // namespace
 
-Session::Session(Session&&) noexcept = default;
-Session& Session::operator=(Session&&) noexcept = default;
-Session::~Session() = default;
-
-std::vector<Tensor> Session::run(const std::vector<TensorView>& inputs, std::string_view entrypoint) {
-    return executor_->run(inputs, entrypoint);
+HostSession::HostSession(std::shared_ptr<const LoadedModel> model, size_t threads, Limits limits)
+    : model_(std::move(model)), limits_(limits), executor_(model_, threads), providers_(model_->providers()) {
+    packed_calls_.reserve(model_->entrypoints().size());
+    for (const LoadedModel::Entrypoint& entry : model_->entrypoints())
+        packed_calls_.emplace_back(model_->metadata().dimensions, entry);
 }
 
-CallSignature Session::signature(const std::vector<InputArray>& inputs, std::string_view entrypoint) {
-    return executor_->signature(inputs, entrypoint);
+void HostSession::set_limits(Limits limits) {
+    limits_ = limits;
 }
 
-std::span<const std::vector<int64_t>> Session::enqueue(const std::vector<InputArray>& inputs,
-                                                       const std::vector<OutputArray>& outputs, DeviceStream stream,
-                                                       std::string_view entrypoint) {
-    return executor_->enqueue(inputs, outputs, static_cast<Cuda::Stream>(stream), entrypoint);
+Buffer HostSession::call(const Request& request) {
+    check_usable();
+    interrupt_.begin(request.deadline > Duration::zero() ? request.deadline : limits_.deadline, request.cancel);
+    request_ = &request;
+    try {
+        interrupt_.check();
+        Buffer output = enter(request);
+        // A graph cannot be stopped, and a provider need not look.
+        interrupt_.check();
+        state_.values.commit();
+        request_ = nullptr;
+        return output;
+    } catch (const Fault& fault) {
+        abandon_call();
+        if (needs_reset_after(fault.status())) stopped_ = fault.diagnostics().front().message;
+        throw;
+    } catch (...) {
+        abandon_call();
+        throw;
+    }
 }
 
-void Session::wait() {
-    executor_->wait();
+Buffer HostSession::enter(const Request& request) {
+    const std::string_view path = path_of(request.name);
+    Buffer output = invoke(path, request.input);
+    return apply_hooks(path, output.bytes()).value_or(std::move(output));
 }
 
-void Session::reset() {
-    executor_->reset();
+std::string_view HostSession::path_of(std::string_view name) const {
+    const Application& application = model_->artifact().application();
+    if (name.empty() && application.entry == Application::Entry::Native) return application.native_entry;
+    const LoadedModel::Entrypoint* entry = model_->find_entrypoint(name);
+    return entry ? entry->signature->logical_name : name;
 }
 
-std::vector<std::byte> Session::save_state() {
-    return executor_->save_state();
+void HostSession::abandon_call() {
+    request_ = nullptr;
+    state_.values.roll_back();
 }
 
-void Session::restore_state(std::span<const std::byte> saved) {
-    executor_->restore_state(saved);
+void HostSession::check_usable() const {
+    if (stopped_)
+        throw Fault(MLN_NEEDS_RESET, {"the session needs a reset",
+                                      {},
+                                      {"an earlier call was stopped: " + *stopped_, "reset it, or restore a state"}});
 }
 
-}  // namespace Mln::Runtime
+Executor& HostSession::begin_graph_call() {
+    check_usable();
+    ++state_.graph_revision;
+    return executor_;
+}
+
+void HostSession::store(std::string_view name, std::optional<Bytes> bytes) {
+    state_.values.set(name, bytes);
+    state_.values.commit();
+}
+
+void HostSession::reset() {
+    executor_.reset();
+    start_from({});
+}
+
+std::vector<std::byte> HostSession::save() {
+    check_usable();
+    return executor_.save_state(state_);
+}
+
+void HostSession::restore(Bytes saved) {
+    start_from(executor_.restore_state(saved));
+}
+
+void HostSession::start_from(ApplicationState state) {
+    state_ = std::move(state);
+    providers_.reset();
+    stopped_.reset();
+}
+
+Buffer HostSession::invoke(std::string_view name, Bytes input) {
+    if (const LoadedModel::Entrypoint* entry = model_->find_entrypoint(name))
+        return packed_calls_[model_->position_of(*entry)].run(begin_graph_call(), input);
+    if (!model_->providers().has_function(name)) reject_name(*model_, name);
+    return providers_.call(name, input, *this);
+}
+
+std::vector<Runtime::Tensor> HostSession::run(std::string_view name, std::span<const Runtime::TensorView> inputs) {
+    const LoadedModel::Entrypoint& entry = model_->entrypoint(name);
+    return begin_graph_call().run(entry, {inputs});
+}
+
+std::optional<GraphView> HostSession::graph(std::string_view name) const {
+    const LoadedModel::Entrypoint* entry = model_->find_entrypoint(name);
+    if (!entry) return std::nullopt;
+    return GraphView{model_->metadata(), *entry->signature};
+}
+
+void HostSession::reset_graphs() {
+    begin_graph_call().reset();
+}
+
+void HostSession::emit(Bytes piece) {
+    interrupt_.check();
+    if (request_->stream && !request_->stream(piece)) interrupt_.cancel();
+    interrupt_.check();
+}
+
+void HostSession::set_value(std::string_view name, std::optional<Bytes> bytes) {
+    state_.values.set(name, bytes);
+    if (bytes && state_.values.bytes() > limits_.memory)
+        fail_with(MLN_MEMORY_LIMIT, "with {}, the session's values exceed its memory limit of {} bytes", quote(name),
+                  limits_.memory);
+}
+
+std::optional<Buffer> HostSession::apply_hooks(std::string_view path, Bytes output) {
+    return hooks_.apply(path, output);
+}
+
+}  // namespace Mln

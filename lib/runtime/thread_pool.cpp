@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "support/diagnostic.hpp"
+#include "artifact/fault.hpp"
 
 namespace Mln {
 namespace {
@@ -193,7 +193,8 @@ private:
 
 ThreadPool::ThreadPool(size_t workers, const CpuLimits& limits)
     : workers_(workers == 0 ? limits.available() : workers) {
-    if (workers_ > most_workers) fail("{} threads are too many: the limit is {}", workers_, most_workers);
+    if (workers_ > most_workers)
+        fail_with(MLN_BAD_ARGUMENT, "{} threads are too many: the limit is {}", workers_, most_workers);
     const size_t size = std::min(workers_, limits.cpus);
     if (size > 1) team_ = std::make_unique<Team>(size, size > limits.available());
 }

@@ -216,7 +216,7 @@ def test_saved_state_that_does_not_fit_is_refused_with_the_reason(decoder, tmp_p
         (saved[:100], "is truncated"),
         (saved + b"\n", "is damaged"),
         (saved[:-50] + bytes([saved[-50] ^ 1]) + saved[-49:], "is damaged"),
-        (saved[:8] + b"\2" + saved[9:], "of version 2"),
+        (saved[:8] + b"\3" + saved[9:], "of version 3"),
         (decoder.artifact.read_bytes(), "not a saved state"),
     ]:
         decoder.state.write_bytes(changed)

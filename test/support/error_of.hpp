@@ -19,12 +19,12 @@ Error error_of(Action action) {
     return Error(Diagnostic{"no error"});
 }
 
-/// "no error" if there is none.
+/// Also of a Runtime::Failure. "no error" if there is none.
 template <typename Action>
 std::string message_of(Action action) {
     try {
         action();
-    } catch (const Error& error) {
+    } catch (const std::runtime_error& error) {
         return error.what();
     }
     return "no error";

@@ -172,6 +172,8 @@ typedef struct mln_session_options {
 int mln_session_create(const mln_model* model, const mln_session_options* options, mln_session** session);
 /* Waits for its work on the GPU. A session that is in a call gives MLN_BUSY, and is not freed. */
 int mln_session_free(mln_session* session);
+/* As in the options, for later calls. Another memory limit drops the orchestration's instance, but not the state. */
+int mln_session_set_limits(mln_session* session, size_t memory_limit, double deadline_seconds);
 
 /* ---- Calling a graph ----
    `graph` is either of its names; null or empty means the first. Inputs and outputs are in the graph's order, and open

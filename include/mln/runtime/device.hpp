@@ -1,20 +1,15 @@
 // Arrays on a GPU, for calls that leave their inputs and outputs there.
 #pragma once
 
+#include <mln/runtime/model.hpp>
 #include <mln/runtime/tensor.hpp>
 
 #include <string>
 
-namespace Mln::Cuda {
-class Allocation;
-}
-
 namespace Mln::Runtime {
 
-class Model;
-
 /// Device is the memory of the model's GPU, in its primary context: where cudaMalloc and PyTorch allocate.
-enum class MemoryKind { Host, Device };
+enum class MemoryKind { Host = MLN_MEMORY_HOST, Device = MLN_MEMORY_DEVICE };
 
 /// A CUstream or cudaStream_t. Null is the default stream.
 using DeviceStream = void*;
@@ -47,30 +42,49 @@ struct CallSignature {
     std::vector<CallPort> inputs, outputs;
 };
 
+namespace Detail {
+inline mln_array c_array(const void* data, size_t bytes, DType dtype, const std::vector<int64_t>& shape) {
+    return {const_cast<void*>(data), bytes, shape.data(), shape.size(), static_cast<int32_t>(dtype), MLN_MEMORY_HOST};
+}
+}  // namespace Detail
+
 /// An array that owns its memory on a model's GPU, real or simulated. It moves, and is not copied.
 /// It must outlive the work that uses it.
 class DeviceTensor {
 public:
     /// The elements have no value yet.
-    DeviceTensor(const Model& model, DType dtype, std::vector<int64_t> shape);
-    DeviceTensor(const Model& model, const TensorView& values);
-    DeviceTensor(DeviceTensor&&) noexcept;
-    DeviceTensor& operator=(DeviceTensor&&) noexcept;
-    ~DeviceTensor();
+    DeviceTensor(const Model& model, DType dtype, std::vector<int64_t> shape)
+        : dtype_(dtype), shape_(std::move(shape)) {
+        mln_array* array = nullptr;
+        throw_unless_ok(mln_device_array_create(model.handle(), static_cast<int32_t>(dtype_), shape_.data(),
+                                                shape_.size(), &array));
+        array_.reset(array);
+    }
+    DeviceTensor(const Model& model, const TensorView& values) : DeviceTensor(model, values.dtype, values.shape) {
+        upload(values);
+    }
 
     DType dtype() const { return dtype_; }
     const std::vector<int64_t>& shape() const { return shape_; }
-    InputArray as_input() const;
-    OutputArray as_output();
+    InputArray as_input() const { return {dtype_, shape_, array_->data}; }
+    OutputArray as_output() { return {array_->data, array_->bytes}; }
 
     /// Each follows the default stream's work, and has finished when it returns. `values` has this type and shape.
-    void upload(const TensorView& values);
-    Tensor download() const;
+    void upload(const TensorView& values) {
+        const mln_array host = Detail::c_array(values.bytes.data(), values.bytes.size(), values.dtype, values.shape);
+        throw_unless_ok(mln_device_array_upload(array_.get(), &host));
+    }
+    Tensor download() const {
+        Tensor values(dtype_, shape_);
+        const mln_array host = Detail::c_array(values.bytes().data(), values.bytes().size(), dtype_, shape_);
+        throw_unless_ok(mln_device_array_download(array_.get(), &host));
+        return values;
+    }
 
 private:
     DType dtype_;
     std::vector<int64_t> shape_;
-    std::unique_ptr<Cuda::Allocation> memory_;
+    std::unique_ptr<mln_array, void (*)(mln_array*)> array_{nullptr, mln_array_free};
 };
 
 }  // namespace Mln::Runtime

@@ -136,6 +136,8 @@ struct ProviderHost {
         return answer(c_call, [&](ProviderCall& call) {
             services(call).interrupt().check();
             call.invoked_ = services(call).invoke(given(name), bytes(input, input_size));
+            if (auto hooked = services(call).apply_hooks(name, call.invoked_.bytes()))
+                call.invoked_ = std::move(*hooked);
             give(call.invoked_.bytes(), result, result_size);
         });
     }
