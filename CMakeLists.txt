@@ -30,13 +30,18 @@ endfunction()
 
 include(third_party/dependencies.cmake)
 
-# mln_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...]) makes the target mln_NAME for one folder of lib/.
+# mln_library(NAME [SMALL] SOURCES ... [PUBLIC ...] [PRIVATE ...]) makes the target mln_NAME for one folder of lib/.
+# A SMALL one is compiled for size, and so that the linker can drop each function that a program does not call.
 function(mln_library name)
-    cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+    cmake_parse_arguments(ARG "SMALL" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
     add_library(mln_${name} STATIC ${ARG_SOURCES})
     target_include_directories(mln_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
     target_link_libraries(mln_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
-    mln_precompiled(mln_${name} library)
+    if(ARG_SMALL)
+        target_compile_options(mln_${name} PRIVATE $<$<CONFIG:Release>:-Os> -ffunction-sections)
+    else()
+        mln_precompiled(mln_${name} library)
+    endif()
 endfunction()
 
 # A folder links only to those before it.

@@ -6,7 +6,8 @@ foreach(header abi driver)
     file(CONFIGURE OUTPUT ${header}_text.inc CONTENT "R\"abi(@text@)abi\"\n" @ONLY)
 endforeach()
 
-mln_library(artifact
+# Reading JSON would otherwise be a quarter of libmln.so.
+mln_library(artifact SMALL
     SOURCES artifact.cpp c_header.cpp members.cpp metadata.cpp metadata_json.cpp tar.cpp
     PUBLIC mln_support
     PRIVATE nlohmann_json::nlohmann_json)
