@@ -23,11 +23,11 @@ struct BuiltOrchestration {
 };
 
 /// The plan must have an orchestration. The plan's runtime hooks are compiled in. What is cached is not built again.
-/// Throws Error, also if there is not exactly one ENTRYPOINT, or if an export is not published.
+/// Throws Error, also if there is not exactly one ENTRYPOINT, or if a hook's function is not published.
 BuiltOrchestration build_orchestration(const Plan& plan);
 
-/// Throws one Error for all the runtime hooks whose paths match nothing, or that no orchestration would apply. The tree
-/// is empty if the plan has none. `callables` are the graphs' logical names and the providers' "LABEL.function".
+/// Throws one Error for all the runtime hooks whose paths match nothing. `callables` are the graphs' logical names and
+/// the providers' "LABEL.function".
 void check_runtime_hooks(const Plan& plan, const OrchestrationTree& tree, std::span<const std::string> callables);
 
 }  // namespace Mln

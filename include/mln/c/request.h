@@ -43,7 +43,7 @@ enum {
     MLN_REQUEST_BEGIN = 1,  /* number: MLN_REQUEST_VERSION -> the task's input */
     MLN_REQUEST_TAKE = 2,   /* bytes: where the answer's next bytes go */
     MLN_REQUEST_FINISH = 3, /* bytes: the task's output */
-    MLN_REQUEST_FAIL = 4,   /* number: MLN_REFUSED, MLN_TRAPPED or MLN_MEMORY_LIMIT; bytes: a message */
+    MLN_REQUEST_FAIL = 4,   /* number: MLN_REFUSED or MLN_TRAPPED; bytes: a message */
 
     MLN_REQUEST_INVOKE = 5, /* name, bytes -> the output */
     /* name; bytes: an array of mln_request_tensor -> a list of (dtype, size, list of extents), then all the elements */
