@@ -1,13 +1,13 @@
 // An artifact's native providers: loaded once for a model, and called by its sessions.
 #pragma once
 
+#include <mln/c/operator.h>
+
 #include <map>
 #include <memory>
 
 #include "artifact/application.hpp"
 #include "runtime/services.hpp"
-
-struct mln_operator;
 
 namespace Mln {
 
