@@ -93,6 +93,8 @@ LoadedModel::LoadedModel(const Path& path, std::string_view cpu) : artifact_(pat
     context_.size = sizeof context_;
     if (!metadata().entrypoints.empty()) load_graphs(cpu);
     providers_ = Providers(artifact_.application());
+    if (const auto& orchestration = artifact_.application().orchestration)
+        orchestration_.emplace(orchestration->library);
 }
 
 void LoadedModel::load_graphs(std::string_view cpu) {

@@ -8,6 +8,7 @@
 #include "artifact/artifact.hpp"
 #include "artifact/fault.hpp"
 #include "runtime/providers.hpp"
+#include "runtime/sandbox/sandbox.hpp"
 #include "runtime/shared_library.hpp"
 
 namespace Mln {
@@ -51,6 +52,7 @@ public:
     const Entrypoint* find_entrypoint(std::string_view name) const;
     size_t position_of(const Entrypoint& entry) const { return &entry - entrypoints_.data(); }
     const Providers& providers() const { return providers_; }
+    const std::optional<SandboxCode>& orchestration() const { return orchestration_; }
     std::optional<std::span<const std::byte>> asset(std::string_view name) const;
     /// The kernels and weights on the GPU. The first call puts them there, so loading a model needs no driver.
     /// Throws Error if the model has no device kernels, or if this machine cannot run them.
@@ -66,6 +68,7 @@ private:
     std::optional<SharedLibrary> library_;  ///< The graphs' code, if there are any.
     std::string cpu_;
     Providers providers_;
+    std::optional<SandboxCode> orchestration_;
     mln_context context_{};
     std::vector<Entrypoint> entrypoints_;
     mutable std::mutex device_mutex_;

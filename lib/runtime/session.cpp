@@ -32,6 +32,7 @@ HostSession::HostSession(std::shared_ptr<const LoadedModel> model, size_t thread
 }
 
 void HostSession::set_limits(Limits limits) {
+    if (limits.memory != limits_.memory) orchestrator_.reset();
     limits_ = limits;
 }
 
@@ -58,6 +59,11 @@ Buffer HostSession::call(const Request& request) {
 }
 
 Buffer HostSession::enter(const Request& request) {
+    if (request.name.empty() && model_->artifact().application().entry == Application::Entry::Orchestration) {
+        if (!orchestrator_)
+            orchestrator_.emplace(model_->orchestration().value(), limits_.memory, static_cast<Services&>(*this));
+        return orchestrator_->forward(request.input);
+    }
     const std::string_view path = path_of(request.name);
     Buffer output = invoke(path, request.input);
     return apply_hooks(path, output.bytes()).value_or(std::move(output));
@@ -73,6 +79,7 @@ std::string_view HostSession::path_of(std::string_view name) const {
 void HostSession::abandon_call() {
     request_ = nullptr;
     state_.values.roll_back();
+    orchestrator_.reset();
 }
 
 void HostSession::check_usable() const {
@@ -109,6 +116,7 @@ void HostSession::restore(Bytes saved) {
 
 void HostSession::start_from(ApplicationState state) {
     state_ = std::move(state);
+    orchestrator_.reset();
     providers_.reset();
     stopped_.reset();
 }

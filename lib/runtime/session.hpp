@@ -1,6 +1,7 @@
 // One user of a model: its state and limits, and the way from a name to a graph, a provider or the orchestration.
 #pragma once
 
+#include "runtime/orchestrator.hpp"
 #include "runtime/packed_call.hpp"
 #include "runtime/path_hooks.hpp"
 #include "runtime/services.hpp"
@@ -75,6 +76,7 @@ private:
     Executor executor_;
     std::vector<PackedCall> packed_calls_;  ///< One for each entrypoint.
     ProviderSession providers_;
+    std::optional<Orchestrator> orchestrator_;  ///< Made by the call that needs it.
     ApplicationState state_;
     PathHooks hooks_;
     Interrupt interrupt_;
