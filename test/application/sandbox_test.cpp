@@ -2,10 +2,12 @@
 #include "runtime/sandbox/sandbox.hpp"
 
 #include <pthread.h>
+#include <sys/time.h>
 
 #include <array>
 #include <bit>
 #include <cmath>
+#include <csignal>
 #include <cstring>
 #include <fstream>
 #include <sstream>
@@ -213,6 +215,27 @@ TEST(Sandbox, FailsGrowthBeyondTheModulesOwnMaximumAndOfTables) {
     EXPECT_EQ(Guest().run(GrowTable, 1), -1u);
 }
 
+TEST(Sandbox, RunsWhatClangSeldomWrites) {
+    Guest guest(page, SandboxCode(translation_of(R"((module
+        (import "mln" "request" (func $request (param i32 i32) (result i32)))
+        (memory (export "memory") 1) (table $functions 2 funcref) (table $others 1 externref)
+        (elem $passive func $pair)
+        (func $pair (param i32) (result i32 i32) (return (i32.const 3) (local.get 0)))
+        (func $start (table.init $functions $passive (i32.const 0) (i32.const 0) (i32.const 1)))
+        (start $start)
+        (func (export "_initialize") (table.copy $functions $functions (i32.const 1) (i32.const 0) (i32.const 1)))
+        (func (export "mln_enter") (param i32)
+          (i32.const 1) (i32.const 0)
+          (loop (param i32) (result i32)
+            (call_indirect $functions (param i32) (result i32 i32) (i32.const 1))
+            i32.add
+            (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))
+          (i32.add (ref.is_null (table.get $others (i32.const 0))))
+          (drop (call $request)))))")));
+    guest.sandbox.enter(100'000, guest.interrupt);
+    EXPECT_EQ(guest.result, 300'001);
+}
+
 TEST(Sandbox, ChecksWhatIsHandedOver) {
     Guest guest;
     EXPECT_THROW(guest.sandbox.memory(0, 1), Fault) << "there is no memory yet";
@@ -296,6 +319,18 @@ TEST(Sandbox, ADeadlineOrACancelEndsEveryKindOfRunaway) {
         });
         EXPECT_EQ(cancelled.fault(task, argument).first, MLN_CANCELLED) << task;
     }
+}
+
+TEST(Sandbox, ASignalHandlerCanCancel) {
+    static Interrupt* interrupt;
+    Guest guest;
+    interrupt = &guest.interrupt;
+    const auto before = std::signal(SIGVTALRM, [](int) { interrupt->cancel(); });
+    // The timer counts the time that this process computes, which is almost all on the module's stack.
+    const itimerval soon{.it_value = {.tv_usec = 10'000}};
+    setitimer(ITIMER_VIRTUAL, &soon, nullptr);
+    EXPECT_EQ(guest.fault(Fork, 50000).first, MLN_CANCELLED);
+    std::signal(SIGVTALRM, before);
 }
 
 TEST(Sandbox, InterruptsOneLargeFill) {

@@ -30,10 +30,11 @@ private:
 /// One instance of a module, with its own memory. It takes one call at a time, on any thread.
 class Sandbox {
 public:
-    /// Answers `mln.request`. What it throws ends the module's call, and comes out of `enter`.
+    /// Answers `mln.request`, on the stack that called `enter`. What it throws ends the module's call, and comes out
+    /// of `enter`.
     using Answer = std::function<uint32_t(uint32_t kind, uint32_t arguments)>;
 
-    /// Runs none of the module's code.
+    /// Runs none of the module's code. No memory has more than 4 GiB less 64 KiB, whatever the limit.
     Sandbox(SandboxCode code, size_t memory_limit, Answer answer);
     Sandbox(const Sandbox&) = delete;
     Sandbox& operator=(const Sandbox&) = delete;
