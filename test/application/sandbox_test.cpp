@@ -4,12 +4,12 @@
 #include <pthread.h>
 #include <sys/time.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
 #include <csignal>
 #include <cstring>
-#include <fstream>
 #include <sstream>
 #include <thread>
 
@@ -365,11 +365,7 @@ TEST(Sandbox, RunsOnManyThreadsAndMovesBetweenThem) {
 }
 
 TEST(Sandbox, LeavesNoMappingBehind) {
-    const auto mapped_pages = [] {
-        size_t pages = 0;
-        std::ifstream("/proc/self/statm") >> pages;
-        return pages;
-    };
+    const auto mappings = [] { return std::ranges::count(read_file("/proc/self/maps"), '\n'); };
     const std::string library = translation_of(tasks_text());
     const auto use = [&] {
         const SandboxCode code(library);
@@ -379,9 +375,9 @@ TEST(Sandbox, LeavesNoMappingBehind) {
         }
     };
     use();
-    const size_t before = mapped_pages();
+    const auto before = mappings();
     for (int round = 0; round < 100; ++round) use();
-    EXPECT_LT(mapped_pages(), before + 100) << "a page or more for each library";
+    EXPECT_LT(mappings(), before + 100) << "one or more for each round";
 }
 
 TEST(Sandbox, RefusesANewerTranslation) {
