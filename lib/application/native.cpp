@@ -90,11 +90,19 @@ void check_exports(const BuildPlan& provider, const std::string& triple, const s
 }  // namespace
 
 std::string build_provider(const BuildPlan& provider, const std::string& triple) {
+    std::string bytes = compile_provider(provider, triple);
+    check_provider(provider, triple, bytes);
+    return bytes;
+}
+
+std::string compile_provider(const BuildPlan& provider, const std::string& triple) {
     check_triple(provider, triple);
-    std::string bytes = read_file(compile_package(provider, native_commands(provider, triple)));
+    return read_file(compile_package(provider, native_commands(provider, triple)));
+}
+
+void check_provider(const BuildPlan& provider, const std::string& triple, const std::string& bytes) {
     check_architecture(provider, triple, bytes);
     check_exports(provider, triple, bytes);
-    return bytes;
 }
 
 }  // namespace Mln

@@ -6,6 +6,7 @@
 #include "driver/cpu_list.hpp"
 #include "frontend/formats/formats.hpp"
 #include "frontend/import/model_file.hpp"
+#include "frontend/labels.hpp"
 #include "manifest/faults.hpp"
 #include "manifest/flags.hpp"
 #include "manifest/plan.hpp"
@@ -130,6 +131,81 @@ std::vector<float> floats_of(const Checkpoint& checkpoint, const std::string& ke
     return values;
 }
 
+/// What is settled before a graph is loaded. The application comes first, as its orchestration may own graphs.
+struct Preparation {
+    Plan plan;
+    PipelineOptions pipeline;
+    OutputOptions output;
+};
+
+Preparation prepare(const BuildOptions& options) {
+    if (options.replay && !options.optimize)
+        fail("-O0 takes no steps and --replay takes the record's; give one of them");
+    Plan plan = plan_for(options);
+
+    const std::vector<Target> targets = choose_targets(plan.target, options);
+    PipelineOptions pipeline{targets.front(), disabled_passes(plan, options)};
+    pipeline.newer_targets.assign(targets.begin() + 1, targets.end());
+    choose_gpu(plan, options, pipeline);
+    pipeline.jobs = options.jobs > 0 ? options.jobs : available_cpus();
+    if (options.replay) pipeline.replay = parse_record(read_file(*options.replay), options.replay->string());
+
+    OutputOptions output{plan.name, options.output.value_or(plan.folder() / "build"), options.emit};
+    output.application = build_application(plan, pipeline.target.triple, pipeline.jobs);
+    add_owned_modules(plan, output.application.tree.modules);
+    return {std::move(plan), std::move(pipeline), std::move(output)};
+}
+
+Subject load_graphs(Preparation preparation, const BuildOptions& options) {
+    const Plan& plan = preparation.plan;
+    PipelineOptions& pipeline = preparation.pipeline;
+    OutputOptions& output = preparation.output;
+    Model model = load_model(plan);
+    if (!output.application.parts.empty() || !is_plain_graph(plan))
+        output.logical_names = logical_names(plan, model.graph);
+    check_callables(plan, output.application.tree, output.logical_names);
+    Formats formats = apply_formats(model, plan, {.jobs = pipeline.jobs});
+    pipeline.hot_sizes = hot_sizes(plan, model.graph);
+    pipeline.volatile_keys = std::move(formats.volatile_keys);
+    pipeline.calibrate = calibration_for(plan, model.checkpoint, pipeline.jobs, options.warn);
+    pipeline.is_all_zero = [weights = model.checkpoint.tensors](const std::string& key) {
+        return weights.contains(key) && weights.at(key).bytes.find_first_not_of('\0') == std::string_view::npos;
+    };
+    pipeline.read_weight = [weights = model.checkpoint](const std::string& key) { return floats_of(weights, key); };
+    if (!options.calibration.empty() && !pipeline.calibrate)
+        options.warn({"--calibration has no effect, as no dtype is i8, u8 or i16", {}, {"add --dtype i8"}});
+    for (const Diagnostic& warning : model.warnings) options.warn(warning);
+    if (options.simulate && !asks_for_gpu(model.graph))
+        options.warn(
+            {"--simulate has no effect, as nothing is on cuda", {}, {"--device cuda-sim puts everything there"}});
+    output.formats = std::move(formats.applied);
+    return {std::move(model), std::move(pipeline), std::move(output), std::move(preparation.plan)};
+}
+
+/// What only a graph can take would otherwise be ignored.
+void refuse_graph_settings(const Plan& plan, const BuildOptions& options) {
+    Faults faults;
+    const auto refuse = [&](const std::string& setting, const std::optional<Location>& location) {
+        faults.add({fmt::format("{} is for a graph, but package {} has none", setting, quote(plan.name)),
+                    location,
+                    {"remove it, or give the orchestration a graph: its own, or that of a package in `uses`"}});
+    };
+    for (const PolicyRule& rule : plan.policies)
+        if (!is_flag(rule.path.location)) refuse("policy " + quote(rule.path.value), rule.path.location);
+    for (const DimensionPlan& each : plan.dimensions) refuse("dimension " + quote(each.dimension.name), each.location);
+    for (const InputPlan& input : plan.inputs) refuse("input " + quote(input.name), input.location);
+    for (const HookPlan& hook : plan.hooks) refuse("hook " + quote(hook.function.value), hook.function.location);
+    if (options.replay) refuse("--replay", {});
+    faults.raise();
+    for (const auto& [flag, is_given] : {std::pair{"--dtype", options.dtype.has_value()},
+                                         {"--format", options.format.has_value()},
+                                         {"--device", names_gpu(options.device)},
+                                         {"--calibration", !options.calibration.empty()},
+                                         {"--emit", !options.emit.empty()},
+                                         {"--dump-passes", options.dump_passes.has_value()}})
+        if (is_given) options.warn({fmt::format("{} has no effect, as there is no graph", flag)});
+}
+
 }  // namespace
 
 Target target_from_flags(const std::optional<std::string>& triple, std::span<const std::string> cpus) {
@@ -149,40 +225,22 @@ Plan plan_for(const BuildOptions& options) {
 }
 
 Subject load_subject(const BuildOptions& options) {
-    if (options.replay && !options.optimize)
-        fail("-O0 takes no steps and --replay takes the record's; give one of them");
-    const Plan plan = plan_for(options);
-
-    const std::vector<Target> targets = choose_targets(plan.target, options);
-    PipelineOptions pipeline{targets.front(), disabled_passes(plan, options)};
-    pipeline.newer_targets.assign(targets.begin() + 1, targets.end());
-    choose_gpu(plan, options, pipeline);
-    pipeline.jobs = options.jobs > 0 ? options.jobs : available_cpus();
-    if (options.replay) pipeline.replay = parse_record(read_file(*options.replay), options.replay->string());
-
-    Model model = load_model(plan);
-    Formats formats = apply_formats(model, plan, {.jobs = pipeline.jobs});
-    pipeline.hot_sizes = hot_sizes(plan, model.graph);
-    pipeline.volatile_keys = std::move(formats.volatile_keys);
-    pipeline.calibrate = calibration_for(plan, model.checkpoint, pipeline.jobs, options.warn);
-    pipeline.is_all_zero = [weights = model.checkpoint.tensors](const std::string& key) {
-        return weights.contains(key) && weights.at(key).bytes.find_first_not_of('\0') == std::string_view::npos;
-    };
-    pipeline.read_weight = [weights = model.checkpoint](const std::string& key) { return floats_of(weights, key); };
-    if (!options.calibration.empty() && !pipeline.calibrate)
-        options.warn({"--calibration has no effect, as no dtype is i8, u8 or i16", {}, {"add --dtype i8"}});
-    for (const Diagnostic& warning : model.warnings) options.warn(warning);
-    if (options.simulate && !asks_for_gpu(model.graph))
-        options.warn(
-            {"--simulate has no effect, as nothing is on cuda", {}, {"--device cuda-sim puts everything there"}});
-    return {std::move(model),
-            std::move(pipeline),
-            {plan.name, options.output.value_or(plan.folder() / "build"), options.emit, std::move(formats.applied)},
-            plan};
+    Preparation preparation = prepare(options);
+    if (preparation.plan.has_graph()) return load_graphs(std::move(preparation), options);
+    throw Error(
+        Diagnostic{fmt::format("this command is for graphs, but package {} has none", quote(preparation.plan.name)),
+                   {},
+                   {"build it, and try it with `mlnc run`"}});
 }
 
 BuildResult build(const BuildOptions& options) {
-    Subject subject = load_subject(options);
+    Preparation preparation = prepare(options);
+    if (!preparation.plan.has_graph()) {
+        refuse_graph_settings(preparation.plan, options);
+        check_callables(preparation.plan, preparation.output.application.tree, {});
+        return write_outputs(preparation.pipeline.target.triple, preparation.output);
+    }
+    Subject subject = load_graphs(std::move(preparation), options);
     Dumps dumps(options.dump_passes);
     const Compilation compilation = run_pipeline(std::move(subject.model.graph), subject.pipeline, dumps);
     return write_outputs(compilation, subject.model.checkpoint, subject.pipeline, subject.output);

@@ -39,6 +39,7 @@ Plan plan_for(const Path& input);
 /// The same, with what the flags change.
 Plan plan_for(const BuildOptions& options);
 
+/// Throws Error, also if there is no graph.
 Subject load_subject(const BuildOptions& options);
 
 BuildResult build(const BuildOptions& options);

@@ -147,4 +147,8 @@ Metadata describe(const Compilation& compilation, const PipelineOptions& pipelin
     return metadata;
 }
 
+Metadata describe_without_graph(const std::string& name, const std::string& triple) {
+    return {name, MLN_VERSION, triple};
+}
+
 }  // namespace Mln

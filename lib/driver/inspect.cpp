@@ -1,9 +1,12 @@
 #include "driver/inspect.hpp"
 
+#include "application/application.hpp"
 #include "artifact/artifact.hpp"
+#include "artifact/members.hpp"
 #include "frontend/formats/ports.hpp"
 #include "frontend/import/input_shapes.hpp"
 #include "frontend/import/model_file.hpp"
+#include "frontend/labels.hpp"
 #include "manifest/plan.hpp"
 
 namespace Mln {
@@ -30,11 +33,14 @@ std::vector<DeclaredTensor> declare(std::span<const Metadata::Port> ports) {
     return tensors;
 }
 
-Inspection inspect_artifact(const Metadata& metadata) {
-    Inspection inspection{.dimensions = metadata.dimensions, .artifact = metadata};
+Inspection inspect_artifact(const Artifact& artifact) {
+    const Metadata& metadata = artifact.metadata();
+    Inspection inspection{
+        .dimensions = metadata.dimensions, .artifact = metadata, .application = summary_of(artifact.application())};
     Summary& summary = inspection.summary;
-    summary.format = fmt::format("Artifact {}, from mlnc {}, for {} ({})", metadata.name, metadata.compiler_version,
-                                 metadata.triple, join(metadata.cpus));
+    summary.format =
+        fmt::format("Artifact {}, from mlnc {}, for {}", metadata.name, metadata.compiler_version, metadata.triple);
+    if (!metadata.cpus.empty()) summary.format += " (" + join(metadata.cpus) + ")";
     if (metadata.gpu) summary.format += " and " + text_of(*metadata.gpu);
     for (const Metadata::Entrypoint& entry : metadata.entrypoints) {
         const auto outputs = std::span(entry.outputs).first(entry.outputs.size() - entry.found.size());
@@ -117,6 +123,23 @@ std::optional<Model> try_to_load(const Plan& plan, const BuildOptions& options) 
     }
 }
 
+Inspection inspect_graphs(const Plan& plan, const BuildOptions& options) {
+    if (!plan.has_graph()) return {{"Package " + plan.name}};
+    if (!plan.graph.model || !is_plain_graph(plan)) return inspect_package(plan, options);
+    Inspection inspection = inspect_model(*plan.graph.model);
+    if (plan.policies.empty()) return inspection;
+    if (std::optional<Model> model = try_to_load(plan, options)) add_deployment(inspection, *model, plan, options);
+    return inspection;
+}
+
+std::optional<ApplicationSummary> summary_of(const Plan& plan) {
+    ApplicationSummary summary{std::string(name_of(entry_of(plan))), plan.native_entry};
+    if (plan.orchestration) summary.parts.push_back({"orchestration", plan.orchestration->wasm.name});
+    for (const BuildPlan& provider : plan.providers) summary.parts.push_back({"provider", provider.label});
+    for (const AssetPlan& asset : plan.assets) summary.parts.push_back({"asset", asset.name.value});
+    return summary.parts.empty() ? std::nullopt : std::optional(summary);
+}
+
 }  // namespace
 
 int64_t Inspection::weight_bytes() const {
@@ -131,13 +154,12 @@ Inspection inspect(const BuildOptions& options) {
     if (Import::stands_for_artifact(options.input)) {
         if (options.dtype || options.device || options.format)
             fail("an artifact is built already, so --dtype, --device and --format cannot change it");
-        return inspect_artifact(Artifact(options.input).metadata());
+        return inspect_artifact(Artifact(options.input));
     }
-    const Plan plan = plan_for(options);
-    if (!plan.graph.model) return inspect_package(plan, options);
-    Inspection inspection = inspect_model(*plan.graph.model);
-    if (plan.policies.empty()) return inspection;
-    if (std::optional<Model> model = try_to_load(plan, options)) add_deployment(inspection, *model, plan, options);
+    Plan plan = plan_for(options);
+    if (plan.orchestration) add_owned_modules(plan, build_orchestration(plan).tree.modules);
+    Inspection inspection = inspect_graphs(plan, options);
+    inspection.application = summary_of(plan);
     return inspection;
 }
 

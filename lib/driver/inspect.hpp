@@ -5,6 +5,7 @@
 #include "driver/build.hpp"
 #include "driver/deployment.hpp"
 #include "frontend/import/importer.hpp"
+#include "report/application_summary.hpp"
 
 namespace Mln {
 
@@ -15,6 +16,7 @@ struct Inspection {
     std::optional<Metadata> artifact;
     std::vector<DeployedPart> deployment;  ///< Of a package, and of a model file that has policies.
     bool is_package = false;
+    std::optional<ApplicationSummary> application;
 
     int64_t weight_bytes() const;
 };

@@ -55,13 +55,16 @@ Path write_only_artifact(const Compilation& compilation, const Checkpoint& check
 BuildResult write_outputs(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
                           const OutputOptions& options) {
     Metadata metadata = describe(compilation, pipeline, options.name);
+    for (size_t i = 0; i < options.logical_names.size(); ++i)
+        metadata.entrypoints.at(i).logical_name = options.logical_names[i];
     if (pipeline.target.traits.is_small) require_32_bit_sizes(metadata);
     const TemporaryFolder staging(options.folder);
     auto [code, recipes] = generate(compilation, checkpoint, pipeline, options);
     metadata.stack_bytes = code.stack_bytes;
 
     BuildResult result{{},
-                       report_json(metadata, compilation.record, options.formats, live_bytes(compilation.program)),
+                       report_json(metadata, compilation.record, options.formats, live_bytes(compilation.program),
+                                   options.application.parts),
                        placement_summary(metadata)};
     const auto output = [&](const char* suffix) {
         result.files.push_back(options.folder / (options.name + suffix));
@@ -71,7 +74,7 @@ BuildResult write_outputs(const Compilation& compilation, const Checkpoint& chec
     FileWriter object_file(object);
     object_file.write(object_before_weights(code.object, metadata.weight_bytes));
     write_file(output(".h"), c_header(metadata));
-    ArtifactWriter artifact(output(".mln"), metadata, link_shared(code.object));
+    ArtifactWriter artifact(output(".mln"), metadata, link_shared(code.object), options.application.parts);
     recipes->run(pipeline.jobs, [&](std::string_view piece) {
         object_file.write(piece);
         artifact.write_weights(piece);
@@ -86,6 +89,18 @@ BuildResult write_outputs(const Compilation& compilation, const Checkpoint& chec
     if (options.emits("asm")) write_file(output(".s"), code.assembly);
     if (options.emits("so")) link_shared(object, output(".so"));
 
+    staging.publish();
+    return result;
+}
+
+BuildResult write_outputs(const std::string& triple, const OutputOptions& options) {
+    const Metadata metadata = describe_without_graph(options.name, triple);
+    const TemporaryFolder staging(options.folder);
+    const std::string artifact = options.name + ".mln", report = options.name + ".report.json";
+    BuildResult result{{options.folder / artifact, options.folder / report},
+                       report_json(metadata, {}, {}, {}, options.application.parts)};
+    ArtifactWriter(staging.path() / artifact, metadata, "", options.application.parts).close();
+    write_file(staging.path() / report, result.report + "\n");
     staging.publish();
     return result;
 }

@@ -1,6 +1,7 @@
 // Generates code and weights, and writes the files of a build.
 #pragma once
 
+#include "application/application.hpp"
 #include "driver/pipeline.hpp"
 #include "frontend/checkpoint/checkpoint.hpp"
 #include "manifest/applied_format.hpp"
@@ -12,6 +13,8 @@ struct OutputOptions {
     Path folder;
     std::vector<std::string> emit;       ///< Of "ll", "asm" and "so".
     std::vector<AppliedFormat> formats;  ///< For the report.
+    BuiltApplication application;
+    std::vector<std::string> logical_names;  ///< One for each entrypoint, or none if each is "model.NAME".
 
     bool emits(std::string_view kind) const;
 };
@@ -25,6 +28,9 @@ struct BuildResult {
 /// The files appear only once all of them are whole.
 BuildResult write_outputs(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
                           const OutputOptions& options);
+
+/// The same for an application that has no graph: its artifact and its report.
+BuildResult write_outputs(const std::string& triple, const OutputOptions& options);
 
 /// Writes only the artifact, into a folder of the caller's own, and gives its path.
 Path write_only_artifact(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,

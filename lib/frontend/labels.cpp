@@ -20,6 +20,10 @@ std::vector<const GraphPlan*> graphs_of(const Plan& plan) {
     return builds;
 }
 
+bool is_plain_graph(const Plan& plan) {
+    return plan.more_graphs.empty() && plan.graph.label.empty();
+}
+
 std::string entrypoint_prefix(const GraphPlan& build) {
     return build.label.empty() ? "" : make_identifier(build.label) + "_";
 }

@@ -12,6 +12,9 @@ void add_owned_modules(Plan& plan, std::span<const std::string> paths);
 /// `plan.graph`, then the others.
 std::vector<const GraphPlan*> graphs_of(const Plan& plan);
 
+/// Whether the plan has one graph, which has no label.
+bool is_plain_graph(const Plan& plan);
+
 /// What the names of a graph's entrypoints start with, as in "encoder_". Empty if it has no label.
 std::string entrypoint_prefix(const GraphPlan& build);
 

@@ -191,10 +191,9 @@ private:
 }  // namespace
 
 Model load_model(const Plan& plan) {
-    const bool is_one = plan.more_graphs.empty() && plan.graph.label.empty();
-    Model model = !is_one            ? Assembly(plan).load()
-                  : plan.graph.model ? import_model(plan, *plan.graph.model)
-                                     : trace_package(plan);
+    Model model = !is_plain_graph(plan) ? Assembly(plan).load()
+                  : plan.graph.model    ? import_model(plan, *plan.graph.model)
+                                        : trace_package(plan);
     annotate_policies(model.graph, plan.policies);
     return model;
 }

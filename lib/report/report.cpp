@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "report/application_summary.hpp"
+
 namespace Mln {
 namespace {
 
@@ -53,6 +55,7 @@ Json json_of(const Metadata::Entrypoint& entrypoint, bool with_devices) {
               {"workspace_bytes_per_worker", entrypoint.worker_bytes},
               {"float_operations", json_of(total)},
               {"calls", calls}};
+    if (!entrypoint.logical_name.empty()) json["logical_name"] = entrypoint.logical_name;
     if (with_devices)
         json.update({{"device_workspace_bytes", entrypoint.device_bytes},
                      {"waits", entrypoint.waits},
@@ -83,7 +86,7 @@ Json counts_of(const std::vector<Step>& steps) {
 }  // namespace
 
 std::string report_json(const Metadata& metadata, const Record& record, std::span<const AppliedFormat> formats,
-                        std::span<const int64_t> live_bytes) {
+                        std::span<const int64_t> live_bytes, const Application& application) {
     Json dimensions = Json::array(), entrypoints = Json::array(), kernels = Json::array();
     for (const Dimension& each : metadata.dimensions)
         dimensions.push_back(
@@ -107,6 +110,8 @@ std::string report_json(const Metadata& metadata, const Record& record, std::spa
     if (metadata.stack_bytes != 0) report["stack_bytes"] = metadata.stack_bytes;
     if (metadata.volatile_bytes != 0) report["volatile_bytes"] = metadata.volatile_bytes;
     for (const AppliedFormat& applied : formats) report["formats"].push_back(json_of(applied));
+    if (metadata.entrypoints.empty()) report.erase("graph");
+    if (const auto summary = summary_of(application)) report["application"] = *summary;
     return report.dump(2, ' ', false, Json::error_handler_t::replace);
 }
 

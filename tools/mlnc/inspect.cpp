@@ -61,6 +61,27 @@ std::vector<Device> devices_of(const Inspection& inspection, size_t position) {
     return devices;
 }
 
+/// What an application calls an artifact's entrypoint, where that is worth saying. Otherwise empty.
+std::string logical_name_of(const Inspection& inspection, size_t position) {
+    if (!inspection.artifact) return "";
+    const Metadata::Entrypoint& entry = inspection.artifact->entrypoints[position];
+    return inspection.application || entry.logical_name != "model." + entry.name ? entry.logical_name : "";
+}
+
+std::string application_text(const Inspection& inspection) {
+    if (!inspection.application) return "";
+    const auto& [entry, native_entry, parts] = *inspection.application;
+    std::vector<Row> rows;
+    rows.reserve(parts.size());
+    for (const auto& [kind, name, bytes] : parts) rows.push_back({kind, name, bytes ? bytes_text(*bytes) : ""});
+    if (entry == "graph" && inspection.summary.signatures.empty())
+        return section("Application: a call must name a provider's function", rows);
+    const std::string start = entry == "graph"    ? "the first graph"
+                              : entry == "native" ? native_entry
+                                                  : "the orchestration";
+    return section("Application: a call starts at " + start, rows);
+}
+
 std::string entrypoint_text(const Inspection& inspection, size_t position) {
     const Summary::Signature& signature = inspection.summary.signatures[position];
     std::vector<Row> rows;
@@ -71,7 +92,8 @@ std::string entrypoint_text(const Inspection& inspection, size_t position) {
         row->insert(row->end() - 1, fmt::format("on {}", name_of(device)));
         ++row;
     }
-    std::string text = section("Entrypoint " + signature.name, rows);
+    const std::string logical = logical_name_of(inspection, position);
+    std::string text = section("Entrypoint " + signature.name + (logical.empty() ? "" : " (" + logical + ")"), rows);
     if (!inspection.artifact) return text;
     const Metadata::Entrypoint& entry = inspection.artifact->entrypoints[position];
     text += fmt::format("  state {}, workspace {} and {} for each thread\n", bytes_text(entry.state_bytes),
@@ -233,6 +255,8 @@ Json entrypoint_json(const Inspection& inspection, size_t position) {
     Json json{{"name", signature.name}, {"inputs", list_of(signature.inputs)}, {"outputs", list_of(signature.outputs)}};
     if (!inspection.artifact) return json;
     const Metadata::Entrypoint& entry = inspection.artifact->entrypoints[position];
+    if (const std::string logical = logical_name_of(inspection, position); !logical.empty())
+        json["logical_name"] = logical;
     json.update({{"state_bytes", entry.state_bytes},
                  {"workspace_bytes", entry.shared_bytes},
                  {"workspace_bytes_per_worker", entry.worker_bytes}});
@@ -248,7 +272,8 @@ Json entrypoint_json(const Inspection& inspection, size_t position) {
 }  // namespace
 
 std::string as_text(const Inspection& inspection, bool everything) {
-    std::string text = printable_line(inspection.summary.format) + "\n";
+    std::string text = printable_line(inspection.summary.format) + "\n" + application_text(inspection);
+    if (inspection.application && inspection.summary.signatures.empty()) return text;
     for (size_t i = 0; i < inspection.summary.signatures.size(); ++i) text += entrypoint_text(inspection, i);
     return text + dimensions_text(inspection.dimensions) + variants_text(inspection) + placement_text(inspection) +
            operators_text(inspection) + paths_text(inspection, everything) + weights_text(inspection, everything) +
@@ -269,6 +294,7 @@ std::string as_json(const Inspection& inspection) {
               {"paths", paths},
               {"weight_bytes", inspection.weight_bytes()},
               {"weights", list_of(summary.weights)}};
+    if (inspection.application) json["application"] = *inspection.application;
     if (!inspection.deployment.empty()) json["deployment"] = list_of(inspection.deployment);
     if (inspection.artifact)
         json["target"] = {{"triple", inspection.artifact->triple}, {"cpus", inspection.artifact->cpus}};
