@@ -51,6 +51,7 @@ foreach(layer ${MLN_LAYERS})
 endforeach()
 add_subdirectory(tools/mlnc)
 add_subdirectory(tools/mln-run)
+add_subdirectory(tools/python)
 add_subdirectory(tools/bench/llm)
 add_subdirectory(manifests/llama)
 
