@@ -39,7 +39,7 @@ std::optional<size_t> named_port(Ports ports, std::string_view role, const std::
 }  // namespace
 
 const Metadata::Entrypoint& find_entrypoint(const LoadedModel& model, const std::string& name) {
-    return *model.entrypoint(name.empty() ? name : make_identifier(name)).signature;
+    return *model.entrypoint(name.empty() || model.find_entrypoint(name) ? name : make_identifier(name)).signature;
 }
 
 std::vector<std::optional<Path>> assign_files(Ports ports, std::string_view role,

@@ -154,6 +154,10 @@ std::string as_text(const Measurement& measurement) {
 std::string bench(const BenchOptions& options) {
     const Clock::time_point start = Clock::now();
     const auto model = std::make_shared<const LoadedModel>(options.call.artifact, options.call.cpu);
+    if (model->entrypoints().empty())
+        throw Error(Diagnostic{fmt::format("bench times graphs, and {} has no graph", options.call.artifact.string()),
+                               {},
+                               {"to time the whole application, put `time` before its `run` command"}});
     const Metadata::Entrypoint& entry = find_entrypoint(*model, options.call.entrypoint);
     Executor executor(model, options.call.threads);
     const double load_milliseconds = milliseconds_since(start);

@@ -1,8 +1,9 @@
-// The commands that call an artifact. Each returns the text for standard output.
+// The commands that call an artifact. Each returns the text for standard output, beyond what it has streamed.
 #pragma once
 
 #include <mln/runtime/tensor.hpp>
 
+#include <optional>
 #include <vector>
 
 #include "support/files.hpp"
@@ -22,9 +23,13 @@ struct CallOptions {
 
 struct RunOptions {
     CallOptions call;
-    Path output = ".";
+    Path output;      ///< Empty means this folder for arrays, and standard output for bytes.
     Path save_state;  ///< Empty means that it is not saved.
     bool check_weights = false;
+    std::optional<std::string> text;  ///< "-" means standard input.
+    std::vector<std::string> values;  ///< NAME=VALUE.
+    double deadline_seconds = 0;      ///< 0 means none.
+    size_t memory_limit = 0;          ///< 0 means the runtime's default.
 };
 
 struct BenchOptions {

@@ -1,9 +1,12 @@
 #include "command_line.hpp"
 
+#include <mln/runtime/failure.hpp>
+
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <CLI/CLI.hpp>
 
+#include <cmath>
 #include <cstring>
 #include <iostream>
 
@@ -20,16 +23,38 @@ enum ExitStatus { Done = 0, InputAtFault = 1, Usage = 2, InternalError = 70 };
 
 constexpr int most_runs = 10'000'000;
 
-void add_call_options(CLI::App& command, CallOptions& options) {
+void add_call_options(CLI::App& command, CallOptions& options, const std::string& input_help) {
     command.add_option("artifact", options.artifact, "What `mlnc build` wrote")->required()->type_name("X.mln");
-    add_list(command, "-i,--input", options.inputs, "[NAME=]FILE", "A .npy file, by name or in the model's order");
-    command.add_option("--entrypoint", options.entrypoint, "Default: the model's first")->type_name("NAME");
+    add_list(command, "-i,--input", options.inputs, "[NAME=]FILE", input_help);
+    command.add_option("--entrypoint", options.entrypoint, "Default: the artifact's own, or its first graph")
+        ->type_name("NAME");
     command.add_option("--threads", options.threads, "Default: one for each CPU")->check(thread_counts());
     command.add_option("--cpu", options.cpu, "The newest of the artifact's CPU variants to pick; default: any")
         ->type_name("NAME");
     command.add_option("--load-state", options.load_state, "Start from this saved state, and not from zeros")
         ->type_name("FILE");
     command.add_flag("--json", options.json, "Print the result as JSON");
+}
+
+void add_application_options(CLI::App& command, RunOptions& options) {
+    command
+        .add_option_function<std::string>(
+            "--text", [&options](const std::string& text) { options.text = text; },
+            "An application's input; - reads it from standard input")
+        ->excludes("--input");
+    add_list(command, "--set", options.values, "NAME=VALUE", "Set one of the session's values before the call");
+    const auto check_seconds = [](const std::string& text) {
+        const double seconds = std::strtod(text.c_str(), nullptr);
+        return seconds > 0 && std::isfinite(seconds) ? "" : quote(text) + " is not a number of seconds above 0";
+    };
+    command
+        .add_option("--deadline", options.deadline_seconds, "End an application's call after so long; default: never")
+        ->check(check_seconds)
+        ->type_name("SECONDS");
+    command.add_option("--memory-limit", options.memory_limit, "For the orchestration, as in 64MiB; default: 256MiB")
+        ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
+        ->check(CLI::Range(size_t{1}, SIZE_MAX).description(""))
+        ->type_name("SIZE");
 }
 
 /// The first word that the command does not take, and what it may stand for.
@@ -110,9 +135,12 @@ CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<st
 
 void add_run(CLI::App& program) {
     const auto options = std::make_shared<RunOptions>();
-    CLI::App& command = *program.add_subcommand("run", "Run an artifact and write output_0.npy, output_1.npy, ...");
-    add_call_options(command, options->call);
-    command.add_option("-o,--output", options->output, "Default: this folder")->type_name("DIR");
+    CLI::App& command =
+        *program.add_subcommand("run", "Stream an application's answer, or write a graph's outputs as .npy");
+    add_call_options(command, options->call, "A .npy file for a graph, by name or in order; or an application's input");
+    add_application_options(command, *options);
+    command.add_option("-o,--output", options->output, "Write the outputs here; default for a graph: this folder")
+        ->type_name("DIR");
     command.add_option("--save-state", options->save_state, "Save the state here after the call")->type_name("FILE");
     command.add_flag("--check-weights", options->check_weights, "Check the weights' checksum first");
     command.callback([=] { print(run(*options)); });
@@ -121,7 +149,7 @@ void add_run(CLI::App& program) {
 void add_bench(CLI::App& program) {
     const auto options = std::make_shared<BenchOptions>();
     CLI::App& command = *program.add_subcommand("bench", "Time an artifact, on seeded inputs if none are given");
-    add_call_options(command, options->call);
+    add_call_options(command, options->call, "A .npy file, by name or in the model's order");
     add_list(command, "--dim", options->dimensions, "NAME=N", "A dimension of seeded inputs; default: its smallest")
         ->excludes("--input");
     command.add_option("-o,--output", options->output, "Write the outputs of the last timed run here")
@@ -139,6 +167,8 @@ int run_tool(const Tool& tool, int count, char** words) {
         return obey_command_line(tool, count, words);
     } catch (const Error& error) {
         tell(error.what());
+    } catch (const Runtime::Failure& failure) {
+        tell(failure.what());
     } catch (const std::filesystem::filesystem_error& error) {
         tell(fmt::format("error: {}", error.what()));
     } catch (const std::bad_alloc&) {

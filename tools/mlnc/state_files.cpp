@@ -17,10 +17,18 @@ void StartingState::put_into(Executor& executor) const {
     }
 }
 
-void save_state(Executor& executor, const Path& file) {
+void StartingState::put_into(Runtime::Session& session) const {
+    if (!file_.empty() && mln_session_restore(session.handle(), saved_.data(), saved_.size()) != MLN_OK)
+        fail("{}: {}", file_.string(), mln_last_error());
+}
+
+void check_state_file(const Path& file) {
     if (!file.has_filename() || is_directory(file))
         fail("--save-state needs a file, but {} is a folder", file.string());
-    const std::vector<std::byte> saved = executor.save_state();
+}
+
+void save_state(Runtime::Session& session, const Path& file) {
+    const std::vector<std::byte> saved = session.save_state();
     const TemporaryFolder staging(absolute(file).parent_path());
     write_file(staging.path() / file.filename(), {reinterpret_cast<const char*>(saved.data()), saved.size()});
     staging.publish();

@@ -1,6 +1,8 @@
 // What --load-state and --save-state do.
 #pragma once
 
+#include <mln/runtime/session.hpp>
+
 #include "runtime/executor.hpp"
 
 namespace Mln {
@@ -10,15 +12,18 @@ class StartingState {
 public:
     explicit StartingState(Path file);
 
-    /// Throws Error, with the file's name, if it does not fit the executor's model.
+    /// These throw Error, with the file's name, if it does not fit the model. The session must be new.
     void put_into(Executor& executor) const;
+    void put_into(Runtime::Session& session) const;
 
 private:
     Path file_;
     std::string saved_;
 };
 
+/// Throws Error if it is a folder, so that no call is made in vain.
+void check_state_file(const Path& file);
 /// The file appears whole or not at all, so it may be the one that the state came from.
-void save_state(Executor& executor, const Path& file);
+void save_state(Runtime::Session& session, const Path& file);
 
 }  // namespace Mln

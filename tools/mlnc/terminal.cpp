@@ -48,6 +48,14 @@ std::string printable_line(std::string_view text) {
     return escaped(text, "");
 }
 
+size_t unfinished_length(std::string_view text) {
+    for (size_t length = 1; length <= std::min<size_t>(text.size(), 3); ++length) {
+        const size_t needed = std::countl_one(static_cast<unsigned char>(text[text.size() - length]));
+        if (needed != 1) return needed > length && needed <= 4 ? length : 0;
+    }
+    return 0;
+}
+
 std::string as_columns(const std::vector<Row>& rows) {
     // One long name should not push every other row off the screen.
     constexpr size_t widest = 60;

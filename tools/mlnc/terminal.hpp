@@ -13,6 +13,9 @@ std::string printable(std::string_view text);
 /// The same, with those two escaped as well.
 std::string printable_line(std::string_view text);
 
+/// The bytes at the end of the text that start a character, and need more to complete it.
+size_t unfinished_length(std::string_view text);
+
 using Row = std::vector<std::string>;
 
 /// A line for each row, indented, with the cells made printable and lined up.
