@@ -1,4 +1,4 @@
-// The form in which a session's state is saved. docs/state.md describes it.
+// The form in which a session's state is saved. docs/runtime.md describes it.
 #pragma once
 
 #include "artifact/metadata.hpp"

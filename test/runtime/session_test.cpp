@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "runtime/binding.hpp"
+#include "runtime/packed_call.hpp"
 #include "runtime/shared_library.hpp"
 #include "runtime/tiny_model.hpp"
 #include "runtime/zeroed_memory.hpp"
@@ -155,6 +156,46 @@ TEST(Binding, SaysWhyThereIsNoSolution) {
     EXPECT_THAT(message_of([] { bind_shape("[2 * m]", {7}); }), HasSubstr("no whole m makes 2 * m equal 7"));
     EXPECT_THAT(message_of([] { bind_shape("[n]", {6}); }), HasSubstr("n in 4..64 multiple_of 4"));
     EXPECT_THAT(message_of([] { bind_shape("[m + n]", {9}); }), HasSubstr("do not determine dimension m"));
+}
+
+/// The shape of f32 that takes this many bytes, or why there is none.
+std::string shape_for(std::string_view shape, size_t size) {
+    const std::vector<Dimension> dimensions{{"m", 1, 100}, {"n", 3, 64, 4}};
+    const Metadata::Entrypoint entry{.inputs = {{"x", DType::Float32, Lexer(shape).shape()}},
+                                     .logical_name = "model.f"};
+    try {
+        return type_text(DType::Float32, shapes_for_size(dimensions, entry, size).at(0).shape);
+    } catch (const Fault& fault) {
+        return fmt::format("{} {}", mln_status_name(fault.status()), fault.what());
+    }
+}
+
+TEST(Binding, FindsOneDimensionFromASize) {
+    EXPECT_EQ(shape_for("[2, 3]", 24), "f32 [2, 3]");
+    for (size_t m = 1; m <= 100; ++m)
+        EXPECT_EQ(shape_for("[m, m + 1]", 4 * m * (m + 1)), fmt::format("f32 [{}, {}]", m, m + 1));
+    EXPECT_EQ(shape_for("[n]", 16), "f32 [4]");
+    EXPECT_EQ(shape_for("[n]", 256), "f32 [64]");
+}
+
+TEST(Binding, SaysWhichSizesWouldDo) {
+    EXPECT_THAT(shape_for("[2, 3]", 23),
+                AllOf(HasSubstr("MLN_WRONG_SIZE"), HasSubstr("23 bytes, but the graph takes 24"),
+                      HasSubstr("\"model.f\""), HasSubstr("\"x\", f32 [2, 3]")));
+    EXPECT_THAT(shape_for("[n]", 12), HasSubstr("takes at least 16 at n = 4"));
+    EXPECT_THAT(shape_for("[n]", 20), HasSubstr("takes 16 at n = 4, and 32 at n = 8"));
+    EXPECT_THAT(shape_for("[n]", 260), HasSubstr("takes at most 256 at n = 64"));
+    EXPECT_THAT(shape_for("[m, n]", 16), AllOf(HasSubstr("MLN_WRONG_SHAPE"), HasSubstr("does not determine m and n")));
+    EXPECT_THAT(shape_for("[m / 2]", 16), HasSubstr("does not determine m"));
+}
+
+TEST(Tensor, TakesTheBytesOfItsType) {
+    for (int32_t number = MLN_F32; number <= MLN_BOOL; ++number) {
+        const auto dtype = static_cast<DType>(number);
+        EXPECT_EQ(Runtime::Tensor(dtype, {3, 7}).bytes().size(), byte_count(dtype, {3, 7})) << name_of(dtype);
+    }
+    EXPECT_THAT(message_of([] { Runtime::Tensor(DType::Bool, {0, -1}); }), HasSubstr("negative extent"));
+    EXPECT_THAT(message_of([] { Runtime::Tensor(DType::Bool, {1L << 40, 1L << 40}); }), HasSubstr("too large"));
 }
 
 int answer_of(const SharedLibrary& library) {

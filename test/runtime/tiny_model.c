@@ -57,3 +57,14 @@ int tiny_forward(const mln_context* context, const int64_t* dimensions, const vo
     trace(context, 2);
     return MLN_OK;
 }
+
+#ifdef TINY_TWIN_INPUT_COUNT
+size_t tiny_twin_workspace_bytes(const mln_context* context, const int64_t* dimensions) {
+    return tiny_forward_workspace_bytes(context, dimensions);
+}
+
+int tiny_twin(const mln_context* context, const int64_t* dimensions, const void* const* inputs, void* const* outputs,
+              void* state, void* workspace) {
+    return tiny_forward(context, dimensions, inputs, outputs, state, workspace);
+}
+#endif

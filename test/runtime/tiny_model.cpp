@@ -24,7 +24,7 @@ Path TinyModel::write(const Path& folder) const {
     uname(&system);
     const Index batch = Index::variable("batch");
     const std::string_view weights(reinterpret_cast<const char*>(table.data()), table.size() * sizeof(float));
-    const Metadata metadata{
+    Metadata metadata{
         .name = "tiny",
         .triple = triple.empty() ? std::string(system.machine) + "-linux-gnu" : triple,
         .cpus = {"some-cpu"},
@@ -36,11 +36,12 @@ Path TinyModel::write(const Path& folder) const {
                          .state_bytes = 8,
                          .shared_bytes = 768,
                          .calls = {{"lookup", {"model.table", "model.add"}, 3 * batch}, {"scale", {"model.mul"}, 7}}}}};
+    if (has_twin) metadata.entrypoints.emplace_back(Metadata::Entrypoint(metadata.entrypoints.front())).name = "twin";
     write_file(folder / "tiny.h", c_header(metadata));
     write_file(folder / "tiny.bin", weights);
     const std::string code = compile_shared(MLN_SOURCE_DIR "/test/runtime/tiny_model.c",
                                             {"-I", folder, fmt::format("-DINIT_STATUS={}", init_status)});
-    ArtifactWriter artifact(folder / "tiny.mln", metadata, code);
+    ArtifactWriter artifact(folder / "tiny.mln", metadata, code, application);
     artifact.write_weights(read_file(folder / "tiny.bin"));
     artifact.close();
     return folder / "tiny.mln";

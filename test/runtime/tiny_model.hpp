@@ -4,6 +4,7 @@
 #include <mln/c/abi.h>
 #include <mln/runtime/tensor.hpp>
 
+#include "artifact/application.hpp"
 #include "support/files.hpp"
 
 namespace Mln {
@@ -12,6 +13,8 @@ struct TinyModel {
     std::vector<float> table{0, 1, 2, 10, 11, 12, 20, 21, 22};  ///< Rows of three.
     std::string triple;                                         ///< Empty means this machine.
     int init_status = MLN_OK;
+    bool has_twin = false;  ///< A second entrypoint, `twin`, does the same.
+    Application application;
 
     /// Returns the artifact's path.
     Path write(const Path& folder) const;
