@@ -6,6 +6,7 @@ import gc
 import pickle
 import re
 import sys
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -214,6 +215,20 @@ def test_sessions_of_one_model_run_on_many_threads(graph_only):
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(total_of, range(8))) == [500 * amount for amount in range(8)]
+
+
+def test_a_call_lets_other_threads_run(session):
+    ids, gate, has_run = np.zeros(70_000, np.int64), threading.Event(), []
+    other = threading.Thread(target=lambda: has_run.append(gate.wait()))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)  # So Python itself never takes the GIL from this thread.
+    try:
+        other.start()
+        gate.set()
+        assert any(session.run([TABLE, ids]) and has_run for _ in range(100_000))
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
 
 
 def test_calls_leak_nothing(session):

@@ -1,0 +1,1 @@
+"""The time that the runtime adds to a call of a graph."""
