@@ -13,7 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* manifest_text = R"(# mlnc build
-# mlnc run build/{1}.mln -i input.npy -o build
+# mlnc run build/{1}.mln {2}
 [package]
 name = "{0}"
 version = "0.1.0"
@@ -58,6 +58,64 @@ public:
 PUBLISH(graph, Model{})
 )";
 
+constexpr const char* application_sections = R"(
+[build.orchestration]
+sources = ["src/application.cpp"]
+
+[build.native.text]
+sources = ["src/text.cpp"]
+exports = ["parse"]
+
+[assets]
+"labels.txt" = "labels.txt"
+)";
+
+constexpr const char* orchestration_text =
+    R"(// Takes three numbers as text, and gives the label of the best class. It runs in a sandbox.
+#include <mln/sdk/orchestration.hpp>
+
+#include <algorithm>
+#include <string_view>
+
+class Application final : public Mln::Sdk::Orchestration {
+public:
+    Mln::Buffer forward(Mln::Runtime::Session& session, Mln::Buffer text) override {
+        const Mln::Buffer features = session.invoke("text.parse", text);
+        if (features.size() != 3 * sizeof(float)) session.refuse("give three numbers, as in 1 2 3");
+        const Mln::Buffer output = session.invoke("model.forward", features);
+        const auto scores = output.values<float>();
+
+        const Mln::Buffer labels = session.asset("labels.txt");
+        std::string_view rest = labels.text();
+        for (auto line = std::ranges::max_element(scores) - scores.begin(); line > 0; --line)
+            rest.remove_prefix(rest.find('\n') + 1);
+        return Mln::Buffer(rest.substr(0, rest.find('\n')));
+    }
+};
+
+ENTRYPOINT(Application)
+)";
+
+constexpr const char* provider_text =
+    R"(// A provider is ordinary code for the machine, which may use any library there.
+#include <mln/sdk/native.hpp>
+
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+static Mln::Buffer parse(const Mln::Buffer& text) {
+    std::istringstream words{std::string(text.text())};
+    std::vector<float> numbers;
+    for (float number = 0; !(words >> std::ws).eof(); numbers.push_back(number))
+        if (!(words >> number)) throw std::invalid_argument("the text must be numbers with blanks between them");
+    return Mln::Buffer::of(numbers);
+}
+
+PUBLISH(parse, parse)
+)";
+
 template <typename T>
 std::string bytes_of(const T& value) {
     return {reinterpret_cast<const char*>(&value), sizeof value};
@@ -96,21 +154,34 @@ void require_vacant(const Path& folder) {
 
 }  // namespace
 
-std::vector<Path> new_package(const Path& folder) {
+std::vector<Path> new_package(const Path& folder, Template kind) {
     if (folder.empty()) fail("the package needs a name");
     const std::string name = name_for(folder);
     require_vacant(folder);
     const TemporaryFolder staging(folder);
     const Path& top = staging.path();
     create_directory(top / "src");
-    write_file(top / "synps.toml", fmt::format(manifest_text, name, make_identifier(name)));
-    write_file(top / "src/model.cpp", source_text);
-    write_file(top / "weights.safetensors", weights());
-    write_npy(top / "input.npy", sample_input().view());
-    write_file(top / ".gitignore", "build/\n");
+    std::vector<Path> files;
+    const auto add = [&](const char* file) {
+        files.push_back(folder / file);
+        return top / file;
+    };
+    const bool is_application = kind == Template::Application;
+    const char* run_flags = is_application ? "--text \"1 2 3\"" : "-i input.npy -o build";
+    write_file(add("synps.toml"), fmt::format(manifest_text, name, make_identifier(name), run_flags) +
+                                      (is_application ? application_sections : ""));
+    write_file(add("src/model.cpp"), source_text);
+    write_file(add("weights.safetensors"), weights());
+    if (is_application) {
+        write_file(add("src/application.cpp"), orchestration_text);
+        write_file(add("src/text.cpp"), provider_text);
+        write_file(add("labels.txt"), "large\nrising\n");
+    } else {
+        write_npy(add("input.npy"), sample_input().view());
+    }
+    write_file(add(".gitignore"), "build/\n");
     staging.publish();
-    return {folder / "synps.toml", folder / "src/model.cpp", folder / "weights.safetensors", folder / "input.npy",
-            folder / ".gitignore"};
+    return files;
 }
 
 }  // namespace Mln

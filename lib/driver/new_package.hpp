@@ -1,4 +1,4 @@
-// `mlnc new`: a small graph package to start from.
+// `mlnc new`: a small package to start from.
 #pragma once
 
 #include <vector>
@@ -7,7 +7,12 @@
 
 namespace Mln {
 
+enum class Template {
+    Graph,
+    Application,  ///< The same graph, with an orchestration, a provider and an asset.
+};
+
 /// Fills a folder that is empty or does not exist yet. The package is named after it. Returns the files. Throws Error.
-std::vector<Path> new_package(const Path& folder);
+std::vector<Path> new_package(const Path& folder, Template kind = Template::Graph);
 
 }  // namespace Mln

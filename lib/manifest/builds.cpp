@@ -116,7 +116,7 @@ void BuildPlanner::check_use(const Build& user, const Located<std::string>& use)
                                                         : "sources or includes to use";
     throw Error(Diagnostic{fmt::format("package {} has no {}", quote(use.value), lack),
                            use.location,
-                           {"remove it from uses; a provider is a [build.native] with exports"}});
+                           {"leave it out of `uses`; a provider is a [build.native] with exports"}});
 }
 
 /// Adds a build, with all that it uses.

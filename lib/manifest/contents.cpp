@@ -20,19 +20,6 @@ void put_first(std::vector<const T*>& list, const T* item) {
     list.insert(list.begin(), item);
 }
 
-bool has_string(const Entry& entry, std::string_view key, const auto& test) {
-    if (entry.key == key && test(entry.text)) return true;
-    return std::ranges::any_of(entry.children, [&](const Entry& child) { return has_string(child, key, test); });
-}
-
-/// Whether the package's own manifest names the export as a hook or as a codec.
-bool is_hook_or_codec(const Manifest& package, const std::string& name) {
-    const auto names_it = [&](const std::string& text) { return text.substr(text.find(':') + 1) == name; };
-    const Entry *hooks = package.root.find("hooks"), *policies = package.root.find("policies");
-    return (hooks && has_string(*hooks, "function", names_it)) ||
-           (policies && has_string(*policies, "format", names_it));
-}
-
 /// Only its code tells what an export is. But beside other builds, one that gives just hooks and codecs is no model.
 bool is_model(const Build& build, const Manifest& package) {
     if (build.kind != BuildKind::Graph) return false;

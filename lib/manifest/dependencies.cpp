@@ -60,6 +60,25 @@ PackageGraph::PackageGraph(Manifest root, Lock& lock) {
     std::vector<std::string> chain{packages_.front().name()};
     std::set<std::string> cleared;
     check_cycles(chain, cleared);
+    for (Manifest& package : packages_) add_default_uses(package);
+}
+
+/// An orchestration that lists none uses the dependencies that its manifest has no other use for.
+void PackageGraph::add_default_uses(Manifest& package) const {
+    const auto orchestration = std::ranges::find(package.builds, BuildKind::Orchestration, &Build::kind);
+    if (orchestration == package.builds.end() || orchestration->lists_uses || foreign_entrypoint(package.root)) return;
+    const auto is_named = [&](const Located<std::string>& name) { return is_hook_or_codec(package, name.value); };
+    const auto gives_hook_or_codec = [&](const Build& build) {
+        return std::ranges::any_of(build.plan.exports, is_named);
+    };
+    for (const Dependency& dependency : package.dependencies) {
+        const auto uses_it = [&](const Build& build) {
+            return std::ranges::count(build.uses, dependency.name.value, &Located<std::string>::value) != 0;
+        };
+        if (std::ranges::none_of(package.builds, uses_it) &&
+            std::ranges::none_of(at(dependency.name.value).builds, gives_hook_or_codec))
+            orchestration->uses.push_back(dependency.name);
+    }
 }
 
 void PackageGraph::add(const Dependency& dependency, Lock& lock) {

@@ -30,6 +30,7 @@ private:
 
     void add(const Dependency& dependency, Lock& lock);
     void check_same(const Dependency& dependency) const;
+    void add_default_uses(Manifest& package) const;
     void check_cycles(std::vector<std::string>& chain, std::set<std::string>& cleared) const;
 
     std::vector<Manifest> packages_;

@@ -22,6 +22,11 @@ std::string package_of(const std::string& name) {
     return make_identifier(name.substr(0, name.find(':')));
 }
 
+bool has_string(const Entry& entry, std::string_view key, const auto& test) {
+    if (entry.key == key && test(entry.text)) return true;
+    return std::ranges::any_of(entry.children, [&](const Entry& child) { return has_string(child, key, test); });
+}
+
 std::string read_package_name(const Entry& entry) {
     if (!is_package_name(entry.string()))
         entry.fail(quote(entry.text) + " cannot name a package",
@@ -106,6 +111,13 @@ std::optional<std::string> foreign_entrypoint(const Entry& root) {
     const Entry *named = find_below(root, {"entrypoint", "package"}), *own = find_below(root, {"package", "name"});
     if (!named || (own && package_of(named->text) == make_identifier(own->text))) return std::nullopt;
     return package_of(named->text);
+}
+
+bool is_hook_or_codec(const Manifest& package, const std::string& name) {
+    const auto names_it = [&](const std::string& text) { return text.substr(text.find_last_of(":.") + 1) == name; };
+    const Entry *hooks = package.root.find("hooks"), *policies = package.root.find("policies");
+    return (hooks && has_string(*hooks, "function", names_it)) ||
+           (policies && has_string(*policies, "format", names_it));
 }
 
 bool is_package_name(std::string_view name) {

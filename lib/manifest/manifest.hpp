@@ -21,6 +21,7 @@ struct Build {
     BuildKind kind = BuildKind::Graph;
     BuildPlan plan;                          ///< Without its variables, its tools, and the builds that it uses.
     std::vector<Located<std::string>> uses;  ///< Each is among the dependencies.
+    bool lists_uses = false;                 ///< If not, an orchestration gets a default.
 
     bool has_code() const { return !plan.sources.empty() || !plan.includes.empty(); }
     /// A native build without exports is a library for other native builds.
@@ -67,6 +68,8 @@ Manifest read_manifest(const Path& file, const Entry& root, Role role);
 
 /// The dependency that `[entrypoint]` names, as a C identifier; none if the model is the package's own.
 std::optional<std::string> foreign_entrypoint(const Entry& root);
+/// Whether the package's manifest names an export of this name as a hook or as a codec.
+bool is_hook_or_codec(const Manifest& package, const std::string& name);
 /// Whether this can be `package.name`.
 bool is_package_name(std::string_view name);
 /// As they are written. They are taken from the tree, since the sections may come in any order.

@@ -93,6 +93,7 @@ private:
     void read_build(const Entry& table, bool must_be_whole, Build& build) const {
         BuildPlan& plan = build.plan;
         plan.location = table.key_location;
+        build.lists_uses = table.find("uses") != nullptr;
         const bool is_orchestration = build.kind == BuildKind::Orchestration;
         if (is_orchestration && borrows_model_ && table.find("sources") && !table.find("exports"))
             table.fail_at_key("this orchestration is not built, as [entrypoint] names a dependency",

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "manifest/scoped_variable.hpp"
 #include "support/error_of.hpp"
 
 namespace Mln {
@@ -23,6 +24,31 @@ TEST(Assets, AreFoundBesideAFileOfWeightsOrInTheirFolder) {
     }
     plan.assets[0].optional = false;
     EXPECT_THAT(message_of([&] { open_assets(plan); }), HasSubstr("there is no file \"absent\" with the weights in"));
+}
+
+TEST(Assets, ComeFromTheHubAtTheCommitOfTheWeights) {
+    const TemporaryFolder folder;
+    const Path repository = folder.path() / "models--org--net", client = folder.path() / "hf";
+    for (const char* each : {"refs", "snapshots/abc", ".no_exist/abc"}) create_directories(repository / each);
+    write_file(repository / "refs/main", "abc");
+    write_file(repository / "snapshots/abc/cached", "was here");
+    write_file(repository / ".no_exist/abc/absent", "");
+    // The only `hf` within reach is this script, which saves its arguments as the file that it is asked for.
+    write_file(client, "#!/bin/sh\necho \"$1 $2 $3 $4 $5 $6\" > \"$8/models--org--net/snapshots/abc/-new*\"\n");
+    permissions(client, std::filesystem::perms::owner_all);
+    const ScopedVariable path("PATH", folder.path()), cache("HF_HUB_CACHE", folder.path());
+
+    Plan plan;
+    plan.weights.hub = {"org/net"};
+    plan.assets = {{.name = {"a"}, .file = "cached"},
+                   {.name = {"b"}, .hub = "org/net", .file = "-new*"},
+                   {.name = {"c"}, .file = "absent", .optional = true}};
+    const std::vector<Asset> assets = open_assets(plan);
+    ASSERT_EQ(assets.size(), 2);
+    EXPECT_EQ(assets[0].file.bytes(), "was here");
+    EXPECT_EQ(assets[1].file.bytes(), "download org/net --include [-]new[*] --revision abc\n");
+    plan.assets = {{.name = {"d"}, .file = "other"}};
+    EXPECT_THAT(message_of([&] { open_assets(plan); }), HasSubstr("org/net has no file \"other\""));
 }
 
 }  // namespace

@@ -81,6 +81,14 @@ TEST_F(ApplicationManifest, AnOrchestrationGetsTheGraphAndProvidersOfWhatItUses)
     EXPECT_THAT(host.sources, ElementsAre(folder / "llama/a.cpp"));
 }
 
+TEST_F(ApplicationManifest, AnOrchestrationThatListsNoneUsesWhatIsOtherwiseIdle) {
+    package("codecs", {}, "build.graph = { sources = ['a.cpp'], exports = ['tiny'] }");
+    const Plan plan = load(orchestrated + "[[policies.model.schemes]]\nformat = 'tiny'", {"codecs", "llama", "text"});
+    EXPECT_EQ(plan.graph.name, "llama");
+    EXPECT_EQ(labels_of(plan.providers), "tokenizer");
+    EXPECT_FALSE(load(orchestrated + "uses = []", {"llama"}).has_graph());
+}
+
 TEST_F(ApplicationManifest, AThirdManifestDeploysAnApplication) {
     const Plan plan = load(
         "entrypoint.package = 'chat'\nweights.hub = 'a/b'\npolicies.model.dtype = 'bf16'\npackages.llama.context = 9",
@@ -204,8 +212,8 @@ TEST_F(ApplicationManifest, SaysWhatIsWrongWithItsBuilds) {
         {orchestrated + "uses = ['llama']\n[build.graph]\n" + native, "app/synps.toml:6:", "without a label"},
         {orchestrated + "uses = ['llama', 'other']", "other/synps.toml:4:", "both have [weights]"},
         {"entrypoint.package = 'llama'\n" + orchestrated, "app/synps.toml:4:", "orchestration is not built"},
-        {orchestrated + "[toolchain.cpp.orchestration]\ntriple = 'x86_64-linux-gnu'",
-         "app/synps.toml:6:", "WebAssembly"},
+        {orchestrated + "uses = []\n[toolchain.cpp.orchestration]\ntriple = 'x86_64-linux-gnu'",
+         "app/synps.toml:7:", "WebAssembly"},
         {"entrypoint.package = 'llama'\nhooks = [{ path = 'model.forward', function = 'text:trim' }]",
          "app/synps.toml:4:", "the artifact has none"},
         {"entrypoint.package = 'app:f'\n[build.native.a]\n" + native + "[build.native.b]\n" + native,

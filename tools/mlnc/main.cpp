@@ -183,12 +183,16 @@ void add_opt(CLI::App& program) {
 
 void add_new(CLI::App& program) {
     const auto folder = std::make_shared<Path>();
-    CLI::App& command = *program.add_subcommand("new", "Make a graph package that builds and runs as it stands");
+    CLI::App& command = *program.add_subcommand("new", "Make a package that builds and runs as it stands");
     command.add_option("name", *folder, "A new or empty folder, which names the package")
         ->type_name("NAME")
         ->required();
-    command.callback(
-        [=] { print(join_as(new_package(*folder), [](const Path& file) { return file.string(); }, "\n")); });
+    const CLI::Option* application =
+        command.add_flag("--application")->description("With an orchestration, a provider and an asset");
+    command.callback([=] {
+        const std::vector<Path> files = new_package(*folder, *application ? Template::Application : Template::Graph);
+        print(join_as(files, [](const Path& file) { return file.string(); }, "\n"));
+    });
 }
 
 }  // namespace
