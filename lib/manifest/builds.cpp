@@ -108,11 +108,11 @@ void BuildPlanner::check_use(const Build& user, const Located<std::string>& use)
     const Manifest& package = packages_.at(use.value);
     const auto has = [&](auto test) { return std::ranges::any_of(package.builds, test); };
     if (!builds_for(user, package).empty() || package.root.find("assets")) return;
-    if (user.kind != BuildKind::Native && has(std::mem_fn(&Build::is_provider))) return;
-    const auto is_model_file = [](const Build& build) { return build.plan.model.has_value(); };
-    if (user.kind == BuildKind::Orchestration && (has(is_model_file) || foreign_entrypoint(package.root))) return;
+    if (has(std::mem_fn(&Build::is_provider))) return;
+    const auto may_be_model = [](const Build& build) { return build.plan.model || !build.plan.exports.empty(); };
+    if (user.kind != BuildKind::Graph && (has(may_be_model) || foreign_entrypoint(package.root))) return;
     const char* lack = user.plan.model                  ? "provider, which is all that a model file can use"
-                       : user.kind == BuildKind::Native ? "native build to use"
+                       : user.kind == BuildKind::Native ? "native build or model to use"
                                                         : "sources or includes to use";
     throw Error(Diagnostic{fmt::format("package {} has no {}", quote(use.value), lack),
                            use.location,

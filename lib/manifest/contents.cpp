@@ -44,17 +44,14 @@ public:
         return known_[&package] = std::move(contents);
     }
 
-    /// The package's own, and those that its graphs may take operators from.
+    /// The package's own, and those of the packages that its builds use.
     void add_providers(const Manifest& package, Contents& contents) {
         for (const Build& build : package.builds) {
             if (build.is_provider()) add_once(contents.providers, &build);
-            if (build.kind == BuildKind::Graph) add_used_providers(build, contents);
+            for (const Located<std::string>& use : build.uses)
+                for (const Build* provider : of(packages_.at(use.value)).providers)
+                    add_once(contents.providers, provider);
         }
-    }
-
-    void add_used_providers(const Build& user, Contents& contents) {
-        for (const Located<std::string>& use : user.uses)
-            for (const Build* provider : of(packages_.at(use.value)).providers) add_once(contents.providers, provider);
     }
 
 private:
@@ -62,23 +59,21 @@ private:
         Contents contents;
         for (const Build& build : package.builds) {
             if (is_model(build, package)) contents.graphs.push_back(&build);
-            const auto forward = std::ranges::find(build.plan.exports, "forward", &Located<std::string>::value);
-            if (build.is_provider() && forward != build.plan.exports.end() && !contents.native_entry)
-                contents.native_entry = {&build, *forward};
+            if (build.has_forward() && !contents.native_entry) contents.native_entry = {&build, {"forward"}};
         }
         for (const Build& build : package.builds) {
-            if (build.kind != BuildKind::Orchestration) continue;
-            if (!build.plan.sources.empty()) contents.orchestrations.push_back(&build);
+            if (build.kind == BuildKind::Graph) continue;
+            if (build.kind == BuildKind::Orchestration && !build.plan.sources.empty())
+                contents.orchestrations.push_back(&build);
             for (const Located<std::string>& use : build.uses) add_used(package, packages_.at(use.value), contents);
         }
         return contents;
     }
 
-    /// What an orchestration of `user` gets from a package, beside its code.
+    /// What an orchestration or a provider of `user` gets from a package, beside code and providers.
     void add_used(const Manifest& user, const Manifest& package, Contents& contents) {
         const Contents& used = of(package);
         for (const Manifest* layer : used.layers) add_once(contents.layers, layer);
-        for (const Build* provider : used.providers) add_once(contents.providers, provider);
         for (const Build* graph : used.graphs)
             if (!is_library_of(user, *graph)) add_once(contents.graphs, graph);
         contents.models.insert(contents.models.end(), used.models.begin(), used.models.end());
@@ -92,13 +87,10 @@ private:
                });
     }
 
-    void choose(const Export& chosen, Contents& contents) {
+    static void choose(const Export& chosen, Contents& contents) {
         const Build& build = *chosen.build;
         contents.native_entry.reset();
-        if (build.kind == BuildKind::Orchestration) {
-            add_used_providers(build, contents);
-            return put_first(contents.orchestrations, &build);
-        }
+        if (build.kind == BuildKind::Orchestration) return put_first(contents.orchestrations, &build);
         contents.orchestrations.clear();
         if (build.kind == BuildKind::Native) {
             contents.native_entry = chosen;
@@ -135,11 +127,8 @@ Contents contents_of(const PackageGraph& packages) {
 }
 
 void add_hook(const PackageGraph& packages, const Build& build, Contents& contents) {
-    if (build.kind == BuildKind::Native) return add_once(contents.providers, &build);
     if (build.kind == BuildKind::Orchestration) add_once(contents.orchestrations, &build);
-    Gatherer gatherer(packages);
-    gatherer.add_providers(packages.at(build.plan.name), contents);
-    gatherer.add_used_providers(build, contents);
+    Gatherer(packages).add_providers(packages.at(build.plan.name), contents);
 }
 
 void check_labels(const Contents& contents) {

@@ -63,10 +63,11 @@ PackageGraph::PackageGraph(Manifest root, Lock& lock) {
     for (Manifest& package : packages_) add_default_uses(package);
 }
 
-/// An orchestration that lists none uses the dependencies that its manifest has no other use for.
+/// If the build that a call starts at lists none, it uses the dependencies that its manifest has no other use for.
 void PackageGraph::add_default_uses(Manifest& package) const {
-    const auto orchestration = std::ranges::find(package.builds, BuildKind::Orchestration, &Build::kind);
-    if (orchestration == package.builds.end() || orchestration->lists_uses || foreign_entrypoint(package.root)) return;
+    auto start = std::ranges::find(package.builds, BuildKind::Orchestration, &Build::kind);
+    if (start == package.builds.end()) start = std::ranges::find_if(package.builds, &Build::has_forward);
+    if (start == package.builds.end() || start->lists_uses || foreign_entrypoint(package.root)) return;
     const auto is_named = [&](const Located<std::string>& name) { return is_hook_or_codec(package, name.value); };
     const auto gives_hook_or_codec = [&](const Build& build) {
         return std::ranges::any_of(build.plan.exports, is_named);
@@ -77,7 +78,7 @@ void PackageGraph::add_default_uses(Manifest& package) const {
         };
         if (std::ranges::none_of(package.builds, uses_it) &&
             std::ranges::none_of(at(dependency.name.value).builds, gives_hook_or_codec))
-            orchestration->uses.push_back(dependency.name);
+            start->uses.push_back(dependency.name);
     }
 }
 

@@ -96,6 +96,10 @@ private:
 
 }  // namespace
 
+bool Build::has_forward() const {
+    return is_provider() && std::ranges::count(plan.exports, "forward", &Located<std::string>::value) != 0;
+}
+
 Manifest read_manifest(const Path& file, const Entry& root, Role role) {
     return ManifestReader(file, root, role).read();
 }

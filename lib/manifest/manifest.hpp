@@ -21,11 +21,13 @@ struct Build {
     BuildKind kind = BuildKind::Graph;
     BuildPlan plan;                          ///< Without its variables, its tools, and the builds that it uses.
     std::vector<Located<std::string>> uses;  ///< Each is among the dependencies.
-    bool lists_uses = false;                 ///< If not, an orchestration gets a default.
+    bool lists_uses = false;                 ///< If not, the build that a call starts at gets a default.
 
     bool has_code() const { return !plan.sources.empty() || !plan.includes.empty(); }
     /// A native build without exports is a library for other native builds.
     bool is_provider() const { return kind == BuildKind::Native && !plan.exports.empty(); }
+    /// Whether a call can start at this provider.
+    bool has_forward() const;
     /// What the functions of a provider are called by.
     const std::string& provider_label() const { return plan.label.empty() ? plan.name : plan.label; }
 };

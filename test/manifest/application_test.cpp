@@ -89,6 +89,17 @@ TEST_F(ApplicationManifest, AnOrchestrationThatListsNoneUsesWhatIsOtherwiseIdle)
     EXPECT_FALSE(load(orchestrated + "uses = []", {"llama"}).has_graph());
 }
 
+TEST_F(ApplicationManifest, AProviderCanRunAroundADependencysGraph) {
+    for (const std::string uses : {"uses = ['llama-q4', 'text']", ""}) {
+        const Plan plan =
+            load("[build.native]\nsources = ['a.cpp']\nexports = ['forward']\n" + uses, {"llama-q4", "text"});
+        EXPECT_EQ(plan.native_entry + " " + plan.graph.name, "app.forward llama");
+        EXPECT_EQ(resolve_policy(plan.policies, "model").dtype->value, DType::Float16);
+        EXPECT_EQ(labels_of(plan.providers), "app, tokenizer");
+        EXPECT_EQ(labels_of(plan.providers[0].used), "tokenizer");
+    }
+}
+
 TEST_F(ApplicationManifest, AThirdManifestDeploysAnApplication) {
     const Plan plan = load(
         "entrypoint.package = 'chat'\nweights.hub = 'a/b'\npolicies.model.dtype = 'bf16'\npackages.llama.context = 9",
@@ -196,6 +207,7 @@ native.flags = ['-O1'])");
 }
 
 TEST_F(ApplicationManifest, SaysWhatIsWrongWithItsBuilds) {
+    package("layers", {}, "build.graph.includes = ['.']");
     package("other", {}, "build.graph.g = { sources = ['a.cpp'], exports = ['g'] }\nweights.path = 'w'");
     const std::string native = "sources = ['a.cpp']\nexports = ['f']\n";
     const std::vector<std::array<std::string, 3>> cases{
@@ -205,7 +217,7 @@ TEST_F(ApplicationManifest, SaysWhatIsWrongWithItsBuilds) {
         {orchestrated + "toolchain = 'c'", "app/synps.toml:5:", "cannot be \"c\""},
         {orchestrated + "model = 'a.cpp'", "app/synps.toml:5:", "unknown key \"model\""},
         {"[build.native]\n" + native + "toolchain = 'c'\nnamespace = 'n'", "app/synps.toml:7:", "C has no namespaces"},
-        {"[build.native]\n" + native + "uses = ['llama']", "app/synps.toml:6:", "has no native build"},
+        {"[build.native]\n" + native + "uses = ['layers']", "app/synps.toml:6:", "has no native build"},
         {"[build.graph]\nmodel = 'a.cpp'\nuses = ['llama']", "app/synps.toml:5:", "has no provider"},
         {orchestrated + "uses = ['text']\n[build.native.tokenizer]\n" + native, "text/synps.toml:3",
          "as \"tokenizer\""},
@@ -219,7 +231,8 @@ TEST_F(ApplicationManifest, SaysWhatIsWrongWithItsBuilds) {
         {"entrypoint.package = 'app:f'\n[build.native.a]\n" + native + "[build.native.b]\n" + native,
          "app/synps.toml:3:", "\"app:LABEL.f\""}};
     for (const auto& [text, place, message] : cases)
-        EXPECT_THAT(fault(text, {"llama", "text", "other"}), AllOf(HasSubstr(place), HasSubstr(message))) << text;
+        EXPECT_THAT(fault(text, {"llama", "text", "other", "layers"}), AllOf(HasSubstr(place), HasSubstr(message)))
+            << text;
 }
 
 TEST_F(ApplicationManifest, AssetsComeFromEveryPackageAndTheRootHasTheLastWord) {
