@@ -53,6 +53,7 @@ add_subdirectory(tools/mlnc)
 add_subdirectory(tools/mln-run)
 add_subdirectory(tools/python)
 add_subdirectory(tools/bench/llm)
+add_subdirectory(tools/bench/chat)
 add_subdirectory(manifests/llama)
 
 if(MLN_TESTS)

@@ -23,6 +23,7 @@ CLANG_TIDY = "clang-tidy-22"
 # A source that CMake does not build belongs to a graph package, which sees only the public headers and
 # the macros of its variables.
 PACKAGE_FLAGS = ["-std=c++20", "-Wall", "-Wextra", f"-I{ROOT / 'include'}", "-DMODEL_CONTEXT=1024"]
+PACKAGE_FLAGS += ['-DCHAT_OPENING=""', '-DCHAT_MESSAGE="{role}{content}"', '-DCHAT_SYSTEM=""']
 
 ENTERED_FILE = re.compile(rb'\n# 1 "(/[^"]*)" 1')
 FINDING = re.compile(r"^(.*?):(\d+):\d+: error: ", re.MULTILINE)

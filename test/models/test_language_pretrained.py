@@ -1,4 +1,4 @@
-"""manifests/gpt2 and manifests/llama with their published weights, against transformers."""
+"""manifests/gpt2, manifests/llama and manifests/chat with their published weights, against transformers."""
 
 import subprocess
 import sys
@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import command
+import mln
 import pytest
 
 from bench import mlnc
@@ -67,3 +68,21 @@ def test_the_q4_deployment_answers_a_question(build):
     assert "Paris" in subprocess.check_output(
         [*script, "--chat", artifact, "What is the capital of France?"], text=True
     )
+
+
+def test_chat_replies_as_transformers_does(build):
+    model, tokenizer = load("llama")
+    session = mln.Session(build("chat"), threads=1)
+    session.values["max_tokens"] = 16
+    for conversation in [
+        ["What is the capital of France?", "And of Spain?"],
+        ["Translate into Chinese: 你好, мир 👋"],
+        ["def add(a, b):\r\n\treturn 12345 +"],
+    ]:
+        messages, session.values["conversation"] = [], b""
+        for text in conversation:
+            messages.append({"role": "user", "content": text})
+            prompt = tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_tensors="pt")
+            made = model.generate(**prompt, do_sample=False, max_new_tokens=16)[0, prompt["input_ids"].shape[1] :]
+            messages.append({"role": "assistant", "content": tokenizer.decode(made, skip_special_tokens=True)})
+            assert "".join(session.stream(text)) == messages[-1]["content"]

@@ -33,17 +33,23 @@ def quantised(formats: Mapping[str, str]) -> str:
 
 
 def write_manifest(
-    folder: Path, policies: str = "", package: str = "llama", context: int = CONTEXT, weights: Path | None = None
+    folder: Path,
+    policies: str = "",
+    package: str = "llama",
+    context: int = CONTEXT,
+    weights: Path | None = None,
+    application: str | None = None,
 ) -> Path:
-    """Deploys manifests/PACKAGE under the name `model`, and returns the folder."""
+    """Deploys manifests/PACKAGE, or an application that uses it, under the name `model`, and returns the folder."""
+    entry = application or package
 
     def quoted(path: Path) -> str:
         return json.dumps(str(path), ensure_ascii=False)
 
     tables = [
         '[package]\nname = "model"',
-        f"[dependencies]\n{package} = {{ path = {quoted(mlnc.MANIFESTS / package)} }}",
-        f'[entrypoint]\npackage = "{package}"',
+        f"[dependencies]\n{entry} = {{ path = {quoted(mlnc.MANIFESTS / entry)} }}",
+        f'[entrypoint]\npackage = "{entry}"',
         f"[packages.{package}]\ncontext = {context}",
         f"[weights]\npath = {quoted(weights)}" if weights else "",
         policies,

@@ -1,0 +1,1 @@
+"""The chat application, beside the bare graph that it calls."""
