@@ -39,7 +39,9 @@ std::optional<size_t> named_port(Ports ports, std::string_view role, const std::
 }  // namespace
 
 const Metadata::Entrypoint& find_entrypoint(const LoadedModel& model, const std::string& name) {
-    return *model.entrypoint(name.empty() || model.find_entrypoint(name) ? name : make_identifier(name)).signature;
+    const bool is_respelt =
+        !name.empty() && !model.find_entrypoint(name) && model.find_entrypoint(make_identifier(name));
+    return *model.entrypoint(is_respelt ? make_identifier(name) : name).signature;
 }
 
 std::vector<std::optional<Path>> assign_files(Ports ports, std::string_view role,

@@ -9,7 +9,6 @@ import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from types import MappingProxyType
 
 import numpy as np
@@ -47,7 +46,13 @@ def failure_of(call, *arguments):
 
 class OnlyDlpack:
     def __init__(self, tensor, device=(1, 0)):
-        self.__dlpack__, self.__dlpack_device__ = tensor.__dlpack__, lambda: device
+        self.tensor, self.device = tensor, device
+
+    def __dlpack__(self, **options):
+        return self.tensor.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.device
 
 
 def misaligned(values):
@@ -231,10 +236,17 @@ def test_a_call_lets_other_threads_run(session):
         other.join()
 
 
-def test_calls_leak_nothing(session):
-    def resident_pages():
-        return int(Path("/proc/self/statm").read_text().split()[1])
+class HeapFigures(ctypes.Structure):
+    """glibc's struct mallinfo2."""
 
+    _fields_ = (("before", ctypes.c_size_t * 7), ("bytes_in_use", ctypes.c_size_t), ("after", ctypes.c_size_t * 2))
+
+
+def heap_bytes():
+    return ctypes.CFUNCTYPE(HeapFigures)(("mallinfo2", ctypes.CDLL(None)))().bytes_in_use
+
+
+def test_calls_leak_nothing(session):
     def call(count):
         for number in range(count):
             session.run({"table": TABLE, "ids": IDS})
@@ -243,11 +255,12 @@ def test_calls_leak_nothing(session):
                 session.invoke(np.float32([1]), "add")
                 failure_of(session.run, [TABLE, TABLE])
         gc.collect()
+        sys._clear_type_cache()  # It holds thousands of names that were looked up.
         return sys.getrefcount(TABLE), sys.getrefcount(IDS)
 
     references = call(2000)
-    blocks, pages, nones = sys.getallocatedblocks(), resident_pages(), sys.getrefcount(None)
+    heap, blocks, nones = heap_bytes(), sys.getallocatedblocks(), sys.getrefcount(None)
     assert call(100_000) == references
     assert sys.getallocatedblocks() - blocks < 100
     assert abs(sys.getrefcount(None) - nones) < 100
-    assert resident_pages() - pages < 256
+    assert heap_bytes() - heap < 50_000  # The rarest calls would exceed this with one smallest block each.

@@ -49,9 +49,9 @@ def on_terminal(artifact, text):
 def test_the_answer_is_printed_once(application):
     assert answer(application, "--text", "echo é\x1b[2J") == "é\x1b[2J".encode()
     assert answer(application, "--text", "spell abc") == b"abc"
-    for returned in ("words", "", "-5", "--json", "[a,b]", "{}", "a=b"):
+    for returned in ("words", "", "-5", "--json", "[a,b]", "{}", "--text="):
         assert answer(application, "--text", returned) == returned.encode()
-    assert answer(application) == b""
+    assert answer(application) == answer(application, "--text=", "--check-weights") == b""
 
 
 def test_bytes_come_from_a_file_or_standard_input(application, graphless, tmp_path):

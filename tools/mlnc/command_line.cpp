@@ -36,6 +36,16 @@ void add_call_options(CLI::App& command, CallOptions& options, const std::string
     command.add_flag("--json", options.json, "Print the result as JSON");
 }
 
+/// Rewrites "2MiB" as "2097152". Returns what is wrong, or nothing.
+std::string to_byte_count(std::string& text) {
+    std::string count = text;
+    if (text.find_first_of("-.") != std::string::npos || !CLI::AsSizeValue(/*kb_is_1000=*/true)(count).empty() ||
+        count == "0")
+        return quote(text) + " is not a whole size above 0, such as 64MiB";
+    text = count;
+    return {};
+}
+
 void add_application_options(CLI::App& command, RunOptions& options) {
     command
         .add_option_function<std::string>(
@@ -52,8 +62,7 @@ void add_application_options(CLI::App& command, RunOptions& options) {
         ->check(check_seconds)
         ->type_name("SECONDS");
     command.add_option("--memory-limit", options.memory_limit, "For the orchestration, as in 64MiB; default: 256MiB")
-        ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
-        ->check(CLI::Range(size_t{1}, SIZE_MAX).description(""))
+        ->transform(CLI::Validator(to_byte_count, ""))
         ->type_name("SIZE");
 }
 
@@ -89,13 +98,25 @@ Diagnostic explain_usage(const CLI::App& program, const CLI::ParseError& error) 
     return fault;
 }
 
+/// CLI11 wants them last first. After a bare `--text=` it would take the next flag for the text.
+std::vector<std::string> reversed_arguments(int count, char** words) {
+    std::vector<std::string> arguments;
+    for (int at = count - 1; at > 0; --at) {
+        if (std::string_view(words[at]) == "--text=" && std::string_view(words[at - 1]) != "--text")
+            arguments.insert(arguments.end(), {"", "--text"});
+        else
+            arguments.emplace_back(words[at]);
+    }
+    return arguments;
+}
+
 ExitStatus obey_command_line(const Tool& tool, int count, char** words) {
     CLI::App program(tool.description, tool.name);
     program.set_version_flag("--version", tool.name + " " MLN_VERSION);
     program.require_subcommand(0, 1);
     for (const auto add : tool.commands) add(program);
     try {
-        program.parse(count, words);
+        program.parse(reversed_arguments(count, words));
     } catch (const CLI::Success& request) {
         program.exit(request);
         return Done;

@@ -20,12 +20,11 @@ bool write_now(std::string_view bytes) {
 
 }  // namespace
 
-LiveOutput::LiveOutput() : is_terminal_(isatty(STDOUT_FILENO) != 0) {
-    std::signal(SIGPIPE, SIG_IGN);
-}
+LiveOutput::LiveOutput() : is_terminal_(isatty(STDOUT_FILENO) != 0), on_broken_pipe_(std::signal(SIGPIPE, SIG_IGN)) {}
 
 LiveOutput::~LiveOutput() {
     if (is_line_open_ || !unfinished_.empty()) write_now(printable(unfinished_) + '\n');
+    std::signal(SIGPIPE, on_broken_pipe_);
 }
 
 void LiveOutput::write(std::string_view piece) {
@@ -40,6 +39,7 @@ void LiveOutput::write(std::string_view piece) {
     }
     if (write_now(piece)) return;
     if (errno == EPIPE) throw OutputClosed();
+    if (errno == EINTR) fail("the call was cancelled");  // Ctrl-C, while the reader was slow.
     fail("cannot write to standard output: {}", std::strerror(errno));
 }
 

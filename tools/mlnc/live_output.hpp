@@ -23,6 +23,7 @@ public:
 
 private:
     bool is_terminal_;
+    void (*on_broken_pipe_)(int);  ///< What the signal did before. Meanwhile it is ignored.
     bool is_line_open_ = false;
     std::string unfinished_;  ///< The start of a character, which the next piece may complete.
 };
