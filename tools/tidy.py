@@ -24,6 +24,15 @@ CLANG_TIDY = "clang-tidy-22"
 # the macros of its variables.
 PACKAGE_FLAGS = ["-std=c++20", "-Wall", "-Wextra", f"-I{ROOT / 'include'}", "-DMODEL_CONTEXT=1024"]
 PACKAGE_FLAGS += ['-DCHAT_OPENING=""', '-DCHAT_MESSAGE="{role}{content}"', '-DCHAT_SYSTEM=""']
+# An orchestration compiles natively too, but the sources in these folders need WebAssembly itself.
+WASM_FOLDERS = [ROOT / "include/mln/sdk/orchestration", ROOT / "test/application/orchestration/bench"]
+WASM_FLAGS = [
+    *PACKAGE_FLAGS,
+    *["--target=wasm32-wasi", "-Wno-deprecated", "-fno-exceptions"],
+    "-matomics",  # Without it, clang-tidy takes each static in a header for a race.
+    *["-DMLN_HOOK_TABLE=0", '-DMLN_PUBLISHER="package"', "-DMLN_NAMESPACE=Bench"],
+    f"-I{ROOT / 'test/application/orchestration/plugin'}",
+]
 
 ENTERED_FILE = re.compile(rb'\n# 1 "(/[^"]*)" 1')
 FINDING = re.compile(r"^(.*?):(\d+):\d+: error: ", re.MULTILINE)
@@ -55,7 +64,7 @@ def headers_of(precompiled: str) -> frozenset[bytes]:
 
 def read_source(path: Path, built: dict[Path, list[str]], settings: bytes) -> tuple[Source, str]:
     """Also returns a hash of all that decides the verdict, the same in every copy of the project."""
-    flags = built.get(path, PACKAGE_FLAGS)
+    flags = built.get(path, WASM_FLAGS if path.parent in WASM_FOLDERS else PACKAGE_FLAGS)
     preprocessed = preprocess(path, flags)
     fingerprint = hashlib.sha256(b"\0".join([settings, preprocessed]).replace(bytes(ROOT), b"")).hexdigest()
     family = path.relative_to(ROOT).parts[:2] if path in built else path

@@ -167,7 +167,6 @@ def test_pieces_are_emitted_in_order(session):
 
 def test_the_standard_library_works(session):
     assert session.invoke("library") == b"a 4123659995 1.2840 1 0.250000"
-    session.reset()  # Only the first printf finds its stream closed; the C library buffers later ones.
     session.values["x"] = "1e0"
     assert session.invoke("library") == b"a 4123659995 2.7183 1 1.000000"
     session.values["x"] = "1.0 or so"

@@ -80,6 +80,8 @@ void std::__libcpp_verbose_abort(const char* format, ...) noexcept {
     Message().format(format, arguments).stop();
 }
 
+// The libraries choose these names.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" {
 
 void __abort_message(const char* format, ...) {
@@ -126,3 +128,4 @@ int32_t __imported_wasi_snapshot_preview1_environ_sizes_get(uint32_t* count, uin
 }
 
 }  // extern "C"
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

@@ -119,12 +119,13 @@ private:
     }
 
     static Buffer use_library(double x) {
-        std::mt19937 generator;  // The standard fixes its 10,000th number.
+        // NOLINTNEXTLINE(bugprone-random-generator-seed): the standard fixes its 10,000th number.
+        std::mt19937 generator;
         generator.discard(9999);
         const std::map<std::string, unsigned long> table{{"b", generator()}, {"a", 1}};
         std::array<char, 100> text{};
         std::snprintf(text.data(), text.size(), "%s %lu %.4f %d", table.begin()->first.c_str(), table.at("b"),
-                      std::exp(x), std::printf("lost\n") < 0);
+                      std::exp(x), std::fputs("lost", stderr) < 0);
         return Buffer(text.data() + (" " + std::to_string(x)));
     }
 

@@ -36,6 +36,7 @@ Buffer send_raw(const Buffer& input) {
 void break_language(std::string_view command) {
     if (command == "trap") __builtin_trap();
     if (command == "divide") zero = 7 / zero;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     if (command == "wild") *reinterpret_cast<volatile int*>(0xfffffff0U + zero) = 1;
     if (command == "abort") std::abort();
     if (command == "exit") std::exit(3);
