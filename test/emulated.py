@@ -38,6 +38,7 @@ class Object:
     def __init__(self, model, folder, triple, *flags):
         mlnc("build", model, "-o", folder, "--name", "net", "--target", triple, *flags)
         self.folder, self.triple = folder, triple
+        self.caller_flags = []
         self.artifact = folder / "net.mln"
         self.header = (folder / "net.h").read_text()
         self.report = json.loads((folder / "net.report.json").read_text())
@@ -93,7 +94,17 @@ class Object:
     def _runner(self):
         program = self.folder / "runner"
         if not program.exists():
-            flags = ["-std=c99", "-O1", "-Wall", "-Werror", "-static", "-fuse-ld=lld", "-I", self.folder]
+            flags = [
+                "-std=c99",
+                "-O1",
+                "-Wall",
+                "-Werror",
+                "-static",
+                "-fuse-ld=lld",
+                "-I",
+                self.folder,
+                *self.caller_flags,
+            ]
             if self.triple.startswith(CORTEX_M):
                 flags += ["-ffreestanding", "-nostdlib", "-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16"]
                 flags += ["-T", RUNNER.with_name("board.ld")]

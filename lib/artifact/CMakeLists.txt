@@ -1,5 +1,5 @@
 # NAME.h repeats these headers, so their text is compiled in.
-foreach(header abi driver)
+foreach(header abi driver dtype operator)
     set(path ${PROJECT_SOURCE_DIR}/include/mln/c/${header}.h)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
     file(READ ${path} text)

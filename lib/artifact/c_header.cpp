@@ -17,6 +17,14 @@ constexpr std::string_view driver_text =
 #include "driver_text.inc"
     ;
 
+constexpr std::string_view dtype_text =
+#include "dtype_text.inc"
+    ;
+
+constexpr std::string_view operator_text =
+#include "operator_text.inc"
+    ;
+
 constexpr std::string_view extent_functions = R"(#ifndef MLN_C_EXTENTS
 #define MLN_C_EXTENTS
 /* Arithmetic on extents. Divisors are positive, and division rounds down. */
@@ -64,6 +72,10 @@ constexpr std::string_view stack_rules =
 constexpr std::string_view variant_rules =
     "The values of context->variant. The init function picks the last that the CPU runs, but none beyond a value that\n"
     "   is there already. Every size in this header holds for them all.";
+
+constexpr std::string_view operator_rules =
+    "The model calls custom operators. context->providers points to an mln_operator_table with this many slots.\n"
+    "   The stack that they take is not counted here.";
 
 /// Escapes whatever could end a comment, nest one, form a trigraph, or is not printable ASCII.
 std::string comment_text(std::string_view text) {
@@ -114,10 +126,12 @@ public:
         line("#ifndef MLN_MODEL_{0}_H\n#define MLN_MODEL_{0}_H\n", metadata_.name);
         line("{}", abi_text);
         if (metadata_.gpu) line("{}", driver_text);
+        if (!metadata_.operators.empty()) line("{}\n{}", dtype_text, operator_text);
         line("{}", extent_functions);
         line("#ifdef __cplusplus\nextern \"C\" {{\n#endif\n");
         write_model();
         write_variants();
+        if (!metadata_.operators.empty()) write_operators();
         if (metadata_.gpu) write_device_code(*metadata_.gpu);
         for (const Metadata::Entrypoint& entry : metadata_.entrypoints) write_entrypoint(entry);
         if (!metadata_.states.empty()) write_state();
@@ -183,6 +197,15 @@ private:
         line("uint64_t {}_missing_extensions(void);", metadata_.name);
         for (int bit = 0; const std::string& extension : metadata_.extensions)
             define(prefix_ + "_EXTENSION" + macro_words(extension), {{"", int64_t{1} << bit++}});
+    }
+
+    void write_operators() {
+        line("\n/* {} */", operator_rules);
+        define(prefix_ + "_OPERATOR", {{"_COUNT", std::ssize(metadata_.operators)}});
+        for (int64_t slot = 0; const std::string& name : metadata_.operators) {
+            line("\n/* slots[{}]: {} */", slot, comment_text(quote(name)));
+            define(prefix_ + "_OPERATOR" + macro_words(name), {{"", slot++}});
+        }
     }
 
     void write_device_code(const Metadata::Gpu& gpu) {

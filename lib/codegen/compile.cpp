@@ -29,7 +29,7 @@ Code compile(std::span<const Variant> variants, const std::string& name, const C
     llvm::LLVMContext context;
     llvm::Module module(name, context);
     machine.adopt(module);
-    DeviceCode device = emit_program(module, variants, name);
+    DeviceCode device = emit_program(module, variants, name, options.custom_calls);
     if (options.weight_bytes > most_near_weight_bytes && target.architecture == Target::Architecture::X86)
         move_weights_far(module);
     machine.run_passes(module, clean_up_passes);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codegen/variant.hpp"
+#include "loop/custom_call.hpp"
 
 namespace Mln {
 
@@ -9,6 +10,7 @@ struct CodeOptions {
     bool llvm_ir = false;
     bool assembly = false;
     int64_t weight_bytes = 0;  ///< Of those that will be put into the object.
+    CustomCalls custom_calls;  ///< One for each custom kernel.
 };
 
 struct Code {

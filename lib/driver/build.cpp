@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "application/operators.hpp"
 #include "driver/calibration/calibrate.hpp"
 #include "driver/cpu_list.hpp"
 #include "frontend/formats/formats.hpp"
 #include "frontend/import/model_file.hpp"
 #include "frontend/labels.hpp"
+#include "graph/custom.hpp"
 #include "manifest/faults.hpp"
 #include "manifest/flags.hpp"
 #include "manifest/plan.hpp"
@@ -138,6 +140,12 @@ struct Preparation {
     OutputOptions output;
 };
 
+/// Firmware loads no providers. It links their operators itself, so only their shape rules are of use here.
+Plan packaged_part(Plan plan, const Target& target) {
+    if (target.traits.is_small && plan.entry == EntryKind::Graph) plan.providers.clear();
+    return plan;
+}
+
 Preparation prepare(const BuildOptions& options) {
     if (options.replay && !options.optimize)
         fail("-O0 takes no steps and --replay takes the record's; give one of them");
@@ -151,7 +159,7 @@ Preparation prepare(const BuildOptions& options) {
     if (options.replay) pipeline.replay = parse_record(read_file(*options.replay), options.replay->string());
 
     OutputOptions output{plan.name, options.output.value_or(plan.folder() / "build"), options.emit};
-    output.application = build_application(plan, pipeline.target.triple, pipeline.jobs);
+    output.application = build_application(packaged_part(plan, pipeline.target), pipeline.target.triple, pipeline.jobs);
     add_owned_modules(plan, output.application.tree.modules);
     return {std::move(plan), std::move(pipeline), std::move(output)};
 }
@@ -160,14 +168,17 @@ Subject load_graphs(Preparation preparation, const BuildOptions& options) {
     const Plan& plan = preparation.plan;
     PipelineOptions& pipeline = preparation.pipeline;
     OutputOptions& output = preparation.output;
-    Model model = load_model(plan);
+    pipeline.providers = std::make_shared<const OperatorProviders>(plan, pipeline.target.triple);
+    Model model = pipeline.providers->load_model(plan);
+    if (output.application.parts.providers.size() < plan.providers.size() && custom_operators(model.graph).empty())
+        options.warn({"the providers are left out, as a microcontroller cannot load them"});
     if (!output.application.parts.empty() || !is_plain_graph(plan))
         output.logical_names = logical_names(plan, model.graph);
     check_callables(plan, output.application.tree, output.logical_names);
     Formats formats = apply_formats(model, plan, {.jobs = pipeline.jobs});
     pipeline.hot_sizes = hot_sizes(plan, model.graph);
     pipeline.volatile_keys = std::move(formats.volatile_keys);
-    pipeline.calibrate = calibration_for(plan, model.checkpoint, pipeline.jobs, options.warn);
+    pipeline.calibrate = calibration_for(plan, model.checkpoint, pipeline.providers, pipeline.jobs, options.warn);
     pipeline.is_all_zero = [weights = model.checkpoint.tensors](const std::string& key) {
         return weights.contains(key) && weights.at(key).bytes.find_first_not_of('\0') == std::string_view::npos;
     };

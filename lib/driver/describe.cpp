@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/custom.hpp"
 #include "schedule/memory_plan.hpp"
 #include "schedule/placement.hpp"
 
@@ -132,6 +133,7 @@ Metadata describe(const Compilation& compilation, const PipelineOptions& pipelin
     Metadata metadata{name, MLN_VERSION, record.triple, record.cpus, program.dimensions, compilation.constants.bytes};
     metadata.volatile_offset = compilation.constants.volatile_offset;
     metadata.volatile_bytes = compilation.constants.volatile_bytes;
+    metadata.operators = custom_operators(compilation.graph);
     Kernels kernels;
     for (const Kernel& kernel : program.kernels) kernels[kernel.name] = &kernel;
     for (const Host::Function& function : program.functions)

@@ -1,8 +1,10 @@
 #include "driver/inspect.hpp"
 
 #include "application/application.hpp"
+#include "application/operators.hpp"
 #include "artifact/artifact.hpp"
 #include "artifact/members.hpp"
+#include "codegen/target.hpp"
 #include "frontend/formats/ports.hpp"
 #include "frontend/import/input_shapes.hpp"
 #include "frontend/import/model_file.hpp"
@@ -78,8 +80,21 @@ void add_deployment(Inspection& inspection, Model& model, const Plan& plan, cons
     for (const Diagnostic& warning : model.warnings) options.warn(warning);
 }
 
+OperatorProviders providers_of(const Plan& plan) {
+    const Target target = plan.target.triple ? find_target(plan.target.triple->value) : find_target();
+    return {plan, target.triple};
+}
+
+void mark_supplied(Summary& summary, const Plan& plan) {
+    constexpr std::string_view in_tflite = "CUSTOM ";
+    const OperatorProviders providers = providers_of(plan);
+    for (auto& [name, use] : summary.operators)
+        use.supported =
+            use.supported || providers.supplies(name.substr(name.starts_with(in_tflite) ? in_tflite.size() : 0));
+}
+
 Inspection inspect_package(const Plan& plan, const BuildOptions& options) {
-    Model model = load_model(plan);
+    Model model = providers_of(plan).load_model(plan);
     const Graph& graph = model.graph;
     Inspection inspection{{"Graph package " + plan.name}, graph.dimensions()};
     inspection.is_package = true;
@@ -113,7 +128,7 @@ Inspection inspect_model(const Path& file) {
 /// A file can be shown before it can be built, as one must see its inputs to give them shapes.
 std::optional<Model> try_to_load(const Plan& plan, const BuildOptions& options) {
     try {
-        return load_model(plan);
+        return providers_of(plan).load_model(plan);
     } catch (const Error& error) {
         for (Diagnostic fault : error.diagnostics()) {
             fault.notes.emplace_back("what the policies give is shown once the model can be built");
@@ -127,6 +142,7 @@ Inspection inspect_graphs(const Plan& plan, const BuildOptions& options) {
     if (!plan.has_graph()) return {{"Package " + plan.name}};
     if (!plan.graph.model || !is_plain_graph(plan)) return inspect_package(plan, options);
     Inspection inspection = inspect_model(*plan.graph.model);
+    mark_supplied(inspection.summary, plan);
     if (plan.policies.empty()) return inspection;
     if (std::optional<Model> model = try_to_load(plan, options)) add_deployment(inspection, *model, plan, options);
     return inspection;

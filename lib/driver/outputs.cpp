@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "application/operators.hpp"
 #include "artifact/artifact.hpp"
 #include "artifact/c_header.hpp"
 #include "codegen/compile.hpp"
@@ -9,6 +10,7 @@
 #include "driver/describe.hpp"
 #include "driver/microcontroller.hpp"
 #include "driver/weights.hpp"
+#include "graph/custom.hpp"
 #include "report/placement_summary.hpp"
 #include "report/report.hpp"
 #include "schedule/memory_plan.hpp"
@@ -29,7 +31,8 @@ Generated generate(const Compilation& compilation, const Checkpoint& checkpoint,
     run_jobs(2, pipeline.jobs, [&](size_t job) {
         if (job == 0)
             generated.code = compile(variants_of(compilation, pipeline), options.name,
-                                     {options.emits("ll"), options.emits("asm"), compilation.constants.bytes});
+                                     {options.emits("ll"), options.emits("asm"), compilation.constants.bytes,
+                                      custom_calls(compilation.graph)});
         if (job == 1) generated.recipes.emplace(compilation.constants, compilation.graph, checkpoint);
     });
     return generated;
@@ -46,7 +49,9 @@ Path write_only_artifact(const Compilation& compilation, const Checkpoint& check
     const OutputOptions options{"model"};
     Path artifact = folder / "model.mln";
     auto [code, recipes] = generate(compilation, checkpoint, pipeline, options);
-    ArtifactWriter writer(artifact, describe(compilation, pipeline, options.name), link_shared(code.object));
+    const Metadata metadata = describe(compilation, pipeline, options.name);
+    ArtifactWriter writer(artifact, metadata, link_shared(code.object),
+                          pipeline.providers ? pipeline.providers->application_for(metadata.operators) : Application());
     recipes->run(pipeline.jobs, [&](std::string_view piece) { writer.write_weights(piece); });
     writer.close();
     return artifact;

@@ -7,6 +7,7 @@
 #include "graph/lower.hpp"
 #include "graph/text.hpp"
 #include "graph/verify.hpp"
+#include "loop/custom_call.hpp"
 #include "loop/text.hpp"
 #include "loop/verify.hpp"
 #include "passes/integer_arithmetic.hpp"
@@ -64,6 +65,15 @@ void note_fallback(const Step& step, const Graph& graph, Fallbacks& fallbacks) {
         fallbacks.try_emplace(origin, fmt::format("{} works one step after another", name_of(node.opcode)));
 }
 
+void note_custom_fallbacks(const Graph& graph, Fallbacks& fallbacks) {
+    for (const NodeId id : graph.nodes()) {
+        const Node& node = graph.node(id);
+        if (node.opcode != Opcode::Custom || node.annotations.policy.device == Device::Local) continue;
+        for (const std::string& origin : node.origins)
+            fallbacks.try_emplace(origin, node.text("code") + " is a provider's code");
+    }
+}
+
 /// Several CPUs share one graph, which suits the newest. The others widen its bytes as they need.
 IntegerUnits integer_units(const PipelineOptions& options) {
     const Target target = options.targets().back();
@@ -109,6 +119,7 @@ Graph transform_graph(Graph graph, const PipelineOptions& options, Record& recor
         run_pass(pass, recorder, options);
         if (!pass.seldom || recorder.steps().size() > steps_before) finished(pass.name);
     }
+    note_custom_fallbacks(recorder.ir(), fallbacks);
     record.graph_steps = recorder.steps();
     return recorder.ir();
 }
@@ -142,7 +153,7 @@ void choose_steps(Recorder<Kernel>& recorder, const SharedLayouts& layouts, cons
                   const PipelineOptions& options) {
     const bool optimizes = !options.disabled.contains(schedule_pass);
     if (recorder.ir().device == Device::Local) {
-        if (!optimizes) return;
+        if (!optimizes || is_custom(recorder.ir())) return;
         for (const InterleaveConstant& layout : layouts.at(recorder.ir().name)) recorder.try_apply(layout);
         options.optimizer.schedule(recorder, cpu);
         add_hot_versions(recorder, options.hot_sizes);

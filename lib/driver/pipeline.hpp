@@ -15,6 +15,8 @@
 
 namespace Mln {
 
+class OperatorProviders;
+
 /// What chooses the steps, and the transformations that they may name.
 struct Optimizer {
     std::span<const GraphPass> passes = graph_passes();
@@ -44,6 +46,8 @@ struct PipelineOptions {
     std::function<bool(const std::string&)> is_all_zero;
     HotSizes hot_sizes;
     WeightReader read_weight;
+    /// For builds that run here, if the graph has custom operators.
+    std::shared_ptr<const OperatorProviders> providers;
 
     std::vector<Target> targets() const;
 };

@@ -85,9 +85,11 @@ Loaded load_build(const Compilation& compilation, const Checkpoint& checkpoint, 
     return std::make_shared<const LoadedModel>(write_only_artifact(compilation, checkpoint, pipeline, folder.path()));
 }
 
-Loaded build_here(Graph graph, const Checkpoint& checkpoint, std::span<const GraphPass> passes, size_t jobs) {
+Loaded build_here(Graph graph, const Checkpoint& checkpoint, const std::shared_ptr<const OperatorProviders>& providers,
+                  std::span<const GraphPass> passes, size_t jobs) {
     edit_policies(graph, [](NodePolicy& policy) { policy.device = Device::Local; });
-    const PipelineOptions pipeline{.target = common_target(), .jobs = jobs, .optimizer = {passes}};
+    const PipelineOptions pipeline{
+        .target = common_target(), .jobs = jobs, .optimizer = {passes}, .providers = providers};
     Dumps none;
     return load_build(run_pipeline(std::move(graph), pipeline, none), checkpoint, pipeline);
 }

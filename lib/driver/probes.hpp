@@ -43,6 +43,7 @@ std::vector<Runtime::Tensor> run_probed(Executor& executor, const Metadata::Entr
 
 Loaded load_build(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline);
 /// Compiles the graph for this machine's CPU, whatever its policies' devices, with these passes.
-Loaded build_here(Graph graph, const Checkpoint& checkpoint, std::span<const GraphPass> passes, size_t jobs);
+Loaded build_here(Graph graph, const Checkpoint& checkpoint, const std::shared_ptr<const OperatorProviders>& providers,
+                  std::span<const GraphPass> passes, size_t jobs);
 
 }  // namespace Mln

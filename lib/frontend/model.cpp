@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/checkpoint/questions.hpp"
+#include "frontend/custom/supplied.hpp"
 #include "frontend/formats/ports.hpp"
 #include "frontend/import/boundary.hpp"
 #include "frontend/import/model_file.hpp"
@@ -74,8 +75,9 @@ std::vector<ExpectedWeight> weights_of(const Graph& graph) {
     return weights;
 }
 
-Model trace_package(const Plan& plan) {
+Model trace_package(const Plan& plan, const SuppliedOperators& supplied) {
     Package package = load_package(plan);
+    check_custom_nodes(package.graph, supplied);
     check_paths(plan.policies, package.graph, package.paths);
     Checkpoint checkpoint = open_checkpoint(plan.weights);
     check_weights(checkpoint, weights_of(package.graph));
@@ -95,11 +97,11 @@ bool has_written_policy(const Plan& plan) {
     return !std::ranges::all_of(plan.policies, [](const PolicyRule& rule) { return is_flag(rule.path.location); });
 }
 
-Model import_model(const Plan& plan, const Path& file) {
+Model import_model(const Plan& plan, const Path& file, const SuppliedOperators& supplied) {
     const Import::Reader& reader = Import::reader_of(file);
     Import::Builder builder;
     Import::PlannedBoundary boundary(plan, builder, reader.entrypoints);
-    reader.import(file, builder, boundary);
+    reader.import(file, builder, boundary, supplied);
     Import::check_names(plan, boundary.names());
     if (has_written_policy(plan))
         check_paths(plan.policies, builder.graph(), module_paths(builder.graph(), reader.summarize(file)));
@@ -124,8 +126,8 @@ std::string key_prefix(std::string label, const Graph& graph, const Checkpoint& 
 /// Loads several graphs into one. What the manifest names need only be in one of them.
 class Assembly {
 public:
-    explicit Assembly(const Plan& plan)
-        : plan_(plan), whole_{Graph(builtin_operators()), open_checkpoint(plan.weights)} {}
+    Assembly(const Plan& plan, const SuppliedOperators& supplied)
+        : plan_(plan), supplied_(supplied), whole_{Graph(builtin_operators()), open_checkpoint(plan.weights)} {}
 
     Model load() {
         const Checkpoint given = whole_.checkpoint;
@@ -141,7 +143,8 @@ public:
 
 private:
     void add_package(const GraphPlan& build, const Checkpoint& given) {
-        const Package package = load_package(plan_, build);
+        Package package = load_package(plan_, build);
+        check_custom_nodes(package.graph, supplied_);
         claim_root(package.paths.front(), build);
         const std::string keys = key_prefix(build.label, package.graph, given);
         std::vector<ExpectedWeight> weights = weights_of(package.graph);
@@ -161,7 +164,7 @@ private:
         const Import::Reader& reader = Import::reader_of(file);
         Import::Builder builder;
         Import::PlannedBoundary boundary(plan_, builder, Import::Entrypoints::Several);
-        reader.import(file, builder, boundary);
+        reader.import(file, builder, boundary, supplied_);
         Import::BoundaryNames names = boundary.names();
         append(names_.inputs, names.inputs);
         append(names_.dimensions, names.dimensions);
@@ -181,6 +184,7 @@ private:
     }
 
     const Plan& plan_;
+    const SuppliedOperators& supplied_;
     Model whole_;
     Import::BoundaryNames names_;
     Names points_, paths_;
@@ -191,9 +195,13 @@ private:
 }  // namespace
 
 Model load_model(const Plan& plan) {
-    Model model = !is_plain_graph(plan) ? Assembly(plan).load()
-                  : plan.graph.model    ? import_model(plan, *plan.graph.model)
-                                        : trace_package(plan);
+    return load_model(plan, {});
+}
+
+Model load_model(const Plan& plan, const SuppliedOperators& supplied) {
+    Model model = !is_plain_graph(plan) ? Assembly(plan, supplied).load()
+                  : plan.graph.model    ? import_model(plan, *plan.graph.model, supplied)
+                                        : trace_package(plan, supplied);
     annotate_policies(model.graph, plan.policies);
     return model;
 }

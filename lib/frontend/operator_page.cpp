@@ -43,7 +43,10 @@ std::string onnx_section() {
     std::string text = fmt::format(onnx_opening, Onnx::newest_opset) + heading({"Operator", "From opset", "Limits"});
     for (const auto& [name, versions] : Onnx::all_rules())
         for (const auto& [since, rule] : versions) text += row({name, std::to_string(since), rule.limits});
-    text += "\nAny other operator is refused by name, these by design:\n" + heading({"Operator", "Reason"});
+    text +=
+        "\nUnless [a provider supplies it](custom-operators.md), any other operator is refused by name, these by "
+        "design:\n" +
+        heading({"Operator", "Reason"});
     for (const Onnx::Refusal& refusal : Onnx::refusals()) text += row({join(refusal.names), refusal.reason});
     return text;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/custom.hpp"
 #include "graph/homes.hpp"
 #include "graph/lower_kernel.hpp"
 #include "graph/state.hpp"
@@ -31,6 +32,9 @@ public:
         }
         return entry->second;
     }
+
+    /// Custom kernels with equal arguments may still stand for different work.
+    std::string add_custom(Kernel kernel) { return kernels_.emplace_back(std::move(kernel)).name; }
 
 private:
     std::vector<Kernel>& kernels_;
@@ -222,6 +226,7 @@ private:
                                       [&](Is<Opcode::ReadExtent>) { read_extent(block, node); },
                                       [&](Is<Opcode::If>) { branch(block, node); },
                                       [&](Is<Opcode::While>) { loop(block, node); },
+                                      [&](Is<Opcode::Custom>) { call_custom(block, node); },
                                       [&](Is<Opcode::Reshape>) { reshape(block, node); },
                                       [&](Is<Opcode::UpdateRegion>) { update_region(block, node); },
                                       [&](Opcode) { call(block, node); },
@@ -251,6 +256,12 @@ private:
     void call(Host::Block& block, const Node& node) {
         const std::set<size_t> held = homes_.held_by(node);
         add_call(block, held.empty() ? lower_kernel(graph_, node.id) : lower_rest_kernel(graph_, node.id, held), node);
+    }
+
+    void call_custom(Host::Block& block, const Node& node) {
+        Names arguments = read(node.operands);
+        std::ranges::copy(results(node), std::back_inserter(arguments));
+        block.push_back({Host::Call{kernels_.add_custom(custom_kernel(graph_, node)), arguments, {}, node.origins}});
     }
 
     /// Writes just the region: into the target itself if that can be, else into a copy of it.

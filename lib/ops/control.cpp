@@ -1,4 +1,5 @@
-// Operators that run nested regions. The host program carries them out.
+// Operators that run nested regions or a provider's code. The host program carries them out, and passes leave them be.
+#include "graph/custom.hpp"
 #include "ops/families.hpp"
 
 namespace Mln {
@@ -49,16 +50,27 @@ Types infer_while(Inference& inference) {
 }
 
 Types infer_custom(Inference& inference) {
-    fail("no provider supplies the custom operator {}", inference.node.text("code"));
+    const Node& node = inference.node;
+    if (!node.regions.empty()) fail("it takes no regions");
+    Types results = custom_results(node);
+    if (results.empty()) fail("no provider supplies the custom operator {}", node.text("code"));
+    CustomInputs takes = custom_inputs(node), given;
+    std::erase(takes, std::nullopt);
+    for (const TensorType& operand : inference.operands) given.emplace_back(operand.dtype);
+    if (takes != given) fail("its operands are not those that it takes: {}", node.text("takes"));
+    shape_attribute(inference, "extents");
+    return results;
 }
 
 }  // namespace
 
 Family control_operators() {
     const OperandSpec values{"values", OperandSpec::Count::Any};
+    const std::vector<AttributeSpec> custom{{"code", "", required}, {"options", ""},    {"takes", ""},
+                                            {"gives", ""},          {"ranks", Shape{}}, {"extents", Shape{}}};
     return {
         {Opcode::If, Category::Control, {{"condition"}, values}, {}, infer_if},
-        {Opcode::Custom, Category::Control, {values}, {{"code", "", required}}, infer_custom},
+        {Opcode::Custom, Category::Control, {values}, custom, infer_custom},
         {Opcode::While, Category::Control, {values}, {}, infer_while},
     };
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/cuda/device_model.hpp"
+#include "runtime/operator_table.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
@@ -95,6 +96,9 @@ LoadedModel::LoadedModel(const Path& path, std::string_view cpu) : artifact_(pat
     providers_ = Providers(artifact_.application());
     if (const auto& orchestration = artifact_.application().orchestration)
         orchestration_.emplace(orchestration->library);
+    if (metadata().operators.empty()) return;
+    operators_ = std::make_unique<const OperatorTable>(metadata(), providers_);
+    context_.providers = operators_->c_table();
 }
 
 void LoadedModel::load_graphs(std::string_view cpu) {
@@ -150,6 +154,7 @@ std::optional<std::span<const std::byte>> LoadedModel::asset(std::string_view na
 
 void LoadedModel::check(int status) const {
     if (status == MLN_STATE_FULL) throw StateFull(explain_full_state(metadata()));
+    if (status == MLN_OPERATOR_FAILED) throw OperatorTable::last_failure();
     if (status == MLN_UNSUPPORTED_CPU) throw Fault(status, explain_unsupported_cpu(metadata(), *library_));
     if (status != MLN_OK) throw Fault(status, explain(status, metadata()));
 }

@@ -23,6 +23,8 @@ public:
     explicit StateFull(Diagnostic diagnostic) : Fault(MLN_STATE_FULL, std::move(diagnostic)) {}
 };
 
+class OperatorTable;
+
 class LoadedModel {
 public:
     struct Entrypoint {
@@ -69,6 +71,7 @@ private:
     std::string cpu_;
     Providers providers_;
     std::optional<SandboxCode> orchestration_;
+    std::unique_ptr<const OperatorTable> operators_;
     mln_context context_{};
     std::vector<Entrypoint> entrypoints_;
     mutable std::mutex device_mutex_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "loop/custom_call.hpp"
 #include "loop/walk.hpp"
 #include "schedule/scratch_overlay.hpp"
 
@@ -80,7 +81,8 @@ std::set<std::string> shared_temporaries(const Kernel& kernel) {
 KernelUse use_of(const Kernel& kernel) {
     KernelUse use{.scratch = scratch_of(kernel), .device = kernel.device};
     use.arguments.resize(kernel.arguments.size());
-    if (kernel.device != Device::Local) return use;
+    // Nothing is known of the order in which a custom operator reads and writes.
+    if (kernel.device != Device::Local || is_custom(kernel)) return use;
 
     const std::map<std::string, Stages> stages = stages_of_buffers(kernel.body);
     const std::set<std::string> shared = shared_temporaries(kernel);

@@ -11,6 +11,10 @@
 #include <unistd.h>
 #endif
 
+#ifdef OPERATOR_TABLE
+#include OPERATOR_TABLE
+#endif
+
 enum { ROOM = 2 << 20, PAINTED = NET_STACK_BYTES + 4096, PAINT = 0xA5, POISON = 0xFF };
 enum { CANNOT_TRANSFER = 100, OVERRUN = 101, WRONG_SIZE = 102 };
 
@@ -59,6 +63,9 @@ int main(void) {
     const void* inputs[NET_FORWARD_INPUT_COUNT];
     void* outputs[NET_FORWARD_OUTPUT_COUNT];
     mln_context context = {.size = sizeof context, .variant = *(const int64_t*)receive(sizeof(int64_t))};
+#ifdef OPERATOR_TABLE
+    context.providers = &operator_table;
+#endif
     const int64_t* dimensions = receive(NET_DIMENSION_COUNT * sizeof(int64_t));
     for (size_t i = 0; i < NET_FORWARD_INPUT_COUNT; ++i) inputs[i] = receive(net_forward_input_bytes(i, dimensions));
     for (size_t i = 0; i < NET_FORWARD_OUTPUT_COUNT; ++i) outputs[i] = take(net_forward_output_bytes(i, dimensions));

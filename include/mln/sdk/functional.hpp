@@ -13,6 +13,7 @@
 #include <mln/sdk/functional/control.hpp>
 #include <mln/sdk/functional/conv2d.hpp>
 #include <mln/sdk/functional/convolution.hpp>
+#include <mln/sdk/functional/custom.hpp>
 #include <mln/sdk/functional/divide.hpp>
 #include <mln/sdk/functional/exp.hpp>
 #include <mln/sdk/functional/filling.hpp>

@@ -3,6 +3,7 @@
 #include <llvm/IR/Module.h>
 #include <mln/c/abi.h>
 
+#include "codegen/cpu/custom_emitter.hpp"
 #include "codegen/cpu/init_emitter.hpp"
 #include "codegen/cpu/kernel_emitter.hpp"
 #include "codegen/cuda/driver_calls.hpp"
@@ -69,6 +70,7 @@ public:
             if (buffer.storage == Host::Storage::Input) take_from_caller(parameter(Inputs), buffer);
             if (buffer.storage == Host::Storage::Output) take_from_caller(parameter(Outputs), buffer);
         }
+        require_operators(frame_, slots_called());
         if (uses_gpu(program_)) start_on_device();
 
         emit(function_.body);
@@ -94,6 +96,15 @@ private:
             frame_.word(builder_.getPtrTy(), array, buffer.place->evaluate({}) * sizeof(void*));
         require_memory(pointer, bound_in_advance(bytes_of(buffer.dtype, buffer.shape), program_.dimensions),
                        buffer.device == Device::Cuda ? MLN_DEVICE_ALIGNMENT : 1);
+    }
+
+    std::set<size_t> slots_called() const {
+        std::set<size_t> slots;
+        Host::walk(function_.body, [&](const Host::Statement& statement) {
+            const auto* call = std::get_if<Host::Call>(&statement.node);
+            if (call && kernels_.at(call->kernel).slot) slots.insert(*kernels_.at(call->kernel).slot);
+        });
+        return slots;
     }
 
     void start_on_device() {
@@ -173,7 +184,7 @@ private:
             arguments.push_back(frame_.values.at(dimension.name));
         builder_.CreateCall(callee.function, arguments);
         if (device == Device::Cuda && callee.checks_indices) driver_->doubt_status();
-        if (device == Device::Local && !callee.checks_indices) return;
+        if (device == Device::Local && !callee.checks_indices && !callee.slot) return;
         Value* status = builder_.CreateLoad(builder_.getInt32Ty(), frame_.values.at(".status"));
         frame_.leave_if(builder_.CreateIsNotNull(status), [&] { builder_.CreateRet(status); });
     }

@@ -10,6 +10,7 @@ struct EmittedKernel {
     const Kernel* kernel;
     llvm::Function* function;  ///< For a kernel on cuda, the one that launches it.
     bool checks_indices;
+    std::optional<size_t> slot;  ///< Of a custom operator.
 };
 
 using EmittedKernels = std::map<std::string, EmittedKernel>;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/cpu/custom_emitter.hpp"
 #include "codegen/cpu/entrypoint_emitter.hpp"
 #include "codegen/cpu/init_emitter.hpp"
 #include "codegen/cpu/kernel_emitter.hpp"
@@ -29,7 +30,7 @@ std::string source_of(const Kernel& kernel, const Program& program) {
 
 /// Whether the code that a kernel has for an older CPU is also what a newer one should run.
 bool serves(const Kernel& kernel, const Target& older, const Target& newer) {
-    if (kernel.device == Device::Cuda) return true;
+    if (kernel.device == Device::Cuda || is_custom(kernel)) return true;
     const auto is_of_no_use = [&](const std::string& feature) {
         const bool is_for_dots = feature.ends_with("vnni") || feature.ends_with("bf16") || feature == "dotprod";
         return std::ranges::count(older.features, feature) > 0 ||
@@ -45,7 +46,7 @@ std::string suffix_of(std::span<const Variant> variants, size_t variant) {
 
 /// Gives those of each variant. A kernel that an earlier variant has too is emitted once.
 std::vector<EmittedKernels> emit_kernels(llvm::Module& module, std::optional<DeviceModule>& gpu,
-                                         std::span<const Variant> variants) {
+                                         std::span<const Variant> variants, const CustomCalls& custom_calls) {
     std::vector<EmittedKernels> emitted(variants.size());
     const auto function_for = [&](size_t variant, const Kernel& kernel) {
         const Target& target = variants[variant].target;
@@ -56,6 +57,7 @@ std::vector<EmittedKernels> emit_kernels(llvm::Module& module, std::optional<Dev
                 return other.function;
         }
         if (kernel.device == Device::Cuda) return gpu->add(kernel, module);
+        if (is_custom(kernel)) return emit_custom_kernel(module, kernel, custom_calls.at(kernel.name), target);
         llvm::Function* function = emit_kernel(module, kernel, target);
         function->setName(kernel.name + suffix_of(variants, variant));
         return function;
@@ -65,6 +67,7 @@ std::vector<EmittedKernels> emit_kernels(llvm::Module& module, std::optional<Dev
         for (const Kernel& kernel : program.kernels) {
             try {
                 emitted[variant][kernel.name] = {&kernel, function_for(variant, kernel), checks_indices(kernel)};
+                if (is_custom(kernel)) emitted[variant][kernel.name].slot = custom_calls.at(kernel.name).slot;
             } catch (const Error& error) {
                 fail("in {}: {}", source_of(kernel, program), error.diagnostics().front().message);
             }
@@ -88,7 +91,8 @@ void emit_variants_of_entrypoint(llvm::Function* exported, size_t entrypoint, st
 
 }  // namespace
 
-DeviceCode emit_program(llvm::Module& module, std::span<const Variant> variants, const std::string& name) {
+DeviceCode emit_program(llvm::Module& module, std::span<const Variant> variants, const std::string& name,
+                        const CustomCalls& custom_calls) {
     const Program& program = variants.front().program;
     std::optional<DeviceModule> gpu;
     if (uses_gpu(program)) gpu.emplace(variants.front().target);
@@ -104,7 +108,7 @@ DeviceCode emit_program(llvm::Module& module, std::span<const Variant> variants,
         if (gpu) emit_size_function(module, symbol + "_device_workspace_bytes", variants, i, Device::Cuda);
     }
 
-    const std::vector<EmittedKernels> kernels = emit_kernels(module, gpu, variants);
+    const std::vector<EmittedKernels> kernels = emit_kernels(module, gpu, variants, custom_calls);
     for (size_t i = 0; i < entrypoints.size(); ++i) emit_variants_of_entrypoint(entrypoints[i], i, variants, kernels);
     if (!gpu) return {};
     DeviceCode code = gpu->finish();

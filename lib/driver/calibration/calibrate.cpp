@@ -79,6 +79,7 @@ struct Calibrator {
     std::vector<PolicyRule> rules;
     CalibrationPlan plan;
     Checkpoint checkpoint;
+    std::shared_ptr<const OperatorProviders> providers;
     size_t jobs;
     std::function<void(const Diagnostic&)> warn;
 
@@ -99,7 +100,7 @@ struct Calibrator {
             for (const int64_t operand : {0, 1})
                 if (!graph.producer(graph.node(id).operands[operand]).is_constant())
                     factors.push_back(factor_of(graph, graph.node(id), operand));
-        take_steps(recorder, factors, measure(graph, checkpoint, factors, SampleFiles(plan, graph), jobs));
+        take_steps(recorder, factors, measure(graph, checkpoint, providers, factors, SampleFiles(plan, graph), jobs));
     }
 
 private:
@@ -179,13 +180,14 @@ private:
 
 }  // namespace
 
-std::function<void(Recorder<Graph>&)> calibration_for(const Plan& plan, const Checkpoint& checkpoint, size_t jobs,
-                                                      const std::function<void(const Diagnostic&)>& warn) {
+std::function<void(Recorder<Graph>&)> calibration_for(const Plan& plan, const Checkpoint& checkpoint,
+                                                      const std::shared_ptr<const OperatorProviders>& providers,
+                                                      size_t jobs, const std::function<void(const Diagnostic&)>& warn) {
     const auto has_codes = [](const PolicyRule& rule) {
         return rule.policy.dtype && code_dtype({rule.policy.dtype->value});
     };
     if (std::ranges::any_of(plan.policies, has_codes))
-        return Calibrator{plan.policies, plan.calibration, checkpoint, jobs, warn};
+        return Calibrator{plan.policies, plan.calibration, checkpoint, providers, jobs, warn};
     return nullptr;
 }
 

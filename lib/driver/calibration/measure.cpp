@@ -13,6 +13,7 @@ namespace Mln {
 namespace {
 
 using Runtime::Tensor;
+using SharedProviders = std::shared_ptr<const OperatorProviders>;
 
 /// What one call may expose. A model with more is built once for each part of its tensors.
 constexpr int64_t most_exposed_bytes = int64_t{256} << 20;
@@ -54,25 +55,27 @@ std::vector<Probe> find_probes(const Graph& graph, std::span<const Factor> facto
     return probes;
 }
 
-Loaded build_in_f32(Graph graph, const Checkpoint& checkpoint, size_t jobs) {
+Loaded build_in_f32(Graph graph, const Checkpoint& checkpoint, const SharedProviders& providers, size_t jobs) {
     // Ranges, and so codes, must not depend on how Winograd's tiles round.
     edit_policies(graph, [](NodePolicy& policy) {
         policy.dtype.reset();
         policy.winograd = false;
     });
-    return build_here(std::move(graph), checkpoint, graph_passes(), jobs);
+    return build_here(std::move(graph), checkpoint, providers, graph_passes(), jobs);
 }
 
 /// The f32 model, with some of the probes as further outputs.
 class ProbedModel {
 public:
-    ProbedModel(Graph graph, const Checkpoint& checkpoint, std::span<const Probe> probes, size_t jobs) : jobs_(jobs) {
+    ProbedModel(Graph graph, const Checkpoint& checkpoint, const SharedProviders& providers,
+                std::span<const Probe> probes, size_t jobs)
+        : jobs_(jobs) {
         ProbedGraph probed(std::move(graph));
         for (const Probe& probe : probes) {
             probed.expose(probe.value);
             probes_[probe.entrypoint].push_back(&probe);
         }
-        build_ = build_in_f32(probed.graph(), checkpoint, jobs);
+        build_ = build_in_f32(probed.graph(), checkpoint, providers, jobs);
     }
 
     void run(const SampleFiles& samples, const std::function<void(const Factor&, const Tensor&)>& visit) {
@@ -129,14 +132,14 @@ void start_covariances(const Graph& graph, std::span<const Factor> factors, Pool
 
 }  // namespace
 
-Pools measure(const Graph& graph, const Checkpoint& checkpoint, std::span<const Factor> factors,
-              const SampleFiles& samples, size_t jobs) {
+Pools measure(const Graph& graph, const Checkpoint& checkpoint, const SharedProviders& providers,
+              std::span<const Factor> factors, const SampleFiles& samples, size_t jobs) {
     const std::vector<Probe> probes = find_probes(graph, factors, samples);
     std::vector<ProbedModel> models;
     for (size_t first = 0, end = 0; first < probes.size(); first = end) {
         int64_t bytes = probes[end++].bytes;
         while (end < probes.size() && (bytes += probes[end].bytes) <= most_exposed_bytes) ++end;
-        models.emplace_back(graph, checkpoint, std::span(probes).subspan(first, end - first), jobs);
+        models.emplace_back(graph, checkpoint, providers, std::span(probes).subspan(first, end - first), jobs);
     }
 
     Pools pools;
@@ -175,7 +178,7 @@ std::vector<Tensor> compute_constants(const Graph& graph, const Checkpoint& chec
             alone.append(region, graph.node(id));
     for (size_t i = 0; i < constants.size(); ++i)
         alone.append(region, {.opcode = Opcode::Output, .operands = {constants[i]}, .name = fmt::format("c{}", i)});
-    return Executor(build_in_f32(std::move(alone), checkpoint, jobs), jobs).run({}, "constants");
+    return Executor(build_in_f32(std::move(alone), checkpoint, nullptr, jobs), jobs).run({}, "constants");
 }
 
 }  // namespace Mln

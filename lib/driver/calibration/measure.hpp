@@ -7,6 +7,8 @@
 
 namespace Mln {
 
+class OperatorProviders;
+
 /// An operand of a product in an entrypoint's own region.
 struct Factor {
     NodeId product = 0;
@@ -25,7 +27,8 @@ struct Pool {
 using Pools = std::map<std::string, Pool>;
 
 /// No pool of the result is empty. Throws Error if the samples are at fault.
-Pools measure(const Graph& graph, const Checkpoint& checkpoint, std::span<const Factor> factors,
+Pools measure(const Graph& graph, const Checkpoint& checkpoint,
+              const std::shared_ptr<const OperatorProviders>& providers, std::span<const Factor> factors,
               const SampleFiles& samples, size_t jobs);
 
 /// The elements of these constants.

@@ -1,5 +1,6 @@
 // Three runs go side by side: the f32 model, the build, and the build with every module's inputs taken from the first.
 #include "driver/verify/module_errors.hpp"
+#include "application/operators.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -38,7 +39,7 @@ Plan without_losses(Plan plan) {
 /// It takes the build's passes, so that their values are folded and laid out alike.
 Model model_in_f32(const Subject& subject) {
     const Plan plan = without_losses(subject.plan);
-    Model model = load_model(plan);
+    Model model = subject.pipeline.providers->load_model(plan);
     apply_formats(model, plan, {.jobs = subject.pipeline.jobs});
     model.graph = transformed(std::move(model.graph), {subject.pipeline.target, subject.pipeline.disabled});
     return model;
@@ -127,8 +128,10 @@ class Meter {
 public:
     Meter(const Subject& subject, const Graph& graph, const Model& exact, size_t threads)
         : results_(match_module_results(graph, exact.graph)),
-          f32_(build_here(exposing(exact.graph, results_), exact.checkpoint, {}, subject.pipeline.jobs)),
-          build_(build_here(with_switches(graph, results_), subject.model.checkpoint, {}, subject.pipeline.jobs)),
+          f32_(build_here(exposing(exact.graph, results_), exact.checkpoint, subject.pipeline.providers, {},
+                          subject.pipeline.jobs)),
+          build_(build_here(with_switches(graph, results_), subject.model.checkpoint, subject.pipeline.providers, {},
+                            subject.pipeline.jobs)),
           exact_(f32_, threads),
           whole_(build_, threads),
           isolated_(build_, threads) {}

@@ -19,14 +19,19 @@ void check_index(int64_t index, size_t count, std::string_view kind, std::string
         fail("{} refers to {} {}, but there are {}", user, kind, index, count);
 }
 
-std::string_view read_buffer(const Table& buffer, std::string_view file) {
-    enum { Data, Offset, Size };
-    const auto offset = buffer.scalar<uint64_t>(Offset), size = buffer.scalar<uint64_t>(Size);
+/// Bytes that a table holds itself, or for which it has an offset into the file, and in the next slot a size.
+std::string_view read_bytes(const Table& table, int data_slot, int offset_slot, std::string_view file) {
+    const auto offset = table.scalar<uint64_t>(offset_slot), size = table.scalar<uint64_t>(offset_slot + 1);
     // Writers put 1 where they do not yet know the offset.
-    if (offset <= 1) return buffer.bytes(Data);
+    if (offset <= 1) return table.bytes(data_slot);
     if (offset > file.size() || size > file.size() - offset)
         fail("it is truncated: a buffer has {} bytes from byte {}, but the file ends at {}", size, offset, file.size());
     return file.substr(offset, size);
+}
+
+std::string_view read_buffer(const Table& buffer, std::string_view file) {
+    enum { Data, Offset };
+    return read_bytes(buffer, Data, Offset, file);
 }
 
 void check_shape(const TensorEntry& tensor) {
@@ -126,8 +131,20 @@ OperatorEntry read_code(const Table& table, bool is_circle) {
     return entry;
 }
 
-OperatorEntry read_operator(const Table& table, const std::vector<OperatorEntry>& codes, size_t tensor_count) {
-    enum { Code, Inputs, Outputs, Tag, Options, Intermediates = 8, SecondTag = 11, SecondOptions };
+OperatorEntry read_operator(const Table& table, const std::vector<OperatorEntry>& codes, size_t tensor_count,
+                            std::string_view file) {
+    enum {
+        Code,
+        Inputs,
+        Outputs,
+        Tag,
+        Options,
+        Custom,
+        Intermediates = 8,
+        CustomOffset,
+        SecondTag = 11,
+        SecondOptions
+    };
     check_index(table.scalar<uint32_t>(Code), codes.size(), "operator code", "an operator");
     OperatorEntry entry = codes[table.scalar<uint32_t>(Code)];
     entry.inputs = table.numbers<int32_t>(Inputs);
@@ -140,23 +157,25 @@ OperatorEntry read_operator(const Table& table, const std::vector<OperatorEntry>
     const int second_tag = table.scalar<uint8_t>(SecondTag);
     entry.options_tag = second_tag != 0 ? second_union + second_tag : table.scalar<uint8_t>(Tag);
     entry.options = table.table(second_tag != 0 ? SecondOptions : Options);
+    if (entry.name == "CUSTOM") entry.custom_options = read_bytes(table, Custom, CustomOffset, file);
     // Circle's first schema had another tag for these.
     if (entry.name == "INSTANCE_NORM" && entry.options_tag == 80) entry.options_tag = 254;
     return entry;
 }
 
 Subgraph read_subgraph(const Table& table, const std::vector<OperatorEntry>& codes,
-                       const std::vector<std::string_view>& buffers, bool is_circle) {
+                       const std::vector<std::string_view>& buffers, const File& file) {
     enum { TensorList, Inputs, Outputs, Operators };
     Subgraph subgraph{.inputs = table.numbers<int32_t>(Inputs), .outputs = table.numbers<int32_t>(Outputs)};
     for (const Table& tensor : table.tables(TensorList)) {
-        TensorEntry& entry = subgraph.tensors.emplace_back(read_tensor(tensor, buffers, is_circle));
+        TensorEntry& entry = subgraph.tensors.emplace_back(read_tensor(tensor, buffers, file.is_circle));
         if (entry.name.empty()) entry.name = fmt::format("tensor_{}", subgraph.tensors.size() - 1);
     }
     const size_t count = subgraph.tensors.size();
     for (const int64_t index : subgraph.inputs) check_index(index, count, "tensor", "a subgraph's input");
     for (const int64_t index : subgraph.outputs) check_index(index, count, "tensor", "a subgraph's output");
-    for (const Table& entry : table.tables(Operators)) subgraph.operators.push_back(read_operator(entry, codes, count));
+    for (const Table& entry : table.tables(Operators))
+        subgraph.operators.push_back(read_operator(entry, codes, count, file.mapping.bytes()));
     return subgraph;
 }
 
@@ -192,7 +211,7 @@ void read_model(File& file) {
     std::vector<OperatorEntry> codes;
     for (const Table& code : model.tables(Codes)) codes.push_back(read_code(code, file.is_circle));
     for (const Table& subgraph : model.tables(Subgraphs))
-        file.subgraphs.push_back(read_subgraph(subgraph, codes, buffers, file.is_circle));
+        file.subgraphs.push_back(read_subgraph(subgraph, codes, buffers, file));
     if (file.subgraphs.empty()) fail("it has no subgraph");
     file.signatures = read_signatures(model.tables(Signatures), file.subgraphs.size());
 }

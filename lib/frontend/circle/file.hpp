@@ -41,6 +41,7 @@ struct OperatorEntry {
     Integers inputs, outputs, intermediates;  ///< Only inputs may be no_tensor.
     int options_tag = 0;                      ///< Those of the second union count from `second_union`.
     Table options;
+    std::string_view custom_options;
 
     /// With its custom name, if it has one.
     std::string full_name() const { return custom_name.empty() ? name : name + " " + custom_name; }

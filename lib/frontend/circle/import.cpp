@@ -4,9 +4,9 @@
 
 namespace Mln::Import {
 
-void import_circle(const Path& file, Builder& builder, Boundary& boundary) {
+void import_circle(const Path& file, Builder& builder, Boundary& boundary, const SuppliedOperators& supplied) {
     const Circle::File model(file);
-    Circle::Walker walker(model, builder);
+    Circle::Walker walker(model, builder, supplied);
     for (const Circle::Signature& signature : model.signatures) walker.import_signature(signature, boundary);
     if (!walker.faults().empty()) throw Error(walker.faults());
 }

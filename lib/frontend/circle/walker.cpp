@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/circle/constants.hpp"
+#include "frontend/circle/custom.hpp"
 #include "frontend/circle/operators.hpp"
 #include "support/lexer.hpp"
 
@@ -148,8 +149,8 @@ void Walker::visit(Frame& frame, const OperatorEntry& entry) {
 }
 
 void Walker::apply(Frame& frame, const OperatorEntry& entry) {
-    if (entry.name == "CUSTOM") unsupported("it is a custom operator, which needs code that the model does not hold");
-    const Rule* rule = find_rule(entry.name);
+    std::optional<Rule> custom;
+    const Rule* rule = entry.name == "CUSTOM" ? &custom.emplace(custom_rule(entry, supplied_)) : find_rule(entry.name);
     if (!rule) unsupported("mlnc does not have this operator");
     for (const int64_t index : entry.inputs)
         if (frame.doubtful.contains(index) && !frame.values.contains(index)) fail("an input has no stand-in");

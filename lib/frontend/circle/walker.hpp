@@ -8,7 +8,8 @@ namespace Mln::Circle {
 
 class Walker {
 public:
-    Walker(const File& file, Builder& builder) : file_(file), builder_(builder), variables_(builder) {}
+    Walker(const File& file, Builder& builder, const SuppliedOperators& supplied)
+        : file_(file), builder_(builder), supplied_(supplied), variables_(builder) {}
 
     void import_signature(const Signature& signature, Boundary& boundary);
     const std::vector<Diagnostic>& faults() const { return faults_; }
@@ -42,6 +43,7 @@ private:
 
     const File& file_;
     Builder& builder_;
+    const SuppliedOperators& supplied_;
     Variables variables_;
     std::vector<const Frame*> callers_;
     std::map<std::string, Tensor> shared_;

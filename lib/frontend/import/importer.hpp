@@ -3,6 +3,10 @@
 
 #include "frontend/import/builder.hpp"
 
+namespace Mln {
+struct SuppliedOperators;
+}
+
 namespace Mln::Import {
 
 /// An extent as a file declares it. With neither a size nor a name, it is an unknown of its own.
@@ -61,11 +65,11 @@ struct Summary {
 
 // These throw one Error that lists every fault. Module paths start with "model".
 
-void import_onnx(const Path& file, Builder& builder, Boundary& boundary);
+void import_onnx(const Path& file, Builder& builder, Boundary& boundary, const SuppliedOperators& supplied);
 Summary summarize_onnx(const Path& file);
 
 /// For TFLite too.
-void import_circle(const Path& file, Builder& builder, Boundary& boundary);
+void import_circle(const Path& file, Builder& builder, Boundary& boundary, const SuppliedOperators& supplied);
 Summary summarize_circle(const Path& file);
 
 }  // namespace Mln::Import

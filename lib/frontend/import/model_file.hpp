@@ -9,7 +9,7 @@ namespace Mln::Import {
 enum class Entrypoints { One, Several };
 
 struct Reader {
-    void (*import)(const Path& file, Builder& builder, Boundary& boundary);
+    void (*import)(const Path& file, Builder& builder, Boundary& boundary, const SuppliedOperators& supplied);
     Summary (*summarize)(const Path& file);
     Entrypoints entrypoints;
 };

@@ -1,5 +1,6 @@
 #include "frontend/onnx/faults.hpp"
 
+#include "frontend/custom/supplied.hpp"
 #include "frontend/onnx/order.hpp"
 #include "frontend/onnx/registry.hpp"
 #include "support/lexer.hpp"
@@ -35,6 +36,7 @@ void Faults::raise() const {
 }
 
 void Survey::check(const Operation& operation, const Opsets& opsets) {
+    if (supplied_.contains(operation.type)) return;
     if (const Function* function = file_.function_of(operation)) {
         if (seen_.insert(function).second) check(function->body, function->opsets);
         return;

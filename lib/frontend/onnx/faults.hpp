@@ -30,7 +30,7 @@ private:
 /// Finds the faults that need no shapes: operators and opsets that mlnc does not support.
 class Survey {
 public:
-    explicit Survey(const File& file) : file_(file) {}
+    Survey(const File& file, const SuppliedOperators& supplied) : file_(file), supplied_(supplied) {}
 
     /// These throw one Error for all that they find, in subgraphs and functions too.
     void check(const Operation& operation, const Opsets& opsets);
@@ -38,6 +38,7 @@ public:
 
 private:
     const File& file_;
+    const SuppliedOperators& supplied_;
     std::set<const Function*> seen_;  ///< Each is reported once, for its first caller.
     int depth_ = 0;
 };

@@ -20,13 +20,13 @@ std::set<std::string> tensor_names(const Body& body) {
 }
 
 /// If the inputs are at fault, the user also hears of the operators that would be refused next.
-Tensors begin(const File& file, Boundary& boundary) {
+Tensors begin(const File& file, Boundary& boundary, const SuppliedOperators& supplied) {
     try {
         return boundary.begin("forward", file.graph.inputs);
     } catch (const Error& error) {
         std::vector<Diagnostic> faults = error.diagnostics();
         try {
-            Survey(file).check(file.graph, file.opsets);
+            Survey(file, supplied).check(file.graph, file.opsets);
         } catch (const Error& more) {
             faults.insert(faults.end(), more.diagnostics().begin(), more.diagnostics().end());
         }
@@ -66,15 +66,15 @@ Tensors output_tensors(const File& file, const Items& items) {
     return flatten(items);
 }
 
-void import_file(const Path& path, Builder& builder, Boundary& boundary) {
+void import_file(const Path& path, Builder& builder, Boundary& boundary, const SuppliedOperators& supplied) {
     const File file = read_onnx(path);
     const Body& graph = file.graph;
     if (graph.outputs.empty()) fail("the model in {} has no outputs", path.string());
-    Context context{file, builder, DataReader(path, file.external), ModulePaths(graph)};
+    Context context{file, builder, supplied, DataReader(path, file.external), ModulePaths(graph)};
 
     builder.source = {.path = ModulePaths::root};
     boundary.offer_bounds(tensor_names(graph));
-    const Tensors tensors = begin(file, boundary);
+    const Tensors tensors = begin(file, boundary, supplied);
     context.bounds = boundary.bounds();
     Items inputs;
     inputs.reserve(tensors.size());
@@ -85,6 +85,7 @@ void import_file(const Path& path, Builder& builder, Boundary& boundary) {
 }  // namespace
 }  // namespace Mln::Onnx
 
-void Mln::Import::import_onnx(const Path& file, Builder& builder, Boundary& boundary) {
-    Onnx::import_file(file, builder, boundary);
+void Mln::Import::import_onnx(const Path& file, Builder& builder, Boundary& boundary,
+                              const SuppliedOperators& supplied) {
+    Onnx::import_file(file, builder, boundary, supplied);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/custom/supplied.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln::Onnx {
@@ -40,7 +41,7 @@ std::map<std::string, std::map<int64_t, ItemRule>> collect_rules() {
         unsupported("ONNX Runtime laid this operator out for one CPU; use the model from before that optimisation");
     if (!operation.overload.empty())
         unsupported("the model does not define the overload {} of this function", quote(operation.overload));
-    unsupported("mlnc does not support this operator");
+    throw Unsupported(Diagnostic{"mlnc does not support this operator", {}, {how_to_supply(operation.type)}});
 }
 
 }  // namespace

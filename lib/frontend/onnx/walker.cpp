@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "frontend/custom/supplied.hpp"
 #include "frontend/import/estimate.hpp"
 #include "frontend/import/input_shapes.hpp"
+#include "frontend/onnx/custom.hpp"
 #include "frontend/onnx/registry.hpp"
 #include "support/lexer.hpp"
 
@@ -33,7 +35,11 @@ void check_size(const Tensor& tensor) {
 Walker::Walker(Context& context) : Walker(context, context.file.graph, {&context.file.opsets, ModulePaths::root}) {}
 
 Walker::Walker(Context& context, const Body& body, Setting setting)
-    : context_(context), body_(body), setting_(std::move(setting)), faults_(*setting_.opsets), survey_(context.file) {}
+    : context_(context),
+      body_(body),
+      setting_(std::move(setting)),
+      faults_(*setting_.opsets),
+      survey_(context.file, context.supplied) {}
 
 Items Walker::run(const Items& inputs, const Wanted& wanted) {
     if (setting_.depth > deepest_nesting) unsupported("subgraphs and functions nest over {} deep", deepest_nesting);
@@ -112,8 +118,10 @@ std::optional<Item> Walker::find(const std::string& name) const {
 }
 
 void Walker::visit(const Operation& operation) {
-    const Function* function = context_.file.function_of(operation);
-    if (!function) rule_for(operation, *setting_.opsets);
+    // A provider goes before the model's functions and mlnc's rules, so that it can stand in where those fall short.
+    const bool is_supplied = context_.supplied.contains(operation.type);
+    const Function* function = is_supplied ? nullptr : context_.file.function_of(operation);
+    if (!function && !is_supplied) rule_for(operation, *setting_.opsets);
     const bool in_function = !setting_.functions.empty();
     builder().source = {setting_.prefix + operation.name,
                         in_function ? setting_.path : context_.paths.of_node(operation, setting_.path)};
@@ -147,6 +155,8 @@ void Walker::visit(const Operation& operation) {
 }
 
 Items Walker::apply(const Operation& operation, const Items& inputs) {
+    if (context_.supplied.contains(operation.type))
+        return import_supplied(context_, operation, arguments_of(operation), inputs);
     const NodeCall call(*this, operation, inputs);
     Items outputs = rule_for(operation, *setting_.opsets).import(call);
     call.check_all_asked();

@@ -12,6 +12,7 @@ namespace Mln::Onnx {
 struct Context {
     const File& file;
     Builder& builder;
+    const SuppliedOperators& supplied;
     DataReader data;
     ModulePaths paths;
     std::map<std::string, Index> named_extents;  ///< What the names in the inputs' shapes came to stand for.
