@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 _KINDS = {"f": "float", "i": "int", "u": "uint"}
-# NumPy has no bf16.
-_DTYPES = {"bool": "bool", "bf16": "float32"}
+# NumPy has no bf16 and no 4-bit integers.
+_DTYPES = {"bool": "bool", "bf16": "float32", "i4": "int8", "u4": "uint8"}
 
 
 @dataclass(frozen=True)
