@@ -22,7 +22,8 @@ inline std::string packed(std::span<const Part> parts) {
     std::string bytes;
     for (const Part& part : parts) {
         const auto size = static_cast<uint32_t>(part.text.size());
-        bytes.append(reinterpret_cast<const char*>(&size), sizeof size).append(1, part.literal).append(part.text);
+        bytes.append(reinterpret_cast<const char*>(&size), sizeof size);
+        bytes.append(1, part.literal ? '\1' : '\0').append(part.text);
     }
     return bytes;
 }

@@ -25,7 +25,7 @@ namespace {
 /// Takes the escape off the front of `rest`, and gives PCRE2's for it.
 std::string take_escape(std::string_view& rest) {
     const bool is_property = rest.starts_with("\\p{") || rest.starts_with("\\P{");
-    const std::string escape(rest.substr(0, is_property ? rest.find('}') : 2));
+    std::string escape(rest.substr(0, is_property ? rest.find('}') : 2));
     rest.remove_prefix(escape.size());
     // To PCRE2, \s includes U+180E, and a script's bare name includes the characters that scripts share.
     if (escape == "\\s") return "\\p{White_Space}";

@@ -12,7 +12,15 @@
 #include <utility>
 #include <vector>
 
-using Json = nlohmann::json;
+/// An object that the parser only appends to. Keeping a vocabulary sorted would take much of the time to load.
+template <typename Key, typename Value, typename... Rest>
+struct Members : nlohmann::ordered_map<Key, Value, Rest...> {
+    using nlohmann::ordered_map<Key, Value, Rest...>::ordered_map;
+
+    Value& operator[](const Key& key) { return this->emplace_back(key, Value()).second; }
+};
+
+using Json = nlohmann::basic_json<Members>;
 
 /// One that is missing counts as null. The parsed file must outlive it.
 class Setting {
@@ -29,9 +37,11 @@ public:
 
     Setting operator[](const std::string& key) const {
         static const Json missing;
-        const auto found = is_set() ? object().find(key) : Json::object_t::const_iterator();
-        const bool is_there = is_set() && found != object().end();
-        return {is_there ? &found->second : &missing, path_ + (path_.ends_with(' ') ? "" : ".") + key};
+        const Json* found = &missing;
+        if (is_set())
+            for (const auto& [name, value] : object())
+                if (name == key) found = &value;
+        return {found, path_ + (path_.ends_with(' ') ? "" : ".") + key};
     }
 
     Setting item(size_t index) const { return {&array().at(index), path_ + "[" + std::to_string(index) + "]"}; }

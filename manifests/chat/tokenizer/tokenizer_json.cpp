@@ -122,7 +122,7 @@ private:
         for (const auto& [spelling, number] : vocabulary.object()) {
             const uint32_t id = Setting::is_id(number) ? number.get<uint32_t>() : vocabulary[spelling].id();
             const std::optional<std::string> bytes = bytes_spelled(spelling);
-            ids_.emplace(spelling, id);
+            ids_[spelling] = id;
             entry(id) = {bytes.value_or(spelling)};
             if (bytes && bytes->size() == 1) made_.bpe.byte_tokens[static_cast<unsigned char>(bytes->front())] = id;
             if (bytes && has_whole_words) made_.bpe.whole_words.emplace(*bytes, id);
