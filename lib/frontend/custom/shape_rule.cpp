@@ -1,7 +1,5 @@
 #include "frontend/custom/shape_rule.hpp"
 
-#include <mln/c/operator.h>
-
 #include <deque>
 
 #include "support/diagnostic.hpp"

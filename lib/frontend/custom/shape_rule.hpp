@@ -1,10 +1,10 @@
 // Runs a provider's shape rule on symbolic extents, through the C interface of mln/c/operator.h.
 #pragma once
 
+#include <mln/c/operator.h>
+
 #include "graph/node.hpp"
 #include "loop/custom_call.hpp"
-
-struct mln_operator;
 
 namespace Mln {
 

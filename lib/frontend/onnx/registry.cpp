@@ -54,7 +54,8 @@ const std::map<std::string, std::map<int64_t, ItemRule>>& all_rules() {
 const std::vector<Refusal>& refusals() {
     static const std::vector<Refusal> all{
         {{"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"},
-         "it draws random numbers, but a compiled model is a function of its inputs; make the noise an input"},
+         "it draws random numbers, but a compiled model is a function of its inputs; make the noise an input, "
+         "or supply the operator from a [build.native] provider"},
         {{"RegexFullMatch", "StringConcat", "StringNormalizer", "StringSplit"},
          "it works on strings, which mlnc does not have; prepare text outside the model"},
         {{"ImageDecoder"}, "it decodes a file, whose size has no bound; decode images outside the model"},

@@ -136,6 +136,16 @@ def test_it_runs_in_branches_and_loops(tmp_path):
     assert_close(run(artifact, [x, np.array(3), np.array(False)]), [flip(x)])
 
 
+def test_graphs_that_share_an_artifact_share_the_slots(tmp_path):
+    onnx_package(tmp_path, AFFINE)
+    (tmp_path / "net.onnx").rename(tmp_path / "first.onnx")
+    onnx_package(tmp_path, FLIP)
+    graphs = ['build.graph.a.model = "net.onnx"', 'build.graph.b.model = "first.onnx"']
+    artifact, x = build(package(tmp_path, *graphs, IN_C), *N, "--dim", "m=5"), random(3, 5)
+    assert_close(run(artifact, [x]), [flip(x)])
+    assert "#define MODEL_OPERATOR_COUNT 2" in artifact.with_suffix(".h").read_text()
+
+
 def test_a_rule_computes_with_open_extents_and_known_values(tmp_path):
     graph = "(float[n] x) => (float[k] y) { s = Shape(x) y = test.Cycle<cut = 4>(x, s) }"
     artifact = build(onnx_package(tmp_path, graph), *N)
