@@ -2,9 +2,11 @@
 
 import itertools
 import json
+import shutil
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 import four_clients
 import mln
@@ -46,8 +48,8 @@ def deploy(folder, weights, variables):
 class Tiny:
     model: LlamaForCausalLM
     tokenizer: PreTrainedTokenizerFast
-    weights: object
-    artifact: object
+    weights: Path
+    artifact: Path
 
     def session(self, **values):
         session = mln.Session(self.artifact, threads=1)
@@ -292,10 +294,23 @@ def test_logits_that_choose_nothing_are_an_error(logit, tiny):
         ask(session, "Hi")
 
 
-def test_a_format_whose_tokens_the_model_lacks_is_refused(tiny, tmp_path):
-    artifact = deploy(tmp_path, tiny.weights, {"message": "<|im_start|>{role}\n\n{content}<|eot_id|>"})
-    with pytest.raises(mln.Error, match=r"has <\|eot_id\|>, which is not a special token"):
-        mln.Session(artifact).invoke("Hi")
+def test_another_format_needs_its_tokens(tiny, tmp_path):
+    message = "<|start_header_id|>{role}<|end_header_id|>\n\n{content}<|eot_id|>"
+    variables = {"opening": "<|im_start|>", "message": message, "system": ""}
+    with pytest.raises(mln.Error, match=r"has <\|start_header_id\|>, which is not a special token"):
+        mln.Session(deploy(tmp_path, tiny.weights, variables)).invoke("Hi")
+
+    weights = shutil.copytree(tiny.weights, tmp_path / "weights")
+    (weights / "generation_config.json").unlink()
+    tokenizer = like_qwen2(600)
+    tokenizer.add_special_tokens(["<|start_header_id|>", "<|end_header_id|>", "<|eot_id|>"])
+    tokenizer.save(str(weights / "tokenizer.json"))
+    session = mln.Session(deploy(tmp_path, weights, variables))
+    script(session, tokenizer.encode("Yes<|eot_id|>No<|eot_id|>").ids)
+    assert [ask(session, "One"), ask(session, "Two")] == ["Yes", "No"]
+    turns = zip(["user", "assistant"] * 2, ["One", "Yes", "Two", "No"], strict=True)
+    text = "<|im_start|>" + "".join(message.format(role=role, content=content) for role, content in turns)
+    assert cached(session) == tokenizer.encode(text).ids[:-1]
 
 
 def test_one_file_serves_mln_run_c_cpp_and_python(tiny, tmp_path):
