@@ -231,6 +231,7 @@ def test_equal_seeds_give_equal_text_on_any_thread(tiny):
         {"temperature": 0.6, "top_p": 0.9},
         {"temperature": 3, "top_p": 0.3},
         {"top_p": 1e-9},
+        {"temperature": 1e-40},
         {"top_k": 7},
         {"temperature": 2, "top_k": 40, "top_p": 0.8},
         {"top_k": 100_000},
