@@ -126,9 +126,9 @@ TEST(Boundary, LaterEntrypointMayHaveTheName) {
     Builder builder;
     PlannedBoundary boundary(plan, builder, Entrypoints::Several);
     boundary.begin("init", std::vector{declared("x", {"2"})});
-    EXPECT_THAT(message_of([&] { boundary.check_names(); }), HasSubstr("no input \"y\""));
+    EXPECT_THAT(message_of([&] { check_names(plan, boundary.names()); }), HasSubstr("no input \"y\""));
     boundary.begin("init", std::vector{declared("y", {"n"})});
-    boundary.check_names();
+    check_names(plan, boundary.names());
     EXPECT_EQ(join_as(builder.graph().entrypoints(), std::mem_fn(&Entrypoint::name)), "init_, init__");
 }
 
