@@ -77,6 +77,7 @@ Commands wasm_commands(const Plan& plan) {
     Commands commands{.link_flags = link_defaults};
     choose_tools(package, commands);
     append(commands.link_flags, package.flags);
+    commands.link_flags.emplace_back("-lc-printscan-long-double");  // Or printing or reading one aborts.
 
     Words compiler = commands.linker;
     append(compiler, compile_defaults);
@@ -122,12 +123,21 @@ Words missing_packages(const BuildPlan& package, const Commands& commands) {
 /// What the tools' complaints mean in a sandbox.
 Words advice_on(std::string_view complaints) {
     const auto says = [&](std::string_view words) { return complaints.find(words) != std::string_view::npos; };
+    if (says("include/mln/runtime/"))
+        return {
+            "the headers of mln/runtime/ are for the calling program; in orchestration, include only "
+            "<mln/sdk/orchestration.hpp>, which has its own Session and Tensor"};
+    if (says("include/mln/sdk/native/"))
+        return {
+            "<mln/sdk/native.hpp> and <mln/sdk/operator.hpp> are for a provider; list that source in [build.native]"};
     if (says("with exceptions disabled") || says("undefined symbol: __cxa_throw"))
         return {"orchestration has no exceptions; session.refuse(message) ends a call"};
     if (says("undefined symbol: Mln::Sdk::"))
         return {
             "a graph's module cannot be made or run in orchestration; own it with modules.insert<T>(name), and "
             "call it with session.invoke"};
+    if (says("mutex' in namespace 'std'") || says("thread' in namespace 'std'") || says("async' in namespace 'std'"))
+        return {"orchestration has no threads, and needs no locks: each session has its own copy of every variable"};
     if (says("undefined symbol: ") || says("file not found"))
         return {
             "orchestration has the C++ library, but no files, network, clock or threads; code that needs those, or "

@@ -79,8 +79,24 @@ def test_the_bytes_do_not_depend_on_the_folder(tmp_path):
         ("#include <time.h>\n" + BARE + "{ time(0); }", ["clock_time_get"]),
         ("#include <unistd.h>\n" + BARE + "{ char x; getentropy(&x, 1); }", ["random_get"]),
         ('extern "C" int socket(int, int, int);\n' + BARE + "{ socket(0, 0, 0); }", ["socket", "[build.native]"]),
+        ("#include <mutex>\nstd::mutex lock;", ["orchestration has no threads"]),
+        ("#include <mln/runtime/session.hpp>\n" + CLASS, ["are for the calling program; in orchestration, include"]),
+        ("#include <mln/sdk/native.hpp>", ["list that source in [build.native]"]),
     ],
-    ids=["nothing", "unmarked", "two", "constructor", "throw", "file", "clock", "entropy", "socket"],
+    ids=[
+        "none",
+        "plain",
+        "two",
+        "constructor",
+        "throw",
+        "file",
+        "clock",
+        "entropy",
+        "socket",
+        "lock",
+        "host",
+        "native",
+    ],
 )
 def test_a_source_that_cannot_be_an_application_is_told_why(tmp_path, source, messages):
     errors = build(tmp_path, source, status=1)

@@ -57,6 +57,12 @@ def test_bytes_go_in_and_out(session, size):
     assert session.invoke(b"echo " + data) == data
 
 
+def test_128_bit_integers_have_remainders(session):
+    x, modulus = 2**64 - 59, 2**61 - 1
+    session.values["x"] = x
+    assert int(session.invoke(b"wide " + struct.pack("<Q", modulus))) == x * x % modulus
+
+
 def test_members_last_until_a_reset_and_are_each_sessions_own(session, model):
     assert [session.invoke("calls") for _ in range(3)] == [b"1", b"2", b"3"]
     assert mln.Session(model).invoke("calls") == b"1"

@@ -98,6 +98,12 @@ void abort() {
     (Message() << "it called abort()").stop();
 }
 
+// Debian builds the remainder of 128-bit integers with a stack protector, which its C library lacks.
+[[gnu::weak]] uintptr_t __stack_chk_guard = 0xff0a0d00;
+[[gnu::weak]] void __stack_chk_fail() {
+    (Message() << "it wrote past the end of an array on its stack").stop();
+}
+
 void __imported_wasi_snapshot_preview1_proc_exit(int32_t status) {
     (Message() << "it called exit(" << int64_t{status} << ')').stop();
 }

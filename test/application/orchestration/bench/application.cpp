@@ -76,6 +76,7 @@ public:
         if (command == "part") return session.asset(word, session.number("offset", 0ULL), session.number("count", 0U));
         if (command == "get") return session.value(word).value_or(Buffer("none"));
         if (command == "library") return use_library(session.number("x", 0.25));
+        if (command == "wide") return Buffer(std::to_string(square_modulo(session.number("x", 0ULL), Buffer(rest))));
 
         if (command == "set")
             session.set_value(word, tail);
@@ -118,14 +119,18 @@ private:
         return Buffer(text + std::to_string(graph->capacity.value_or(-1)));
     }
 
+    static uint64_t square_modulo(__uint128_t x, const Buffer& modulus) {
+        return static_cast<uint64_t>(x * x % modulus.read<uint64_t>());
+    }
+
     static Buffer use_library(double x) {
         // NOLINTNEXTLINE(bugprone-random-generator-seed): the standard fixes its 10,000th number.
         std::mt19937 generator;
         generator.discard(9999);
         const std::map<std::string, unsigned long> table{{"b", generator()}, {"a", 1}};
         std::array<char, 100> text{};
-        std::snprintf(text.data(), text.size(), "%s %lu %.4f %d", table.begin()->first.c_str(), table.at("b"),
-                      std::exp(x), std::fputs("lost", stderr) < 0);
+        std::snprintf(text.data(), text.size(), "%s %lu %.4Lf %d", table.begin()->first.c_str(), table.at("b"),
+                      static_cast<long double>(std::exp(x)), std::fputs("lost", stderr) < 0);
         return Buffer(text.data() + (" " + std::to_string(x)));
     }
 
