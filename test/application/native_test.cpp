@@ -68,6 +68,15 @@ TEST(Native, SuggestsTheNearestExport) {
     EXPECT_THAT(refusal(plain_plan({"TABLE=other"})), HasSubstr("provider \"plain\" exports nothing"));
 }
 
+TEST(Native, SaysWhatAPublishedFunctionTakes) {
+    const TemporaryFolder folder;
+    BuildPlan plan = greeter_plan();
+    plan.sources = {folder.path() / "wrong.cpp"};
+    write_file(plan.sources[0],
+               "#include <mln/sdk/native.hpp>\nint twice(int x) { return 2 * x; }\nPUBLISH(twice, twice)\n");
+    EXPECT_THAT(refusal(plan), HasSubstr("a published function is `Buffer f(Buffer)`"));
+}
+
 TEST(Native, ChecksTheTable) {
     EXPECT_THAT(refusal(plain_plan({"VERSION=2"})),
                 HasSubstr("provider \"plain\" is for version 2 of the provider ABI, and this release has version 1"));

@@ -29,7 +29,7 @@ OWNER = """#include <mln/sdk/orchestration.hpp>
 struct Inner final : Orchestration {
     Inner() { modules.insert<Scale>("second", 3); }
     Mln::Buffer forward(Mln::Runtime::Session& session, Mln::Buffer input) override {
-        return modules.forward("second", session, input);
+        return modules.forward<Scale>("second", session, input);
     }
 };
 struct Outer final : Orchestration {

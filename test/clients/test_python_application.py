@@ -182,3 +182,8 @@ def test_a_session_that_its_own_hook_holds_is_collected(application):
     del session
     gc.collect()
     assert alive() is None
+
+
+def test_an_input_that_has_no_bytes_is_told_what_to_be(session):
+    with pytest.raises(TypeError, match="give text, bytes or an array, not dict"):
+        session.invoke({"x": 1})

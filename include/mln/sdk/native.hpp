@@ -50,6 +50,17 @@ PublishedObject to_export(F function) {
     return {"function", std::move(made)};
 }
 
+/// Without this, the compiler would only list the overloads that do not fit.
+template <typename F>
+    requires(!Native::Function<const F&> &&
+             (std::is_function_v<std::remove_pointer_t<F>> || requires { &F::operator(); }))
+PublishedObject to_export(F /*function*/) {
+    static_assert(Native::Function<const F&>,
+                  "a published function is `Buffer f(Buffer)` or `Buffer f(Call&, Buffer)`, and may take a const "
+                  "Buffer& instead; a lambda may not be mutable");
+    return {};
+}
+
 template <typename Member, typename Class>
 PublishedObject to_export(Member Class::* member) {
     static_assert(Native::Function<Member Class::*, const Class&>,

@@ -14,7 +14,10 @@ def as_bytes(data: Data) -> bytes | memoryview:
     """Text is UTF-8, and an array is its elements in row-major order."""
     if isinstance(data, str):
         return data.encode()
-    view = data.data if isinstance(data, np.ndarray) else memoryview(data)
+    try:
+        view = data.data if isinstance(data, np.ndarray) else memoryview(data)
+    except TypeError:
+        raise TypeError(f"give text, bytes or an array, not {type(data).__name__}") from None
     return view if view.c_contiguous else view.tobytes()
 
 

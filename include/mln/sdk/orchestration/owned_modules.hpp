@@ -33,6 +33,8 @@ public:
         return path(name) + '.' + std::string(specialization);
     }
 
+    /// The class may be named, as it is for a module's own children.
+    template <typename Child = Module>
     Buffer forward(std::string_view name, Runtime::Session& session, Runtime::BytesView input) const {
         return session.invoke(entrypoint(name), input);
     }
