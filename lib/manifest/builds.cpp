@@ -53,7 +53,7 @@ BuildPlanner::BuildPlanner(const PackageGraph& packages) : packages_(packages), 
 
 BuildPlan BuildPlanner::plan(const Build& build) const {
     BuildPlan plan = alone(build, build.kind);
-    for (const Build* each : used_by(build)) plan.used.push_back(alone(*each, build.kind));
+    for (const Build* each : used_by(build)) plan.used.push_back(as_used(*each, build.kind));
     if (build.kind == BuildKind::Native) plan.label = build.provider_label();
     return plan;
 }
@@ -68,9 +68,9 @@ OrchestrationPlan BuildPlanner::plan_orchestration(const Build& build, std::span
     plan.host.libraries.clear();
     for (const Build* each : used) {
         const bool is_graph = each->kind == BuildKind::Graph;
-        const BuildPlan wasm = alone(*each, BuildKind::Orchestration);
+        const BuildPlan wasm = as_used(*each, BuildKind::Orchestration);
         plan.wasm.used.push_back(is_graph ? interface_of(wasm) : wasm);
-        BuildPlan& host = plan.host.used.emplace_back(alone(*each, BuildKind::Graph));
+        BuildPlan& host = plan.host.used.emplace_back(as_used(*each, BuildKind::Graph));
         if (!is_graph) host.libraries.clear();
     }
     return plan;
@@ -88,6 +88,12 @@ BuildPlan BuildPlanner::alone(const Build& build, BuildKind kind) const {
     plan.flags = std::move(tools.flags);
     const std::vector<std::string>& variables = variables_.at(plan.name);
     plan.defines.insert(plan.defines.end(), variables.begin(), variables.end());
+    return plan;
+}
+
+BuildPlan BuildPlanner::as_used(const Build& build, BuildKind kind) const {
+    BuildPlan plan = alone(build, kind);
+    for (const Build* each : used_by(build)) plan.used.push_back(interface_of(alone(*each, kind)));
     return plan;
 }
 

@@ -20,6 +20,8 @@ private:
 
     /// Without `used`, and with the tools for builds of `kind`.
     BuildPlan alone(const Build& build, BuildKind kind) const;
+    /// With the includes and defines of what it uses in its turn, which its own sources need.
+    BuildPlan as_used(const Build& build, BuildKind kind) const;
     Builds builds_for(const Build& user, const Manifest& package) const;
     void check_use(const Build& user, const Located<std::string>& use) const;
     void add_used(const Build& user, const Build& added, const Location& use, Builds& used) const;

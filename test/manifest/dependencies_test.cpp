@@ -202,6 +202,8 @@ TEST_F(Dependencies, UsedPackagesMustFitTogether) {
     package("layers", "uses = ['base']\n[dependencies]\nbase = { path = '../base' }");
     package("net", "uses = ['base', 'layers']" + needs);
     EXPECT_EQ(join_as(load().graph.used, std::mem_fn(&GraphPlan::name)), "layers, base");
+    // The sources of a used package are compiled with what it uses in its turn.
+    EXPECT_THAT(load().graph.used.at(0).used.at(0).defines, ElementsAre("N=1"));
     for (const auto& [keys, message] : std::vector<std::pair<std::string, std::string>>{
              {"uses = ['bsae']", "did you mean \"base\"?"},
              {"namespace = 'a b'", "cannot name a C++ namespace"},
