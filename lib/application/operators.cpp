@@ -8,6 +8,7 @@
 #include "application/native_commands.hpp"
 #include "codegen/target.hpp"
 #include "frontend/custom/supplied.hpp"
+#include "manifest/portable_flags.hpp"
 #include "runtime/provider/library.hpp"
 #include "support/lexer.hpp"
 
@@ -25,10 +26,7 @@ struct HostProvider {
 /// The same sources with this machine's compiler, and only the flags that say what they mean.
 BuildPlan without_cross_tools(BuildPlan provider) {
     provider.compiler = provider.linker = provider.triple = std::nullopt;
-    std::erase_if(provider.flags, [](const std::string& flag) {
-        return !flag.starts_with("-D") && !flag.starts_with("-U") && !flag.starts_with("-I") &&
-               !flag.starts_with("-std=");
-    });
+    provider.flags = portable_flags(provider.flags);
     for (BuildPlan& used : provider.used) used = without_cross_tools(used);
     return provider;
 }

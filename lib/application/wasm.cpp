@@ -50,10 +50,6 @@ std::string hook_table(std::span<const RuntimeHookPlan> hooks) {
 }
 
 void choose_tools(const BuildPlan& package, Commands& commands) {
-    if (package.triple && !package.triple->value.starts_with("wasm32"))
-        throw Error(Diagnostic{"orchestration is compiled for wasm32-wasi, not for " + package.triple->value,
-                               package.triple->location,
-                               {"the machine that runs it is named under [target]"}});
     const std::string need = fmt::format("the orchestration of package {}", quote(package.name));
     if (package.compiler) {
         commands.linker = {package.compiler->value};

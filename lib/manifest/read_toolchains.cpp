@@ -2,6 +2,7 @@
 #include <sys/utsname.h>
 
 #include "manifest/manifest.hpp"
+#include "manifest/portable_flags.hpp"
 #include "manifest/reading.hpp"
 #include "support/lexer.hpp"
 
@@ -32,20 +33,6 @@ void require_this_machine(const Located<std::string>& triple) {
                      std::string(machine.machine))}});
 }
 
-/// What of a language's settings holds for WebAssembly too: the flags that decide what the sources mean. Its programs
-/// and its other flags, such as -march or -fsanitize, are for machine code.
-Tools portable_part(const Tools& language) {
-    Tools portable;
-    bool is_value = false;
-    for (const std::string& flag : language.flags) {
-        const std::string start = flag.substr(0, 2);
-        const bool takes_value = start == "-D" || start == "-U" || start == "-I";
-        if (is_value || takes_value || flag.starts_with("-std=")) portable.flags.push_back(flag);
-        is_value = !is_value && takes_value && flag == start;
-    }
-    return portable;
-}
-
 EntryReader reader_of(Tools& tools) {
     return [&tools](const Entry& table) { read_table(table, keys_of(tools)); };
 }
@@ -59,7 +46,7 @@ void read_cpp_toolchain(const Entry& table, const Entry* builds, Toolchains& too
         {{"graph", reader_of(graph)}, {"orchestration", reader_of(orchestration)}, {"native", reader_of(native)}});
     read_table(table, keys);
 
-    toolchains.orchestration = laid_over(orchestration, portable_part(language));
+    toolchains.orchestration = laid_over(orchestration, {.flags = portable_flags(language.flags)});
     toolchains.native = laid_over(native, language);
     // A language's triple is for the native builds alone, if the package has only such.
     const bool is_all_native = builds && builds->children.size() == 1 && builds->find("native");
