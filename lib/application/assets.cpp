@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/checkpoint/hub.hpp"
+#include "frontend/labels.hpp"
 #include "manifest/faults.hpp"
 #include "support/lexer.hpp"
 
@@ -18,7 +19,9 @@ std::vector<Path> folders_of_weights(const Plan& plan) {
         if (std::ranges::count(folders, folder) == 0) folders.push_back(folder);
     };
     for (const Located<Path>& path : plan.weights.paths) add(path.value);
-    if (folders.empty() && plan.graph.model) add(*plan.graph.model);
+    if (!folders.empty()) return folders;
+    for (const GraphPlan* graph : graphs_of(plan))
+        if (graph->model) add(*graph->model);
     return folders;
 }
 
@@ -31,7 +34,16 @@ std::optional<Path> missing(const AssetPlan& asset, const std::string& reason) {
 }
 
 std::optional<Path> find_in_hub(const AssetPlan& asset, const std::string& repository) {
-    std::optional<Path> found = located(asset.name.location, [&] { return hub_file(repository, asset.file); });
+    std::optional<Path> found;
+    try {
+        found = located(asset.name.location, [&] { return hub_file(repository, asset.file); });
+    } catch (const Error& error) {
+        if (!asset.optional) throw;
+        Diagnostic warning = error.diagnostics().front();
+        warning.message = fmt::format("the optional asset {} is left out, though the hub may have it: {}",
+                                      quote(asset.name.value), warning.message);
+        fmt::print(stderr, "{}\n", render(warning, "warning"));
+    }
     return found ? found : missing(asset, fmt::format("{} has no file {}", repository, quote(asset.file)));
 }
 

@@ -34,7 +34,7 @@ TEST(Assets, ComeFromTheHubAtTheCommitOfTheWeights) {
     write_file(repository / "snapshots/abc/cached", "was here");
     write_file(repository / ".no_exist/abc/absent", "");
     // The only `hf` within reach is this script, which saves its arguments as the file that it is asked for.
-    write_file(client, "#!/bin/sh\necho \"$1 $2 $3 $4 $5 $6\" > \"$8/models--org--net/snapshots/abc/-new*\"\n");
+    write_file(client, "#!/bin/sh\necho \"$1 $4 $5 $6 $7 $8\" > \"$3/models--org--net/snapshots/abc/-new*\"\n");
     permissions(client, std::filesystem::perms::owner_all);
     const ScopedVariable path("PATH", folder.path()), cache("HF_HUB_CACHE", folder.path());
 
@@ -46,8 +46,17 @@ TEST(Assets, ComeFromTheHubAtTheCommitOfTheWeights) {
     const std::vector<Asset> assets = open_assets(plan);
     ASSERT_EQ(assets.size(), 2);
     EXPECT_EQ(assets[0].file.bytes(), "was here");
-    EXPECT_EQ(assets[1].file.bytes(), "download org/net --include [-]new[*] --revision abc\n");
-    plan.assets = {{.name = {"d"}, .file = "other"}};
+    EXPECT_EQ(assets[1].file.bytes(), "download --revision abc -- org/net -new*\n");
+
+    write_file(client, "#!/bin/sh\necho no network\nexit 1\n");
+    plan.assets = {{.name = {"d"}, .file = "other", .optional = true}};
+    testing::internal::CaptureStderr();
+    EXPECT_TRUE(open_assets(plan).empty());
+    EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("the optional asset \"d\" is left out"));
+    plan.assets[0].optional = false;
+    EXPECT_THAT(message_of([&] { open_assets(plan); }), HasSubstr("`hf download org/net` failed"));
+
+    write_file(client, "#!/bin/sh\n: > \"$3/models--org--net/.no_exist/abc/$8\"\nexit 1\n");
     EXPECT_THAT(message_of([&] { open_assets(plan); }), HasSubstr("org/net has no file \"other\""));
 }
 

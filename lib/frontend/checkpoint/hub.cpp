@@ -51,21 +51,9 @@ std::optional<Path> cached_snapshot(const Path& cache, const std::string& reposi
     return snapshot;
 }
 
-/// The client's pattern that matches only this name, and that it cannot take for a flag.
-std::string pattern_for(const std::string& file) {
-    std::string pattern;
-    for (const char c : file) {
-        const bool special = c == '*' || c == '?' || c == '[' || (c == '-' && pattern.empty());
-        pattern += special ? std::string{'[', c, ']'} : std::string{c};
-    }
-    return pattern;
-}
-
-/// `subject` is what the cache lacks, and `choice` the client's flags that select it.
-void download(const Path& cache, const std::string& repository, const std::string& subject,
-              const std::vector<std::string>& choice) {
-    std::vector<std::string> command{"hf", "download", repository, "--cache-dir", cache};
-    command.insert(command.begin() + 3, choice.begin(), choice.end());
+/// `subject` is what the cache lacks.
+void run_client(const std::vector<std::string>& command, const Path& cache, const std::string& repository,
+                const std::string& subject) {
     ProcessResult result;
     try {
         result = run_process(command);
@@ -81,6 +69,19 @@ void download(const Path& cache, const std::string& repository, const std::strin
                                {},
                                {without_final_blanks(result.errors + result.output),
                                 "check the name and the network; a gated or private model needs `hf auth login`"}});
+}
+
+/// `choice` is the client's flags that select the subject.
+void download(const Path& cache, const std::string& repository, const std::string& subject,
+              const std::vector<std::string>& choice) {
+    std::vector<std::string> command{"hf", "download", repository, "--cache-dir", cache};
+    command.insert(command.begin() + 3, choice.begin(), choice.end());
+    run_client(command, cache, repository, subject);
+}
+
+/// By the client's own note that the commit has no such file.
+bool is_known_absent(const std::optional<Path>& snapshot, const std::string& file) {
+    return snapshot && is_present(snapshot->parent_path().parent_path() / ".no_exist" / snapshot->filename() / file);
 }
 
 }  // namespace
@@ -105,14 +106,19 @@ std::optional<Path> hub_config(const std::string& repository) {
 
 std::optional<Path> hub_file(const std::string& repository, const std::string& file) {
     const Path cache = cache_folder();
-    std::vector<std::string> choice{"--include", pattern_for(file)};
+    std::vector<std::string> command{"hf", "download", "--cache-dir", cache};
     if (const auto snapshot = main_snapshot(cache, repository)) {
         if (is_present(*snapshot / file)) return *snapshot / file;
-        // The client's own note that the commit has no such file.
-        if (is_present(snapshot->parent_path().parent_path() / ".no_exist" / snapshot->filename() / file)) return {};
-        choice.insert(choice.end(), {"--revision", snapshot->filename()});
+        if (is_known_absent(snapshot, file)) return std::nullopt;
+        command.insert(command.end(), {"--revision", snapshot->filename()});
     }
-    download(cache, repository, fmt::format("the {} of {}", file, repository), choice);
+    // Asked for by a pattern, the client would succeed with nothing when it is offline, and would note no absence.
+    command.insert(command.end(), {"--", repository, file});
+    try {
+        run_client(command, cache, repository, fmt::format("the {} of {}", file, repository));
+    } catch (const Error&) {
+        if (!is_known_absent(main_snapshot(cache, repository), file)) throw;
+    }
     const auto snapshot = main_snapshot(cache, repository);
     return snapshot && is_present(*snapshot / file) ? std::optional(*snapshot / file) : std::nullopt;
 }
