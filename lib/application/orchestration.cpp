@@ -85,6 +85,7 @@ BuiltOrchestration build_orchestration(const Plan& plan) {
     check_entrypoints(package, records[MLN_RECORD_ENTRYPOINT]);
     const Names& hooks = records[MLN_RECORD_HOOK];
     check_distinct(package, hooks);
+    for (const Located<std::string>& name : package.exports) check_published(package.name, name, hooks);
     for (const RuntimeHookPlan& hook : plan.runtime_hooks)
         if (!hook.provider) check_published(hook.package, hook.function, hooks);
     built.tree = {records[MLN_RECORD_ORCHESTRATION], records[MLN_RECORD_MODULE], records[MLN_RECORD_POINT]};

@@ -217,6 +217,18 @@ void refuse_graph_settings(const Plan& plan, const BuildOptions& options) {
         if (is_given) options.warn({fmt::format("{} has no effect, as there is no graph", flag)});
 }
 
+/// They are not removed, as a build that does not write these names cannot be sure that the files are mlnc's.
+void warn_of_stale_outputs(const OutputOptions& output, const BuildOptions& options) {
+    std::vector<std::string> stale;
+    for (const char* suffix : {".record.json", ".o", ".h"})
+        if (std::error_code error; exists(output.folder / (output.name + suffix), error))
+            stale.push_back(output.name + suffix);
+    if (stale.empty() || !stale.front().ends_with(".record.json")) return;
+    options.warn({fmt::format("{} still has {} from a build with a graph", output.folder.string(), join(stale)),
+                  {},
+                  {"this build has no graph, so it does not replace them; remove them"}});
+}
+
 }  // namespace
 
 Target target_from_flags(const std::optional<std::string>& triple, std::span<const std::string> cpus) {
@@ -249,6 +261,7 @@ BuildResult build(const BuildOptions& options) {
     if (!preparation.plan.has_graph()) {
         refuse_graph_settings(preparation.plan, options);
         check_callables(preparation.plan, preparation.output.application.tree, {});
+        warn_of_stale_outputs(preparation.output, options);
         return write_outputs(preparation.pipeline.target.triple, preparation.output);
     }
     Subject subject = load_graphs(std::move(preparation), options);

@@ -94,6 +94,9 @@ def test_without_a_graph_there_is_only_the_artifact(beside):
     number = float(np.frombuffer(b"text", np.float32)[0])
     assert answer(folder / "build/other.mln", repr(number)) == "text"
     assert "a call starts at text.parse" in mlnc("inspect", folder / "build/other.mln").stdout
+    for name in ("other.o", "other.record.json"):
+        (folder / "build" / name).touch()
+    assert "still has other.record.json, other.o from a build with a graph" in mlnc("build", folder).stderr
     assert "this command is for graphs" in mlnc("verify", folder, status=1).stderr
     beside(PROVIDER + '[policies."model"]\ndtype = "f16"\n')
     assert 'policy "model" is for a graph' in mlnc("build", folder, status=1).stderr

@@ -12,7 +12,8 @@ from command import mlnc
 
 NET = Path(__file__).parent / "net"
 REFERENCE = Path(__file__).parents[4] / "shared/reference/sdk.txt"
-MANIFEST = 'package.name = "app"\n[build.orchestration]\nsources = ["app.cpp"]\nexports = ["same"]\n'
+MANIFEST = 'package.name = "app"\n[build.orchestration]\nsources = ["app.cpp"]\n'
+EXPORTS = 'exports = ["same"]\n'
 WITH_NET = f'uses = ["net"]\n[dependencies]\nnet = {{ path = {json.dumps(str(NET))} }}\n'
 # The SDK's headers take seconds to compile, so sources that can do without them start from this.
 BARE = 'extern "C" [[clang::export_name("mln_enter")]] void mln_enter(unsigned)'
@@ -110,8 +111,9 @@ def test_missing_libraries_are_named_by_their_packages(tmp_path):
     assert re.search("apt-get install wasi-libc .*libclang-rt-22-dev-wasm32", errors), errors
 
 
-def test_a_hook_must_be_published_as_one(tmp_path):
-    errors = build(tmp_path, CLASS + "ENTRYPOINT(App) PUBLISH(same, 7)", hook("application"), status=1)
+@pytest.mark.parametrize("use", [hook("application"), ""], ids=["as a hook", "unused"])
+def test_an_export_must_be_published_as_a_hook(tmp_path, use):
+    errors = build(tmp_path, CLASS + "ENTRYPOINT(App) PUBLISH(same, 7)", EXPORTS + use, status=1)
     assert 'does not publish a hook "same"' in errors
 
 
@@ -119,6 +121,6 @@ def test_a_hook_that_matches_nothing_is_led_to_near_paths(tmp_path):
     source = "#include <mln/sdk/sdk.hpp>\n" + CLASS + "ENTRYPOINT(App)\n"
     source += "PUBLISH(same, [](Mln::Runtime::Session&, Mln::Buffer output) { return output; })"
     hooks = hook("application.logit") + hook("*.logits") + hook("model.forwart") + hook("model.add")
-    errors = build(tmp_path, source, WITH_NET + hooks, status=1)
+    errors = build(tmp_path, source, EXPORTS + WITH_NET + hooks, status=1)
     assert re.findall(r'hook "(.*)" matches no path', errors) == ["application.logit", "model.forwart"], errors
     assert re.findall(r'did you mean "(.*)"', errors) == ["application.logits", "model.forward"]
