@@ -3,6 +3,19 @@
 #include "sdk/protocol.hpp"
 
 namespace Mln {
+namespace {
+
+/// Inputs and outputs have the path of the root module, but a state has its own.
+std::string root_of(const Plan& plan, const Graph& graph, const Entrypoint& entrypoint) {
+    for (const Opcode side : {Opcode::Output, Opcode::Input})
+        for (const NodeId id : graph.nodes(entrypoint.region, side))
+            if (graph.node(id).integer("state") == 0) return graph.node(id).path;
+    for (const GraphPlan* build : graphs_of(plan))
+        if (!build->label.empty() && entrypoint.name.starts_with(entrypoint_prefix(*build))) return build->label;
+    return "model";
+}
+
+}  // namespace
 
 void add_owned_modules(Plan& plan, std::span<const std::string> paths) {
     for (const std::string& path : paths) {
@@ -31,8 +44,7 @@ std::string entrypoint_prefix(const GraphPlan& build) {
 std::vector<std::string> logical_names(const Plan& plan, const Graph& graph) {
     std::vector<std::string> names;
     for (const Entrypoint& entrypoint : graph.entrypoints()) {
-        const std::vector<NodeId> outputs = graph.nodes(entrypoint.region, Opcode::Output);
-        const std::string root = outputs.empty() ? "model" : graph.node(outputs.front()).path;
+        const std::string root = root_of(plan, graph, entrypoint);
         std::string_view own = entrypoint.name;
         for (const GraphPlan* build : graphs_of(plan))
             if (build->label == root && own.starts_with(entrypoint_prefix(*build)))

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/formats/ports.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
@@ -47,6 +48,16 @@ private:
             node.attributes["dimension"] = renamed_.at(node.text("dimension")).text();
     }
 
+    /// States are known by name, and two model files may both have an "h_in". A labelled one's are called by their
+    /// paths, as a package's are.
+    void rename_state(Node& node) {
+        const bool goes_by_path = !prefixes_.root.empty();
+        const auto [state, is_new] = states_.try_emplace(node.name, goes_by_path ? state_path(node) : node.name);
+        while (is_new && !taken_states_.insert(state->second).second) state->second += '_';
+        node.name = state->second;
+        if (goes_by_path) node.path = node.name;
+    }
+
     Node adapted(Node node) {
         node.id = 0;
         for (Value& operand : node.operands) operand.node = ids_.at(operand.node);
@@ -54,8 +65,7 @@ private:
         rename_dimensions(node);
         if (node.opcode == Opcode::Weight) node.attributes["key"] = prefixes_.keys + node.text("key");
         if (!prefixes_.root.empty()) node.path = under_root(node.path, prefixes_.root);
-        // States are known by name, and two model files may both have an "h_in".
-        if (is_state(node) && taken_states_.contains(node.name)) node.name = prefixes_.entrypoints + node.name;
+        if (is_state(node)) rename_state(node);
         return node;
     }
 
@@ -63,6 +73,7 @@ private:
     Graph& to_;
     const Prefixes& prefixes_;
     std::set<std::string> taken_states_;
+    std::map<std::string, std::string> states_;  ///< The new names of the part's.
     std::map<std::string, Index> renamed_;
     std::map<NodeId, NodeId> ids_;
 };

@@ -9,7 +9,7 @@ namespace Mln {
 struct Prefixes {
     std::string entrypoints;
     std::string keys;  ///< Of the weights, in the nodes alone: the caller joins the checkpoints.
-    std::string root;  ///< For a model file: it takes the place of "model" at the start of each path.
+    std::string root;  ///< For a labelled model file: it takes the place of "model" in each path.
 };
 
 /// Adds the part's entrypoints, with all their nodes. Dimensions of one name are one, unless the data decides them.

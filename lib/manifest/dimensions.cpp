@@ -81,9 +81,7 @@ std::vector<DimensionPlan> read_dimensions(const Entry& table, GraphSource sourc
 
 void set_dimension(Plan& plan, std::string_view text) {
     const Assignment flag("--dim", text, "write NAME=N, NAME=MIN..MAX or NAME=..MAX, as in batch=4 or batch=..32");
-    const auto is_file = [](const GraphPlan& graph) { return graph.model.has_value(); };
-    const bool has_file = is_file(plan.graph) || std::ranges::any_of(plan.more_graphs, is_file);
-    const GraphSource source = has_file ? GraphSource::ModelFile : GraphSource::Package;
+    const GraphSource source = has_model_file(plan) ? GraphSource::ModelFile : GraphSource::Package;
     const auto extent = [&, least = least_extent(source)](std::string_view digits) {
         const int64_t number = parse_extent(digits).value_or(-1);
         if (number < least)

@@ -46,7 +46,7 @@ InputPlan read_input(const Entry& table) {
 
 /// The plan's entry for the flag's input, which is added if there is none.
 InputPlan& input_in(Plan& plan, const Assignment& flag) {
-    if (!plan.graph.model)
+    if (!has_model_file(plan))
         flag.reject("this flag is for a model file, but this is a graph package",
                     "a package states its inputs in specializations(); --dim sets the open extents");
     const auto found = std::ranges::find(plan.inputs, flag.name(), &InputPlan::name);
@@ -104,6 +104,11 @@ Words split_shape(std::string_view text, std::span<const DimensionPlan> dimensio
 }
 
 }  // namespace
+
+bool has_model_file(const Plan& plan) {
+    const auto is_file = [](const GraphPlan& graph) { return graph.model.has_value(); };
+    return is_file(plan.graph) || std::ranges::any_of(plan.more_graphs, is_file);
+}
 
 std::vector<InputPlan> read_inputs(const Entry& table) {
     std::vector<InputPlan> inputs;

@@ -24,4 +24,7 @@ inline Located<std::string> read_located(const Entry& entry) {
     return {entry.string(), entry.location};
 }
 
+/// Whether any of its graphs is one.
+bool has_model_file(const Plan& plan);
+
 }  // namespace Mln

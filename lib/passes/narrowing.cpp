@@ -7,13 +7,23 @@
 namespace Mln {
 namespace {
 
+/// An input of the model that has the weight. A graph may hold several models, each with a root and policies of its
+/// own.
+const Node* input_beside(const Graph& graph, const Node& weight) {
+    for (const Entrypoint& entrypoint : graph.entrypoints())
+        for (const NodeId id : graph.nodes(entrypoint.region, Opcode::Input))
+            if ((weight.path + ".").starts_with(graph.node(id).path + ".")) return &graph.node(id);
+    const std::vector<NodeId> inputs = graph.nodes(graph.entrypoints().front().region, Opcode::Input);
+    return inputs.empty() ? nullptr : &graph.node(inputs.front());
+}
+
 /// An imported weight's path is not below its reader's, so it may just have the dtype of the whole model, as inputs do.
 bool is_singled_out(const Graph& graph, const Node& weight, const Node& reader) {
     const std::optional<DType> dtype = weight.annotations.policy.dtype;
     if (!dtype || dtype == reader.annotations.policy.dtype) return false;
     if (weight.path.starts_with(reader.path + ".")) return true;
-    const std::vector<NodeId> inputs = graph.nodes(graph.entrypoints().front().region, Opcode::Input);
-    return inputs.empty() || graph.node(inputs.front()).annotations.policy.dtype != dtype;
+    const Node* input = input_beside(graph, weight);
+    return !input || input->annotations.policy.dtype != dtype;
 }
 
 std::vector<Value> with_replaced(std::vector<Value> operands, Value from, Value to) {

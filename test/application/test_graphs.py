@@ -2,15 +2,17 @@
 
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
-from command import mlnc, random
+from command import assert_close, mlnc, random
 
 safetensors = pytest.importorskip("safetensors.numpy")
 onnx = pytest.importorskip("onnx")
 mln = pytest.importorskip("mln")
 
+OPERATORS = Path(__file__).parent / "custom/operators.c"
 SCALE = """#include <mln/sdk/sdk.hpp>
 using namespace Mln::Sdk;
 struct Scale final : Module {
@@ -129,6 +131,54 @@ def test_a_name_that_no_graph_has_is_an_error(folder, line, message):
     assert message in build(folder, f"{LABELLED}{line}\n", status=1)
 
 
+def test_the_states_of_files_have_paths_under_their_labels(folder):
+    scheme = 'policies."{}.state.sum".schemes = [{{ lifetime = "session", update = "whole", format = "f16" }}]\n'
+    build(folder, LABELLED + scheme.format("left") + scheme.format("right"))
+    header = (folder / "build/many.h").read_text()
+    assert re.findall(r'In the state: "(.*)", (\w+)', header) == [("left.state.sum", "f16"), ("right.state.sum", "f16")]
+
+
+def test_a_file_without_a_label_keeps_its_own_state_after_one_with(folder, tmp_path):
+    (tmp_path / "synps.toml").write_text(f'package.name = "plain"\nbuild.graph.model = "{folder}/left.onnx"\n')
+    session = build(
+        folder,
+        f'dependencies.plain.path = "{tmp_path}"\nstate.sum = "next"\nbuild.graph.own.model = "left.onnx"\n'
+        'build.graph.first = { sources = ["scale.cpp"], exports = ["graph"] }\n'
+        f'build.native = {{ toolchain = "c", sources = ["{OPERATORS}"], exports = ["Flip"], uses = ["plain"] }}\n',
+    )
+    for name in ("own.forward", "model.forward"):
+        assert session.run({"left": np.float32([0, 1])}, entrypoint=name)["y"].tolist() == [0, 2]
+
+
+def test_a_file_after_a_package_takes_flags_and_any_name_for_a_dimension(folder):
+    graphs = 'build.graph.a = { sources = ["scale.cpp"], exports = ["graph"] }\nbuild.graph.b.model = "left.onnx"\n'
+    (folder / "synps.toml").write_text(COMMON + graphs)
+    flags = ["--shape", "left=[batch size]", "--shape", "sum=[batch size]"]
+    assert 'this is in the graph "b"' in mlnc("build", folder, *flags, status=1).stderr
+    mlnc("build", folder, *flags, "--dim", "batch size=2", "--hot", "rows=2")
+    errors = mlnc("build", folder, "--dim", "rows=0..2", status=1).stderr
+    assert 'dimension "rows" of package "many" cannot be 0' in errors
+
+
+def test_policies_under_a_label_mean_what_they_do_for_the_model_alone(tmp_path):
+    net = onnx.parser.parse_model(
+        """<ir_version: 8, opset_import: ["" : 17]>
+        net (float[4, 32] x) => (float[4, 32] y) { h = MatMul(x, v) y = MatMul(h, w) }"""
+    )
+    net.graph.initializer.extend(onnx.numpy_helper.from_array(random(32, 32, seed=ord(n)), n) for n in "vw")
+    net.graph.node[0].name, net.graph.node[1].name = "/body/MatMul", "/head/MatMul"
+    onnx.save(net, tmp_path / "net.onnx")
+    policies = 'package.name = "net"\npolicies.{0}.dtype = "f16"\npolicies."{0}.head".dtype = "f32"\n'
+    outputs = []
+    for root, graphs in (("model", ["graph"]), ("b", ["graph.a", "graph.b"])):
+        builds = "".join(f'build.{graph}.model = "net.onnx"\n' for graph in graphs)
+        (tmp_path / "synps.toml").write_text(policies.format(root) + builds)
+        mlnc("build", tmp_path)
+        session = mln.Session(tmp_path / "build/net.mln")
+        outputs.append(session.run({"x": random(4, 32)}, entrypoint=f"{root}.forward")["y"])
+    np.testing.assert_array_equal(*outputs)
+
+
 def test_orchestrations_own_modules_beside_the_packages_graph(folder):
     session = build(
         folder,
@@ -145,3 +195,29 @@ def test_orchestrations_own_modules_beside_the_packages_graph(folder):
         "application_first_forward",
         "application_inner_second_forward",
     }
+
+
+@pytest.mark.parametrize("flags", [(), ("--device", "cuda-sim")])
+def test_owned_decoders_from_a_used_package_have_caches_of_their_own(tmp_path, flags):
+    """Their keys are bare, though one starts as a label does."""
+    home = Path(__file__).parent / "decoders"
+    safetensors.save_file({"gain": np.ones(32, "f4"), "small.gain": np.ones(32, "f4")}, tmp_path / "w.safetensors")
+    (tmp_path / "synps.toml").write_text(f"""package.name = "app"
+        dependencies.layers.path = "{home}/layers"
+        build.orchestration.sources = ["{home}/application.cpp"]
+        weights.path = "w.safetensors"
+        dimensions.tokens = {{ max = 4, hot = [1] }}
+        policies."application.small".schemes = [{{ lifetime = "session", update = "region", format = "f16" }}]""")
+    mlnc("build", tmp_path, *flags)
+    session = mln.Session(tmp_path / "build/app.mln")
+    assert [session.invoke(name) for name in (b"small", b"large")] == [b"4", b"9"]
+    inputs = {"small": random(4, 32), "large": random(9, 32)}
+    for end in range(1, 10):
+        for name, x in inputs.items():
+            if end > len(x):
+                continue
+            (y,) = session.run({"x": x[None, end - 1 : end]}, entrypoint=f"application.{name}.forward").values()
+            shares = np.exp(x[:end] @ x[end - 1] / np.sqrt(32))
+            assert_close(
+                [y.ravel()], [np.float32(2 * shares @ x[:end] / shares.sum())], 2e-3 if name == "small" else 1e-5
+            )

@@ -67,6 +67,8 @@ std::string qualified(const Plan& plan, const Located<std::string>& format) {
             if (exported.value == format.value) matches.push_back(package.name + ":" + exported.value);
         }
     }
+    // Which of one package's builds is meant is for find_export to say.
+    matches.erase(std::ranges::unique(matches).begin(), matches.end());
     if (matches.size() == 1) return matches.front();
     if (!matches.empty())
         throw Error(Diagnostic{fmt::format("several packages export {}", quote(format.value)),

@@ -9,11 +9,17 @@
 #include "ops/operators.hpp"
 #include "sdk/checkpoint_protocol.hpp"
 #include "sdk/protocol.hpp"
+#include "support/lexer.hpp"
 
 namespace Mln {
 namespace {
 
 using Names = std::vector<std::string>;
+
+/// Those of a model file beside it may have any name, and may be empty.
+bool suits_package(const Dimension& dimension) {
+    return is_identifier(dimension.name) && dimension.min > 0;
+}
 
 void find_unknown_dimensions(const Plan& plan, const Names& used, Faults& faults) {
     for (const auto& [dimension, location, hot] : plan.dimensions) {
@@ -28,8 +34,15 @@ void find_unknown_dimensions(const Plan& plan, const Names& used, Faults& faults
 
 void find_open_dimensions(const Plan& plan, const GraphPlan& build, const Names& used, Faults& faults) {
     for (const std::string& name : used) {
-        if (std::ranges::any_of(plan.dimensions, [&](const auto& each) { return each.dimension.name == name; }))
+        const auto given =
+            std::ranges::find_if(plan.dimensions, [&](const auto& each) { return each.dimension.name == name; });
+        if (given != plan.dimensions.end()) {
+            if (!suits_package(given->dimension))
+                faults.add({fmt::format("dimension {} of package {} cannot be 0", quote(name), quote(build.name)),
+                            given->location,
+                            {"only a model file's can; start its range at 1"}});
             continue;
+        }
         faults.add({fmt::format("dimension {} of package {} needs a value or a range", quote(name), quote(build.name)),
                     {},
                     {fmt::format("add `{0} = N` or `{0} = {{ max = N }}` under [dimensions] in {1}", name,
@@ -46,7 +59,8 @@ Package trace(const Plan& plan, const GraphPlan& build, Company company) {
     const Path& folder = exchange.path();
     const auto answer = [&](const char* list) { return Protocol::read_list(folder / list).value_or(Names{}); };
     Names ranges, exports;
-    for (const DimensionPlan& each : plan.dimensions) ranges.push_back(text_of(each.dimension));
+    for (const DimensionPlan& each : plan.dimensions)
+        if (suits_package(each.dimension)) ranges.push_back(text_of(each.dimension));
     for (const Located<std::string>& each : build.exports) exports.push_back(each.value);
     Protocol::write_list(folder / Protocol::ranges, ranges);
     Protocol::write_list(folder / Protocol::hooks, prepare_hooks(plan, build));

@@ -5,6 +5,7 @@
 
 #include "artifact/metadata.hpp"
 #include "runtime/extents.hpp"
+#include "support/lexer.hpp"
 
 namespace Mln {
 namespace {
@@ -65,6 +66,22 @@ void add_ports(std::span<const Metadata::Port> ports, const Ranges& ranges, Answ
     for (const Metadata::Port& port : ports) add_port(port, ranges, answer);
 }
 
+/// A capacity is named after the module whose state "count" it bounds, and that path tells whose graph it is.
+std::optional<int64_t> capacity_of(const GraphView& graph) {
+    const std::string& name = graph.entrypoint.logical_name;
+    const std::string root = name.substr(0, name.rfind('.') + 1);
+    std::optional<int64_t> least;
+    for (const Dimension& capacity : graph.metadata.capacities) {
+        const auto counts_for_another = [&](const auto& state) {
+            return make_identifier(state.tensor.name) == capacity.name + "_count" &&
+                   !state.tensor.name.starts_with(root);
+        };
+        if (std::ranges::none_of(graph.metadata.states, counts_for_another))
+            least = std::min(capacity.max, least.value_or(capacity.max));
+    }
+    return least;
+}
+
 }  // namespace
 
 std::vector<Runtime::TensorView> read_tensors(Sandbox& sandbox, mln_range array) {
@@ -99,8 +116,7 @@ Answer answer_with(const GraphView& graph) {
     add_ports(entrypoint.inputs, ranges, answer);
     // The found dimensions' values come last, and a session turns them into shapes.
     add_ports(std::span(entrypoint.outputs).first(entrypoint.outputs.size() - entrypoint.found.size()), ranges, answer);
-    const auto smallest = std::ranges::min_element(metadata.capacities, {}, &Dimension::max);
-    answer.add_word(smallest == metadata.capacities.end() ? -1 : smallest->max);
+    answer.add_word(capacity_of(graph).value_or(-1));
     return answer;
 }
 
