@@ -4,6 +4,7 @@
 #include <mln/buffer.hpp>
 #include <mln/runtime/device.hpp>
 
+#include <array>
 #include <exception>
 #include <functional>
 
@@ -24,14 +25,22 @@ inline mln_array c_array(const OutputArray& output) {
     return {output.data, output.bytes, nullptr, 0, MLN_F32, static_cast<int32_t>(output.memory)};
 }
 
-/// They last until this thread next asks for arrays of that type, so that a call need not allocate.
-template <typename Array>
-std::vector<mln_array>& c_arrays(const std::vector<Array>& arrays) {
-    thread_local std::vector<mln_array> converted;
-    converted.clear();
-    for (const Array& array : arrays) converted.push_back(c_array(array));
-    return converted;
-}
+/// A call's arrays as the C API takes them. The usual few need no allocation.
+class Arrays {
+public:
+    template <typename Array>
+    explicit Arrays(const std::vector<Array>& arrays) {
+        if (arrays.size() > few_.size()) many_.resize(arrays.size());
+        std::ranges::transform(arrays, data(), [](const Array& array) { return c_array(array); });
+    }
+
+    mln_array* data() { return many_.empty() ? few_.data() : many_.data(); }
+    const mln_array& operator[](size_t position) { return data()[position]; }
+
+private:
+    std::array<mln_array, 32> few_;
+    std::vector<mln_array> many_;
+};
 
 inline std::vector<int64_t> shape_of(const mln_array& array) {
     return {array.shape, array.shape + array.rank};
@@ -86,6 +95,7 @@ inline thread_local std::exception_ptr thrown;
 
 template <typename Work>
 int catching(Work work) noexcept {
+#ifdef __cpp_exceptions
     try {
         work();
         return MLN_OK;
@@ -93,6 +103,10 @@ int catching(Work work) noexcept {
         thrown = std::current_exception();
         return MLN_FAILED;
     }
+#else
+    work();
+    return MLN_OK;
+#endif
 }
 
 }  // namespace Mln::Runtime::Detail

@@ -3,6 +3,8 @@
 
 #include <mln/c/runtime.h>
 
+#include <cstdio>
+#include <cstdlib>
 #include <stdexcept>
 #include <string>
 
@@ -19,9 +21,15 @@ private:
     int status_;
 };
 
-/// Takes what a function of the C API has just returned.
+/// Takes what a function of the C API has just returned. A program without exceptions aborts with the message.
 inline void throw_unless_ok(int status) {
-    if (status != MLN_OK) throw Failure(status, mln_last_error());
+    if (status == MLN_OK) return;
+#ifdef __cpp_exceptions
+    throw Failure(status, mln_last_error());
+#else
+    std::fprintf(stderr, "error: %s\n", mln_last_error());
+    std::abort();
+#endif
 }
 
 }  // namespace Mln::Runtime

@@ -20,8 +20,6 @@ struct SessionOptions {
 
 /// Takes each piece that a call emits. What it throws ends the call, and comes out of `invoke`.
 using StreamCallback = std::function<void(const Buffer& piece)>;
-/// May change the output at a path. What it throws ends the call, and comes out of `invoke`.
-using Hook = std::function<void(std::string_view path, Buffer& output)>;
 
 /// Cancels the calls that are given it, whether it is raised before they start or while they run, and no others.
 class CancelFlag {
@@ -45,6 +43,9 @@ struct InvokeOptions {
 /// threads and the call's own callbacks get MLN_BUSY from all but `cancel`.
 class Session {
 public:
+    /// May change the output at a path. What it throws ends the call, and comes out of `invoke`.
+    using Hook = std::function<void(std::string_view path, Buffer& output)>;
+
     /// If the model has device kernels, its first session loads them and the weights onto the GPU.
     explicit Session(const Model& model, const SessionOptions& options = {}) : model_(model) {
         mln_session_options given{};
@@ -66,7 +67,7 @@ public:
     std::vector<Tensor> run(const std::vector<TensorView>& inputs, std::string_view entrypoint = {}) {
         const mln_graph_info& graph = model_.graph(entrypoint);
         Detail::Outputs outputs(graph.output_count);
-        throw_unless_ok(mln_session_run(handle(), graph.name, Detail::c_arrays(inputs).data(), inputs.size(),
+        throw_unless_ok(mln_session_run(handle(), graph.name, Detail::Arrays(inputs).data(), inputs.size(),
                                         outputs.data(), outputs.size()));
         return outputs.take();
     }
@@ -74,12 +75,12 @@ public:
     /// The outputs' types and shapes for inputs of these, and where each port lives. The inputs need no data.
     CallSignature signature(const std::vector<InputArray>& inputs, std::string_view entrypoint = {}) {
         const mln_graph_info& graph = model_.graph(entrypoint);
-        const std::vector<mln_array>& given = Detail::c_arrays(inputs);
+        Detail::Arrays given(inputs);
         std::vector<mln_array> outputs(graph.output_count);
         throw_unless_ok(
-            mln_session_signature(handle(), graph.name, given.data(), given.size(), outputs.data(), outputs.size()));
+            mln_session_signature(handle(), graph.name, given.data(), inputs.size(), outputs.data(), outputs.size()));
         CallSignature ports;
-        for (size_t i = 0; i < given.size(); ++i) ports.inputs.push_back(Detail::port_of(*graph.inputs[i], given[i]));
+        for (size_t i = 0; i < inputs.size(); ++i) ports.inputs.push_back(Detail::port_of(*graph.inputs[i], given[i]));
         for (size_t i = 0; i < outputs.size(); ++i)
             ports.outputs.push_back(Detail::port_of(*graph.outputs[i], outputs[i]));
         return ports;
@@ -91,11 +92,11 @@ public:
     std::span<const std::vector<int64_t>> enqueue(const std::vector<InputArray>& inputs,
                                                   const std::vector<OutputArray>& outputs,
                                                   DeviceStream stream = nullptr, std::string_view entrypoint = {}) {
-        std::vector<mln_array>& results = Detail::c_arrays(outputs);
-        throw_unless_ok(mln_session_enqueue(handle(), model_.graph(entrypoint).name, Detail::c_arrays(inputs).data(),
-                                            inputs.size(), results.data(), results.size(), stream));
-        shapes_.resize(results.size());
-        for (size_t i = 0; i < results.size(); ++i)
+        Detail::Arrays results(outputs);
+        throw_unless_ok(mln_session_enqueue(handle(), model_.graph(entrypoint).name, Detail::Arrays(inputs).data(),
+                                            inputs.size(), results.data(), outputs.size(), stream));
+        shapes_.resize(outputs.size());
+        for (size_t i = 0; i < outputs.size(); ++i)
             shapes_[i].assign(results[i].shape, results[i].shape + results[i].rank);
         return shapes_;
     }

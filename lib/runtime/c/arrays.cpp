@@ -90,7 +90,7 @@ const char* mln_dtype_name(int32_t dtype) {
 
 int mln_array_bytes(int32_t dtype, const int64_t* shape, size_t rank, size_t* bytes) {
     return guarded([&] {
-        thread_local Runtime::TensorView view;
+        Runtime::TensorView view;
         read_view({.shape = shape, .rank = rank, .dtype = dtype}, view);
         *required(bytes, "the place for the result") = byte_count(view.dtype, view.shape);
     });

@@ -5,12 +5,24 @@
 namespace Mln::CApi {
 namespace {
 
-thread_local std::string kept_message;
+// Neither has a destructor, as a program may still call after those have run, such as from its static objects' own.
+thread_local const std::string* kept_message = nullptr;
 thread_local const char* last_message = "";
 
+void drop_message() {
+    delete std::exchange(kept_message, nullptr);
+    last_message = "";
+}
+
+struct MessageDropper {
+    ~MessageDropper() { drop_message(); }
+};
+
 int report(int status, std::string message) {
-    kept_message = std::move(message);
-    last_message = kept_message.c_str();
+    thread_local const MessageDropper at_thread_end;
+    drop_message();
+    kept_message = new std::string(std::move(message));
+    last_message = kept_message->c_str();
     return status;
 }
 
