@@ -3,8 +3,10 @@
 import json
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import mln
 import numpy as np
 import pytest
 from command import assert_close, build, mlnc, random, refusal, run
@@ -160,6 +162,26 @@ def test_what_a_rule_requires_and_what_an_operator_refuses_reach_the_caller(tmp_
     message = run(artifact, [random(2, 5) * np.nan, random(5)], status=1)
     assert 'the operator test.Affine failed in node "y": it met a NaN' in message
     assert "the columns and the biases differ: 5 and 4" in refusal(tmp_path / "synps.toml", *N, "--dim", "m=4")
+
+
+def test_eight_sessions_call_it_at_once_and_each_gets_its_own_failure(tmp_path):
+    graph = """(float[n, 5] x, float[n, 5] z, float[5] b) => (float[n, 5] y, float[n, 5] u) {
+        s = test.Shift(x)
+        y, p = test.Affine<alpha = 3>(s, , b)
+        u, q = test.Affine(z, , b)
+    }"""
+    model = mln.Model(build(onnx_package(tmp_path, graph, [IN_C, *with_cpp_provider(tmp_path)]), "--dim", "n=..4096"))
+
+    def work(seed):
+        session, x, b = mln.Session(model, threads=1), random(4096 - seed, 5, seed=seed), random(5, seed=seed)
+        spoilt, node = ([x * np.nan, x, b], "y") if seed % 2 else ([x, x * np.nan, b], "u")
+        for _ in range(50):
+            assert_close(list(session.run([x, x, b]).values()), [3 * (x + 0.5) + b, x + b])
+            with pytest.raises(mln.Error, match=f'in node "{node}": it met a NaN'):
+                session.run(spoilt)
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(work, range(8)))
 
 
 def test_every_kind_of_attribute_arrives(tmp_path):
