@@ -8,7 +8,15 @@
 #include <string>
 #include <vector>
 
+#include "artifact/fault.hpp"
+
 namespace Mln {
+
+/// A hook has given up. That ends the whole call, so no provider on the way may recover from it.
+class HookFault : public Fault {
+public:
+    explicit HookFault(std::string message) : Fault(MLN_FAILED, {std::move(message)}) {}
+};
 
 class PathHooks {
 public:

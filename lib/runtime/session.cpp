@@ -11,12 +11,19 @@ bool needs_reset_after(int status) {
            status == MLN_DEADLINE_PASSED;
 }
 
-[[noreturn]] void reject_name(const LoadedModel& model, std::string_view name) {
-    std::vector<std::string> names = model.providers().function_names();
+/// Hooks go by logical names, so an application that called a graph by its other name would escape them.
+const LoadedModel::Entrypoint* find_graph(const LoadedModel& model, std::string_view logical_name) {
+    const LoadedModel::Entrypoint* entry = model.find_entrypoint(logical_name);
+    return entry && entry->signature->logical_name == logical_name ? entry : nullptr;
+}
+
+/// `kind` is what was looked for, among the graphs and these other names.
+[[noreturn]] void reject_name(const LoadedModel& model, std::string_view kind, std::string_view name,
+                              std::vector<std::string> names) {
     for (const LoadedModel::Entrypoint& entry : model.entrypoints()) names.push_back(entry.signature->logical_name);
     std::ranges::sort(names);
     throw Fault(MLN_NOT_FOUND,
-                {fmt::format("{} has no graph or function {}; it has {}", model.metadata().name, quote(name),
+                {fmt::format("{} has no {} {}; it has {}", model.metadata().name, kind, quote(name),
                              names.empty() ? "none" : join_as(names, [](const auto& each) { return quote(each); })),
                  {},
                  suggest(name, names)});
@@ -122,19 +129,21 @@ void HostSession::start_from(ApplicationState state) {
 }
 
 Buffer HostSession::invoke(std::string_view name, Bytes input) {
-    if (const LoadedModel::Entrypoint* entry = model_->find_entrypoint(name))
+    if (const LoadedModel::Entrypoint* entry = find_graph(*model_, name))
         return packed_calls_[model_->position_of(*entry)].run(begin_graph_call(), input);
-    if (!model_->providers().has_function(name)) reject_name(*model_, name);
+    if (!model_->providers().has_function(name))
+        reject_name(*model_, "graph or function", name, model_->providers().function_names());
     return providers_.call(name, input, *this);
 }
 
 std::vector<Runtime::Tensor> HostSession::run(std::string_view name, std::span<const Runtime::TensorView> inputs) {
-    const LoadedModel::Entrypoint& entry = model_->entrypoint(name);
-    return begin_graph_call().run(entry, {inputs});
+    const LoadedModel::Entrypoint* entry = find_graph(*model_, name);
+    if (!entry) reject_name(*model_, "graph", name, {});
+    return begin_graph_call().run(*entry, {inputs});
 }
 
 std::optional<GraphView> HostSession::graph(std::string_view name) const {
-    const LoadedModel::Entrypoint* entry = model_->find_entrypoint(name);
+    const LoadedModel::Entrypoint* entry = find_graph(*model_, name);
     if (!entry) return std::nullopt;
     return GraphView{model_->metadata(), *entry->signature};
 }

@@ -24,18 +24,15 @@ public:
 
     /// Of those that are committed, in order.
     std::vector<std::string> names() const;
-    /// About the memory that the values and their changes take.
-    size_t bytes() const { return committed_.bytes + changes_.bytes; }
+    /// About the memory that the values take, as they now read. Those that they replace are held until the commit.
+    size_t bytes() const { return bytes_; }
 
 private:
-    struct Table {
-        std::map<std::string, std::optional<Buffer>, std::less<>> entries;  ///< Only a change can be without bytes.
-        size_t bytes = 0;
-
-        void erase(std::string_view name);
-    };
+    /// Only a change can be without bytes.
+    using Table = std::map<std::string, std::optional<Buffer>, std::less<>>;
 
     Table committed_, changes_;
+    size_t committed_bytes_ = 0, bytes_ = 0;
 };
 
 /// What a session saves beside its graphs' state.

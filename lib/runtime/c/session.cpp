@@ -25,7 +25,7 @@ PathHooks::Hook wrap(mln_hook_callback hook, void* user) {
         mln_buffer* made = nullptr;
         const int answer = hook(user, path.c_str(), output.data(), output.size(), &made);
         const std::unique_ptr<mln_buffer, void (*)(mln_buffer*)> replacement(made, mln_buffer_free);
-        if (answer != 0) fail("the hook at {} returned {}", quote(path), answer);
+        if (answer != 0) throw HookFault(fmt::format("the hook at {} returned {}", quote(path), answer));
         if (!replacement) return std::nullopt;
         return Buffer(bytes_of(replacement->data, replacement->size, "the replacement's data"));
     };

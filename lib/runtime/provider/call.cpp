@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 
+#include "runtime/path_hooks.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
@@ -39,7 +40,9 @@ struct ProviderHost {
         } catch (const Error& error) {
             const auto* fault = dynamic_cast<const Fault*>(&error);
             const char* message = error.diagnostics().empty() ? "" : error.diagnostics().front().message.c_str();
-            return keep(call, fault ? fault->status() : MLN_FAILED, message, exception);
+            keep(call, fault ? fault->status() : MLN_FAILED, message, exception);
+            if (dynamic_cast<const HookFault*>(&error)) call.must_stop_ = true;
+            return call.status_;
         } catch (const std::bad_alloc&) {
             return keep(call, MLN_OUT_OF_MEMORY, "out of memory", exception);
         } catch (...) {
@@ -135,8 +138,12 @@ struct ProviderHost {
                       const void** result, size_t* result_size) {
         return answer(c_call, [&](ProviderCall& call) {
             services(call).interrupt().check();
-            call.invoked_ = services(call).invoke(given(name), bytes(input, input_size));
-            if (auto hooked = services(call).apply_hooks(name, call.invoked_.bytes()))
+            // The name and the input may lie in a value, which a function may replace while it runs.
+            const std::string path = given(name);
+            const Bytes lent = bytes(input, input_size);
+            call.invoked_ = services(call).graph(path) ? services(call).invoke(path, lent)
+                                                       : services(call).invoke(path, Buffer(lent).bytes());
+            if (auto hooked = services(call).apply_hooks(path, call.invoked_.bytes()))
                 call.invoked_ = std::move(*hooked);
             give(call.invoked_.bytes(), result, result_size);
         });

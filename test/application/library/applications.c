@@ -173,6 +173,44 @@ static void hooks_see_and_replace_outputs(void) {
     FAILS(mln_session_set_hook(session, "scribe.", drop_first, NULL), MLN_BAD_ARGUMENT, "is no pattern");
 }
 
+static void a_provider_cannot_ignore_a_hook_that_gave_up(void) {
+    mln_buffer* output = NULL;
+    OK(call("scribe.attempt", "scribe.give_up", &output));
+    HOLDS(output, "scribe.give_up failed: the ink has run out");
+    OK(mln_session_set_hook(session, "scribe.hex", drop_first, NULL));
+    FAILS(call("scribe.attempt", "scribe.hex", NULL), MLN_FAILED, "the hook at \"scribe.hex\" returned 7");
+}
+
+static void what_a_provider_lends_outlasts_the_call_that_it_makes(void) {
+    transcript notes = {0};
+    mln_buffer* output = NULL;
+    OK(mln_session_set_hook(session, "*.*", note_path, &notes));
+    OK(call("scribe.lend", "", &output));
+    HOLDS(output, "scribe.turn");
+    EXPECT(strcmp(notes.text, "scribe.turn scribe.lend ") == 0);
+}
+
+/* By any other name, a graph would escape the hooks at its path. */
+static void an_application_knows_a_graph_only_by_its_logical_name(void) {
+    const char* const names[] = {"forward", ""};
+    for (size_t i = 0; i < sizeof names / sizeof *names; ++i) {
+        mln_buffer* output = NULL;
+        OK(call("scribe.attempt", names[i], &output));
+        EXPECT(strstr(output->data, "has no graph or function") && strstr(output->data, "\"model.forward\""));
+        mln_buffer_free(output);
+    }
+}
+
+static void a_value_that_is_replaced_counts_once(void) {
+    static char page[6 << 20];
+    OK(mln_session_set_limits(session, sizeof page + 1024, 0));
+    OK(mln_session_set_value(session, "page", page, sizeof page));
+    OK(mln_session_set_value(session, "other", page, 2048));
+    OK(call("scribe.turn", "", NULL));
+    OK(mln_session_set_value(session, "other", page, sizeof page + 1024));
+    FAILS(call("scribe.turn", "", NULL), MLN_MEMORY_LIMIT, "the session's values exceed");
+}
+
 static void a_saved_state_has_the_values_and_the_graphs(void) {
     enum { VERSION_AT = 8 };
     mln_buffer *fresh = NULL, *saved = NULL;
@@ -213,7 +251,7 @@ static void an_application_needs_no_graph(void) {
     const mln_asset_info* asset = NULL;
     OK(mln_model_describe(model, &info));
     EXPECT(info->entry == MLN_ENTRY_NATIVE && info->graph_count == 0 && info->cpu[0] == '\0');
-    EXPECT(info->function_count == 3 && strcmp(info->functions[0], "scribe.count") == 0);
+    EXPECT(info->function_count == 6 && strcmp(info->functions[0], "scribe.attempt") == 0);
     OK(mln_model_find_asset(model, "title", &asset));
     EXPECT(info->asset_count == 2 && asset == info->assets[1]);
     EXPECT(asset->size == 6 && memcmp(asset->data, "ledger", 6) == 0);
@@ -238,6 +276,10 @@ int main(void) {
                                    a_cancel_ends_one_call,
                                    a_callback_finds_the_session_busy,
                                    hooks_see_and_replace_outputs,
+                                   a_provider_cannot_ignore_a_hook_that_gave_up,
+                                   what_a_provider_lends_outlasts_the_call_that_it_makes,
+                                   an_application_knows_a_graph_only_by_its_logical_name,
+                                   a_value_that_is_replaced_counts_once,
                                    a_saved_state_has_the_values_and_the_graphs};
     mln_model* model = load("ledger.mln");
     for (size_t i = 0; i < sizeof tests / sizeof *tests; ++i) {

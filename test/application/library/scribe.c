@@ -2,6 +2,7 @@
 #include <mln/c/provider.h>
 
 #include <stdlib.h>
+#include <string.h>
 
 static int load(mln_provider_call* call) {
     const void* digits = NULL;
@@ -42,9 +43,44 @@ static int give_up(mln_provider_call* call) {
     return call->host->fail(call, "the ink has run out");
 }
 
+static int give(mln_provider_call* call, const void* bytes, size_t size) {
+    void* output = NULL;
+    const int status = call->host->output(call, size, &output);
+    if (status == MLN_OK && size > 0) memcpy(output, bytes, size);
+    return status;
+}
+
+/* Invokes the name that is its input, and gives the message of any failure. */
+static int attempt(mln_provider_call* call) {
+    char name[64] = "";
+    const void* result = NULL;
+    size_t size = 0;
+    if (call->input_size > 0 && call->input_size < sizeof name) memcpy(name, call->input, call->input_size);
+    if (call->host->invoke(call, name, NULL, 0, &result, &size) == MLN_OK) return MLN_OK;
+    return give(call, call->host->message(call), strlen(call->host->message(call)));
+}
+
+/* Sets the value "page" anew, and then gives its input. */
+static int turn(mln_provider_call* call) {
+    const int status = call->host->set_value(call, "page", "blank", 5);
+    return status == MLN_OK ? give(call, call->input, call->input_size) : status;
+}
+
+/* Hands `turn` the bytes of "page" as they lie in the session, for both its name and its input. */
+static int lend(mln_provider_call* call) {
+    const void *page = NULL, *result = NULL;
+    size_t size = 0;
+    int status = call->host->set_value(call, "page", "scribe.turn", sizeof "scribe.turn");
+    if (status == MLN_OK) status = call->host->value(call, "page", &page, &size);
+    if (status == MLN_OK) status = call->host->invoke(call, page, page, size - 1, &result, &size);
+    return status == MLN_OK ? give(call, result, size) : status;
+}
+
 const mln_provider* mln_provider_table(void) {
-    static const mln_provider_function functions[] = {{"hex", hex}, {"count", count}, {"give_up", give_up}};
-    static const mln_provider table = {MLN_PROVIDER_VERSION, sizeof table, load,      NULL,
-                                       open_count,           close_count,  functions, 3};
+    static const mln_provider_function functions[] = {{"hex", hex},         {"count", count}, {"give_up", give_up},
+                                                      {"attempt", attempt}, {"turn", turn},   {"lend", lend}};
+    static const mln_provider table = {
+        MLN_PROVIDER_VERSION, sizeof table, load,      NULL,
+        open_count,           close_count,  functions, sizeof functions / sizeof *functions};
     return &table;
 }
