@@ -13,10 +13,6 @@ namespace {
 
 using Words = Commands::Words;
 
-void append(Words& words, const Words& more) {
-    words.insert(words.end(), more.begin(), more.end());
-}
-
 /// The provider's own build comes first.
 std::vector<const BuildPlan*> builds_of(const BuildPlan& provider) {
     std::vector<const BuildPlan*> builds{&provider};

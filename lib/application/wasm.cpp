@@ -22,10 +22,6 @@ const Words compile_defaults{"-std=c++20", "-O2", "-fno-exceptions"};
 const Words link_defaults{"-mexec-model=reactor",      "--no-wasm-opt",          "-Wl,--stack-first",
                           "-Wl,-z,stack-size=1048576", "-Wl,--export=mln_enter", "-Wl,--strip-all"};
 
-void append(Words& words, const Words& more) {
-    words.insert(words.end(), more.begin(), more.end());
-}
-
 /// Keeps the folders' names out of `assert` and std::source_location.
 Words hide_folders(const BuildPlan& package, const Path& sdk) {
     Words flags{"-Wno-builtin-macro-redefined", "-D__FILE__=__FILE_NAME__"};

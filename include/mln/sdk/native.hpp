@@ -67,12 +67,7 @@ PublishedObject to_export(Member Class::* member) {
                   "a published member is `Buffer f(Buffer) const` or `Buffer f(Call&, Buffer) const`: all sessions "
                   "share its object, so keep what changes in call.state<T>()");
     Native::Export made;
-    made.load = [](Native::Objects& shared, [[maybe_unused]] const Native::Assets& assets) {
-        if constexpr (std::is_constructible_v<Class, const Native::Assets&>)
-            shared.make<Class>(assets);
-        else
-            shared.make<Class>();
-    };
+    made.load = Native::load_object<Class>;
     made.function = [member](const Native::Objects& shared, Native::Call& call, Buffer input) {
         return Native::call_with(member, call, std::move(input), shared.at<Class>());
     };

@@ -182,12 +182,7 @@ template <typename Class>
 PublishedObject to_export(Native::Operator<Class> /*tag*/) {
     Native::Export made;
     made.c_operator = [](const char*) { return &Native::Operator<Class>::definition; };
-    made.load = [](Native::Objects& shared, [[maybe_unused]] const Native::Assets& assets) {
-        if constexpr (std::is_constructible_v<Class, const Native::Assets&>)
-            shared.make<Class>(assets);
-        else
-            shared.make<Class>();
-    };
+    made.load = Native::load_object<Class>;
     return {"operator", std::move(made)};
 }
 

@@ -12,10 +12,6 @@ namespace {
 
 using Words = Commands::Words;
 
-void append(Words& words, const Words& more) {
-    words.insert(words.end(), more.begin(), more.end());
-}
-
 void add_sources(const GraphPlan& package, Words command, Commands& commands) {
     append(command, compile_flags(package));
     for (const Path& source : package.sources) append(commands.compile.emplace_back(command), {"-c", source.string()});

@@ -24,6 +24,10 @@ Commands commands_for(const GraphPlan& package, Product product);
 
 // Its parts, for other kinds of build.
 
+inline void append(Commands::Words& words, const Commands::Words& more) {
+    words.insert(words.end(), more.begin(), more.end());
+}
+
 /// The build's own, or else that of an environment variable, which may be several words, as in "ccache g++".
 Commands::Words compiler_of(const BuildPlan& package, const char* variable, const char* otherwise);
 

@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <list>
+#include <type_traits>
 #include <vector>
 
 namespace Mln::Sdk::Native {
@@ -18,6 +19,15 @@ struct Export {
     /// Optional: adds what it needs to the loaded model's objects, which are the ABI's `shared`.
     std::function<void(Objects& shared, const Assets& assets)> load;
 };
+
+/// The `load` of an export that needs the model's one object of a class.
+template <typename Class>
+void load_object(Objects& shared, [[maybe_unused]] const Assets& assets) {
+    if constexpr (std::is_constructible_v<Class, const Assets&>)
+        shared.make<Class>(assets);
+    else
+        shared.make<Class>();
+}
 
 /// Runs `body`, and makes a status of what it throws.
 template <typename Body>
