@@ -123,7 +123,7 @@ struct Plan {
     std::vector<Located<std::string>> disabled_passes;
     CalibrationPlan calibration;
 
-    std::vector<GraphPlan> more_graphs;  ///< Each has a label, as `graph` may have.
+    std::vector<GraphPlan> more_graphs;  ///< Of these and `graph`, at most one has no label.
     EntryKind entry = EntryKind::Graph;
     std::string native_entry;  ///< For EntryKind::Native, as in "tokenizer.forward".
     std::optional<OrchestrationPlan> orchestration;
