@@ -7,6 +7,8 @@ import sys
 import numpy as np
 import pytest
 
+pytest.importorskip("onnx", reason="the benchmark needs ONNX, which `tools/check --hub` installs")
+
 from bench.contest import is_worth_rounds
 from bench.mlnc import ROOT
 from bench.process import CannotRunError, start_worker
