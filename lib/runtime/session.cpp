@@ -80,6 +80,12 @@ std::string_view HostSession::path_of(std::string_view name) const {
     const Application& application = model_->artifact().application();
     if (name.empty() && application.entry == Application::Entry::Native) return application.native_entry;
     const LoadedModel::Entrypoint* entry = model_->find_entrypoint(name);
+    if (!entry && name.empty())
+        throw Fault(MLN_NOT_FOUND, {fmt::format("{} has no entrypoint, so a call must name one of its functions",
+                                                model_->metadata().name),
+                                    {},
+                                    {"it has " + join_as(model_->providers().function_names(), quote),
+                                     "a provider's function is the entrypoint if it is named \"forward\""}});
     return entry ? entry->signature->logical_name : name;
 }
 

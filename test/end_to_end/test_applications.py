@@ -102,6 +102,14 @@ def test_without_a_graph_there_is_only_the_artifact(beside):
     assert 'policy "model" is for a graph' in mlnc("build", folder, status=1).stderr
 
 
+def test_a_call_of_providers_with_no_forward_is_told_to_name_a_function(beside):
+    folder = beside(PROVIDER)
+    mlnc("build", folder)
+    message = mlnc("run", folder / "build/other.mln", "--text", "1", status=1).stderr
+    assert "other has no entrypoint, so a call must name one" in message
+    assert 'it has "text.parse"' in message
+
+
 def test_a_microcontroller_cannot_run_orchestration(app, tmp_path):
     message = mlnc("build", app, "--target", "thumbv7em-none-eabihf", "-o", tmp_path / "out", status=1).stderr
     assert "orchestration runs in the runtime, which needs Linux" in message
