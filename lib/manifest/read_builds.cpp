@@ -49,8 +49,9 @@ public:
     BuildReader(const Entry& root, Role role)
         : root_(root),
           section_(*root.find("build")),
-          borrows_model_(foreign_entrypoint(root).has_value()),
-          is_built_(role == Role::Root && !borrows_model_) {}
+          borrows_model_(
+              std::ranges::count(dependency_names(root), foreign_entrypoint(root).value_or(""), make_identifier) != 0),
+          is_built_(role == Role::Root && !foreign_entrypoint(root)) {}
 
     std::vector<Build> read() {
         const auto all_of = [&](BuildKind kind) {

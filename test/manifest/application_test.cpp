@@ -235,6 +235,11 @@ TEST_F(ApplicationManifest, SaysWhatIsWrongWithItsBuilds) {
             << text;
 }
 
+TEST_F(ApplicationManifest, MisspeltEntrypointIsOneFault) {
+    EXPECT_THAT(fault("entrypoint.package = 'lama'\n" + orchestrated, {"llama"}),
+                AllOf(HasSubstr("did you mean \"llama\"?"), testing::Not(HasSubstr("is not built"))));
+}
+
 TEST_F(ApplicationManifest, AssetsComeFromEveryPackageAndTheRootHasTheLastWord) {
     const ScopedVariable unset("MLN_UNSET", std::nullopt);
     package("data", {}, "[assets]\nvoices = 'voices'\nbig = '${MLN_UNSET}/big'\nunwanted = 'a.cpp'");
