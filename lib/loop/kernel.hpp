@@ -86,7 +86,11 @@ struct Loop {
     /// Of a Pipelined loop, the iterations that are under way at once. Of a Dot loop, the products that one
     /// instruction adds up in each lane.
     int64_t lanes = 1;
+    /// What the variable grows by; never 0. Below 0, it runs down from `begin` and stops above `end`. Lowering and
+    /// steps make only loops of stride 1, which is all that most steps and the emitters take.
+    int64_t stride = 1;
 
+    /// The number of iterations, at stride 1.
     Index extent() const { return end - begin; }
 };
 

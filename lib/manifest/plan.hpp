@@ -107,6 +107,19 @@ struct TargetPlan {
     std::optional<Located<std::string>> cuda;  ///< Without it, sm_80.
 };
 
+/// `[budget]`: the most that a build may need.
+struct BudgetPlan {
+    std::optional<Located<int64_t>> memory;      ///< Bytes.
+    std::optional<Located<int64_t>> size;        ///< Bytes.
+    std::optional<Located<int64_t>> operations;  ///< In one call.
+};
+
+/// Where kernels' steps are looked up before the strategy chooses them.
+struct TuningPlan {
+    std::optional<Located<Path>> tuned;         ///< `[passes] tuned`. It may not exist.
+    std::optional<Located<std::string>> cache;  ///< `[passes] cache`, the URL of an HTTP cache.
+};
+
 struct Plan {
     Path manifest;     ///< Absolute, as are the other paths. Empty for a bare model.
     std::string name;  ///< `package.name`, made a C identifier.
@@ -130,6 +143,8 @@ struct Plan {
     std::vector<BuildPlan> providers;            ///< No two have the same label.
     std::vector<AssetPlan> assets;               ///< In the order of their names.
     std::vector<RuntimeHookPlan> runtime_hooks;  ///< In the order in which they run.
+    BudgetPlan budget;
+    TuningPlan tuning;
 
     Path folder() const { return manifest.parent_path(); }
     /// The modules that an orchestration owns do not count, as only its code tells of them.
