@@ -23,6 +23,7 @@ struct BuildOptions {
     std::vector<std::string> calibration;
     std::function<void(const Diagnostic&)> warn = [](const Diagnostic&) {};
     std::vector<std::string> hot_sizes;
+    std::optional<Path> dump_profile;  ///< What `bench --profile --json` printed, for the page of the dumps.
 };
 
 /// A model, and how the manifest and the flags say that it is to be compiled.

@@ -15,6 +15,7 @@ struct OutputOptions {
     std::vector<AppliedFormat> formats;  ///< For the report.
     BuiltApplication application;
     std::vector<std::string> logical_names;  ///< One for each entrypoint, or none if each is "model.NAME".
+    Journal* journal = nullptr;              ///< Is given the assembly and the PTX.
 
     bool emits(std::string_view kind) const;
 };
