@@ -1,5 +1,7 @@
 #include "report/cost.hpp"
 
+#include <algorithm>
+
 #include "loop/walk.hpp"
 
 namespace Mln {
@@ -39,28 +41,64 @@ int64_t operations_of_term(const Expr& term, const Scope& scope) {
     return count;
 }
 
-Index operations_in(const Block& block, Scope scope, int dimensions) {
+/// What one run of a statement adds to a count, without the statements inside it.
+using Measure = std::function<int64_t(const Statement&, const Scope&)>;
+
+Index total_in(const Block& block, Scope scope, int dimensions, const Measure& measure) {
     Index count;
     for (const Statement& statement : block) {
         if (const auto* loop = statement.as<Loop>())
             count = count + trip_count(*loop, scope.ranges, dimensions) *
-                                operations_in(loop->body, scope.inside(statement), dimensions);
+                                total_in(loop->body, scope.inside(statement), dimensions, measure);
         if (const auto* branch = statement.as<If>())
-            count = count + max(operations_in(branch->then_block, scope, dimensions),
-                                operations_in(branch->else_block, scope, dimensions));
-        if (const auto* step = statement.as<Accumulate>())
-            for (const Expr& value : step->values) count = count + operations_of_term(value, scope);
-        else
-            for_each_expr(statement, [&](const Expr& expr) { count = count + is_float_operation(expr); });
+            count = count + max(total_in(branch->then_block, scope, dimensions, measure),
+                                total_in(branch->else_block, scope, dimensions, measure));
+        count = count + measure(statement, scope);
         scope.pass(statement);
     }
     return count;
 }
 
+Index total_of(const Kernel& kernel, const Measure& measure) {
+    return total_in(kernel.body, Scope(kernel), static_cast<int>(kernel.dimensions.size()), measure);
+}
+
+Index accesses_to(const Kernel& kernel, const std::string& buffer) {
+    return total_of(kernel, [&](const Statement& statement, const Scope&) {
+        int64_t count = 0;
+        for_each_access(statement, [&](const Access& access, Use) { count += access.buffer == buffer; });
+        return count;
+    });
+}
+
 }  // namespace
 
 Index float_operations(const Kernel& kernel) {
-    return operations_in(kernel.body, Scope(kernel), static_cast<int>(kernel.dimensions.size()));
+    return total_of(kernel, [](const Statement& statement, const Scope& scope) {
+        int64_t count = 0;
+        if (const auto* step = statement.as<Accumulate>())
+            for (const Expr& value : step->values) count += operations_of_term(value, scope);
+        else
+            for_each_expr(statement, [&](const Expr& expr) { count += is_float_operation(expr); });
+        return count;
+    });
+}
+
+Index product_operations(const Kernel& kernel) {
+    return total_of(kernel, [](const Statement& statement, const Scope&) -> int64_t {
+        const auto* step = statement.as<Accumulate>();
+        return step ? 2 * std::ranges::count(step->values, Op::Mul, &Expr::op) : 0;
+    });
+}
+
+Index bytes_moved(const Kernel& kernel) {
+    const Ranges ranges(kernel.dimensions);
+    Index bytes;
+    for (const KernelBuffer& argument : kernel.arguments) {
+        const Index elements = ranges.simplify(min(product(argument.shape), accesses_to(kernel, argument.name)));
+        bytes = bytes + bytes_of(argument.dtype, Shape{elements});
+    }
+    return bytes;
 }
 
 }  // namespace Mln
