@@ -13,6 +13,8 @@ public:
         Refusal (*apply)(Recorder<IR>&, const Step&);
         /// The step, read into the transformation and written out again.
         Step (*rewrite)(const Recorder<IR>&, const Step&);
+        /// With its targets and the parameters that it needs, all 0 or empty.
+        Step blank;
     };
 
     template <Transformation<IR>... Ts>
@@ -47,9 +49,11 @@ private:
 
     template <typename T>
     void add() {
+        T blank{};
         entries_[std::string(T::name)] = {
             [](Recorder<IR>& recorder, const Step& step) { return recorder.try_apply(read<T>(step)); },
             [](const Recorder<IR>& recorder, const Step& step) { return recorder.describe(read<T>(step)); },
+            arguments_of(blank).write(T::name),
         };
     }
 
