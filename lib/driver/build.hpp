@@ -23,6 +23,9 @@ struct BuildOptions {
     std::vector<std::string> calibration;
     std::function<void(const Diagnostic&)> warn = [](const Diagnostic&) {};
     std::vector<std::string> hot_sizes;
+    std::optional<Path> tuned;
+    std::optional<std::string> cache;  ///< A URL. An empty one means no cache, whatever the manifest says.
+    bool takes_tuned = true;           ///< Without it, neither a tuned file nor a cache is read.
     std::optional<Path> dump_profile;  ///< What `bench --profile --json` printed, for the page of the dumps.
 };
 

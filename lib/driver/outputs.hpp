@@ -24,6 +24,7 @@ struct BuildResult {
     std::vector<Path> files;
     std::string report;
     std::string placement;  ///< What runs where, if the policy asks for a GPU.
+    std::string tuning;     ///< Which kernels took tuned steps, if any were looked up.
 };
 
 /// The files appear only once all of them are whole.

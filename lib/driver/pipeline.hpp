@@ -9,6 +9,7 @@
 #include "passes/even_weights.hpp"
 #include "passes/passes.hpp"
 #include "report/dumps.hpp"
+#include "report/tuning_summary.hpp"
 #include "schedule/constant_plan.hpp"
 #include "schedule/open_sizes.hpp"
 #include "transform/record.hpp"
@@ -16,6 +17,7 @@
 namespace Mln {
 
 class OperatorProviders;
+struct StepSources;
 
 /// What chooses the steps, and the transformations that they may name.
 struct Optimizer {
@@ -48,6 +50,8 @@ struct PipelineOptions {
     WeightReader read_weight;
     /// For builds that run here, if the graph has custom operators.
     std::shared_ptr<const OperatorProviders> providers;
+    /// Where kernels' steps are looked up before the strategy is asked. A replay and -O0 do not look.
+    std::shared_ptr<const StepSources> tuned;
 
     std::vector<Target> targets() const;
 };
@@ -62,6 +66,7 @@ struct Compilation {
     std::map<std::string, std::string> fallbacks;
     /// `program` as it is scheduled for each of the newer targets. All share the constants.
     std::vector<Program> newer_programs;
+    std::optional<TuningSummary> tuning;  ///< If steps were looked up.
 };
 
 /// They point into the arguments.

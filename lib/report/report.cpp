@@ -69,6 +69,23 @@ Json json_of(const AppliedFormat& applied) {
     return json;
 }
 
+Json json_of(const std::vector<TuningSummary::Kernel>& kernels) {
+    Json list = Json::array();
+    for (const TuningSummary::Kernel& kernel : kernels) {
+        list.push_back({{"name", kernel.name}, {"hash", kernel.hash}});
+        if (!kernel.cpu.empty()) list.back()["cpu"] = kernel.cpu;
+    }
+    return list;
+}
+
+Json json_of(const TuningSummary& tuning) {
+    return {{"from_file", json_of(tuning.from_file)},
+            {"from_cache", json_of(tuning.from_cache)},
+            {"rejected", json_of(tuning.rejected)},
+            {"untuned", json_of(tuning.untuned)},
+            {"stale", json_of(tuning.stale)}};
+}
+
 Json target_of(const Metadata& metadata) {
     Json json{{"triple", metadata.triple}, {"cpus", metadata.cpus}};
     if (const auto& gpu = metadata.gpu)
@@ -86,7 +103,8 @@ Json counts_of(const std::vector<Step>& steps) {
 }  // namespace
 
 std::string report_json(const Metadata& metadata, const Record& record, std::span<const AppliedFormat> formats,
-                        std::span<const int64_t> live_bytes, const Application& application) {
+                        std::span<const int64_t> live_bytes, const Application& application,
+                        const std::optional<TuningSummary>& tuning) {
     Json dimensions = Json::array(), entrypoints = Json::array(), kernels = Json::array();
     for (const Dimension& each : metadata.dimensions)
         dimensions.push_back(
@@ -112,6 +130,7 @@ std::string report_json(const Metadata& metadata, const Record& record, std::spa
     for (const AppliedFormat& applied : formats) report["formats"].push_back(json_of(applied));
     if (metadata.entrypoints.empty()) report.erase("graph");
     if (const auto summary = summary_of(application)) report["application"] = *summary;
+    if (tuning) report["tuning"] = json_of(*tuning);
     return report.dump(2, ' ', false, Json::error_handler_t::replace);
 }
 

@@ -41,8 +41,9 @@ std::string lines_json(const Items& items, Text text, const std::string& indent)
 }
 
 std::string kernel_json(const KernelRecord& kernel) {
-    return fmt::format(R"({{"hash": {}, "name": {}{}, "steps": {}}})", string_json(kernel.hash),
+    return fmt::format(R"({{"hash": {}, "name": {}{}{}, "steps": {}}})", string_json(kernel.hash),
                        string_json(kernel.name), kernel.cpu.empty() ? "" : ", \"cpu\": " + string_json(kernel.cpu),
+                       kernel.speedup > 0 ? fmt::format(", \"speedup\": {:.4g}", kernel.speedup) : "",
                        lines_json(kernel.steps, step_json, "    "));
 }
 
@@ -149,10 +150,16 @@ Step read_step(const Place& place) {
     return step;
 }
 
+double read_speedup(const Place& place) {
+    place.expect(place.value().is_number(), "a number");
+    if (place.value().get<double>() <= 0) place.fail("must be above 0, not " + place.value().dump());
+    return place.value().get<double>();
+}
+
 KernelRecord read_kernel(const Place& place) {
-    place.allow_only({"hash", "name", "cpu", "steps"});
+    place.allow_only({"hash", "name", "cpu", "speedup", "steps"});
     return {place["hash"].string(), place.has("name") ? place["name"].string() : "", place["steps"].list(read_step),
-            place.has("cpu") ? place["cpu"].name() : ""};
+            place.has("cpu") ? place["cpu"].name() : "", place.has("speedup") ? read_speedup(place["speedup"]) : 0};
 }
 
 /// Comes before every other check, since a newer format may have keys that this one does not know.
@@ -162,7 +169,7 @@ void check_version(const Place& place) {
         place.fail(fmt::format("is {}, which is newer than the version {} that this mlnc reads", version,
                                Record::format_version),
                    {"use the mlnc that wrote the record, or build without it to make a new one"});
-    if (version < 1) place.fail(fmt::format("must be 1, 2 or 3, not {}", version));
+    if (version < 1) place.fail(fmt::format("must be from 1 to {}, not {}", Record::format_version, version));
 }
 
 Location locate(std::string_view text, size_t offset, const std::string& file) {
@@ -188,6 +195,7 @@ Json parse_json(std::string_view text, const std::string& file) {
 }
 
 int oldest_format_for(const Record& record) {
+    if (std::ranges::any_of(record.kernels, [](const KernelRecord& kernel) { return kernel.speedup > 0; })) return 4;
     if (std::ranges::any_of(record.kernels, [](const KernelRecord& kernel) { return !kernel.cpu.empty(); })) return 3;
     return record.cuda.empty() ? 1 : 2;
 }

@@ -10,13 +10,15 @@ struct KernelRecord {
     std::string name;  ///< For the reader only.
     std::vector<Step> steps;
     std::string cpu;  ///< The variant that takes these steps. Empty means all.
+    /// How many times faster than the strategy's these steps were measured to be, or 0 if they were not measured.
+    double speedup = 0;
 
     bool operator==(const KernelRecord&) const = default;
 };
 
 struct Record {
-    /// Format 2 adds `cuda`, and format 3 a kernel's `cpu`. A record is written in the first format that can say it.
-    static constexpr int format_version = 3;
+    /// Format 2 adds `cuda`, 3 a kernel's `cpu`, and 4 its `speedup`. A record is written in the first that can say it.
+    static constexpr int format_version = 4;
 
     std::string triple;
     std::vector<std::string> cpus;  ///< Oldest first.

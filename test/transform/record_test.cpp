@@ -119,8 +119,8 @@ TEST(Record, FaultsNameFileAndPlace) {
 }
 
 TEST(Record, NewerFormatIsItsOwnError) {
-    EXPECT_THAT(message_of([] { parse_record(R"({"format_version": 4, "novelty": 1})", "r.json"); }),
-                HasSubstr("is 4, which is newer than the version 3"));
+    EXPECT_THAT(message_of([] { parse_record(R"({"format_version": 5, "novelty": 1})", "r.json"); }),
+                HasSubstr("is 5, which is newer than the version 4"));
 }
 
 TEST(RecordSchema, IsTheAuthoredFile) {
