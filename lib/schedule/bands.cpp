@@ -131,8 +131,9 @@ bool schedule_in_bands(Schedule& s, const CpuTraits& cpu) {
     int64_t images = 1;
     for (const ElementId loop : shared) images *= std::max<int64_t>(s.least(loop), 1);
 
-    const int64_t band_rows =
+    const int64_t own =
         found->band_rows.value_or(best_bands(found->layers, images, {cpu.l2_bytes, cpu.vector_bytes}).rows);
+    const int64_t band_rows = s.choose("band", own, {2 * own, own / 2, own + own / 2, 4 * own});
     shared = chain({shared, {band_rows > 1 ? s.tile(rows, band_rows) : rows}});
     for (size_t i = found->stages.size() - 1; i-- > 0 && !shared.empty();)
         if (!s.attempt(ComputeAt{found->stages[i], shared.back()})) break;

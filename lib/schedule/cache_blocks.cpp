@@ -31,7 +31,9 @@ int64_t largest_divisor(int64_t whole, int64_t most) {
 int64_t depth_parts(const Schedule& s, const Contraction& c, TileShape shape, const CpuTraits& cpu) {
     if (s.most(c.column) < 2) return 1;
     const double share = share_of_l2(panel_bytes(s, c, shape.columns), cpu);
-    return share <= most_panel_share ? 1 : static_cast<int64_t>(share / part_share);
+    const auto parts = static_cast<int64_t>(share / part_share);
+    if (parts < 2) return 1;
+    return s.choose("depth-parts", share <= most_panel_share ? 1 : parts, {1, parts, parts / 2, 2 * parts});
 }
 
 ElementId group_panels(Schedule& s, const Contraction& c, TileShape shape, int64_t parts, Grid& grid,
@@ -39,8 +41,9 @@ ElementId group_panels(Schedule& s, const Contraction& c, TileShape shape, int64
     if (c.packed_right.empty() || !c.copied_right.empty()) return no_loop;
     const int64_t panels = s.most(grid.columns);
     const auto room = static_cast<int64_t>(group_share / share_of_l2(panel_bytes(s, c, shape.columns) / parts, cpu));
-    if (parts == 1 && (room < panels || s.most(grid.rows) < least_row_tiles)) return no_loop;
-    const int64_t size = largest_divisor(panels, room);
+    const bool pays = parts > 1 || (room >= panels && s.most(grid.rows) >= least_row_tiles);
+    const int64_t fitting = largest_divisor(panels, room);
+    const int64_t size = s.choose("panel-group", pays ? fitting : 1, {1, fitting, largest_divisor(panels, room / 2)});
     if (size == 1) return no_loop;
     const ElementId group = grid.columns;
     grid.columns = s.tile(group, size);

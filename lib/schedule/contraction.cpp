@@ -153,9 +153,11 @@ Loops schedule_contraction(Schedule& s, const Contraction& c, const CpuTraits& c
     if (reuse) copy_right(s, c, chain({{*reuse, row, c.column}}).front(), lanes);
 
     // A stage on its own can cut a deep reduction into parts, so its tile need not allow for the depth.
-    const TileShape shape = tall_rows > 0 ? TileShape{tall_rows, lanes}
-                                          : best_tile({s.most(row), s.most(c.column)}, reuse ? depth_of(s, c) : 1,
-                                                      lanes, room_for_tile(c, cpu));
+    const TileShape whole{s.most(row), s.most(c.column)};
+    const CpuTraits room = room_for_tile(c, cpu);
+    const TileShape own =
+        tall_rows > 0 ? TileShape{tall_rows, lanes} : best_tile(whole, reuse ? depth_of(s, c) : 1, lanes, room);
+    const TileShape shape = choose_tile(s, own, whole, lanes, room);
     Grid grid{s.tile(row, shape.rows), s.tile(c.column, shape.columns)};
     const int64_t parts = reuse || grid.rows == no_loop || c.members != no_loop ? 1 : depth_parts(s, c, shape, cpu);
     const ElementId group = reuse ? no_loop : group_panels(s, c, shape, parts, grid, cpu);

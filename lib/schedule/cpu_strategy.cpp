@@ -73,9 +73,9 @@ Loops fuse_rows(Schedule& s, Loops stages, const CpuTraits& cpu) {
     s.reorder(chain({shared, maps}));
     ElementId reuse = no_loop;
     if (is_row(shared.back()))
-        shared.back() = reuse = s.tile(shared.back(), fused_rows);
+        shared.back() = reuse = s.tile(shared.back(), s.choose("fused-rows", fused_rows, {48, 12}));
     else if (rows.empty() && !cpu.is_small && s.work(shared.back()) <= short_row && s.most(shared.back()) > short_rows)
-        shared.back() = s.tile(shared.back(), short_rows);
+        shared.back() = s.tile(shared.back(), s.choose("fused-rows", short_rows, {8, 2}));
     shared = chain({shared});
     if (shared.empty()) return loops_in(s.kernel().body);
 
@@ -143,10 +143,7 @@ void schedule_steps(Schedule& s, const Loops& loops, const CpuTraits& cpu, doubl
     }
 }
 
-}  // namespace
-
-void schedule_for_cpu(Recorder<Kernel>& recorder, const CpuTraits& cpu) {
-    Schedule s(recorder);
+void schedule_kernel(Schedule& s, const CpuTraits& cpu) {
     if (cpu.is_small) return schedule_for_microcontroller(s);
     if (schedule_winograd(s, cpu) || schedule_paired_product(s, cpu)) return;
     finish_within_attention(s);
@@ -159,6 +156,18 @@ void schedule_for_cpu(Recorder<Kernel>& recorder, const CpuTraits& cpu) {
         return schedule_around_product(s, *product, cpu);
     if (schedule_in_bands(s, cpu)) return;
     for (const ElementId stage : fuse_rows(s, stages, cpu)) parallelize(s, schedule_stage(s, stage, cpu));
+}
+
+}  // namespace
+
+void schedule_for_cpu(Recorder<Kernel>& recorder, const CpuTraits& cpu) {
+    Schedule s(recorder);
+    schedule_kernel(s, cpu);
+}
+
+void schedule_with_choices(Recorder<Kernel>& recorder, const CpuTraits& cpu, Choices& choices) {
+    Schedule s(recorder, &choices);
+    schedule_kernel(s, cpu);
 }
 
 }  // namespace Mln

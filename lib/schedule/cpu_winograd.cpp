@@ -126,9 +126,10 @@ void schedule_products(Schedule& s, const WinogradLoops& loops, const CpuTraits&
     const int64_t lanes = std::max<int64_t>(cpu.lanes(c->dtype), 2);
     const ElementId row = c->rows.front();
     const TileShape whole{s.most(row), s.most(c->column)};
-    const bool is_near = !weights_exceed(s, points, 0.25, cpu);
+    const bool is_near = s.decide("near-weights", !weights_exceed(s, points, 0.25, cpu));
     const bool waits = whole.rows > few_tiles / 2 && whole.rows <= few_tiles && weights_exceed(s, points, 1, cpu);
-    const TileShape shape = tile_for(whole, waits ? 2 * lanes : whole.columns, lanes, cpu);
+    const TileShape own = tile_for(whole, waits ? 2 * lanes : whole.columns, lanes, cpu);
+    const TileShape shape = choose_tile(s, own, whole, lanes, cpu);
     const ElementId rows = s.tile(row, shape.rows), columns = s.tile(c->column, shape.columns);
     s.reorder(chain({{columns, rows, row, c->column}}));
 

@@ -50,13 +50,14 @@ struct Nest {
 Nest cut(Schedule& s, const Contraction& c, ElementId row, const CpuTraits& cpu) {
     const Shape rows = shape_of_rows(s, c);
     const int64_t strip_bytes = bytes_of(c.dtype, std::span(rows).subspan(1)).evaluate({});
-    const int64_t vectors = cpu.vector_registers >= 32 ? tile_vectors : 1;
+    const int64_t vectors = cpu.vector_registers >= 32 ? s.choose("paired-vectors", tile_vectors, {2}) : 1;
     Nest nest{.strips = s.tile(row, rows.at(2).evaluate({}))};
     nest.panels = s.tile(c.column, vectors * cpu.lanes(c.dtype));
 
     const int64_t fitting = cpu.l2_bytes / 2 / strip_bytes, small = std::max(fitting / 2, least_own_strips);
     nest.stays_in_block = s.least(nest.strips) >= enough_blocks * small;
-    const int64_t most = nest.stays_in_block ? small : std::max(fitting, least_block_strips);
+    const int64_t own = nest.stays_in_block ? small : std::max(fitting, least_block_strips);
+    const int64_t most = s.choose("row-block", own, {std::max<int64_t>(own / 2, 2), 2 * own});
     nest.block_strips = pieces(s.most(nest.strips), pieces(s.most(nest.strips), most));
     nest.blocks = s.tile(nest.strips, nest.block_strips);
     s.reorder(chain({{nest.blocks, nest.panels, nest.strips, row, c.column}}));

@@ -39,9 +39,11 @@ void block_rows(Schedule& s, const Contraction& c, TileShape shape, Grid& grid, 
         const int64_t for_threads = pieces(s.least(grid.rows), pieces(enough_tasks, tasks));
         size = std::min(size, std::max(for_threads, pieces(least_block_rows, shape.rows)));
     }
+    if (grid.rows != no_loop) size = s.choose("row-block", size, {s.most(grid.rows), size / 2, 2 * size, size / 4});
     const ElementId blocks = s.tile(grid.rows, std::max<int64_t>(size, 2));
     // The outer loop's operand is fetched once and the other again and again, so the larger piece goes outside.
-    if (for_cache == 1 || size * shape.rows <= shape.columns) grid.sharing = blocks;
+    const bool columns_first = for_cache == 1 || size * shape.rows <= shape.columns;
+    if (blocks != no_loop && s.decide("columns-first", columns_first)) grid.sharing = blocks;
     grid.outer = grid.sharing == blocks ? chain({{grid.columns, blocks}}) : chain({{blocks, grid.columns}});
 }
 
@@ -52,7 +54,8 @@ Loops unroll_reduction(Schedule& s, Loops loops) {
         s.unroll(loops.back());
         loops.pop_back();
     }
-    for (int64_t group = group_steps; steps == 1 && !loops.empty() && group > 1; --group) {
+    if (steps != 1 || loops.empty()) return loops;
+    for (int64_t group = s.choose("unroll", group_steps, {2, 8, 1}); group > 1; --group) {
         const ElementId inner = loops.back();
         if (s.extent(inner) % group != 0) continue;
         loops.back() = s.apply(LoopTiling{inner, group});

@@ -48,7 +48,7 @@ void prefetch_next_part(Schedule& s, const std::string& buffer, ElementId parts,
     // Each axis of a packed constant is a loop, in the order of their nesting.
     Shape start = occurrences(site.alone(), site.scope, buffer).front().access->indices;
     const auto axis = std::ranges::find(start, s.variable(parts));
-    if (axis == start.end()) return;
+    if (axis == start.end() || !s.decide("prefetch-weights", true)) return;
     std::fill(axis + 1, start.end(), 0);
     const Index part = dense_strides(packed.shape)[axis - start.begin()];
     spread_requests(s, packed, address_of(packed, start) + part, part, passes);
@@ -63,7 +63,7 @@ void prefetch_next_rows(Schedule& s, const std::string& buffer, ElementId rows, 
     const Occurrence& read = reads.front();
     const KernelBuffer& left = *site.scope.buffers.at(buffer);
     const int64_t tile = s.stride(read, rows).value_or(0).constant().value_or(0);
-    if (tile <= 0) return;
+    if (tile <= 0 || !s.decide("prefetch-rows", true)) return;
     std::map<std::string, Index> starts;
     for (const Statement* loop : read.scope.loops)
         if (loop->id != rows && encloses(s.statement(rows), loop->id)) starts[loop->as<Loop>()->variable] = 0;
@@ -76,6 +76,7 @@ void prefetch_later_share(Schedule& s, const std::string& buffer, ElementId bloc
     const auto argument = std::ranges::find(s.kernel().arguments, buffer, &KernelBuffer::name);
     if (argument == s.kernel().arguments.end() || !argument->strides.empty() || s.most(blocks) <= 2 * ahead) return;
     if (bytes_of(argument->dtype, argument->shape).constant().value_or(0) <= cpu.l2_bytes / 2) return;
+    if (!s.decide("prefetch-image", true)) return;
     const Index share = ceil_div(product(argument->shape), s.most(blocks));
     spread_requests(s, *argument, (s.variable(blocks) + ahead) * share, share, passes);
 }
@@ -94,6 +95,7 @@ void prefetch_epilogue(Schedule& s, const RegisterTile& tile, const CpuTraits& c
                                 address.substitute({{s.loop(tile.finish.column).variable, column},
                                                     {s.loop(tile.finish.row).variable, s.variable(tile.clear.row)}})});
     }
+    if (requests.empty() || !s.decide("prefetch-results", true)) return;
     for (const SoftwarePrefetch& request : requests) s.attempt(request);
 }
 

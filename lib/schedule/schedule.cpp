@@ -5,6 +5,9 @@
 namespace Mln {
 namespace {
 
+/// Where no model says what an alternative costs, each is taken to cost this much more than the one before it.
+constexpr double cost_of_rank = 0.02;
+
 int64_t most_iterations(const Loop& loop, const Ranges& ranges) {
     return ranges.upper_bound(loop.extent()).value_or(INT32_MAX);
 }
@@ -82,6 +85,25 @@ std::vector<Occurrence> Schedule::accesses(ElementId id) const {
     for (const auto& [name, buffer] : site.scope.buffers)
         std::ranges::move(occurrences(site.alone(), site.scope, name), std::back_inserter(all));
     return all;
+}
+
+size_t Schedule::choose_among(const std::string& kind, std::vector<Alternative> alternatives) const {
+    return choices_ ? choices_->choose(kind, std::move(alternatives)) : 0;
+}
+
+int64_t Schedule::choose(const std::string& kind, int64_t own, const std::vector<int64_t>& others) const {
+    std::vector<int64_t> values{own};
+    std::vector<Alternative> alternatives{{std::to_string(own)}};
+    for (const int64_t value : others) {
+        if (value < 1 || std::ranges::count(values, value) > 0) continue;
+        values.push_back(value);
+        alternatives.push_back({std::to_string(value), alternatives.back().cost + cost_of_rank});
+    }
+    return values[choose_among(kind, std::move(alternatives))];
+}
+
+bool Schedule::decide(const std::string& kind, bool own) const {
+    return choose_among(kind, {{own ? "yes" : "no"}, {own ? "no" : "yes", 1 + cost_of_rank}}) == 0 ? own : !own;
 }
 
 ElementId Schedule::tile(ElementId id, int64_t size) {

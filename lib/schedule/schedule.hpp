@@ -5,6 +5,7 @@
 
 #include "loop/transformations.hpp"
 #include "loop/walk.hpp"
+#include "schedule/choices.hpp"
 
 namespace Mln {
 
@@ -29,7 +30,9 @@ Loops outermost_loops(const Block& block);
 /// References that it hands out last until the next step.
 class Schedule {
 public:
-    explicit Schedule(Recorder<Kernel>& recorder) : recorder_(recorder) {}
+    /// Without `choices`, every decision goes the strategy's own way.
+    explicit Schedule(Recorder<Kernel>& recorder, Choices* choices = nullptr)
+        : recorder_(recorder), choices_(choices) {}
 
     const Kernel& kernel() const { return recorder_.ir(); }
     const Statement& statement(ElementId id) const { return *find_statement(kernel(), id); }
@@ -62,6 +65,13 @@ public:
         return !recorder_.check(step);
     }
 
+    /// A choice point. Gives the position of the alternative to take; the first is the strategy's own.
+    size_t choose_among(const std::string& kind, std::vector<Alternative> alternatives) const;
+    /// The same for a number. `others` are in the order in which they are worth trying; those below 1 do not count.
+    int64_t choose(const std::string& kind, int64_t own, const std::vector<int64_t>& others) const;
+    /// The same for whether to do something.
+    bool decide(const std::string& kind, bool own) const;
+
     /// Gives the loop over tiles, or no_loop if one tile holds everything.
     ElementId tile(ElementId id, int64_t size);
     /// Brings perfectly nested loops into this order.
@@ -74,6 +84,7 @@ public:
 
 private:
     Recorder<Kernel>& recorder_;
+    Choices* choices_;
 };
 
 /// The buffer that a stage fills.

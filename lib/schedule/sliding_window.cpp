@@ -182,7 +182,8 @@ void read_windows_in_place(Schedule& s, const CpuTraits& cpu) {
 }
 
 Loops schedule_sliding_window(Schedule& s, const SlidingWindow& window, const CpuTraits& cpu, bool is_alone) {
-    const int64_t lanes = cpu.lanes(window.dtype), results = results_in_tile(s, window, cpu);
+    const int64_t lanes = cpu.lanes(window.dtype), own = results_in_tile(s, window, cpu);
+    const int64_t results = s.choose("window-tile", own, {pieces(own, 2), results_of_open_width, least_results});
     const Interior interior = interior_of(s, window.x, chain({window.down, {window.across}}).back());
     const Walk walk = walk_for(s, window, results, cpu);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "schedule/schedule.hpp"
+
 namespace Mln {
 namespace {
 
@@ -16,6 +18,8 @@ constexpr double far_bytes = 16;
 /// Each row needs an address register.
 constexpr int64_t most_rows = 8;
 constexpr int64_t most_vectors = 8;
+/// Rows at fixed distances share an address register, so a search may find a taller tile faster.
+constexpr int64_t most_tried_rows = 14;
 
 /// For one step of the reduction. A panel of the right operand that crowds the L2 cache is read from beyond it.
 double cycles(int64_t rows, int64_t vectors, int64_t depth, const CpuTraits& cpu) {
@@ -37,6 +41,13 @@ double in_pieces(int64_t whole, int64_t size, const auto& cost) {
     return static_cast<double>(full) * cost(size) + cost(whole % size);
 }
 
+double cycles_of_whole(TileShape whole, TileShape tile, int64_t depth, int64_t lanes, const CpuTraits& cpu) {
+    return in_pieces(whole.rows, tile.rows, [&](int64_t height) {
+        return in_pieces(pieces(whole.columns, lanes), pieces(tile.columns, lanes),
+                         [&](int64_t width) { return cycles(height, width, depth, cpu); });
+    });
+}
+
 }  // namespace
 
 TileShape best_tile(TileShape whole, int64_t depth, int64_t lanes, const CpuTraits& cpu) {
@@ -46,14 +57,27 @@ TileShape best_tile(TileShape whole, int64_t depth, int64_t lanes, const CpuTrai
     for (int64_t rows = whole.rows > 1 ? 2 : 1; rows <= std::min(most_rows, whole.rows); ++rows) {
         for (int64_t vectors = 1; vectors <= std::min(most_vectors, all_vectors); ++vectors) {
             if (registers(rows, vectors, cpu) > cpu.vector_registers) break;
-            const double total = in_pieces(whole.rows, rows, [&](int64_t height) {
-                return in_pieces(all_vectors, vectors,
-                                 [&](int64_t width) { return cycles(height, width, depth, cpu); });
-            });
+            const double total = cycles_of_whole(whole, {rows, vectors * lanes}, depth, lanes, cpu);
             if (total < fewest) fewest = total, best = {rows, vectors * lanes};
         }
     }
     return best;
+}
+
+TileShape choose_tile(const Schedule& s, TileShape own, TileShape whole, int64_t lanes, const CpuTraits& cpu) {
+    std::vector<TileShape> tiles{own};
+    for (int64_t rows = whole.rows > 1 ? 2 : 1; rows <= std::min(most_tried_rows, whole.rows); ++rows)
+        for (int64_t vectors = 1; vectors <= std::min(most_vectors, pieces(whole.columns, lanes)); ++vectors)
+            if (registers(rows, vectors, cpu) <= cpu.vector_registers && TileShape{rows, vectors * lanes} != own)
+                tiles.push_back({rows, vectors * lanes});
+
+    const double own_cycles = std::max(cycles_of_whole(whole, own, 1, lanes, cpu), 1.0);
+    std::vector<Alternative> alternatives;
+    alternatives.reserve(tiles.size());
+    for (const TileShape tile : tiles)
+        alternatives.push_back({fmt::format("{}x{}", tile.rows, pieces(tile.columns, lanes)),
+                                cycles_of_whole(whole, tile, 1, lanes, cpu) / own_cycles});
+    return tiles[s.choose_among("tile", std::move(alternatives))];
 }
 
 }  // namespace Mln

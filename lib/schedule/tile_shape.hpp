@@ -15,4 +15,9 @@ struct TileShape {
 /// The reduction has `depth` steps.
 TileShape best_tile(TileShape whole, int64_t depth, int64_t lanes, const CpuTraits& cpu);
 
+class Schedule;
+
+/// A choice point between `own` and the other tiles that fit the registers, with what the model says that each costs.
+TileShape choose_tile(const Schedule& s, TileShape own, TileShape whole, int64_t lanes, const CpuTraits& cpu);
+
 }  // namespace Mln
