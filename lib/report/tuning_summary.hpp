@@ -18,6 +18,9 @@ struct TuningSummary {
     std::vector<Kernel> stale;     ///< Entries of the file that match no kernel.
 };
 
+/// Its name, and its CPU if there are several.
+std::string label_of(const TuningSummary::Kernel& kernel);
+
 /// A few lines, with no final newline.
 std::string text_of(const TuningSummary& summary);
 
