@@ -5,6 +5,7 @@
 #include "driver/pipeline.hpp"
 #include "frontend/checkpoint/checkpoint.hpp"
 #include "manifest/applied_format.hpp"
+#include "manifest/plan.hpp"
 
 namespace Mln {
 
@@ -15,7 +16,9 @@ struct OutputOptions {
     std::vector<AppliedFormat> formats;  ///< For the report.
     BuiltApplication application;
     std::vector<std::string> logical_names;  ///< One for each entrypoint, or none if each is "model.NAME".
-    Journal* journal = nullptr;              ///< Is given the assembly and the PTX.
+    BudgetPlan budget;                       ///< Nothing is written if the build is over it.
+    std::function<void(const Diagnostic&)> warn = [](const Diagnostic&) {};
+    Journal* journal = nullptr;  ///< Is given the assembly and the PTX.
 
     bool emits(std::string_view kind) const;
 };

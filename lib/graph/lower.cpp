@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "graph/custom.hpp"
+#include "graph/equal_constants.hpp"
 #include "graph/homes.hpp"
 #include "graph/lower_kernel.hpp"
 #include "graph/state.hpp"
@@ -40,24 +41,6 @@ private:
     std::vector<Kernel>& kernels_;
     std::map<std::string, std::string> names_;
 };
-
-/// For each constant node, the first in any region that has the same value. Entrypoints and branches cannot share
-/// nodes, so this is how they share weights.
-std::map<NodeId, NodeId> first_equal_constants(const Graph& graph) {
-    std::map<NodeId, NodeId> firsts;
-    std::map<std::string, std::vector<NodeId>> distinct;
-    for (const NodeId id : graph.nodes()) {
-        if (!graph.node(id).is_constant()) continue;
-        Node node = graph.node(id);
-        for (Value& operand : node.operands) operand.node = firsts.at(operand.node);
-        std::vector<NodeId>& alike = distinct[computation_key(node)];
-        const auto equal = std::ranges::find_if(alike, [&](NodeId other) {
-            return graph.node(other).results == node.results && graph.node(other).annotations == node.annotations;
-        });
-        firsts[id] = equal != alike.end() ? *equal : alike.emplace_back(id);
-    }
-    return firsts;
-}
 
 /// All entrypoints take the same state, in which each name has one place.
 struct StateLayout {

@@ -223,14 +223,22 @@ void write_border(KernelBuilder& builder, const Node& pad, const LazyTensor& who
     }
 }
 
-}  // namespace
-
-LoweredKernel lower_kernel(const Graph& graph, NodeId root) {
-    Composer composer(graph, graph.dimensions(), is_fused);
+LoweredKernel lower_with(const Graph& graph, NodeId root, Composer::Belongs belongs) {
+    Composer composer(graph, graph.dimensions(), std::move(belongs));
     for (const LazyTensor& result : composer.lower(graph.node(root))) composer.builder.output("result", result);
     LoweredKernel lowered = composer.finish();
     lowered.kernel.device = graph.node(root).annotations.policy.device;
     return lowered;
+}
+
+}  // namespace
+
+LoweredKernel lower_kernel(const Graph& graph, NodeId root) {
+    return lower_with(graph, root, is_fused);
+}
+
+LoweredKernel lower_alone(const Graph& graph, NodeId id) {
+    return lower_with(graph, id, [](const Node&) { return false; });
 }
 
 LoweredKernel lower_region_kernel(const Graph& graph, NodeId update) {

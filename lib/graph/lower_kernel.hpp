@@ -13,6 +13,8 @@ struct LoweredKernel {
 };
 
 LoweredKernel lower_kernel(const Graph& graph, NodeId root);
+/// Without the nodes that are fused into it.
+LoweredKernel lower_alone(const Graph& graph, NodeId id);
 /// For an UPDATE_REGION. The target is no argument: the kernel writes the region into a result that holds it already.
 LoweredKernel lower_region_kernel(const Graph& graph, NodeId update);
 /// For a concatenation or pad whose result holds these operands already. The kernel writes the rest.

@@ -1,7 +1,6 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <chrono>
 #include <functional>
 
 #include "calls.hpp"
@@ -11,6 +10,7 @@
 #include "state_files.hpp"
 #include "support/diagnostic.hpp"
 #include "terminal.hpp"
+#include "timing.hpp"
 
 namespace Mln {
 namespace {
@@ -36,44 +36,6 @@ struct Measurement {
 
     double median() const { return median_of(milliseconds); }
 };
-
-using Clock = std::chrono::steady_clock;
-
-double milliseconds_since(Clock::time_point start) {
-    return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-}
-
-/// Integers are ones, so that masks hide nothing. A table of one row refuses that index, and then they are zeros.
-std::vector<Tensor> acceptable_inputs(Executor& executor, const Metadata::Entrypoint& entry,
-                                      const DimensionValues& dimensions) {
-    Random random;  // NOLINT(bugprone-random-generator-seed): every run is to get the same inputs.
-    const auto with_integers = [&](int64_t value) {
-        return seeded_inputs(entry, dimensions, std::vector(entry.inputs.size(), IntegerRange{value, value}), random);
-    };
-    try {
-        std::vector<Tensor> inputs = with_integers(1);
-        executor.run(views_of(inputs), entry.name);
-        return inputs;
-    } catch (const Error&) {
-        return with_integers(0);
-    }
-}
-
-/// Each run starts from the same state, so that all do the same work.
-std::vector<double> time_runs(Executor& executor, const StartingState& state, const std::function<void()>& call,
-                              int runs) {
-    std::vector<double> milliseconds(runs);
-    for (double& time : milliseconds) {
-        state.put_into(executor);
-        executor.wait();
-        const Clock::time_point start = Clock::now();
-        call();
-        executor.wait();
-        time = milliseconds_since(start);
-    }
-    std::ranges::sort(milliseconds);
-    return milliseconds;
-}
 
 DeviceMeasurement time_on_device(Executor& executor, const StartingState& state, const std::function<void()>& call,
                                  int runs) {
@@ -154,17 +116,10 @@ std::string as_text(const Measurement& measurement) {
 std::string bench(const BenchOptions& options) {
     const Clock::time_point start = Clock::now();
     const auto model = std::make_shared<const LoadedModel>(options.call.artifact, options.call.cpu);
-    if (model->entrypoints().empty())
-        throw Error(Diagnostic{fmt::format("bench times graphs, and {} has no graph", options.call.artifact.string()),
-                               {},
-                               {"to time the whole application, put `time` before its `run` command"}});
-    const Metadata::Entrypoint& entry = find_entrypoint(*model, options.call.entrypoint);
+    const Metadata::Entrypoint& entry = entrypoint_to_time(*model, options.call);
     Executor executor(model, options.call.threads);
     const double load_milliseconds = milliseconds_since(start);
-    const std::vector<Tensor> tensors =
-        options.call.inputs.empty()
-            ? acceptable_inputs(executor, entry, choose_dimensions(model->metadata().dimensions, options.dimensions))
-            : read_inputs(entry, options.call.inputs);
+    const std::vector<Tensor> tensors = inputs_to_time(executor, *model, entry, options);
     const std::vector<TensorView> inputs = views_of(tensors);
 
     const StartingState state(options.call.load_state);
