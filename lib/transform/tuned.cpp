@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/diagnostic.hpp"
+
 namespace Mln {
 namespace {
 
