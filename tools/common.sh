@@ -27,7 +27,7 @@ install_packages() {
     apt_get install --no-install-recommends "${missing[@]}"
 }
 
-# unpack_package NAME puts a Debian package's files in $cache/NAME, for data whose package would also install a server.
+# unpack_package NAME puts a Debian package's files in $cache/NAME, where installing it would also start a server.
 unpack_package() {
     [[ ! -d $cache/$1 ]] || return 0
     local scratch
@@ -42,7 +42,7 @@ unpack_package() {
 
 install_build_packages() {
     install_packages cmake ninja-build ccache clang-22 lld-22 g++ llvm-22-dev liblld-22-dev zlib1g-dev libzstd-dev \
-        libcli11-dev libfmt-dev libgmp-dev libisl-dev libspdlog-dev libtomlplusplus-dev \
+        libcli11-dev libcurl4-openssl-dev libfmt-dev libgmp-dev libisl-dev libspdlog-dev libtomlplusplus-dev \
         libxxhash-dev nlohmann-json3-dev libflatbuffers-dev libonnx-dev libprotobuf-dev python3-dev libdlpack-dev
 }
 

@@ -5,6 +5,7 @@
 #include "application/operators.hpp"
 #include "driver/calibration/calibrate.hpp"
 #include "driver/cpu_list.hpp"
+#include "driver/tuning/sources.hpp"
 #include "frontend/formats/formats.hpp"
 #include "frontend/import/model_file.hpp"
 #include "frontend/labels.hpp"
@@ -37,6 +38,8 @@ void apply_flags(Plan& plan, const BuildOptions& options) {
     for (const std::string& flag : options.shapes) set_shape(plan, flag);
     for (const std::string& flag : options.values) set_value(plan, flag);
     set_calibration(plan.calibration, options.calibration);
+    if (options.tuned) plan.tuning.tuned = Located<Path>{*options.tuned, {"--tuned"}};
+    if (options.cache) plan.tuning.cache = Located<std::string>{*options.cache, {"--cache"}};
     if (options.name) {
         if (!is_identifier(*options.name))
             throw Error(Diagnostic{fmt::format("--name {} is not a C identifier", quote(*options.name)),
@@ -164,10 +167,24 @@ Preparation prepare(const BuildOptions& options) {
     return {std::move(plan), std::move(pipeline), std::move(output)};
 }
 
+/// The manifest's are silently left unread where the strategy would not run either.
+std::shared_ptr<const StepSources> tuned_steps(const Plan& plan, const PipelineOptions& pipeline,
+                                               const BuildOptions& options) {
+    if (!options.takes_tuned) return nullptr;
+    if (!pipeline.replay && !pipeline.disabled.contains("schedule")) return step_sources(plan.tuning, options.warn);
+    if (options.tuned || !options.cache.value_or("").empty())
+        fail("{} gives kernels steps, but {}; give one of them", options.tuned ? "--tuned" : "--cache",
+             pipeline.replay    ? "--replay takes only the record's"
+             : options.optimize ? "passes.disable leaves out \"schedule\""
+                                : "-O0 takes none");
+    return nullptr;
+}
+
 Subject load_graphs(Preparation preparation, const BuildOptions& options) {
     const Plan& plan = preparation.plan;
     PipelineOptions& pipeline = preparation.pipeline;
     OutputOptions& output = preparation.output;
+    pipeline.tuned = tuned_steps(plan, pipeline, options);
     pipeline.providers = std::make_shared<const OperatorProviders>(plan, pipeline.target.triple);
     Model model = pipeline.providers->load_model(plan);
     if (output.application.parts.providers.size() < plan.providers.size() && custom_operators(model.graph).empty())
@@ -212,6 +229,8 @@ void refuse_graph_settings(const Plan& plan, const BuildOptions& options) {
                                          {"--format", options.format.has_value()},
                                          {"--device", names_gpu(options.device)},
                                          {"--calibration", !options.calibration.empty()},
+                                         {"--tuned", options.tuned.has_value()},
+                                         {"--cache", options.cache.has_value()},
                                          {"--emit", !options.emit.empty()},
                                          {"--dump-passes", options.dump_passes.has_value()}})
         if (is_given) options.warn({fmt::format("{} has no effect, as there is no graph", flag)});

@@ -69,8 +69,9 @@ BuildResult write_outputs(const Compilation& compilation, const Checkpoint& chec
 
     BuildResult result{{},
                        report_json(metadata, compilation.record, options.formats, live_bytes(compilation.program),
-                                   options.application.parts),
-                       placement_summary(metadata)};
+                                   options.application.parts, compilation.tuning),
+                       placement_summary(metadata),
+                       compilation.tuning ? text_of(*compilation.tuning) : ""};
     const auto output = [&](const char* suffix) {
         result.files.push_back(options.folder / (options.name + suffix));
         return staging.path() / result.files.back().filename();

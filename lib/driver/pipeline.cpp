@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "driver/microcontroller.hpp"
+#include "driver/tuning/tuned_kernels.hpp"
 #include "frontend/import/known.hpp"
 #include "graph/lower.hpp"
 #include "graph/text.hpp"
@@ -149,25 +150,35 @@ void replay_steps(Recorder<Kernel>& recorder, const std::vector<Step>& steps, co
         Replayer(*options.optimizer.loop_registry).replay(recorder, steps, "kernel " + recorder.ir().name);
 }
 
-void choose_steps(Recorder<Kernel>& recorder, const SharedLayouts& layouts, const CpuTraits& cpu,
-                  const PipelineOptions& options) {
-    const bool optimizes = !options.disabled.contains(schedule_pass);
-    if (recorder.ir().device == Device::Local) {
-        if (!optimizes || is_custom(recorder.ir())) return;
-        for (const InterleaveConstant& layout : layouts.at(recorder.ir().name)) recorder.try_apply(layout);
-        options.optimizer.schedule(recorder, cpu);
-        add_hot_versions(recorder, options.hot_sizes);
-        if (!cpu.is_small) add_remainder_cases(recorder);
-    } else if (optimizes) {
-        options.optimizer.schedule_on_gpu(recorder, options.target.gpu);
-    } else {
-        offload_plainly(recorder);
+/// Tuned steps stand in for the strategy's.
+void choose_steps(Recorder<Kernel>& recorder, const std::optional<std::vector<Step>>& tuned,
+                  std::span<const InterleaveConstant> layouts, const CpuTraits& cpu, const PipelineOptions& options) {
+    const bool is_local = recorder.ir().device == Device::Local;
+    if (is_local && is_custom(recorder.ir())) return;
+    if (options.disabled.contains(schedule_pass)) {
+        if (!is_local) offload_plainly(recorder);
+        return;
     }
+    if (tuned) {
+        replay_steps(recorder, *tuned, options);
+    } else if (is_local) {
+        for (const InterleaveConstant& layout : layouts) recorder.try_apply(layout);
+        options.optimizer.schedule(recorder, cpu);
+    } else {
+        options.optimizer.schedule_on_gpu(recorder, options.target.gpu);
+    }
+    if (is_local) add_hot_versions(recorder, options.hot_sizes);
+    if (is_local && !cpu.is_small) add_remainder_cases(recorder);
+}
+
+/// Null wherever the strategy would not run either, as in the builds that verify compares with.
+const StepSources* tuned_sources(const PipelineOptions& options) {
+    return options.replay || options.disabled.contains(schedule_pass) ? nullptr : options.tuned.get();
 }
 
 /// Gives the program as it is scheduled for each CPU. The record lists the kernels of one CPU after another's.
 std::vector<Program> schedule_kernels(const Program& lowered, const PipelineOptions& options, Record& record,
-                                      const Dumps& dumps) {
+                                      std::optional<TuningSummary>& tuning, const Dumps& dumps) {
     const std::vector<Target> targets = options.targets();
     const size_t count = lowered.kernels.size();
     std::vector<SharedLayouts> layouts;
@@ -178,6 +189,9 @@ std::vector<Program> schedule_kernels(const Program& lowered, const PipelineOpti
         layouts.push_back(shared_layouts(lowered, target.traits));
     }
     if (options.replay) take_recorded_steps(*options.replay, record.kernels);
+    std::optional<TunedKernels> tuned;
+    if (const StepSources* sources = tuned_sources(options))
+        tuned.emplace(*sources, record, lowered.kernels, *options.optimizer.loop_registry);
 
     std::vector<Program> programs(targets.size(), lowered);
     run_jobs(count, options.jobs, [&](size_t kernel) {
@@ -185,16 +199,19 @@ std::vector<Program> schedule_kernels(const Program& lowered, const PipelineOpti
         const auto entry = [&](size_t variant) -> KernelRecord& { return record.kernels[variant * count + kernel]; };
         for (size_t variant = 0; variant < targets.size(); ++variant) {
             dumps.follow(recorders[variant], entry(variant).cpu);
+            const std::vector<InterleaveConstant>& shared = layouts[variant].at(entry(variant).name);
             if (options.replay)
                 replay_steps(recorders[variant], entry(variant).steps, options);
             else
-                choose_steps(recorders[variant], layouts[variant], targets[variant].traits, options);
+                choose_steps(recorders[variant], tuned ? tuned->checked_steps(variant, kernel, shared) : std::nullopt,
+                             shared, targets[variant].traits, options);
         }
         for (size_t variant = 0; variant < targets.size(); ++variant) {
             entry(variant).steps = recorders[variant].steps();
             programs[variant].kernels[kernel] = recorders[variant].ir();
         }
     });
+    if (tuned) tuning = tuned->finish();
     return programs;
 }
 
@@ -259,6 +276,8 @@ Graph transformed(Graph graph, const PipelineOptions& options) {
 Compilation run_pipeline(Graph graph, const PipelineOptions& options, Dumps& dumps) {
     Record record = start_record(graph, options);
     if (options.replay) require_same_subject(*options.replay, record);
+    if (const StepSources* sources = tuned_sources(options); sources && sources->file)
+        require_tuned_for(*sources->file, record, sources->path);
     dumps.after_pass("load", [&] { return text_of(graph); });
 
     Fallbacks fallbacks;
@@ -282,7 +301,8 @@ Compilation run_pipeline(Graph graph, const PipelineOptions& options, Dumps& dum
     std::map<std::string, Index> operations;
     for (const Kernel& kernel : program.kernels) operations[kernel.name] = float_operations(kernel);
 
-    programs = schedule_kernels(program, options, record, dumps);
+    std::optional<TuningSummary> tuning;
+    programs = schedule_kernels(program, options, record, tuning, dumps);
     finished(schedule_pass);
 
     ConstantPlan constants = plan_constants(programs);
@@ -299,7 +319,8 @@ Compilation run_pipeline(Graph graph, const PipelineOptions& options, Dumps& dum
             std::move(record),
             std::move(operations),
             std::move(fallbacks),
-            {std::move_iterator(programs.begin() + 1), std::move_iterator(programs.end())}};
+            {std::move_iterator(programs.begin() + 1), std::move_iterator(programs.end())},
+            std::move(tuning)};
 }
 
 }  // namespace Mln

@@ -74,9 +74,21 @@ void read_target(const Entry& table, TargetPlan& target) {
                        {"cuda", [&](const Entry& entry) { target.cuda = read_located(entry); }}});
 }
 
+Located<Path> read_tuned_path(const Entry& entry) {
+    if (read_expanded(entry).empty()) entry.fail(entry.name + " is empty", "name a file, as in \"tuned.json\"");
+    return {read_path(entry), entry.location};
+}
+
+/// A URL may hold a password, so no message shows its line.
+Located<std::string> read_url(Entry entry) {
+    entry.location.line_text.clear();
+    return {read_expanded(entry), entry.location};
+}
+
 void read_passes(const Entry& table, Plan& plan) {
-    read_table(table, {{"disable", list_of(plan.disabled_passes, read_located)}},
-               {{"tuned", "apply a record with --replay"}});
+    read_table(table, {{"disable", list_of(plan.disabled_passes, read_located)},
+                       {"tuned", [&](const Entry& entry) { plan.tuning.tuned = read_tuned_path(entry); }},
+                       {"cache", [&](const Entry& entry) { plan.tuning.cache = read_url(entry); }}});
 }
 
 }  // namespace

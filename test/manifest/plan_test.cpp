@@ -279,7 +279,7 @@ TEST_F(Manifest, ExplainsBadToml) {
 }
 
 TEST_F(Manifest, NamesWhatThisReleaseLacks) {
-    for (const char* text : {"[output]", "[budget]", "[passes]\ntuned = 'a'"})
+    for (const char* text : {"[output]", "[budget]"})
         EXPECT_THAT(error_in(least + text).what(), HasSubstr("is not supported by this release")) << text;
 }
 

@@ -47,6 +47,16 @@ void add_build_options(CLI::App& command, BuildOptions& options) {
         ->check(CLI::IsMember({"ll", "asm", "so"}));
     command.add_option("--dump-passes", options.dump_passes, "Write the IR after each pass")->type_name("DIR");
     command.add_option("--replay", options.replay, "Take exactly the steps of a record")->type_name("FILE");
+    CLI::Option* tuned =
+        command.add_option("--tuned", options.tuned, "Take a record's steps for the kernels that match")
+            ->type_name("FILE");
+    CLI::Option* cache =
+        command.add_option("--cache", options.cache, "Look other kernels' steps up in an HTTP cache")->type_name("URL");
+    command
+        .add_flag_callback(
+            "--no-tuned", [&options] { options.takes_tuned = false; }, "Ignore the manifest's tuned file and cache")
+        ->excludes(tuned)
+        ->excludes(cache);
     command.add_option("-j,--jobs", options.jobs, "Threads to compile on; default: one for each CPU")
         ->check(thread_counts());
     command.add_option("-O")

@@ -36,6 +36,7 @@ void add_build(CLI::App& program) {
     command.callback([=] {
         const BuildResult result = build(*options);
         if (!result.placement.empty() && !*json) tell(result.placement.substr(0, result.placement.size() - 1));
+        if (!result.tuning.empty()) tell(result.tuning);
         print(*json ? result.report : join_as(result.files, [](const Path& file) { return file.string(); }, "\n"));
     });
 }
