@@ -5,10 +5,11 @@ mln_library(driver
     SOURCES build.cpp cpu_list.cpp microcontroller.cpp deployment.cpp describe.cpp inspect.cpp loaded_kernels.cpp opt.cpp outputs.cpp pipeline.cpp weights.cpp
         calibration/calibrate.cpp calibration/measure.cpp calibration/nudges.cpp calibration/sample_files.cpp
         calibration/statistics.cpp probes.cpp
-        tuning/http.cpp tuning/remote_steps.cpp tuning/sources.cpp tuning/step_cache.cpp tuning/tuned_kernels.cpp
+        tuning/http.cpp tuning/libcurl.cpp tuning/remote_steps.cpp tuning/sources.cpp tuning/step_cache.cpp tuning/tuned_kernels.cpp
         verify/counterparts.cpp verify/lockstep.cpp verify/module_errors.cpp verify/module_results.cpp verify/referee.cpp
         verify/comparison.cpp verify/diagnosis.cpp verify/outcome.cpp verify/samples.cpp verify/seeded.cpp verify/sizes.cpp
         new_package.cpp verify/trials.cpp verify/verify.cpp
     PUBLIC mln_application mln_codegen mln_frontend mln_inputs mln_passes mln_report mln_runtime Threads::Threads
-    PRIVATE CURL::libcurl)
+    PRIVATE ${CMAKE_DL_LIBS})
+target_include_directories(mln_driver SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 set_source_files_properties(describe.cpp PROPERTIES COMPILE_DEFINITIONS MLN_VERSION="${PROJECT_VERSION}")

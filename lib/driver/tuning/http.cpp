@@ -1,12 +1,12 @@
 #include "driver/tuning/http.hpp"
 
 #include <arpa/inet.h>
-#include <curl/curl.h>
 #include <netinet/in.h>
 #include <strings.h>
 
 #include <new>
 
+#include "driver/tuning/libcurl.hpp"
 #include "support/diagnostic.hpp"
 
 namespace Mln {
@@ -16,15 +16,19 @@ constexpr long connect_seconds = 2, request_seconds = 5;
 
 using Url = std::unique_ptr<CURLU, decltype(&curl_url_cleanup)>;
 
+const Libcurl& curl() {
+    return Libcurl::get();
+}
+
 /// Takes over a string that libcurl has allocated. Null is empty.
 std::string taken(char* text) {
-    const std::unique_ptr<char, decltype(&curl_free)> owner(text, curl_free);
+    const std::unique_ptr<char, decltype(&curl_free)> owner(text, curl().free);
     return text ? text : "";
 }
 
 std::string part_of(const Url& url, CURLUPart part) {
     char* text = nullptr;
-    curl_url_get(url.get(), part, &text, 0);
+    curl().url_get(url.get(), part, &text, 0);
     return taken(text);
 }
 
@@ -45,18 +49,18 @@ size_t receive(char* bytes, size_t /*one*/, size_t count, void* context) {
 }  // namespace
 
 struct HttpFolder::Handles {
-    Url url{curl_url(), curl_url_cleanup};
+    Url url{curl().url(), curl().url_cleanup};
     std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> put_headers{
-        curl_slist_append(nullptr, "Content-Type: application/json"), curl_slist_free_all};
-    std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl{curl_easy_init(), curl_easy_cleanup};
+        curl().slist_append(nullptr, "Content-Type: application/json"), curl().slist_free_all};
+    std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy{curl().easy_init(), curl().easy_cleanup};
 };
 
 HttpFolder::HttpFolder(const std::string& url) : handles_(std::make_unique<Handles>()) {
     const Url& parts = handles_->url;
-    CURL* curl = handles_->curl.get();
-    if (!parts || !curl) throw std::bad_alloc();
-    if (const CURLUcode code = curl_url_set(parts.get(), CURLUPART_URL, url.c_str(), CURLU_NON_SUPPORT_SCHEME))
-        fail("it is not a URL: {}", curl_url_strerror(code));
+    CURL* easy = handles_->easy.get();
+    if (!parts || !easy) throw std::bad_alloc();
+    if (const CURLUcode code = curl().url_set(parts.get(), CURLUPART_URL, url.c_str(), CURLU_NON_SUPPORT_SCHEME))
+        fail("it is not a URL: {}", curl().url_strerror(code));
     if (const std::string scheme = part_of(parts, CURLUPART_SCHEME); scheme != "http" && scheme != "https")
         fail("it must start with http:// or https://");
     // Part of such a password would be taken for the host, and be both contacted and printed.
@@ -64,15 +68,15 @@ HttpFolder::HttpFolder(const std::string& url) : handles_(std::make_unique<Handl
         if (part_of(parts, part).find('@') != std::string::npos)
             fail("it has an @ after its host; in a password, write /, ? and # as %2F, %3F and %23");
 
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, connect_seconds);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT, request_seconds);
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);  // Or a name server that is silent outlasts the time limits.
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "mlnc");
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    curl().easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl().easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, connect_seconds);
+    curl().easy_setopt(easy, CURLOPT_TIMEOUT, request_seconds);
+    curl().easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl().easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);  // Or a name server that is silent outlasts the time limits.
+    curl().easy_setopt(easy, CURLOPT_USERAGENT, "mlnc");
+    curl().easy_setopt(easy, CURLOPT_WRITEFUNCTION, receive);
     // A proxy's loopback is not this machine's.
-    if (is_loopback(part_of(parts, CURLUPART_HOST))) curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    if (is_loopback(part_of(parts, CURLUPART_HOST))) curl().easy_setopt(easy, CURLOPT_PROXY, "");
 }
 
 HttpFolder::~HttpFolder() = default;
@@ -84,34 +88,34 @@ std::string HttpFolder::server() const {
 }
 
 HttpAnswer HttpFolder::get(const std::vector<std::string>& segments) {
-    CURL* curl = handles_->curl.get();
-    curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
-    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, nullptr);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, nullptr);
+    CURL* easy = handles_->easy.get();
+    curl().easy_setopt(easy, CURLOPT_HTTPGET, 1L);
+    curl().easy_setopt(easy, CURLOPT_CUSTOMREQUEST, nullptr);
+    curl().easy_setopt(easy, CURLOPT_HTTPHEADER, nullptr);
     return request(segments);
 }
 
 HttpAnswer HttpFolder::put(const std::vector<std::string>& segments, const std::string& json) {
-    CURL* curl = handles_->curl.get();
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, json.c_str());
-    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, "PUT");
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, handles_->put_headers.get());
+    CURL* easy = handles_->easy.get();
+    curl().easy_setopt(easy, CURLOPT_POSTFIELDS, json.c_str());
+    curl().easy_setopt(easy, CURLOPT_CUSTOMREQUEST, "PUT");
+    curl().easy_setopt(easy, CURLOPT_HTTPHEADER, handles_->put_headers.get());
     return request(segments);
 }
 
 HttpAnswer HttpFolder::request(const std::vector<std::string>& segments) {
-    CURL* curl = handles_->curl.get();
-    const Url url(curl_url_dup(handles_->url.get()), curl_url_cleanup);
+    CURL* easy = handles_->easy.get();
+    const Url url(curl().url_dup(handles_->url.get()), curl().url_cleanup);
     std::string path = part_of(url, CURLUPART_PATH);
     if (path.ends_with('/')) path.pop_back();
-    for (const std::string& segment : segments) path += "/" + taken(curl_easy_escape(curl, segment.c_str(), 0));
-    curl_url_set(url.get(), CURLUPART_PATH, path.c_str(), 0);
+    for (const std::string& segment : segments) path += "/" + taken(curl().easy_escape(easy, segment.c_str(), 0));
+    curl().url_set(url.get(), CURLUPART_PATH, path.c_str(), 0);
 
     HttpAnswer answer;
-    curl_easy_setopt(curl, CURLOPT_URL, part_of(url, CURLUPART_URL).c_str());
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer);
-    if (const CURLcode code = curl_easy_perform(curl)) answer.failure = curl_easy_strerror(code);
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer.status);
+    curl().easy_setopt(easy, CURLOPT_URL, part_of(url, CURLUPART_URL).c_str());
+    curl().easy_setopt(easy, CURLOPT_WRITEDATA, &answer);
+    if (const CURLcode code = curl().easy_perform(easy)) answer.failure = curl().easy_strerror(code);
+    curl().easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &answer.status);
     return answer;
 }
 
