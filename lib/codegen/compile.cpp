@@ -8,6 +8,8 @@
 #include "codegen/link.hpp"
 #include "codegen/machine.hpp"
 #include "codegen/stack_bound.hpp"
+#include "loop/strides.hpp"
+#include "support/diagnostic.hpp"
 
 namespace Mln {
 namespace {
@@ -20,9 +22,16 @@ void move_weights_far(llvm::Module& module) {
     }
 }
 
+void refuse_strides(const Program& program) {
+    for (const Kernel& kernel : program.kernels)
+        if (const auto reason = require_unit_strides(kernel))
+            fail("kernel {} cannot be compiled: {}", kernel.name, *reason);
+}
+
 }  // namespace
 
 Code compile(std::span<const Variant> variants, const std::string& name, const CodeOptions& options) {
+    for (const Variant& variant : variants) refuse_strides(variant.program);
     const Target& target = variants.front().target;
     const InstructionSet baseline = baseline_instructions(target);
     const Machine machine(target.triple, baseline.cpu, baseline.features);

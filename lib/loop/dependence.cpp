@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "loop/strides.hpp"
 #include "loop/walk.hpp"
 #include "support/diagnostic.hpp"
 
@@ -26,6 +27,11 @@ void add_bounds(Shape& facts, const std::string& variable, const Index& begin, c
     facts.push_back(end - 1 - Index::variable(variable));
 }
 
+void add_bounds(Shape& facts, const Loop& loop) {
+    const auto [lowest, highest] = interval_of(loop);
+    add_bounds(facts, loop.variable, lowest, highest + 1);
+}
+
 Shape with(Shape facts, Index fact) {
     facts.push_back(std::move(fact));
     return facts;
@@ -42,7 +48,7 @@ void collect(std::span<const Statement> block, Shape facts, std::map<std::string
         }
         if (const auto* loop = statement.as<Loop>()) {
             Shape inner = facts;
-            add_bounds(inner, loop->variable, loop->begin, loop->end);
+            add_bounds(inner, *loop);
             collect(loop->body, std::move(inner), touches);
         }
     }
@@ -54,10 +60,7 @@ Shape facts_around(const Kernel& kernel, const Scope& scope) {
         add_bounds(facts, dimension.name, dimension.min, Index(dimension.max) + 1);
         facts.push_back(-(Index::variable(dimension.name) % dimension.multiple_of));
     }
-    for (const Statement* outer : scope.loops) {
-        const auto& loop = std::get<Loop>(outer->node);
-        add_bounds(facts, loop.variable, loop.begin, loop.end);
-    }
+    for (const Statement* outer : scope.loops) add_bounds(facts, std::get<Loop>(outer->node));
     return facts;
 }
 

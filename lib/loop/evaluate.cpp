@@ -118,7 +118,10 @@ private:
     void run(const Loop& loop) {
         const int64_t begin = index(loop.begin), end = index(loop.end);
         int64_t& variable = indices_[loop.variable];
-        for (variable = begin; variable < end; ++variable) run(loop.body);
+        for (variable = begin; loop.stride > 0 ? variable < end : variable > end;) {
+            run(loop.body);
+            if (__builtin_add_overflow(variable, loop.stride, &variable)) break;
+        }
     }
 
     void run(const If& branch) { run(index(branch.condition) >= 0 ? branch.then_block : branch.else_block); }

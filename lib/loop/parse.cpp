@@ -111,6 +111,7 @@ private:
         Loop loop{kind, name_before("in"), lexer_.index()};
         lexer_.expect("..");
         loop.end = lexer_.index();
+        if (lexer_.accept("by")) loop.stride = lexer_.integer();
         if (!lexer_.sees("{")) loop.binding = parse_word<Binding>(lexer_, "a binding or \"{\"", binding_words);
         if (loop.binding == Binding::Vector || lexer_.sees("(")) {
             lexer_.expect("(");

@@ -74,6 +74,7 @@ std::string argument_text(const KernelBuffer& argument) {
 std::string head(const Loop& loop) {
     std::string text = fmt::format("{} {} in {}..{}", word_of(loop.kind, Words<3>{"for", "map", "reduce"}),
                                    loop.variable, loop.begin, loop.end);
+    if (loop.stride != 1) text += fmt::format(" by {}", loop.stride);
     if (loop.binding == Binding::Serial) return text;
     const std::string bound = text + " " + word_of(loop.binding, binding_words);
     return loop.binding == Binding::Vector || loop.lanes != 1 ? fmt::format("{}({})", bound, loop.lanes) : bound;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "loop/spelling.hpp"
+#include "loop/strides.hpp"
 #include "loop/syntax.hpp"
 #include "loop/text.hpp"
 
@@ -204,9 +205,12 @@ private:
     void check(const Loop& loop) {
         check_index(loop.begin);
         check_index(loop.end);
+        if (loop.stride == 0 || loop.stride < -INT32_MAX || loop.stride > INT32_MAX)
+            fail("its stride must fit 32 bits, and not be 0");
+        if (loop.stride != 1 && loop.binding != Binding::Serial) fail("only a loop of stride 1 can be bound");
         check_binding(loop);
         const size_t outside = declared_.size();
-        declare(loop.variable, {.kind = Kind::Index, .interval = {loop.begin, loop.end - 1}});
+        declare(loop.variable, {.kind = Kind::Index, .interval = interval_of(loop)});
         loops_.push_back(&loop);
         check_block(loop.body);
         loops_.pop_back();

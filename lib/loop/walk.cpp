@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "loop/strides.hpp"
 #include "support/diagnostic.hpp"
 
 namespace Mln {
@@ -151,7 +152,7 @@ void Scope::pass(const Statement& statement) {
 
 void Scope::enter(const Statement& loop) {
     const auto& header = std::get<Loop>(loop.node);
-    ranges.declare(header.variable, {header.begin, header.end - 1});
+    ranges.declare(header.variable, interval_of(header));
     loops.push_back(&loop);
 }
 

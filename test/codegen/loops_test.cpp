@@ -1,9 +1,10 @@
 // The code of vector, unrolled and parallel loops, and of random schedules.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <array>
 
 #include "codegen/compiled.hpp"
+#include "loop/strides.hpp"
 #include "loop/text.hpp"
 #include "loop/transformations/random_steps.hpp"
 #include "runtime/thread_pool.hpp"
@@ -160,6 +161,28 @@ TEST(RandomSteps, CompileToTheSameValues) {
                                                      schedule.original.exact ? 0 : reordering_tolerance,
                                                      {targets[seed % targets.size()]}));
     }
+}
+
+TEST(RandomSteps, OnNestsCompileToTheSameValuesUnlessAStrideIsLeft) {
+    for (const unsigned seed : test_seeds(40)) {
+        const RandomSchedule schedule = RandomSchedule::of_nest(seed);
+        const Kernel& kernel = schedule.recorder.ir();
+        SCOPED_TRACE(schedule.story);
+        if (kernel.device != Device::Local) continue;
+        const auto compare = [&] {
+            expect_compiled_as_evaluated({{kernel}}, kernel.exact ? 0 : reordering_tolerance, {find_target()});
+        };
+        if (require_unit_strides(kernel))
+            EXPECT_THROW(compare(), Error);
+        else
+            EXPECT_NO_THROW(compare());
+    }
+}
+
+TEST(Stride, IsNotCompiled) {
+    const Kernel kernel = parse_kernel("kernel k(output y: f32[4]) { map i in 0..4 by 2 { y[i] = 1.0 } }");
+    EXPECT_THAT([&] { expect_compiled_as_evaluated({{kernel}}, 0, {find_target()}); },
+                testing::ThrowsMessage<Error>(testing::HasSubstr("take LoopUnitStride on #1 first")));
 }
 
 }  // namespace

@@ -2,16 +2,6 @@
 
 #include <algorithm>
 
-#include "loop/gpu_transformations.hpp"
-#include "loop/transformations/borders.hpp"
-#include "loop/transformations/compute_apart.hpp"
-#include "loop/transformations/dot_products.hpp"
-#include "loop/transformations/fusion.hpp"
-#include "loop/transformations/inline_consumer.hpp"
-#include "loop/transformations/partial_results.hpp"
-#include "loop/transformations/split_reduction.hpp"
-#include "loop/transformations/versions.hpp"
-
 namespace Mln {
 namespace {
 
@@ -19,19 +9,6 @@ namespace {
 constexpr int64_t small_extent = 64;
 
 }  // namespace
-
-const Registry<Kernel>& loop_transformations() {
-    static const auto registry =
-        Registry<Kernel>::of<LoopTiling, LoopSplit, LoopPeeling, MapCollapse, LoopInterchange, LoopDistribute,
-                             ComputeAt, LocalStorage, PackConstant, SoftwarePrefetch, UnrollTransform,
-                             VectorizeTransform, OMPTransform, ComputeInline, InlineConsumer, OffloadTransform,
-                             CUDAParallelizeNestedMap, GPUOffloadNestedLoop, GPULoopReordering, GPUConditionPropagation,
-                             GPUConditionPropagationScope, TileVectorizer, SoftwarePipelining, TensorCoreTiling,
-                             RedundantZeroInitElimination, StreamK, SplitReduction, InterleaveConstant, WidenStorage,
-                             DotProductTiling, ComputeApart, PartialResults, FixDimensions, RemainderCases,
-                             LoopPartition, LoopUnswitching, MapFusion, TileFusion>();
-    return registry;
-}
 
 Refusal require_loop(const Statement& statement) {
     if (!statement.as<Loop>()) return refuse("{} #{} is not a loop", type_of(statement), statement.id);

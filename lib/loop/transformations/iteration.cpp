@@ -1,7 +1,5 @@
 // Transformations that count a loop's iterations in another way. They keep the order, so they need no dependence test.
-#include <algorithm>
-
-#include "loop/transformations/common.hpp"
+#include "loop/transformations/counting.hpp"
 
 namespace Mln {
 namespace {
@@ -11,22 +9,6 @@ std::string tile_name(const std::string& variable) {
     const std::string suffix = "_tile";
     return variable.ends_with(suffix) ? variable.substr(0, variable.size() - suffix.size()) + "_block"
                                       : variable + suffix;
-}
-
-/// Counting from 0 moves `bound` into the loop's subscripts, and a Reduce's accumulators may not use its variable.
-Refusal require_fixed_accumulators(const Loop& loop, const Index& bound, const Scope& scope) {
-    bool follows = false;
-    walk(loop.body, [&](const Statement& statement) {
-        for_each_access(statement, [&](const Access& access, Use use) {
-            const auto uses_loop = [&](const Index& subscript) { return subscript.uses(loop.variable); };
-            follows = follows || (use == Use::Update && std::ranges::any_of(access.indices, uses_loop));
-        });
-    });
-    for (const Statement* statement : scope.loops)
-        if (const Loop& outer = *statement->as<Loop>();
-            follows && outer.kind == LoopKind::Reduce && bound.uses(outer.variable))
-            return refuse("an accumulator would move within loop {}", outer.variable);
-    return accepted;
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "loop/dependence.hpp"
-#include "loop/transformations/common.hpp"
+#include "loop/transformations/counting.hpp"
 
 namespace Mln {
 namespace {
@@ -12,6 +12,24 @@ namespace {
 bool kinds_allow_swap(const Kernel& kernel, const Loop& outer, const Loop& inner) {
     return outer.kind == LoopKind::Map ||
            (outer.kind == LoopKind::Reduce && inner.kind == LoopKind::Reduce && !kernel.exact);
+}
+
+/// By how much both bounds of `inner` grow with the variable of `outer`, as LoopSkewing leaves them. Otherwise 0.
+int64_t skew_of(const Loop& outer, const Loop& inner) {
+    const int64_t skew = constant_slope(inner.begin, outer.variable);
+    return skew == constant_slope(inner.end, outer.variable) ? skew : 0;
+}
+
+/// Gives a skewed pair the bounds that cover the same iterations once `inner` is outside.
+void swap_skewed_bounds(Loop& outer, Loop& inner) {
+    const Index variable = Index::variable(inner.variable);
+    Bounds within = where_it_holds(variable - inner.begin, outer.variable, {outer.begin, outer.end});
+    within = where_it_holds(inner.end - 1 - variable, outer.variable, within);
+    const bool rises = skew_of(outer, inner) > 0;
+    inner.begin = inner.begin.substitute({{outer.variable, rises ? outer.begin : outer.end - 1}});
+    inner.end = inner.end.substitute({{outer.variable, rises ? outer.end - 1 : outer.begin}});
+    outer.begin = within.begin;
+    outer.end = within.end;
 }
 
 size_t position_in(const Block& block, ElementId id) {
@@ -29,7 +47,8 @@ Refusal LoopInterchange::check(const Kernel& kernel) const {
     const Loop &first = *above.as<Loop>(), &second = *below.as<Loop>();
     if (first.body.size() != 1 || first.body[0].id != inner)
         return refuse("loop {} is not the only child of loop {}", second.variable, first.variable);
-    if (bounds(first, second)) return refuse("the bounds of loop {} depend on {}", second.variable, first.variable);
+    if (bounds(first, second) && skew_of(first, second) == 0)
+        return refuse("the bounds of loop {} depend on {}", second.variable, first.variable);
     if (kinds_allow_swap(kernel, first, second)) return accepted;
     if (const auto buffer = find_dependence(kernel, outer, std::array{Direction::Forward, Direction::Backward}))
         return refuse("swapping loops {} and {} would reverse a dependence on {}", first.variable, second.variable,
@@ -44,6 +63,7 @@ void LoopInterchange::apply(Kernel& kernel) const {
                           find_dependence(kernel, outer, std::array{Direction::Forward, Direction::Forward});
     Statement above = std::move(position.statement());
     Statement below = std::move(above.as<Loop>()->body[0]);
+    if (bounds(*above.as<Loop>(), *below.as<Loop>())) swap_skewed_bounds(*above.as<Loop>(), *below.as<Loop>());
     above.as<Loop>()->body = std::move(below.as<Loop>()->body);
     below.as<Loop>()->body = {std::move(above)};
     if (inherits) below.as<Loop>()->kind = LoopKind::For;

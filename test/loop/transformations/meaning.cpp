@@ -6,6 +6,7 @@
 #include <cmath>
 #include <random>
 
+#include "loop/strides.hpp"
 #include "loop/text.hpp"
 #include "loop/verify.hpp"
 #include "loop/walk.hpp"
@@ -55,7 +56,8 @@ Kernel backwards(Kernel kernel) {
     walk_mutable(kernel.body, [&](Statement& statement) {
         Loop* loop = statement.as<Loop>();
         if (!loop || loop->kind == LoopKind::For || (loop->kind == LoopKind::Reduce && kernel.exact)) return;
-        substitute(loop->body, {{loop->variable, loop->begin + loop->end - 1 - Index::variable(loop->variable)}});
+        const Index last = loop->begin + (trip_count(*loop) - 1) * loop->stride;
+        substitute(loop->body, {{loop->variable, loop->begin + last - Index::variable(loop->variable)}});
     });
     return kernel;
 }

@@ -1,9 +1,7 @@
-// The transformations that count, reorder and bind loops, and random sequences of all.
+// The transformations that count, reorder and bind loops.
 #include <gtest/gtest.h>
 
 #include "loop/text.hpp"
-#include "loop/transformations/meaning.hpp"
-#include "loop/transformations/random_steps.hpp"
 #include "loop/transformations/trial.hpp"
 
 namespace Mln {
@@ -256,21 +254,6 @@ TEST(OMPTransform, Refusals) {
     EXPECT_EQ(Trial("map i in 0..n parallel { map j in 0..i {} }").refusal(OMPTransform{2}), nested);
     EXPECT_EQ(Trial("map i in 0..n parallel { map j in 0..2 {} y[i] = 1.0 }").refusal(OMPTransform{2}), nested);
     EXPECT_EQ(Trial("map j in 0..n { map i in 0..2 parallel {} }").refusal(OMPTransform{1}), nested);
-}
-
-TEST(RandomSteps, KeepTheMeaning) {
-    std::set<std::string> taken;
-    for (const unsigned seed : test_seeds(300)) {
-        SCOPED_TRACE(seed);
-        EXPECT_NO_THROW({
-            const RandomSchedule schedule(seed, seed % 2 == 0 ? Device::Local : Device::Cuda);
-            SCOPED_TRACE(schedule.story);
-            expect_same_meaning(schedule.original, schedule.recorder.ir());
-            expect_replay(schedule.original, schedule.recorder.steps(), schedule.recorder.ir());
-            for (const Step& step : schedule.recorder.steps()) taken.insert(step.type);
-        });
-    }
-    EXPECT_EQ(std::vector(taken.begin(), taken.end()), loop_transformations().names());
 }
 
 }  // namespace

@@ -12,7 +12,10 @@
 #include "loop/transformations/dot_products.hpp"
 #include "loop/transformations/fusion.hpp"
 #include "loop/transformations/inline_consumer.hpp"
+#include "loop/transformations/nests.hpp"
+#include "loop/transformations/normal_forms.hpp"
 #include "loop/transformations/partial_results.hpp"
+#include "loop/transformations/random_nest.hpp"
 #include "loop/transformations/split_reduction.hpp"
 #include "loop/transformations/versions.hpp"
 #include "loop/walk.hpp"
@@ -145,12 +148,13 @@ Kernel kernel_for(unsigned seed, Device device) {
 
 class Chooser {
 public:
-    Chooser(Recorder<Kernel>& recorder, unsigned seed) : recorder_(recorder), random_(seed) {}
+    Chooser(Recorder<Kernel>& recorder, unsigned seed, const Registry<Kernel>& planted)
+        : recorder_(recorder), planted_(planted), random_(seed) {}
 
     int64_t below(size_t limit) { return static_cast<int64_t>(random_() % limit); }
 
     /// The arguments are likely to fit, but need not.
-    void try_one() {
+    void try_one(bool reshapes) {
         const Kernel& kernel = recorder_.ir();
         const ElementId loop = any_loop(kernel.body);
         if (loop == 0) return;
@@ -160,6 +164,7 @@ public:
         const auto& [name, buffer] = *std::next(site.scope.buffers.begin(), below(site.scope.buffers.size()));
         if (kernel.device == Device::Cuda && below(2) == 0) return try_for_gpu(loop, name);
         if (kernel.name == "codes" && below(4) == 0) return try_for_codes(name);
+        if (reshapes && below(2) == 0) return try_reshaping(site, child);
         switch (below(14)) {
             case 0: return seldom(LoopTiling{loop, 2 + below(5)});
             case 1: return split(loop, any_index(site.scope));
@@ -179,6 +184,24 @@ public:
     }
 
 private:
+    void try_reshaping(const Site& site, ElementId child) {
+        const ElementId loop = site.statement().id;
+        switch (below(13)) {
+            case 0: return seldom(LoopShift{loop, any_index(site.scope)});
+            case 1: return attempt(LoopRotate{loop});
+            case 2: return attempt(LoopUnitStride{loop});
+            case 3: return attempt(LoopConditionNormalize{loop});
+            case 4: return attempt(LoopIndvarFinalize{loop});
+            case 5: return attempt(LoopParallelization{loop});
+            case 6: return attempt(TrivialLoopElimination{loop});
+            case 7: return attempt(LoopSkewing{loop, child, below(5) - 2});
+            case 8: return seldom(MultiLevelTiling{loop, 4 + 2 * below(2), {2 + below(2)}}, 6);
+            case 9: return attempt(CollapseToDepth{loop, 1 + below(2)});
+            case 10: return attempt(MapDelinearize{loop});
+            default: return attempt(LoopInterchange{loop, child});
+        }
+    }
+
     void try_for_gpu(ElementId loop, const std::string& buffer) {
         const int64_t axis = below(3);
         switch (below(16)) {
@@ -213,11 +236,11 @@ private:
     }
 
     void make_versions(ElementId loop, ElementId ragged) {
-        if (recorder_.try_apply(LoopPeeling{loop, ragged})) return seldom(FixDimensions{{1 + 6 * below(2)}}, 40);
+        if (!takes(LoopPeeling{loop, ragged})) return seldom(FixDimensions{{1 + 6 * below(2)}}, 40);
         const Statement& branch = locate(recorder_.ir(), loop).loop()->body.front();
         const ElementId id = branch.id;
         for (const ElementId inner : loops_of(branch.as<If>()->else_block))
-            if (!recorder_.try_apply(RemainderCases{id, inner})) return;
+            if (takes(RemainderCases{id, inner})) return;
     }
 
     ElementId stage_of(ElementId loop) const {
@@ -234,10 +257,17 @@ private:
         std::vector<ElementId> loops = loops_of(recorder_.ir().body);
         std::ranges::reverse(loops);
         for (const ElementId loop : loops)
-            if (!recorder_.try_apply(step_for(loop))) return;
+            if (takes(step_for(loop))) return;
     }
 
-    void attempt(const auto& transformation) { recorder_.try_apply(transformation); }
+    /// By name, as a record's steps are taken.
+    bool takes(const auto& transformation) {
+        const Step step = recorder_.describe(transformation);
+        const bool is_planted = std::ranges::count(planted_.names(), step.type) > 0;
+        return !(is_planted ? planted_ : loop_transformations()).at(step.type).apply(recorder_, step);
+    }
+
+    void attempt(const auto& transformation) { takes(transformation); }
 
     /// For those that nearly always apply, and would crowd out the others.
     void seldom(const auto& transformation, size_t odds = 3) {
@@ -264,7 +294,7 @@ private:
 
     void compute_at(ElementId loop) {
         for (int tries = 0; tries < 4; ++tries)
-            if (!recorder_.try_apply(ComputeAt{any_loop(recorder_.ir().body), loop})) return;
+            if (takes(ComputeAt{any_loop(recorder_.ir().body), loop})) return;
     }
 
     void pack(const std::string& buffer) {
@@ -298,6 +328,7 @@ private:
     }
 
     Recorder<Kernel>& recorder_;
+    const Registry<Kernel>& planted_;
     std::mt19937 random_;
 };
 
@@ -305,11 +336,21 @@ private:
 
 RandomSchedule::RandomSchedule(unsigned seed, Device device) : RandomSchedule(seed, kernel_for(seed, device)) {}
 
-RandomSchedule::RandomSchedule(unsigned seed, Kernel start)
+RandomSchedule::RandomSchedule(unsigned seed, Kernel start) : RandomSchedule(seed, std::move(start), false, {}) {}
+
+RandomSchedule RandomSchedule::of_nest(unsigned seed, const Registry<Kernel>& planted) {
+    const Kernel start =
+        seed % 5 == 4 ? kernel_for(seed / 5, seed % 2 == 0 ? Device::Local : Device::Cuda) : random_nest(seed);
+    RandomSchedule schedule(seed, start, true, planted);
+    schedule.story += "\nof " + text_of(start);
+    return schedule;
+}
+
+RandomSchedule::RandomSchedule(unsigned seed, Kernel start, bool reshapes, const Registry<Kernel>& planted)
     : original(std::move(start)), recorder(original), story(fmt::format("seed {}:", seed)) {
-    Chooser chooser(recorder, seed);
+    Chooser chooser(recorder, seed, planted);
     const int64_t wanted = 3 + chooser.below(10);
-    for (int tries = 0; tries < 400 && std::ssize(recorder.steps()) < wanted; ++tries) chooser.try_one();
+    for (int tries = 0; tries < 400 && std::ssize(recorder.steps()) < wanted; ++tries) chooser.try_one(reshapes);
     for (const Step& step : recorder.steps()) story += "\n  " + text_of(step);
 }
 

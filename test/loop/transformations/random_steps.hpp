@@ -10,12 +10,18 @@ struct RandomSchedule {
     explicit RandomSchedule(unsigned seed, Device device = Device::Local);
     /// Starts from a kernel of the caller's, which has a dimension called n.
     RandomSchedule(unsigned seed, Kernel start);
+    /// Mostly starts from a random nest, and also takes the steps that reshape loops. Those in `planted` stand in for
+    /// the steps of their names.
+    static RandomSchedule of_nest(unsigned seed, const Registry<Kernel>& planted = {});
 
     Kernel original;
     Recorder<Kernel> recorder;
 
     /// The seed and the steps, for a failure's message.
     std::string story;
+
+private:
+    RandomSchedule(unsigned seed, Kernel start, bool reshapes, const Registry<Kernel>& planted);
 };
 
 /// The seeds to try: `usual` from 0, or those that the variable MLN_TEST_SEEDS gives as FIRST..END.
