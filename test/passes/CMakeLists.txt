@@ -5,3 +5,4 @@ mln_test(passes SOURCES caches_test.cpp chains_test.cpp codes_test.cpp harness.c
         integer_test.cpp rounding_steps_test.cpp
         batch_slices_test.cpp
     LINK mln_passes mln_ops interpreter)
+mln_test(step_page SOURCES step_page_test.cpp LINK mln_passes mln_ops)
