@@ -5,6 +5,7 @@
 #include "driver/build.hpp"
 #include "graph/lower.hpp"
 #include "graph/text.hpp"
+#include "loop/strides.hpp"
 #include "loop/text.hpp"
 #include "loop/transformations.hpp"
 #include "loop/transformations/common.hpp"
@@ -12,6 +13,7 @@
 #include "passes/passes.hpp"
 #include "schedule/open_sizes.hpp"
 #include "support/lexer.hpp"
+#include "transform/step_text.hpp"
 
 namespace Mln {
 namespace {
@@ -23,6 +25,12 @@ void take_steps(Recorder<IR>& recorder, const Registry<IR>& registry, const OptO
     if (options.steps)
         Replayer(registry).replay(recorder, parse_steps(read_file(*options.steps), *options.steps),
                                   options.steps->string());
+    for (const std::string& text : options.typed_steps) {
+        Step step = parse_step(text, "--step");
+        for (Element& target : step.subgraph)
+            if (target.type.empty()) target.type = element_type(recorder.ir(), target.id).value_or("missing");
+        Replayer(registry).replay(recorder, {&step, 1}, "--step");
+    }
 }
 
 [[noreturn]] void fail_to_schedule(const Kernel& kernel, std::string_view reason) {
@@ -34,6 +42,8 @@ void take_steps(Recorder<IR>& recorder, const Registry<IR>& registry, const OptO
 Kernel scheduled(Kernel kernel, const OptOptions& options) {
     Recorder<Kernel> recorder(std::move(kernel));
     if (!options.schedule) return recorder.ir();
+    if (const Refusal reason = require_unit_strides(recorder.ir()))
+        fail("kernel {} cannot be scheduled: {}", recorder.ir().name, *reason);
     try {
         if (recorder.ir().device == Device::Cuda) {
             schedule_for_gpu(recorder, options.cuda ? find_gpu(*options.cuda) : GpuTraits{});
@@ -48,13 +58,19 @@ Kernel scheduled(Kernel kernel, const OptOptions& options) {
     return recorder.ir();
 }
 
-std::string opt_program(Program program, const OptOptions& options) {
+Kernel after_steps(Kernel kernel, const OptOptions& options) {
+    Recorder<Kernel> recorder(std::move(kernel));
+    take_steps(recorder, loop_transformations(), options);
+    return recorder.ir();
+}
+
+Program scheduled(Program program, const OptOptions& options) {
     for (Kernel& kernel : program.kernels) {
         if (options.schedule && has_binding(kernel.body, Binding::Vector))
             fail_to_schedule(kernel, "it already has vector loops");
         kernel = scheduled(std::move(kernel), options);
     }
-    return text_of(program);
+    return program;
 }
 
 const GraphPass& graph_pass(const std::string& name) {
@@ -69,30 +85,59 @@ const GraphPass& graph_pass(const std::string& name) {
     throw Error(Diagnostic{fmt::format("{} is not a graph pass", quote(name)), {}, notes});
 }
 
-std::string opt_graph(Graph graph, const OptOptions& options) {
-    Recorder<Graph> recorder(std::move(graph));
+OptResult opt_graph(const Graph& graph, const OptOptions& options) {
+    Recorder<Graph> recorder(graph);
     take_steps(recorder, graph_transformations(), options);
     const bool lowers = !options.passes.empty() && options.passes.back() == lower_pass;
     for (const std::string& name : std::span(options.passes).first(options.passes.size() - lowers))
         graph_pass(name).run(recorder);
-    return lowers || options.schedule ? opt_program(lower(recorder.ir()), options) : text_of(recorder.ir());
+    const bool shows_program = lowers || options.schedule;
+    const Program program = shows_program || options.run ? scheduled(lower(recorder.ir()), options) : Program();
+    OptResult result{shows_program ? text_of(program) : text_of(recorder.ir())};
+    if (options.run) result.run = run_both({lower(graph), graph}, {program, recorder.ir()}, options.trial);
+    return result;
+}
+
+Kernel& chosen_kernel(Program& program, const OptOptions& options) {
+    const auto found = std::ranges::find(program.kernels, options.kernel.value_or(""), &Kernel::name);
+    if (found != program.kernels.end()) return *found;
+    const std::string file = options.input;
+    throw Error(Diagnostic{options.kernel ? fmt::format("{} has no kernel {}", file, quote(*options.kernel))
+                                          : fmt::format("steps are for one kernel, and {} holds a program", file),
+                           {},
+                           {"give --kernel one of " + join_as(program.kernels, std::mem_fn(&Kernel::name))}});
+}
+
+OptResult opt_program(const Program& original, const OptOptions& options) {
+    Program program = original;
+    if (options.kernel || options.steps || !options.typed_steps.empty()) {
+        Kernel& kernel = chosen_kernel(program, options);
+        kernel = after_steps(kernel, options);
+    }
+    program = scheduled(std::move(program), options);
+    OptResult result{text_of(program)};
+    if (options.run) result.run = run_both({original}, {program}, options.trial);
+    return result;
+}
+
+OptResult opt_kernel(const Kernel& original, const OptOptions& options) {
+    const Kernel kernel = scheduled(after_steps(original, options), options);
+    OptResult result{text_of(kernel)};
+    if (options.run) result.run = run_both(runnable(original), runnable(kernel), options.trial);
+    return result;
 }
 
 }  // namespace
 
-std::string opt(const OptOptions& options) {
+OptResult opt(const OptOptions& options) {
     const std::string text = read_file(options.input), file = options.input;
     Lexer first(text);
+    if (options.kernel && !first.sees("program")) fail("--kernel is for programs, and {} holds none", file);
     if (!first.sees("kernel") && !first.sees("program"))
         return opt_graph(parse_graph(text, builtin_operators(), file), options);
     if (!options.passes.empty()) fail("--passes is for graphs, and {} holds loops", file);
-    if (first.sees("program")) {
-        if (options.steps) fail("--steps is for a graph or one kernel, and {} holds a program", file);
-        return opt_program(parse_program(text, file), options);
-    }
-    Recorder<Kernel> recorder(parse_kernel(text, file));
-    take_steps(recorder, loop_transformations(), options);
-    return text_of(scheduled(recorder.ir(), options));
+    return first.sees("program") ? opt_program(parse_program(text, file), options)
+                                 : opt_kernel(parse_kernel(text, file), options);
 }
 
 std::vector<std::string> transformation_names() {

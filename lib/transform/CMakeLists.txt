@@ -1,4 +1,4 @@
-mln_library(transform SOURCES record.cpp step.cpp tuned.cpp PUBLIC mln_support PRIVATE nlohmann_json::nlohmann_json)
+mln_library(transform SOURCES record.cpp step.cpp step_text.cpp tuned.cpp PUBLIC mln_support PRIVATE nlohmann_json::nlohmann_json)
 
 # The schema travels in the program, as one string literal.
 file(READ record.schema.json schema)

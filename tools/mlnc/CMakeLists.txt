@@ -6,6 +6,6 @@ target_compile_definitions(mln_command_line PRIVATE MLN_VERSION="${PROJECT_VERSI
 target_include_directories(mln_command_line INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(mln_command_line PRIVATE mln_inputs CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog)
 
-add_executable(mlnc build_flags.cpp deployment_text.cpp inspect.cpp main.cpp precision.cpp verify.cpp)
+add_executable(mlnc build_flags.cpp deployment_text.cpp inspect.cpp main.cpp opt.cpp precision.cpp verify.cpp)
 target_link_libraries(mlnc PRIVATE
     mln_command_line mln_driver mln_runtime mln_transform CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -8,9 +8,8 @@
 #include "commands.hpp"
 #include "driver/build.hpp"
 #include "driver/new_package.hpp"
-#include "driver/opt.hpp"
+#include "opt.hpp"
 #include "support/diagnostic.hpp"
-#include "transform/record.hpp"
 
 namespace Mln {
 namespace {
@@ -107,26 +106,6 @@ void add_verify(CLI::App& program) {
         const Verdict verdict = verify_build(*build, *options);
         print(*json ? as_json(verdict) : as_text(verdict));
         if (!verdict.agreement.passed) fail("the build does not match {}", verdict.reference);
-    });
-}
-
-void add_opt(CLI::App& program) {
-    const auto options = std::make_shared<OptOptions>();
-    CLI::App& command = *program.add_subcommand("opt", "Transform text IR and print it");
-    CLI::Option* input = command.add_option("input", options->input, "A file of text IR")->type_name("FILE");
-    command.add_option("--steps", options->steps, "Take the steps in a JSON array")->type_name("FILE");
-    add_list(command, "--passes", options->passes, "NAME[,NAME]", "Run these passes")->delimiter(',');
-    command.add_flag("--schedule", options->schedule, "Apply the strategy for each kernel's device");
-    add_target_options(command, options->triple, options->cpus, options->cuda);
-    CLI::Option* list =
-        command.add_flag("--list")->description("Print the names of the transformations")->excludes(input);
-    const CLI::Option* schema =
-        command.add_flag("--schema")->description("Print the JSON Schema of a record")->excludes(input)->excludes(list);
-    command.callback([=] {
-        if (*list) return print(join(transformation_names(), "\n"));
-        if (*schema) return print(record_schema());
-        if (input->empty()) throw CLI::RequiredError("input");
-        print(opt(*options));
     });
 }
 
