@@ -14,6 +14,7 @@
 #include "manifest/flags.hpp"
 #include "manifest/plan.hpp"
 #include "manifest/policy_flags.hpp"
+#include "report/page/page.hpp"
 #include "runtime/thread_pool.hpp"
 #include "support/lexer.hpp"
 
@@ -285,8 +286,13 @@ BuildResult build(const BuildOptions& options) {
     }
     Subject subject = load_graphs(std::move(preparation), options);
     Dumps dumps(options.dump_passes);
-    const Compilation compilation = run_pipeline(std::move(subject.model.graph), subject.pipeline, dumps);
-    return write_outputs(compilation, subject.model.checkpoint, subject.pipeline, subject.output);
+    subject.output.journal = dumps.journal();
+    BuildResult result;
+    with_page(dumps, {subject.output.name, subject.pipeline.targets(), options.dump_profile}, [&] {
+        const Compilation compilation = run_pipeline(std::move(subject.model.graph), subject.pipeline, dumps);
+        result = write_outputs(compilation, subject.model.checkpoint, subject.pipeline, subject.output);
+    });
+    return result;
 }
 
 }  // namespace Mln

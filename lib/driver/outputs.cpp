@@ -11,6 +11,7 @@
 #include "driver/microcontroller.hpp"
 #include "driver/weights.hpp"
 #include "graph/custom.hpp"
+#include "report/page/journal.hpp"
 #include "report/placement_summary.hpp"
 #include "report/report.hpp"
 #include "schedule/memory_plan.hpp"
@@ -31,10 +32,14 @@ Generated generate(const Compilation& compilation, const Checkpoint& checkpoint,
     run_jobs(2, pipeline.jobs, [&](size_t job) {
         if (job == 0)
             generated.code = compile(variants_of(compilation, pipeline), options.name,
-                                     {options.emits("ll"), options.emits("asm"), compilation.constants.bytes,
-                                      custom_calls(compilation.graph)});
+                                     {options.emits("ll"), options.emits("asm") || options.journal,
+                                      compilation.constants.bytes, custom_calls(compilation.graph)});
         if (job == 1) generated.recipes.emplace(compilation.constants, compilation.graph, checkpoint);
     });
+    if (options.journal) {
+        options.journal->assembly = generated.code.assembly;
+        options.journal->ptx = generated.code.ptx;
+    }
     return generated;
 }
 

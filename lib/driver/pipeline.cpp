@@ -104,10 +104,11 @@ Graph transform_graph(Graph graph, const PipelineOptions& options, Record& recor
     Recorder<Graph> recorder(std::move(graph));
     recorder.observe([&](const Step& step, const Graph& after) { note_fallback(step, after, fallbacks); });
     const auto finished = [&](std::string_view pass) {
-        dumps.after_pass(pass, [&] { return text_of(recorder.ir()); });
+        dumps.after_pass(pass, recorder.ir(), recorder.steps());
         check(recorder.ir(), pass);
     };
     if (options.replay) {
+        dumps.before_pass("replay");
         Replayer(*options.optimizer.graph_registry).replay(recorder, options.replay->graph_steps, "the graph");
         finished("replay");
     }
@@ -116,9 +117,13 @@ Graph transform_graph(Graph graph, const PipelineOptions& options, Record& recor
         if (pass.calibrated && !options.calibrate) continue;
         if (options.target.traits.is_small && is_skipped_on_microcontrollers(pass.name)) continue;
         const size_t steps_before = recorder.steps().size();
+        dumps.before_pass(pass.name, &recorder.ir());
         if (pass.calibrated) options.calibrate(recorder);
         run_pass(pass, recorder, options);
-        if (!pass.seldom || recorder.steps().size() > steps_before) finished(pass.name);
+        if (!pass.seldom || recorder.steps().size() > steps_before)
+            finished(pass.name);
+        else
+            dumps.after_idle_pass(pass.name);
     }
     note_custom_fallbacks(recorder.ir(), fallbacks);
     record.graph_steps = recorder.steps();
@@ -278,33 +283,36 @@ Compilation run_pipeline(Graph graph, const PipelineOptions& options, Dumps& dum
     if (options.replay) require_same_subject(*options.replay, record);
     if (const StepSources* sources = tuned_sources(options); sources && sources->file)
         require_tuned_for(*sources->file, record, sources->path);
-    dumps.after_pass("load", [&] { return text_of(graph); });
+    dumps.after_pass("load", graph, {});
 
     Fallbacks fallbacks;
     graph = transform_graph(std::move(graph), options, record, fallbacks, dumps);
 
     // There is one program until the kernels are scheduled, and then one for each CPU.
     std::vector<Program> programs;
+    dumps.before_pass("lower");
     Program& program = programs.emplace_back(lower(graph));
     const auto finished = [&](const std::string& pass) {
         for (size_t i = 0; i < programs.size(); ++i) {
-            dumps.after_pass(programs.size() > 1 ? pass + "." + record.cpus[i] : pass,
-                             [&] { return text_of(programs[i]); });
+            dumps.after_pass(programs.size() > 1 ? pass + "." + record.cpus[i] : pass, programs[i]);
             check(programs[i], pass);
         }
     };
     finished("lower");
     if (uses_gpu(program)) {
+        dumps.before_pass("placement");
         place_buffers(program);
         finished("placement");
     }
     std::map<std::string, Index> operations;
     for (const Kernel& kernel : program.kernels) operations[kernel.name] = float_operations(kernel);
 
+    dumps.before_pass(schedule_pass);
     std::optional<TuningSummary> tuning;
     programs = schedule_kernels(program, options, record, tuning, dumps);
     finished(schedule_pass);
 
+    dumps.before_pass("memory-plan");
     ConstantPlan constants = plan_constants(programs);
     if (!options.volatile_keys.empty())
         gather_volatile_constants(programs, constants, [&](const PlacedConstant& constant) {

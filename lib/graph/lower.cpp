@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/call_members.hpp"
 #include "graph/custom.hpp"
 #include "graph/equal_constants.hpp"
 #include "graph/homes.hpp"
@@ -94,6 +95,9 @@ public:
         assign(function_.body, values, outputs);
         return std::move(function_);
     }
+
+    /// For each call so far.
+    const std::vector<std::vector<NodeId>>& members() const { return members_; }
 
 private:
     std::string declare(const std::string& prefix, const TensorType& type, Storage storage = Storage::Workspace,
@@ -245,6 +249,7 @@ private:
         Names arguments = read(node.operands);
         std::ranges::copy(results(node), std::back_inserter(arguments));
         block.push_back({Host::Call{kernels_.add_custom(custom_kernel(graph_, node)), arguments, {}, node.origins}});
+        members_.push_back({node.id});
     }
 
     /// Writes just the region: into the target itself if that can be, else into a copy of it.
@@ -270,6 +275,7 @@ private:
             for (const std::string& origin : graph_.node(member).origins)
                 if (std::ranges::count(call.origins, origin) == 0) call.origins.push_back(origin);
         block.push_back({std::move(call)});
+        members_.push_back(std::move(lowered.members));
     }
 
     /// A view, unless there is no buffer to look into.
@@ -307,19 +313,34 @@ private:
     std::map<std::string, size_t> positions_;
     std::map<Value, std::string> buffers_, destinations_;
     std::map<std::string, std::string> state_, extent_buffers_;
+    std::vector<std::vector<NodeId>> members_;
 };
 
-}  // namespace
-
-Program lower(const Graph& graph) {
+Program lower_noting(const Graph& graph, std::vector<std::vector<NodeId>>& members) {
     Program program{graph.dimensions()};
     KernelTable kernels(program.kernels);
     const std::map<NodeId, NodeId> constants = first_equal_constants(graph);
     const StateLayout state = lay_out_state(graph);
     const Homes homes(graph);
-    for (const Entrypoint& entrypoint : graph.entrypoints())
-        program.functions.push_back(FunctionBuilder(graph, kernels, constants, state, homes).build(entrypoint));
+    for (const Entrypoint& entrypoint : graph.entrypoints()) {
+        FunctionBuilder builder(graph, kernels, constants, state, homes);
+        program.functions.push_back(builder.build(entrypoint));
+        members.insert(members.end(), builder.members().begin(), builder.members().end());
+    }
     return program;
+}
+
+}  // namespace
+
+Program lower(const Graph& graph) {
+    std::vector<std::vector<NodeId>> members;
+    return lower_noting(graph, members);
+}
+
+std::vector<std::vector<NodeId>> members_of_calls(const Graph& graph) {
+    std::vector<std::vector<NodeId>> members;
+    lower_noting(graph, members);
+    return members;
 }
 
 }  // namespace Mln

@@ -2,3 +2,9 @@ mln_library(report
     SOURCES application_summary.cpp cost.cpp dumps.cpp placement_summary.cpp report.cpp roofline.cpp tuning_summary.cpp
     PUBLIC mln_artifact mln_loop mln_manifest
     PRIVATE nlohmann_json::nlohmann_json)
+
+target_sources(mln_report PRIVATE
+    graphviz.cpp page/data.cpp page/history.cpp page/listings.cpp page/memory_picture.cpp page/page.cpp)
+target_link_libraries(mln_report PUBLIC mln_passes mln_schedule)
+include(page/sources.cmake)
+mln_embed_page(mln_report)

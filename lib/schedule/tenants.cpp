@@ -44,6 +44,13 @@ public:
         return std::move(tenants_);
     }
 
+    std::vector<size_t> call_times() const {
+        std::vector<size_t> times;
+        times.reserve(calls_.size());
+        for (const auto& [call, start] : calls_) times.push_back(start);
+        return times;
+    }
+
 private:
     void note(const std::string& buffer, size_t start, Stages stages, std::vector<Tenant*>& used) {
         if (!owners_.contains(buffer)) return;
@@ -158,6 +165,11 @@ std::vector<Tenant> tenants_of(Host::Function& function, Device device, const Ke
     std::vector<Tenant> tenants = Timeline(function, device, uses, dimensions).finish();
     find_neighbours(tenants);
     return tenants;
+}
+
+std::vector<size_t> call_times(Host::Function& function, const KernelUses& uses,
+                               std::span<const Dimension> dimensions) {
+    return Timeline(function, Device::Local, uses, dimensions).call_times();
 }
 
 // Whatever lives at once does so when the last of it is born.

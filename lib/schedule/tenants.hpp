@@ -25,6 +25,9 @@ using KernelUses = std::map<std::string, KernelUse>;
 std::vector<Tenant> tenants_of(Host::Function& function, Device device, const KernelUses& uses,
                                std::span<const Dimension> dimensions);
 
+/// When each call's first stage begins, in the order of the text.
+std::vector<size_t> call_times(Host::Function& function, const KernelUses& uses, std::span<const Dimension> dimensions);
+
 /// The most bytes that are in use at once, headroom included. No plan can do with less.
 int64_t peak_bytes(std::span<const Tenant> tenants);
 

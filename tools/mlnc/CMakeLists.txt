@@ -1,7 +1,7 @@
 # What mln-run has too.
 add_library(mln_command_line STATIC
     bench.cpp command_line.cpp invocation.cpp live_output.cpp profile.cpp resident_call.cpp run.cpp state_files.cpp terminal.cpp
-    timing.cpp)
+    timing.cpp trace.cpp)
 target_compile_definitions(mln_command_line PRIVATE MLN_VERSION="${PROJECT_VERSION}")
 target_include_directories(mln_command_line INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(mln_command_line PRIVATE mln_inputs CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog)

@@ -11,6 +11,7 @@
 #include "support/diagnostic.hpp"
 #include "terminal.hpp"
 #include "timing.hpp"
+#include "trace.hpp"
 
 namespace Mln {
 namespace {
@@ -136,6 +137,7 @@ std::string bench(const BenchOptions& options) {
     if (writes) write_outputs(options.output, resident.outputs());
     measurement.dimensions = executor.dimensions();
     if (options.profile) measurement.profile = profile_calls(executor, state, entry, call, options.runs);
+    if (!options.trace.empty()) write_trace(options.trace, executor, state, entry, call, options.runs);
     return options.call.json ? as_json(measurement) : as_text(measurement);
 }
 

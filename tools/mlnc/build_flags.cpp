@@ -45,7 +45,11 @@ void add_build_options(CLI::App& command, BuildOptions& options) {
     add_list(command, "--emit", options.emit, "KIND[,KIND]", "Also write LLVM IR, assembly or a shared object")
         ->delimiter(',')
         ->check(CLI::IsMember({"ll", "asm", "so"}));
-    command.add_option("--dump-passes", options.dump_passes, "Write the IR after each pass")->type_name("DIR");
+    command.add_option("--dump-passes", options.dump_passes, "Write the IR after each pass, and a page that shows it")
+        ->type_name("DIR");
+    command.add_option("--dump-profile", options.dump_profile, "For that page: what bench --profile --json printed")
+        ->type_name("FILE")
+        ->needs("--dump-passes");
     command.add_option("--replay", options.replay, "Take exactly the steps of a record")->type_name("FILE");
     CLI::Option* tuned =
         command.add_option("--tuned", options.tuned, "Take a record's steps for the kernels that match")

@@ -39,6 +39,7 @@ struct BenchOptions {
     int runs = 30;
     int warmup = 3;
     bool profile = false;
+    Path trace;  ///< Empty means that none is written.
 };
 
 /// Writes output_0.npy, output_1.npy and so on, all or none. Returns their paths.

@@ -179,6 +179,7 @@ void add_bench(CLI::App& program) {
     command.add_option("--warmup", options->warmup, "Untimed runs before those")
         ->capture_default_str()
         ->check(CLI::Range(0, most_runs));
+    command.add_option("--trace", options->trace, "Write one run's kernel calls as a Chrome trace")->type_name("FILE");
     command.add_flag("--profile", options->profile, "Also print time, share and GFLOP/s for each kernel call");
     command.callback([=] { print(bench(*options)); });
 }

@@ -5,6 +5,7 @@
 #include "driver/verify/outcome.hpp"
 #include "driver/verify/referee.hpp"
 #include "driver/verify/seeded.hpp"
+#include "report/page/page.hpp"
 
 namespace Mln {
 namespace {
@@ -207,17 +208,21 @@ Verdict verify_compilation(const Model& model, const PipelineOptions& pipeline, 
 }
 
 Verdict verify_build(const BuildOptions& build, const VerifyOptions& options) {
-    const Subject subject = load_subject(build);
+    Subject subject = load_subject(build);
     if (!build.optimize && options.expected.empty() && !options.samples && !asks_for_gpu(subject.model.graph))
         fail("the -O0 build would be compared with itself; leave out -O0, or give outputs with -e or --samples");
     require_runnable(subject.pipeline.target);
     Dumps dumps(build.dump_passes);
-    const Compilation compilation = run_pipeline(subject.model.graph, subject.pipeline, dumps);
-    Verdict verdict = subject.pipeline.newer_targets.empty()
-                          ? judge_with_precision(subject, subject.pipeline, compilation, options)
-                          : judge_variants(subject, compilation, options);
-    if (verdict.agreement.passed && build.output)
-        write_outputs(compilation, subject.model.checkpoint, subject.pipeline, subject.output);
+    subject.output.journal = dumps.journal();
+    Verdict verdict;
+    with_page(dumps, {subject.output.name, subject.pipeline.targets(), build.dump_profile}, [&] {
+        const Compilation compilation = run_pipeline(subject.model.graph, subject.pipeline, dumps);
+        verdict = subject.pipeline.newer_targets.empty()
+                      ? judge_with_precision(subject, subject.pipeline, compilation, options)
+                      : judge_variants(subject, compilation, options);
+        if (verdict.agreement.passed && build.output)
+            write_outputs(compilation, subject.model.checkpoint, subject.pipeline, subject.output);
+    });
     return verdict;
 }
 

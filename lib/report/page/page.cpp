@@ -1,0 +1,45 @@
+#include "report/page/page.hpp"
+
+#include "report/graphviz.hpp"
+#include "report/page/data.hpp"
+#include "report/page/sources.hpp"
+
+namespace Mln {
+namespace {
+
+std::string page_of(const PageParts& parts) {
+    constexpr std::string_view marker = "<!-- data -->";
+    std::string elements;
+    for (const auto& [name, json] : parts)
+        elements += fmt::format("<script type=\"application/json\" id=\"data-{}\">{}</script>\n", name, json);
+    std::string page(page_template());
+    return page.replace(page.find(marker), marker.size(), elements);
+}
+
+void write_page(const Journal& journal, const PageSubject& subject, const std::string& profile,
+                const std::string& failure) {
+    std::filesystem::create_directories(journal.folder);
+    if (journal.loaded) write_file(journal.folder / "graph-load.dot", graphviz_of(*journal.loaded));
+    if (journal.transformed) write_file(journal.folder / "graph-final.dot", graphviz_of(*journal.transformed));
+    write_file(journal.folder / "index.html", page_of(page_parts(journal, subject, profile, failure)));
+}
+
+}  // namespace
+
+void with_page(const Dumps& dumps, const PageSubject& subject, const std::function<void()>& build) {
+    const Journal* journal = dumps.journal();
+    if (!journal) return build();
+    const std::string profile = subject.profile ? read_profile(*subject.profile) : "";
+    try {
+        build();
+    } catch (const std::exception& failure) {
+        try {
+            write_page(*journal, subject, profile, failure.what());
+        } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it must not hide why the build failed.
+        }
+        throw;
+    }
+    write_page(*journal, subject, profile, "");
+}
+
+}  // namespace Mln

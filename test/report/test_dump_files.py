@@ -1,0 +1,53 @@
+"""What --dump-passes and --trace write, apart from the page."""
+
+import json
+import re
+import shutil
+import subprocess
+from itertools import pairwise
+
+import pytest
+from command import mlnc
+
+
+def test_dumps_change_no_output(dumped):
+    plain, output = ({path.name: path.read_bytes() for path in at.iterdir()} for at in (dumped.plain, dumped.output))
+    assert len(plain) == 5
+    assert output == plain
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="this test needs Graphviz, which tools/check installs")
+@pytest.mark.parametrize("stage", ["load", "final"])
+def test_dot_draws_the_modules_and_keeps_names_as_text(dumped, stage):
+    done = subprocess.run(["dot", "-Tjson", dumped.dumps / f"graph-{stage}.dot"], capture_output=True, check=True)
+    assert done.stderr == b""
+    drawn = json.loads(done.stdout)
+    clusters = {each["label"]: each for each in drawn["objects"] if each["name"].startswith("cluster")}
+    inside = {drawn["objects"][number]["label"] for number in clusters["block1"]["subgraphs"]}
+    assert inside == {"conv1", "conv2", "relu"}
+    lines = [step["text"] for each in drawn["objects"] for step in each["_ldraw_"] if step["op"] == "T"]
+    assert dumped.hostile.replace("\n", r"\x0a").replace("\ufffd\ufffd", r"\xff\xfe") in lines
+    assert any(edge.get("style") == "dashed" for edge in drawn["edges"]) == (stage == "final")
+
+
+def test_a_trace_has_each_pass_of_each_call_in_order(dumped):
+    events = json.loads(dumped.trace.read_text())["traceEvents"]
+    (whole,) = (event for event in events if event.get("cat") == "entrypoint")
+    calls = [event for event in events if event.get("cat") == "kernel"]
+    for number, row in enumerate(json.loads(dumped.profile.read_text())["profile"]):
+        passes = [event for event in calls if event["args"]["call"] == number]
+        assert {event["name"] for event in passes} == {row["kernel"]}
+        assert sum(event["args"]["float_operations"] for event in passes) == row["float_operations"]
+    assert sum(bool(re.match(r"tanh_\d", event["name"])) for event in calls) == 3
+    assert any(f"/{dumped.hostile}/Softmax" in event["args"]["origins"] for event in calls)
+    edges = [0, *(time for event in calls for time in (event["ts"], event["ts"] + event["dur"])), whole["dur"]]
+    assert all(earlier <= later + 1e-6 for earlier, later in pairwise(edges))
+
+
+@pytest.mark.parametrize("text", ["no JSON", '{"median_ms": 1}', '{"profile": [{"kernel": "k", "ms": "1"}]}'])
+def test_what_is_no_profile_is_refused(dumped, tmp_path, text):
+    (tmp_path / "wrong.json").write_text(text)
+    flags = ["-o", tmp_path / "out", "--dump-passes", tmp_path, "--dump-profile", tmp_path / "wrong.json"]
+    message = mlnc("build", dumped.model, *dumped.flags, *flags, status=1).stderr
+    assert "wrong.json is not a profile" in message
+    assert "--profile --json" in message
