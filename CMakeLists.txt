@@ -45,7 +45,7 @@ function(mln_library name)
 endfunction()
 
 # A folder links only to those before it.
-set(MLN_LAYERS support artifact runtime manifest transform loop graph ops sdk codec frontend passes schedule codegen application report driver)
+set(MLN_LAYERS support artifact runtime manifest transform loop graph ops sdk codec frontend passes schedule codegen application report driver tune)
 foreach(layer ${MLN_LAYERS})
     add_subdirectory(lib/${layer})
 endforeach()

@@ -9,3 +9,5 @@ target_link_libraries(mln_command_line PRIVATE mln_inputs CLI11::CLI11 nlohmann_
 add_executable(mlnc build_flags.cpp deployment_text.cpp inspect.cpp main.cpp opt.cpp precision.cpp verify.cpp)
 target_link_libraries(mlnc PRIVATE
     mln_command_line mln_driver mln_runtime mln_transform CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_sources(mlnc PRIVATE tune.cpp tune_text.cpp)
+target_link_libraries(mlnc PRIVATE mln_tune)

@@ -10,6 +10,7 @@
 #include "driver/new_package.hpp"
 #include "opt.hpp"
 #include "support/diagnostic.hpp"
+#include "tune.hpp"
 
 namespace Mln {
 namespace {
@@ -130,6 +131,6 @@ int main(int count, char** words) {
     using namespace Mln;
     return run_tool({"mlnc",
                      "An ahead-of-time compiler from models to machine code.",
-                     {add_build, add_inspect, add_verify, add_run, add_bench, add_opt, add_new}},
+                     {add_build, add_inspect, add_verify, add_run, add_bench, add_opt, add_tune, add_new}},
                     count, words);
 }

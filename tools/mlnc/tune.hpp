@@ -1,0 +1,10 @@
+// The flags of `mlnc tune`.
+#pragma once
+
+#include "command_line.hpp"
+
+namespace Mln {
+
+void add_tune(CLI::App& program);
+
+}  // namespace Mln
