@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "driver/build.hpp"
+#include "driver/tuning/remote_steps.hpp"
 #include "graph/lower.hpp"
 #include "graph/text.hpp"
 #include "loop/strides.hpp"
 #include "loop/text.hpp"
 #include "loop/transformations.hpp"
 #include "loop/transformations/common.hpp"
+#include "loop/transformations/remote.hpp"
 #include "ops/operators.hpp"
 #include "passes/passes.hpp"
 #include "schedule/open_sizes.hpp"
@@ -20,16 +22,31 @@ namespace {
 
 constexpr std::string_view lower_pass = "lower";
 
+void replay(Recorder<Graph>& recorder, std::span<const Step> steps, const std::string& subject,
+            const OptOptions& /*options*/) {
+    Replayer(graph_transformations()).replay(recorder, steps, subject);
+}
+
+void replay(Recorder<Kernel>& recorder, std::span<const Step> steps, std::string subject, const OptOptions& options) {
+    if (options.cache && !steps.empty() && steps.front() == Step{std::string(RPCNodeTransform::name)}) {
+        Target target = target_from_flags(options.triple, options.cpus);
+        if (options.cuda) target.gpu = find_gpu(*options.cuda);
+        take_remote_steps(recorder, target, StepCache(*options.cache, options.warn), options.warn);
+        steps = steps.subspan(1);
+        subject += " after the lookup";
+    }
+    Replayer(loop_transformations()).replay(recorder, steps, subject);
+}
+
 template <typename IR>
-void take_steps(Recorder<IR>& recorder, const Registry<IR>& registry, const OptOptions& options) {
+void take_steps(Recorder<IR>& recorder, const OptOptions& options) {
     if (options.steps)
-        Replayer(registry).replay(recorder, parse_steps(read_file(*options.steps), *options.steps),
-                                  options.steps->string());
+        replay(recorder, parse_steps(read_file(*options.steps), *options.steps), options.steps->string(), options);
     for (const std::string& text : options.typed_steps) {
         Step step = parse_step(text, "--step");
         for (Element& target : step.subgraph)
             if (target.type.empty()) target.type = element_type(recorder.ir(), target.id).value_or("missing");
-        Replayer(registry).replay(recorder, {&step, 1}, "--step");
+        replay(recorder, {&step, 1}, "--step", options);
     }
 }
 
@@ -60,7 +77,7 @@ Kernel scheduled(Kernel kernel, const OptOptions& options) {
 
 Kernel after_steps(Kernel kernel, const OptOptions& options) {
     Recorder<Kernel> recorder(std::move(kernel));
-    take_steps(recorder, loop_transformations(), options);
+    take_steps(recorder, options);
     return recorder.ir();
 }
 
@@ -87,7 +104,7 @@ const GraphPass& graph_pass(const std::string& name) {
 
 OptResult opt_graph(const Graph& graph, const OptOptions& options) {
     Recorder<Graph> recorder(graph);
-    take_steps(recorder, graph_transformations(), options);
+    take_steps(recorder, options);
     const bool lowers = !options.passes.empty() && options.passes.back() == lower_pass;
     for (const std::string& name : std::span(options.passes).first(options.passes.size() - lowers))
         graph_pass(name).run(recorder);

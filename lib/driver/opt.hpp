@@ -1,10 +1,12 @@
 // `mlnc opt`: transforms text IR, for experiments and tests.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
 #include "driver/trial_run/trial_run.hpp"
+#include "support/diagnostic.hpp"
 #include "support/files.hpp"
 
 namespace Mln {
@@ -21,6 +23,8 @@ struct OptOptions {
     std::optional<std::string> triple, cuda;
     bool run = false;
     TrialOptions trial;
+    std::optional<std::string> cache;  ///< The URL at which RPCNodeTransform looks steps up.
+    std::function<void(const Diagnostic&)> warn = [](const Diagnostic&) {};
 };
 
 struct OptResult {

@@ -170,6 +170,6 @@ def test_the_lookup_is_a_step_of_opt(server, plain, tmp_path):
     steps = write(tmp_path / "steps.json", [{"transformation_type": "RPCNodeTransform", "subgraph": {}}])
     command = ["opt", first, "--steps", steps, "--cpu", CPU]
     assert mlnc(*command, "--cache", server.url("opt")).stdout == mlnc("opt", last).stdout
-    missed = mlnc(*command, "--cache", server.url("empty"))
+    missed = mlnc("opt", first, "-s", "RPCNodeTransform()", "--cache", server.url("empty"))
     assert (missed.stdout, "gave no steps" in missed.stderr) == (mlnc("opt", first).stdout, True)
     assert "it needs a cache" in mlnc(*command, status=1).stderr

@@ -67,6 +67,8 @@ void add_opt(CLI::App& program) {
     command.add_option("--kernel", options->kernel, "The kernel of a program that takes the steps")->type_name("NAME");
     add_list(command, "--passes", options->passes, "NAME[,NAME]", "Run these passes")->delimiter(',');
     command.add_flag("--schedule", options->schedule, "Apply the strategy for each kernel's device");
+    command.add_option("--cache", options->cache, "The HTTP cache that RPCNodeTransform asks")->type_name("URL");
+    options->warn = [](const Diagnostic& warning) { tell(render(warning, "warning")); };
     add_target_options(command, options->triple, options->cpus, options->cuda);
     add_run_options(command, *options, *folder);
     CLI::Option* list =

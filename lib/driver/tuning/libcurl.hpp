@@ -10,6 +10,7 @@ struct Libcurl {
     /// Throws Error if the library is not installed.
     static const Libcurl& get();
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a member's name.
 #define MLN_CURL_FUNCTION(name) \
     decltype(&curl_##name) name = reinterpret_cast<decltype(&curl_##name)>(find("curl_" #name))
     MLN_CURL_FUNCTION(easy_cleanup);
@@ -29,6 +30,7 @@ struct Libcurl {
     MLN_CURL_FUNCTION(url_set);
     MLN_CURL_FUNCTION(url_strerror);
 #undef MLN_CURL_FUNCTION
+    // NOLINTEND(bugprone-macro-parentheses)
 
 private:
     static void* find(const char* name);

@@ -10,6 +10,7 @@
 #include "loop/transformations/nests.hpp"
 #include "loop/transformations/normal_forms.hpp"
 #include "loop/transformations/partial_results.hpp"
+#include "loop/transformations/remote.hpp"
 #include "loop/transformations/split_reduction.hpp"
 #include "loop/transformations/versions.hpp"
 
@@ -60,7 +61,7 @@ const Registry<Kernel>& loop_transformations() {
                       InterleaveConstant, WidenStorage, DotProductTiling, ComputeApart, PartialResults, FixDimensions,
                       RemainderCases, LoopPartition, LoopUnswitching, MapFusion, TileFusion, LoopConditionNormalize,
                       LoopIndvarFinalize, LoopParallelization, LoopSkewing, MultiLevelTiling, CollapseToDepth,
-                      MapDelinearize>();
+                      MapDelinearize, RPCNodeTransform>();
     return registry;
 }
 
