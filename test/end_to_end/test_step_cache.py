@@ -1,16 +1,18 @@
 """Steps from an HTTP cache: Debian's nginx, which these tests start on loopback."""
 
+import shlex
 import socket
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from command import assert_close, mlnc, refusal, run
-from tuned_builds import CPU, INPUTS, NO_SUCH_LOOP, OUTPUTS, build, manifest, retuned, two_kernels, write
+from command import assert_close, mlnc, random, refusal, run
+from tuned_builds import CPU, INPUTS, NO_SUCH_LOOP, OUTPUTS, build, manifest, retuned, save, two_kernels, write
 
-from bench.mlnc import CACHE
+from bench.mlnc import CACHE, PROGRAM, ROOT
 
 NGINX = CACHE / "nginx/usr/sbin/nginx"
 SECRET = "open-sesame"
@@ -173,3 +175,21 @@ def test_the_lookup_is_a_step_of_opt(server, plain, tmp_path):
     missed = mlnc("opt", first, "-s", "RPCNodeTransform()", "--cache", server.url("empty"))
     assert (missed.stdout, "gave no steps" in missed.stderr) == (mlnc("opt", first).stdout, True)
     assert "it needs a cache" in mlnc(*command, status=1).stderr
+
+
+def test_what_tuning_stores_serves_other_builds(server, tmp_path):
+    """The runner makes its times up, so that the first candidate wins."""
+    model = save(tmp_path, "(float[7, 16] a) => (float[7, 40] x) { x = MatMul(a, w) }", w=random(16, 40))
+    runner = [sys.executable, "-S", ROOT / "test/tune/fake_runner.py", Path(PROGRAM).with_name("mln-run"), "faster"]
+    tune = ["tune", model, "--cpu", CPU, "--runner", shlex.join(map(str, runner)), "--candidates", 1, "--threads", 1]
+    url = server.url("private/team", f"ci:{SECRET}@")
+    mlnc(*tune, "-o", tmp_path / "tuned.json", "--cache", url)
+    built = build(model, tmp_path / "fetched", "--cache", url)
+    assert built.tuning() == {"from_cache": built.names}
+    assert (
+        built.steps == build(model, tmp_path, "--tuned", tmp_path / "tuned.json").steps != build(model, tmp_path).steps
+    )
+
+    refused = mlnc(*tune, "-o", tmp_path / "kept.json", "--cache", server.url("private/team"))
+    assert "cannot be written: it answered with status 401" in refused.stderr
+    assert (tmp_path / "kept.json").exists()
