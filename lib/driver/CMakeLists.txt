@@ -4,7 +4,7 @@ mln_library(inputs SOURCES arrays.cpp inputs.cpp PUBLIC mln_loop mln_manifest ml
 mln_library(driver
     SOURCES build.cpp cpu_list.cpp microcontroller.cpp deployment.cpp describe.cpp inspect.cpp loaded_kernels.cpp opt.cpp outputs.cpp pipeline.cpp weights.cpp
         calibration/calibrate.cpp calibration/measure.cpp calibration/nudges.cpp calibration/sample_files.cpp
-        calibration/statistics.cpp probes.cpp
+        calibration/statistics.cpp probes.cpp budget.cpp model_cost.cpp
         tuning/http.cpp tuning/libcurl.cpp tuning/remote_steps.cpp tuning/sources.cpp tuning/step_cache.cpp tuning/tuned_kernels.cpp
         trial_run/host_runner.cpp trial_run/kernel_runner.cpp trial_run/trial_run.cpp
         verify/counterparts.cpp verify/lockstep.cpp verify/module_errors.cpp verify/module_results.cpp verify/referee.cpp

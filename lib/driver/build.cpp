@@ -163,6 +163,8 @@ Preparation prepare(const BuildOptions& options) {
     if (options.replay) pipeline.replay = parse_record(read_file(*options.replay), options.replay->string());
 
     OutputOptions output{plan.name, options.output.value_or(plan.folder() / "build"), options.emit};
+    output.budget = plan.budget;
+    output.warn = options.warn;
     output.application = build_application(packaged_part(plan, pipeline.target), pipeline.target.triple, pipeline.jobs);
     add_owned_modules(plan, output.application.tree.modules);
     return {std::move(plan), std::move(pipeline), std::move(output)};
@@ -224,6 +226,8 @@ void refuse_graph_settings(const Plan& plan, const BuildOptions& options) {
     for (const DimensionPlan& each : plan.dimensions) refuse("dimension " + quote(each.dimension.name), each.location);
     for (const InputPlan& input : plan.inputs) refuse("input " + quote(input.name), input.location);
     for (const HookPlan& hook : plan.hooks) refuse("hook " + quote(hook.function.value), hook.function.location);
+    if (plan.budget.memory) refuse("budget.memory", plan.budget.memory->location);
+    if (plan.budget.operations) refuse("budget.operations", plan.budget.operations->location);
     if (options.replay) refuse("--replay", {});
     faults.raise();
     for (const auto& [flag, is_given] : {std::pair{"--dtype", options.dtype.has_value()},

@@ -7,6 +7,7 @@
 #include "artifact/c_header.hpp"
 #include "codegen/compile.hpp"
 #include "codegen/link.hpp"
+#include "driver/budget.hpp"
 #include "driver/describe.hpp"
 #include "driver/microcontroller.hpp"
 #include "driver/weights.hpp"
@@ -68,6 +69,7 @@ BuildResult write_outputs(const Compilation& compilation, const Checkpoint& chec
     for (size_t i = 0; i < options.logical_names.size(); ++i)
         metadata.entrypoints.at(i).logical_name = options.logical_names[i];
     if (pipeline.target.traits.is_small) require_32_bit_sizes(metadata);
+    const BudgetCheck budget(options, compilation.graph, metadata, pipeline.target);
     const TemporaryFolder staging(options.folder);
     auto [code, recipes] = generate(compilation, checkpoint, pipeline, options);
     metadata.stack_bytes = code.stack_bytes;
@@ -92,6 +94,7 @@ BuildResult write_outputs(const Compilation& compilation, const Checkpoint& chec
     });
     object_file.close();
     artifact.close();
+    budget.check_size(staging.path() / (options.name + (pipeline.target.traits.is_small ? ".o" : ".mln")));
     write_file(output(".record.json"), to_json(compilation.record));
     write_file(output(".report.json"), result.report + "\n");
     if (metadata.gpu) write_file(output(".ptx"), code.ptx);
@@ -111,6 +114,7 @@ BuildResult write_outputs(const std::string& triple, const OutputOptions& option
     BuildResult result{{options.folder / artifact, options.folder / report},
                        report_json(metadata, {}, {}, {}, options.application.parts)};
     ArtifactWriter(staging.path() / artifact, metadata, "", options.application.parts).close();
+    BudgetCheck(options).check_size(staging.path() / artifact);
     write_file(staging.path() / report, result.report + "\n");
     staging.publish();
     return result;

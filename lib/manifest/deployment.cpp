@@ -128,9 +128,10 @@ void read_deployment(const Entry& deployment, GraphSource source, Plan& plan) {
                        "declare the state in a module's `states`, or pass it as an input and an output")},
          {"calibration", [&](const Entry& table) { plan.calibration = read_calibration(table, folder_of(table)); }},
          {"hooks", list_of(plan.hooks, read_hook)},
+         {"budget", [&](const Entry& table) { plan.budget = read_budget(table); }},
          {"target", [&](const Entry& table) { read_target(table, plan.target); }},
          {"passes", [&](const Entry& table) { read_passes(table, plan); }}},
-        {{"output", "remove it: the weights go into the outputs"}, {"budget", "remove it"}});
+        {{"output", "remove it: the weights go into the outputs"}});
 }
 
 }  // namespace Mln

@@ -14,6 +14,7 @@ std::vector<Scheme> read_schemes(const Entry& array);
 std::vector<DimensionPlan> read_dimensions(const Entry& table, GraphSource source);
 std::vector<InputPlan> read_inputs(const Entry& table);
 std::vector<StatePlan> read_state(const Entry& table);
+BudgetPlan read_budget(const Entry& table);
 /// Relative paths start at `folder`.
 CalibrationPlan read_calibration(const Entry& table, const Path& folder);
 

@@ -1,6 +1,7 @@
 mln_library(report
     SOURCES application_summary.cpp cost.cpp dumps.cpp placement_summary.cpp report.cpp roofline.cpp tuning_summary.cpp
-    PUBLIC mln_artifact mln_loop mln_manifest
+        cost/amount.cpp cost/graph_cost.cpp cost/lifetimes.cpp cost/trip_count.cpp
+    PUBLIC mln_artifact mln_graph mln_manifest
     PRIVATE nlohmann_json::nlohmann_json)
 
 target_sources(mln_report PRIVATE

@@ -1,7 +1,5 @@
 #include "report/cost.hpp"
 
-#include <algorithm>
-
 #include "loop/walk.hpp"
 
 namespace Mln {
@@ -39,6 +37,11 @@ int64_t operations_of_term(const Expr& term, const Scope& scope) {
         if (!is_product || !is_weight(part, scope))
             for_each_part(part, [&](const Expr& each) { count += is_float_operation(each); });
     return count;
+}
+
+/// A term may be a sum of products, as that of a paired product is.
+int64_t products_in(const Expr& term) {
+    return term.op == Op::Add ? products_in(term.operands[0]) + products_in(term.operands[1]) : term.op == Op::Mul;
 }
 
 /// What one run of a statement adds to a count, without the statements inside it.
@@ -86,8 +89,10 @@ Index float_operations(const Kernel& kernel) {
 
 Index product_operations(const Kernel& kernel) {
     return total_of(kernel, [](const Statement& statement, const Scope&) -> int64_t {
-        const auto* step = statement.as<Accumulate>();
-        return step ? 2 * std::ranges::count(step->values, Op::Mul, &Expr::op) : 0;
+        int64_t count = 0;
+        if (const auto* step = statement.as<Accumulate>())
+            for (const Expr& value : step->values) count += 2 * products_in(value);
+        return count;
     });
 }
 

@@ -1,1 +1,1 @@
-mln_test(manifest SOURCES application_test.cpp dependencies_test.cpp plan_test.cpp policy_test.cpp schemes_test.cpp LINK mln_manifest)
+mln_test(manifest SOURCES application_test.cpp budget_test.cpp dependencies_test.cpp plan_test.cpp policy_test.cpp schemes_test.cpp LINK mln_manifest)

@@ -279,8 +279,7 @@ TEST_F(Manifest, ExplainsBadToml) {
 }
 
 TEST_F(Manifest, NamesWhatThisReleaseLacks) {
-    for (const char* text : {"[output]", "[budget]"})
-        EXPECT_THAT(error_in(least + text).what(), HasSubstr("is not supported by this release")) << text;
+    EXPECT_THAT(error_in(least + "[output]").what(), HasSubstr("is not supported by this release"));
 }
 
 TEST_F(Manifest, AsksOnceForEachRequiredKey) {
@@ -292,7 +291,7 @@ TEST_F(Manifest, AsksOnceForEachRequiredKey) {
 }
 
 TEST_F(Manifest, ReportsAllFaultsInTheOrderOfTheirLines) {
-    const Error error = error_in(least + "defines = [1, 2]\n[policies.a]\ndtype = 'x'\n[wieghts]\n[budget]\n");
+    const Error error = error_in(least + "defines = [1, 2]\n[policies.a]\ndtype = 'x'\n[wieghts]\n[output]\n");
     EXPECT_EQ(join_as(error.diagnostics(), [](const Diagnostic& each) { return std::to_string(each.location->line); }),
               "6, 6, 8, 9, 10");
 }

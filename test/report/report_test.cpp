@@ -46,6 +46,13 @@ TEST(Cost, AProductCountsTheSameInAnyFormat) {
     EXPECT_EQ(count("y[0] += x[k] * (f32(q[k]) * s[0])"), 3 * 8);
 }
 
+TEST(Cost, ATermMayHoldSeveralProducts) {
+    const Kernel kernel = parse_kernel(R"(kernel k(x: f32[8], w: f32[8], output y: f32[1]) {
+        reduce k in 0..8 { y[0] += (x[k] + w[k]) * (x[0] + w[0]) + x[k] * w[k] } })");
+    EXPECT_EQ(product_operations(kernel), 4 * 8);
+    EXPECT_EQ(float_operations(kernel), 6 * 8);
+}
+
 const char* const branching = R"(kernel k(x: f32[8], output y: f32[8]) {
     #1 map i in 0..8 { if i >= 4 { y[i] = -x[i] } else { y[i] = exp(x[i] * x[i]) + 1.0 } } })";
 

@@ -7,6 +7,8 @@ mln_test(command_line SOURCES command_line_test.cpp tiny_model.cpp LINK mln_runt
 target_compile_definitions(test_command_line PRIVATE MLN_CC="${CMAKE_C_COMPILER}" MLN_PROGRAM="$<TARGET_FILE:mlnc>")
 add_dependencies(test_command_line mlnc)
 
+mln_test(slowdown SOURCES slowdown_test.cpp LINK mln_command_line)
+
 # mock/libcuda.so.1 has a folder to itself, so that only a program that is pointed there finds it.
 add_library(mock_cuda SHARED cuda/mock_driver.cpp)
 target_link_libraries(mock_cuda PRIVATE mln_runtime)

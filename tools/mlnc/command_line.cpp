@@ -10,6 +10,7 @@
 #include <cstring>
 #include <iostream>
 
+#include "bench_against.hpp"
 #include "calls.hpp"
 #include "runtime/thread_pool.hpp"
 #include "support/diagnostic.hpp"
@@ -181,7 +182,8 @@ void add_bench(CLI::App& program) {
         ->check(CLI::Range(0, most_runs));
     command.add_option("--trace", options->trace, "Write one run's kernel calls as a Chrome trace")->type_name("FILE");
     command.add_flag("--profile", options->profile, "Also print time, share and GFLOP/s for each kernel call");
-    command.callback([=] { print(bench(*options)); });
+    const auto against = add_against_options(command);
+    command.callback([=] { against->baseline ? bench_against(*options, *against) : print(bench(*options)); });
 }
 
 int run_tool(const Tool& tool, int count, char** words) {

@@ -6,6 +6,7 @@
 #include "build_flags.hpp"
 #include "command_line.hpp"
 #include "commands.hpp"
+#include "cost/command.hpp"
 #include "driver/build.hpp"
 #include "driver/new_package.hpp"
 #include "opt.hpp"
@@ -131,6 +132,6 @@ int main(int count, char** words) {
     using namespace Mln;
     return run_tool({"mlnc",
                      "An ahead-of-time compiler from models to machine code.",
-                     {add_build, add_inspect, add_verify, add_run, add_bench, add_opt, add_tune, add_new}},
+                     {add_build, add_inspect, add_cost, add_verify, add_run, add_bench, add_opt, add_tune, add_new}},
                     count, words);
 }
