@@ -60,6 +60,7 @@ template <typename IR>
 std::string parameters_text(const typename Registry<IR>::Entry& entry, const Description& description, const IR& ir) {
     std::vector<std::string> parameters;
     Step full = entry.blank;
+    parameters.reserve(full.parameters.size());
     for (const auto& [name, blank] : full.parameters) parameters.push_back("`" + name + "`: " + type_of(blank));
     for (const std::string& name : words_in(description.parameters, "optional ")) {
         EXPECT_TRUE(full.parameters.emplace(name, int64_t{1}).second) << name << " is required";

@@ -34,6 +34,7 @@ TEST(RandomSteps, KeepTheMeaning) {
 
 /// LoopInterchange without its dependence test.
 struct UncheckedInterchange : LoopInterchange {
+    // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the registry calls this one.
     Refusal check(const Kernel& kernel) const {
         if (Refusal refusal = require_unit_strides(kernel)) return refusal;
         const Refusal refusal = LoopInterchange::check(kernel);

@@ -230,8 +230,10 @@ private:
             case 1: return attempt(WidenStorage{1});
             case 2: return anywhere([&](ElementId each) { return DotProductTiling{each, 2 + 2 * below(2)}; });
             default:
-                return anywhere(
-                    [&](ElementId each) { return ComputeApart{locate(recorder_.ir(), each).loop()->body.back().id}; });
+                return anywhere([&](ElementId each) {
+                    const Block& body = find_statement(recorder_.ir(), each)->as<Loop>()->body;
+                    return ComputeApart{body.empty() ? 0 : body.back().id};
+                });
         }
     }
 
