@@ -57,7 +57,13 @@ function changedRows(removed, added) {
         row.partner = bySubject.get(subjectOf(row.text))?.shift();
         if (row.partner) row.partner.partner = row;
     }
-    return [...removed.filter(row => !row.partner), ...added.flatMap(row => row.partner ? [row.partner, row] : [row])];
+    const withOldForm = row => {
+        if (!row.partner) return [row];
+        // A lone brace anchors nothing, so one that stayed can end up here.
+        const isSameBrace = row.text.trim() === "}" && row.partner.text.trim() === "}";
+        return isSameBrace ? [{...row, change: "", partner: undefined}] : [row.partner, row];
+    };
+    return [...removed.filter(row => !row.partner), ...added.flatMap(withOldForm)];
 }
 
 /** Rows with a `text` and a `change` of "added", "removed" or "". Indentation is no change. */

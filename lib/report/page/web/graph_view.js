@@ -3,16 +3,17 @@
 
 const letterWidth = 6.7, lineHeight = 14, mostLetters = 44;
 
+/** A node without a name goes by its module. The end of either says the most. */
 function unitLines({nodes, lead, call}) {
-    const name = lead.name.length > mostLetters ? "…" + lead.name.slice(1 - mostLetters) : lead.name;
-    const time = call?.measured && `  ${timeText(call.measured.ms)}`;
+    const whole = lead.name || lead.path, name = whole.length > mostLetters ? "…" + whole.slice(1 - mostLetters) : whole;
+    const time = call?.measured && ` · ${timeText(call.measured.ms)}`;
     return [nodes.map(node => node.opcode).join(" + "), name, nodes.at(-1).type + (time || "")].filter(Boolean);
 }
 
 function foldedLines({name, units}) {
     const calls = units.filter(unit => unit.call), time = sum(calls, unit => unit.call.measured?.ms ?? 0);
     const size = calls.length ? countText(calls.length, "kernel call") : countText(units.length, "node");
-    return [`▸ ${name}`, time ? `${size}  ${timeText(time)}` : size];
+    return [`▸ ${name}`, time ? `${size} · ${timeText(time)}` : size];
 }
 
 /** Gives the root box, laid out, and the closed box that shows each unit. */

@@ -15,8 +15,8 @@ function kernelList(kernels, chosen, tab) {
 
 function sourceTab(kernel, state, at) {
     const call = kernel.calls[Number(state.call)] ?? kernel.calls[0], nodes = nodesOfCall(call);
-    const nodeTable = (all, stage) => table(["Node", "Module", "Result"],
-        all.map(node => ({cells: [nodeLink(node, stage), node.path, html("code", {}, node.type)]})), {class: "even"});
+    const nodeTable = (all, stage) => table(nodeHeadings,
+        all.map(node => ({cells: nodeCells(node, stage)})), {class: "even"});
     const callRow = each => ({href: at({call: each.number}), class: each === call && kernel.calls.length > 1 && "chosen",
         cells: [`${each.owner.name}, call ${each.position}`, leadOf(nodesOfCall(each))?.path, each.measured?.ms.toFixed(3)]});
     return html("div", {class: "body padded"},

@@ -121,6 +121,8 @@ function arrange(box) {
     assignLayers(box.children, box.signals);
     const layers = connect(box), vertices = layers.flat();
     placeAcross(layers);
+    // Otherwise a chain of like modules would drift to one side.
+    if (layers[0].length === 1 && layers.at(-1).length === 1) layers[0][0].centre = layers.at(-1)[0].centre;
     for (const child of box.children) if (!child.children) spreadArrivals(child);
 
     const left = smallest(vertices, each => each.centre - each.width / 2);

@@ -79,8 +79,8 @@ function memoryView(state) {
     return [
         html("div", {class: "column"},
             html("div", {class: "head"},
-                html("h2", {}, `A workspace of ${scaledText(picture.sharedBytes, "B")}`,
-                    picture.workerBytes > 0 && `, and ${scaledText(picture.workerBytes, "B")} for each thread`),
+                html("h2", {}, `A workspace of ${scaledText(picture.sharedBytes + picture.workerBytes, "B")}`,
+                    picture.workerBytes > 0 && ` for one thread, and ${scaledText(picture.workerBytes, "B")} for each further one`),
                 html("p", {class: "quiet"}, `Its buffers take ${scaledText(sum(blocks, block => block.bytes), "B")} in all, `,
                     `and at most ${scaledText(peakOfLiveBytes(blocks), "B")} at once`, bounds && `, at ${shortened(bounds, 100)}`, "."),
                 html("div", {class: "toolbar"},

@@ -47,6 +47,8 @@ function divide(units, depth) {
 function moduleOf(name, units, depth, modules) {
     const parts = divide(units, depth);
     if (depth > 0 && parts.length === 1) return moduleOf(`${name}.${parts[0].name}`, units, depth + 1, modules);
+    // A bare number says little, so it keeps the name before it.
+    if (/^\d+$/.test(name) && depth > 1) name = `${units[0].path[depth - 2]}.${name}`;
     const module = {name, units, number: modules.length, path: units[0]?.path.slice(0, depth).join(".")};
     modules.push(module);
     module.children = parts.map(each => each.units.length > 1 ? moduleOf(each.name, each.units, depth + 1, modules) : each.units[0]);

@@ -4,11 +4,17 @@
 const nodeAddress = (node, stage) => address("graph", {stage, node: node.id});
 const callAddress = (call, tab) => address("kernels", {kernel: call.kernel, call: call.number || undefined, tab});
 const nodeLabel = node => `${node.opcode} %${node.id}`;
-const nodeLink = (node, stage, href = nodeAddress(node, stage)) => [link(href, nodeLabel(node)), " ", quiet(node.name)];
+const nodeLink = (node, stage, href = nodeAddress(node, stage)) => [link(href, nodeLabel(node)), " ", quiet(node.name || node.path)];
+const nodeHeadings = ["Node", "Module", "Result"];
+const nodeCells = (node, stage) =>
+    [[link(nodeAddress(node, stage), nodeLabel(node)), " ", quiet(node.name)], node.path, html("code", {}, node.type)];
 const callLink = call => link(callAddress(call), call.kernel);
 
 /** A later pass may have replaced a node that the grouping pass saw. */
-const refusedLink = end => graphAt("final").byId.has(end.id) ? nodeLink(end, "final") : [nodeLabel(end), " ", quiet(end.name)];
+function refusedLink(end) {
+    const node = graphAt("final").byId.get(end.id);
+    return node ? nodeLink(node, "final") : [nodeLabel(end), " ", quiet(end.name)];
+}
 
 /** Why the neighbours of these nodes are not in their kernel. */
 function refusalsAround(nodes) {
@@ -33,7 +39,7 @@ function nodeDetails(graph, node, hrefOf) {
     const list = (title, nodes, entry) => nodes.length > 0 && [html("h3", {}, title),
         nodes.slice(0, most).map(each => html("div", {}, entry(each))), nodes.length > most && quiet(`and ${nodes.length - most} more`)];
     const near = each => nodeLink(each, graph.stage, hrefOf(each));
-    const typed = each => [near(each), " ", html("code", {}, each.type)];
+    const typed = each => [near(each), html("br"), html("code", {}, each.type)];
     const members = node.call ? nodesOfCall(node.call) : [node];
     return [
         html("h2", {}, nodeLabel(node)),

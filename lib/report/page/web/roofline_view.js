@@ -8,7 +8,7 @@ function profileChooser() {
         useProfile(await parsed(file).catch(() => null));
         render();
     };
-    return [html("p", {}, html("input", {type: "file", accept: ".json,application/json", "aria-label": "Profile", change})),
+    return [html("p", {}, html("label", {}, "Profile: ", html("input", {type: "file", accept: ".json,application/json", change}))),
             profiling.fault && html("p", {class: "fault"}, profiling.fault)];
 }
 
@@ -68,10 +68,10 @@ function rooflineView() {
             html("div", {class: "head"},
                 html("h2", {}, `${owner.name}: ${timeText(sum(all, point => point.ms))} in ${countText(all.length, "kernel call")}`),
                 html("p", {class: "quiet"}, "A circle's size shows its call's time. The roof is nominal, for f32 and main memory: ",
-                    "a higher clock, caches, narrow types and Winograd's saving can put a call above it. ",
+                    "a higher clock, caches and narrow types can put a call above it. ",
                     points.length < all.length && `Not drawn: ${countText(all.length - points.length, "call")} without float operations.`),
                 legend()),
             html("div", {class: "body padded"}, points.length > 0 && rooflinePlot(points))),
-        html("aside", {class: "details"}, profileChooser(), table(["Slowest calls", "#ms", "#Of roof"], all.slice(0, 50).map(row))),
+        html("aside", {class: "details wide"}, profileChooser(), table(["Slowest calls", "#ms", "#Of roof"], all.slice(0, 50).map(row))),
     ];
 }

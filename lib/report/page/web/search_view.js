@@ -13,9 +13,10 @@ function searchView({q: query = ""}) {
             html("summary", {}, title, " ", quiet(found.length > most ? `the first ${most} of ${found.length}` : found.length)),
             table(headings, found.slice(0, most).map(item => ({cells: cellsOf(item)})), {class: "even"}));
     };
-    const nodes = (title, stage) => section(title, graphAt(stage)?.nodes ?? [],
-        node => [nodeLabel(node), node.name, node.path, ...node.origins], ["Node", "Module", "Result"],
-        node => [nodeLink(node, stage), node.path, html("code", {}, node.type)]);
+    const constantsLast = all => [...all].sort((a, b) => isComputed(b) - isComputed(a));
+    const nodes = (title, stage) => section(title, constantsLast(graphAt(stage)?.nodes ?? []),
+        node => [nodeLabel(node), node.name, node.path, ...node.origins], nodeHeadings,
+        node => nodeCells(node, stage));
     const sections = [
         section("Passes", passes, pass => [pass.name, ...Object.keys(pass.steps)], ["Pass", "Steps"],
             pass => [link(address("passes", {pass: pass.key}), pass.name), Object.keys(pass.steps).join(", ")]),
