@@ -7,7 +7,7 @@ namespace {
 
 /// Both are lines of one text.
 std::string_view from_to(std::string_view first, std::string_view last) {
-    return {first.data(), last.data() + last.size()};
+    return {first.data(), static_cast<size_t>(last.data() - first.data()) + last.size()};
 }
 
 }  // namespace

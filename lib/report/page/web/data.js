@@ -34,6 +34,12 @@ const graphAt = remembered(stage => {
     return graph;
 });
 
+/** Null if the grouping pass did not run. A later pass, such as chains, may have joined a pair that it refused. */
+const refusedFusions = remembered(() => {
+    const callOf = end => graphAt("final").byId.get(end.id)?.call;
+    return part("refusals")?.filter(({producer, reader}) => !callOf(producer) || callOf(producer) !== callOf(reader)) ?? null;
+});
+
 const isComputed = node => node.kind !== "constant";
 const nodesOfCall = call => call.nodes.map(id => graphAt("final").byId.get(id)).filter(isComputed);
 /** Of the nodes of one kernel, that which it is built around. */

@@ -2,7 +2,7 @@
 "use strict";
 
 function fusionView(state) {
-    const refusals = part("refusals");
+    const refusals = refusedFusions();
     if (!refusals) return notice("The grouping pass did not run: it is disabled, a record was replayed, or the build ended before it.");
     if (!refusals.length) return notice("No fusion was refused.");
     const general = ({reason}) => reason.replace(/\b[A-Z][A-Z0-9_]* %\d+/g, "a node");

@@ -19,7 +19,7 @@ function refusedLink(end) {
 /** Why the neighbours of these nodes are not in their kernel. */
 function refusalsAround(nodes) {
     const ids = new Set(nodes.map(node => node.id));
-    const entries = (part("refusals") ?? []).flatMap(({producer, reader, reason}) => {
+    const entries = (refusedFusions() ?? []).flatMap(({producer, reader, reason}) => {
         if (!ids.has(producer.id) && !ids.has(reader.id)) return [];
         const other = ids.has(reader.id) ? ["Operand ", refusedLink(producer)] : ["Reader ", refusedLink(reader)];
         return html("p", {}, other, html("br"), reason);
