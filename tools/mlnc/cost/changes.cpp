@@ -56,7 +56,7 @@ std::string change_text(const Change& change, size_t column) {
     const long double from = change.baseline[column], to = change.now[column];
     if (from == to) return "=";
     const char* unit = columns[column].unit;
-    const std::string text = rounded_text(from, unit) + " -> " + rounded_text(to, unit);
+    std::string text = rounded_text(from, unit) + " -> " + rounded_text(to, unit);
     if (from == 0 || to == 0) return text;
     const auto percent = static_cast<double>(100 * (to - from) / from);
     return text + (percent >= 100 ? fmt::format(" ({:+.0f}%)", percent) : fmt::format(" ({:+.3g}%)", percent));
