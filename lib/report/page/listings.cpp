@@ -5,9 +5,9 @@
 namespace Mln {
 namespace {
 
-/// Both are lines of one text.
-std::string_view from_to(std::string_view first, std::string_view last) {
-    return {first.data(), static_cast<size_t>(last.data() - first.data()) + last.size()};
+/// Both are lines of the text.
+std::string_view from_to(std::string_view text, std::string_view first, std::string_view last) {
+    return text.substr(first.data() - text.data(), last.data() - first.data() + last.size());
 }
 
 }  // namespace
@@ -21,7 +21,7 @@ Listings split_assembly(std::string_view assembly) {
             first = line;
             symbol = line.substr(directive.size(), line.find(',') - directive.size());
         } else if (line.starts_with(".Lfunc_end") && !symbol.empty()) {
-            listings[symbol.substr(0, symbol.find('.'))].push_back({symbol, from_to(first, previous)});
+            listings[symbol.substr(0, symbol.find('.'))].push_back({symbol, from_to(assembly, first, previous)});
             symbol = {};
         }
         previous = line;
@@ -38,7 +38,7 @@ Listings split_ptx(std::string_view ptx) {
             first = line;
             symbol = line.substr(directive.size(), line.find('(') - directive.size());
         } else if (line == "}" && !symbol.empty()) {
-            listings[symbol.substr(0, symbol.rfind("_launch"))].push_back({symbol, from_to(first, line)});
+            listings[symbol.substr(0, symbol.rfind("_launch"))].push_back({symbol, from_to(ptx, first, line)});
             symbol = {};
         }
     }
