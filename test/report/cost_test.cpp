@@ -86,9 +86,9 @@ TEST(GraphCost, EachNodeOfAThousandDiamondsCountsOnce) {
         nodes +=
             fmt::format(" %{1} = EXP(%{0}) %{2} = NEG(%{0}) %{3} = ADD(%{1}, %{2})", top, top + 1, top + 2, top + 3);
     const Figures total = cost_of(nodes + " %3002 = CIRCLEOUTPUT(%3001)").total();
-    EXPECT_EQ(total.operations.formula, 3000 * 7 * n);
-    EXPECT_EQ(total.bytes_moved.formula, 7000 * 28 * n);
-    EXPECT_EQ(total.peak_bytes.formula, 3 * 28 * n);
+    EXPECT_EQ(total.operations.formula, n * 7 * 3000);
+    EXPECT_EQ(total.bytes_moved.formula, n * 28 * 7000);
+    EXPECT_EQ(total.peak_bytes.formula, n * 28 * 3);
 }
 
 TEST(GraphCost, ABranchIsItsDearerArmWithTheWeightsOfBoth) {
