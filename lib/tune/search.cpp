@@ -30,10 +30,15 @@ Search::Search(std::span<Candidates> kernels, std::vector<bool> open, Track& tra
                SearchEvents events)
     : kernels_(kernels), open_(std::move(open)), track_(track), watch_(watch), events_(std::move(events)) {}
 
-void Search::start() {
+void Search::start() try {
     profile_ = track_.start(lane_of(&Candidates::start));
     // A runner that brings no outputs back is found out now, and not after the first win.
     track_.outputs(0);
+} catch (const Error& error) {
+    Diagnostic cause = error.diagnostics().front();
+    cause.message = "cannot measure the model: " + cause.message;
+    cause.notes.emplace_back("if it is the seeded inputs that the model refuses, give others with -i");
+    throw Error(std::move(cause));
 }
 
 double Search::share(size_t kernel) const {
@@ -60,8 +65,9 @@ std::vector<Search::Trial> Search::draw_trials(size_t most_candidates, size_t mo
         watch_.check();
         const auto next = std::ranges::max_element(drawn, {}, claim);
         std::optional<Candidate> candidate = kernels_[next->first].next();
+        const bool is_done = !candidate || ++next->second == most_lanes;
         if (candidate) trials.push_back({next->first, *std::move(candidate)});
-        if (!candidate || ++next->second == most_lanes) drawn.erase(next);
+        if (is_done) drawn.erase(next);
     }
     return trials;
 }
@@ -202,6 +208,7 @@ Race Search::race_the_start(double until) {
     track_.build({{lane_of(&Candidates::start), changed}});
     Race race{.whole = profile_.whole};
     for (size_t lap = 0; lap < most_final_laps; ++lap) {
+        if (lap >= confirming_laps && race.is_won()) break;
         if (lap >= fewest_final_laps && watch_.elapsed() + 2 * track_.lap_seconds() > until) break;
         for (const size_t lane : {lap % 2, 1 - lap % 2})
             (lane == 0 ? race.incumbent : race.challenger).push_back(track_.run(lane).whole);

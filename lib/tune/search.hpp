@@ -31,7 +31,7 @@ public:
     /// Tries at most so many candidates, and says how many it did. Throws Stopped.
     size_t run_round(size_t most_candidates, size_t most_lanes);
     /// The whole model with the best steps, against that with the starting ones. It takes a few laps in any case, and
-    /// more until the watch shows `until`.
+    /// more until it has clearly won or the watch shows `until`.
     Race race_the_start(double until);
 
 private:

@@ -14,9 +14,9 @@ namespace fs = std::filesystem;
 
 /// A shard's file has only some kernels, so it never takes the place of the whole one unasked.
 Path default_output(const Plan& plan, Shard shard) {
-    const Path whole = plan.tuning.tuned ? plan.tuning.tuned->value : plan.folder() / (plan.name + ".tuned.json");
+    Path whole = plan.tuning.tuned ? plan.tuning.tuned->value : plan.folder() / (plan.name + ".tuned.json");
     if (shard.count == 1) return whole;
-    return Path(whole).replace_extension(fmt::format(".{}-of-{}.json", shard.number, shard.count));
+    return whole.replace_extension(fmt::format(".{}-of-{}.json", shard.number, shard.count));
 }
 
 TuningPlan starting_point(TuningPlan plan, const Path& output) {

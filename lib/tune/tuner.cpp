@@ -56,9 +56,9 @@ private:
 
 TuneProgress Tuner::progress() const {
     TuneProgress progress{.elapsed = watch_.elapsed(), .seconds = options_.seconds, .activity = activity_};
-    for (size_t i = 0; i < setup_.kernels.size(); ++i) {
-        progress.tried += setup_.kernels[i].tried();
-        progress.improved += setup_.kernels[i].best_time() < 1 ? 1 : 0;
+    for (const Candidates& kernel : setup_.kernels) {
+        progress.tried += kernel.tried();
+        progress.improved += kernel.best_time() < 1 ? 1 : 0;
     }
     return progress;
 }

@@ -18,7 +18,7 @@ onnx = pytest.importorskip("onnx", reason="these tests need ONNX, which `tools/c
 MLN_RUN = Path(PROGRAM).resolve().with_name("mln-run")
 LAYERS = """
 <ir_version: 8, opset_import: ["" : 17]>
-layers (float[n, 16] x) => (float[n, 20] y) {
+layers (float[n, 17] x) => (float[n, 20] y) {
     first = MatMul(x, a)
     hidden = Relu(first)
     y = MatMul(hidden, b)
@@ -30,7 +30,7 @@ FIXED = ("--dim", "n=7")
 def model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     layers = onnx.parser.parse_model(LAYERS)
-    for name, shape in {"a": (16, 40), "b": (40, 20)}.items():
+    for name, shape in {"a": (17, 19), "b": (19, 20)}.items():
         layers.graph.initializer.append(onnx.numpy_helper.from_array(random(*shape), name))
     onnx.save(layers, tmp_path / "layers.onnx")
     return tmp_path / "layers.onnx"
@@ -62,7 +62,7 @@ def test_builds_take_the_winners_and_give_the_same_numbers(model):
     ]
     assert [(kernel["tried"], kernel["changed"]) for kernel in found["kernels"]] == [(1, True), (1, True)]
 
-    inputs = [random(5, 16)]
+    inputs = [random(5, 17)]
     default = steps_of_build(model, *bounded)
     expected = run(model.parent / "build/model.mln", inputs)
     tuned = steps_of_build(model, *bounded, "--tuned", "layers.tuned.json")
