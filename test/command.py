@@ -1,7 +1,9 @@
-"""Building and running a model file through the mlnc command line."""
+"""Calling mlnc and other programs, and reading what they leave."""
 
 import json
+import os
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,11 +11,35 @@ import numpy as np
 
 from bench.mlnc import PROGRAM
 
+BUILD = Path(PROGRAM).resolve().parents[1]
+MLN_RUN = BUILD / "bin/mln-run"
+
+
+def output(*command, **options):
+    """What a program prints. It must succeed."""
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def read_terminal(screen):
+    """All that programs write to a pseudo-terminal until the last has closed it. Closes this end too."""
+    shown = b""
+    with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as reader:  # Linux ends a terminal with an error.
+        while piece := reader.read(4096):
+            shown += piece
+    return shown
+
 
 def mlnc(*arguments, status=0):
     done = subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True, check=False)
     assert done.returncode == status, done.stderr
     return done
+
+
+def result_of(*arguments, status=0):
+    """What the command answers with --json."""
+    return json.loads(mlnc(*arguments, "--json", status=status).stdout)
 
 
 def build(model, *flags):
@@ -23,9 +49,17 @@ def build(model, *flags):
     return folder / "model.mln"
 
 
+def report_of(artifact):
+    return json.loads(artifact.with_suffix(".report.json").read_text())
+
+
+def record_of(artifact):
+    return json.loads(artifact.with_suffix(".record.json").read_text())
+
+
 def workspace_over_live(artifact):
     """The workspace for one thread, as a multiple of the tensors that are live at once."""
-    (entry,) = json.loads(artifact.with_suffix(".report.json").read_text())["entrypoints"]
+    (entry,) = report_of(artifact)["entrypoints"]
     return (entry["workspace_bytes"] + entry["workspace_bytes_per_worker"]) / entry["live_bytes"]
 
 

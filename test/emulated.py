@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import mlnc
+from command import mlnc, output, record_of, report_of
 
 from bench.mlnc import CASES
 
@@ -23,6 +23,17 @@ needs_qemu = pytest.mark.skipif(
     reason="these tests need clang-22, llvm-22, qemu-user and qemu-system-arm, which tools/check installs",
 )
 needs_cases = pytest.mark.skipif(not CASES.is_dir(), reason=f"there are no cases in {CASES}")
+
+
+def cpu_has(feature):
+    """Whether this machine needs no emulator for it. Features have Linux's names."""
+    return feature in Path("/proc/cpuinfo").read_text().split()
+
+
+def link_for_arm(source, folder):
+    """Links a C source with the folder's net.o, as the program `caller` there."""
+    flags = [f"--target={ARM}", "-fuse-ld=lld", "-static", "-I", folder]
+    output("clang-22", *flags, source, folder / "net.o", "-o", folder / "caller")
 
 
 @dataclass(frozen=True)
@@ -41,23 +52,23 @@ class Object:
         self.caller_flags = []
         self.artifact = folder / "net.mln"
         self.header = (folder / "net.h").read_text()
-        self.report = json.loads((folder / "net.report.json").read_text())
-        self.record = json.loads((folder / "net.record.json").read_text())
+        self.report = report_of(self.artifact)
+        self.record = record_of(self.artifact)
 
     def constant(self, name):
         return int(re.search(rf"^#define NET_{name} (\d+)$", self.header, re.MULTILINE)[1])
 
     def undefined_symbols(self):
-        return set(_output_of("llvm-nm-22", "--undefined-only", "-j", self.folder / "net.o").split())
+        return set(output("llvm-nm-22", "--undefined-only", "-j", self.folder / "net.o").split())
 
     def instructions(self):
         """Of a Cortex-M."""
-        listing = _output_of("llvm-objdump-22", "-d", "--no-show-raw-insn", "--mcpu=cortex-m7", self.folder / "net.o")
+        listing = output("llvm-objdump-22", "-d", "--no-show-raw-insn", "--mcpu=cortex-m7", self.folder / "net.o")
         return re.findall(r"^ +\w+:\s+(.*)$", listing, re.MULTILINE)
 
     def sections(self):
         """The size and the flags of each section that takes memory, by name."""
-        (file,) = json.loads(_output_of("llvm-readelf-22", "-S", "--elf-output-style=JSON", self.folder / "net.o"))
+        (file,) = json.loads(output("llvm-readelf-22", "-S", "--elf-output-style=JSON", self.folder / "net.o"))
         found = {}
         for section in (each["Section"] for each in file["Sections"]):
             flags = {flag["Name"] for flag in section["Flags"]["Flags"]}
@@ -109,7 +120,7 @@ class Object:
                 flags += ["-ffreestanding", "-nostdlib", "-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16"]
                 flags += ["-T", RUNNER.with_name("board.ld")]
                 flags += ["-mfloat-abi=softfp" if self.triple == CORTEX_M else "-mfloat-abi=hard"]
-            _output_of("clang-22", f"--target={self.triple}", *flags, RUNNER, self.folder / "net.o", "-o", program)
+            output("clang-22", f"--target={self.triple}", *flags, RUNNER, self.folder / "net.o", "-o", program)
         return program
 
 
@@ -134,9 +145,3 @@ class Case:
             rtol = self.spec["rtol"] if want.dtype.kind == "f" else 0
             np.testing.assert_allclose(got.astype(np.float64), want.astype(np.float64), rtol, atol)
         return call
-
-
-def _output_of(*command):
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-    return done.stdout

@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from command import BUILD, MLN_RUN
 
-from bench.mlnc import PROGRAM, ROOT
+from bench.mlnc import ROOT
 
-BUILD = Path(PROGRAM).parents[1]
 SOURCES = Path(__file__).parent / "clients"
 PYTHON_CLIENT = """
 import sys
@@ -29,7 +29,7 @@ def deploy(artifact, folder):
         pytest.skip("the build left the Python package out")
     shutil.copytree(BUILD / "python" / "mln", folder / "mln")
     shutil.copy(artifact, folder / "app.mln")
-    for file in [BUILD / "bin" / "mln-run", *(BUILD / "lib").glob("libmln.so*")]:
+    for file in [MLN_RUN, *(BUILD / "lib").glob("libmln.so*")]:
         shutil.copy(file, folder)
     flags = ["-Wall", "-Wextra", "-Werror", "-I", ROOT / "include", "-L", folder, "-lmln", "-Wl,-rpath,$ORIGIN"]
     subprocess.run(["gcc", "-std=c99", SOURCES / "client.c", *flags, "-o", folder / "c"], check=True)

@@ -1,27 +1,19 @@
-"""What the tests of installing share: the build folder, and programs that use an installed copy."""
+"""What the tests of installing share: a copy that has been moved, and programs that use it."""
 
 import os
 import platform
 import re
 import shlex
 import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
+from command import output
 
-from bench.mlnc import PROGRAM, ROOT
+from bench.mlnc import ROOT
 
-BUILD = Path(PROGRAM).parents[1]
 APPLICATION = ROOT / "test/compatibility/0.1.0-application/app.mln"
 
 needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="the stored application is for x86-64")
-
-
-def output(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def settings(build):

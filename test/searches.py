@@ -5,11 +5,8 @@ import shlex
 import sys
 from pathlib import Path
 
-from command import build, mlnc
+from command import MLN_RUN, build, result_of
 
-from bench.mlnc import PROGRAM
-
-MLN_RUN = Path(PROGRAM).resolve().with_name("mln-run")
 FIXED = ("--dim", "n=7")
 
 
@@ -19,7 +16,7 @@ def fake(mode="faster", program=MLN_RUN, threads=1):
 
 
 def tune(*arguments):
-    return json.loads(mlnc("tune", *arguments, "--json").stdout)
+    return result_of("tune", *arguments)
 
 
 def steps_in(file):

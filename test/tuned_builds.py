@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pytest
-from command import mlnc, random
-
-onnx = pytest.importorskip("onnx", reason="these tests need ONNX, which `tools/check --hub` installs")
+import onnx_text
+from command import mlnc, random, record_of, report_of
 
 CPU = "x86-64-v2"
 NO_SUCH_LOOP = {
@@ -19,11 +17,7 @@ NO_SUCH_LOOP = {
 
 
 def save(folder, graph, **weights):
-    net = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> net {graph}')
-    net.graph.initializer.extend(onnx.numpy_helper.from_array(array, name) for name, array in weights.items())
-    folder.mkdir(parents=True, exist_ok=True)
-    onnx.save(net, folder / "net.onnx")
-    return folder / "net.onnx"
+    return onnx_text.save(onnx_text.parse(graph, **weights), folder / "net.onnx")
 
 
 def two_kernels(folder, second="Abs", rows=7):
@@ -44,8 +38,8 @@ class Built:
     def __post_init__(self):
         self.artifact = self.folder / "net.mln"
         self.code = (self.folder / "net.o").read_bytes()
-        self.record = json.loads((self.folder / "net.record.json").read_text())
-        self.report = json.loads((self.folder / "net.report.json").read_text())
+        self.record = record_of(self.artifact)
+        self.report = report_of(self.artifact)
         self.steps = [kernel["steps"] for kernel in self.record["kernels"]]
         self.names = [kernel["name"] for kernel in self.record["kernels"]]
 

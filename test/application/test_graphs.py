@@ -1,12 +1,11 @@
 """Several graphs in one artifact: labelled builds, and the modules that orchestrations own."""
 
-import json
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from command import assert_close, mlnc, random
+from command import assert_close, mlnc, random, result_of
 
 safetensors = pytest.importorskip("safetensors.numpy")
 onnx = pytest.importorskip("onnx")
@@ -189,7 +188,7 @@ def test_orchestrations_own_modules_beside_the_packages_graph(folder):
     x = np.arange(6, dtype=np.float32).reshape(2, 3)
     expected = x * WEIGHTS["first.weight"] * WEIGHTS["weight"] * WEIGHTS["inner.second.weight"]
     assert np.frombuffer(session.invoke(x.tobytes()), np.float32).tolist() == expected.ravel().tolist()
-    verified = json.loads(mlnc("verify", folder, "--json").stdout)["outputs"]
+    verified = result_of("verify", folder)["outputs"]
     assert {each["entrypoint"] for each in verified} == {
         "forward",
         "application_first_forward",

@@ -6,11 +6,10 @@ import pty
 import signal
 import subprocess
 import tty
-from contextlib import suppress
 
 import numpy as np
 import pytest
-from command import assert_close, mlnc, random, run
+from command import assert_close, mlnc, random, read_terminal, result_of, run
 
 from bench.mlnc import PROGRAM
 
@@ -39,11 +38,7 @@ def on_terminal(artifact, text):
     tty.setraw(terminal)
     subprocess.run([PROGRAM, "run", artifact, "--text", text], stdout=terminal, check=True)
     os.close(terminal)
-    shown = b""
-    with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as reader:  # Linux ends a terminal with an error.
-        while piece := reader.read(4096):
-            shown += piece
-    return shown.decode()
+    return read_terminal(screen).decode()
 
 
 def test_the_answer_is_printed_once(application):
@@ -143,5 +138,5 @@ def test_misuse_is_explained(application, graph_only, tmp_path):
 
 
 def test_bench_times_graphs_only(application, graphless):
-    assert json.loads(mlnc("bench", application, "--json", "--runs", "2").stdout)["runs"] == 2
+    assert result_of("bench", application, "--runs", "2")["runs"] == 2
     assert "no graph" in mlnc("bench", graphless, status=1).stderr

@@ -6,7 +6,7 @@ import tarfile
 
 import numpy as np
 import pytest
-from command import assert_close, mlnc, run
+from command import assert_close, mlnc, result_of, run
 
 HEAD = '[package]\nname = "other"\n'
 DEPLOYMENT = HEAD + '[dependencies]\napp = { path = "../app" }\n[entrypoint]\npackage = "app"\n'
@@ -51,7 +51,7 @@ def test_report_and_inspect_list_the_members(app):
     report = json.loads((app / "build/app.report.json").read_text())
     assert report["application"]["entry"] == "orchestration"
     assert [part["bytes"] for part in report["application"]["parts"]] == [member.size for member in members]
-    found = json.loads(mlnc("inspect", app / "build/app.mln", "--json").stdout)
+    found = result_of("inspect", app / "build/app.mln")
     assert found["application"] == report["application"]
     assert found["entrypoints"][0]["logical_name"] == "model.forward"
     for subject in [app, app / "build/app.mln"]:

@@ -1,32 +1,23 @@
 """Arrays as NumPy saves them, in each command that reads them."""
 
-import json
 import subprocess
 import zipfile
 from pathlib import Path
 
 import numpy as np
+import onnx_text
 import pytest
-from command import assert_close, build, mlnc, random
-
-from bench.mlnc import PROGRAM
-
-onnx = pytest.importorskip("onnx", reason="these tests need ONNX, which `tools/check --hub` installs")
+from command import MLN_RUN, assert_close, build, mlnc, random, result_of
 
 # The inputs are named as Keras names them, so input_1 is a name, and also the second input's number.
-GRAPH = """<ir_version: 10, opset_import: ["": 21]>
-g (float[3, 32] input_1, float[3, 32] input_2) => (gap, y) { gap = Sub(input_1, input_2)  y = MatMul(gap, w) }"""
+GRAPH = "(float[3, 32] input_1, float[3, 32] input_2) => (gap, y) { gap = Sub(input_1, input_2)  y = MatMul(gap, w) }"
 A, B, W = random(3, 32), random(3, 32, seed=1), random(32, 32)
 OUTPUTS = [A - B, (A - B) @ W]
 
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    graph = onnx.parser.parse_model(GRAPH)
-    graph.graph.initializer.append(onnx.numpy_helper.from_array(W, "w"))
-    path = tmp_path_factory.mktemp("arrays") / "model.onnx"
-    onnx.save(graph, path)
-    return path
+    return onnx_text.save(onnx_text.parse(GRAPH, 21, w=W), tmp_path_factory.mktemp("arrays") / "model.onnx")
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +69,7 @@ def test_an_archive_gives_inputs_by_name_number_or_order(artifact, save, unnamed
 def test_mln_run_reads_archives(artifact, command):
     np.savez_compressed("x.npz", A, B)
     Path("x.npz").rename("X.NPZ")
-    subprocess.run([Path(PROGRAM).with_name("mln-run"), *command, artifact, "-i", "X.NPZ", "-o", "."], check=True)
+    subprocess.run([MLN_RUN, *command, artifact, "-i", "X.NPZ", "-o", "."], check=True)
     check_outputs()
 
 
@@ -121,12 +112,12 @@ def test_verify_takes_inputs_and_outputs_from_archives(model):
     Path("samples").mkdir()
     np.savez("samples/1.npz", input_1=A, input_2=B, gap=OUTPUTS[0], y=OUTPUTS[1])
     np.savez("samples/2.npz", input_0=B, input_1=A, output_1=-OUTPUTS[1])
-    verdict = json.loads(mlnc("verify", model, "--samples", "samples", "--json").stdout)
+    verdict = result_of("verify", model, "--samples", "samples")
     assert verdict["samples"] == ["samples/1.npz", "samples/2.npz"]
     mlnc("verify", model, "-i", "samples/1.npz", "-e", "samples/1.npz")
 
     np.savez("x.npz", input_1=A, input_2=B, y=-OUTPUTS[1])
-    assert not json.loads(mlnc("verify", model, "--samples", "x.npz", "--json", status=1).stdout)["passed"]
+    assert not result_of("verify", model, "--samples", "x.npz", status=1)["passed"]
     np.savez("x.npz", input_1=A, input_2=B, why=OUTPUTS[1])
     assert '"why" of x.npz is for no input or output' in mlnc("verify", model, "--samples", "x.npz", status=1).stderr
 

@@ -1,30 +1,23 @@
-"""Building for CUDA from the command line, and what the object asks of its caller's driver table."""
+"""Building for CUDA from the command line."""
 
-import ctypes
 import json
 import subprocess
 
 import numpy as np
+import onnx_text
 import pytest
-from command import assert_close, build, mlnc, random, refusal, run
-
-onnx = pytest.importorskip("onnx", reason="these tests need ONNX, which `tools/check --hub` installs")
-
-BAD_CONTEXT, BAD_INDEX, BAD_POINTER, DEVICE_ERROR = 1, 4, 5, 6
-TO_HOST = 1
+from command import assert_close, build, mlnc, random, record_of, refusal, report_of, result_of, run
 
 DENSE = "(float[4, 8] x) => (float[4, 8] y) { [first] a = Exp(x) [second] b = Softmax(a) [third] y = Tanh(b) }"
-LOOKUP = "(float[7, 4] table, int64[3] rows) => (float[3, 4] y) { [lookup] y = Gather(table, rows) }"
 SCAN = "(float[99] x) => (float[99] y) <int64 zero = {0}> { [first] a = Exp(x) [scan] y = CumSum(a, zero) }"
 
 
 def model(folder, graph=DENSE, opset=17):
     """Each node's label becomes its module."""
-    net = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : {opset}]> net {graph}')
+    net = onnx_text.parse(graph, opset)
     for node in net.graph.node:
         node.name = f"/{node.name}/{node.op_type}"
-    onnx.save(net, folder / "net.onnx")
-    return folder / "net.onnx"
+    return onnx_text.save(net, folder / "net.onnx")
 
 
 def manifest(folder, *lines):
@@ -36,10 +29,6 @@ def manifest(folder, *lines):
 
 def backend(path, **keys):
     return "\n".join(f'policies."{path}".backend.{key} = {json.dumps(value)}' for key, value in keys.items())
-
-
-def written(artifact, suffix):
-    return json.loads(artifact.with_suffix(suffix).read_text())
 
 
 def test_a_mixed_manifest_is_simulated_and_reported(tmp_path):
@@ -59,7 +48,7 @@ def test_a_mixed_manifest_is_simulated_and_reported(tmp_path):
     assert summary in mlnc("inspect", artifact).stdout
     assert "on cuda" in next((tmp_path / "dumps").glob("*-placement.ir")).read_text()
 
-    report = written(artifact, ".report.json")
+    report = report_of(artifact)
     entry = report["entrypoints"][0]
     assert (report["target"]["cuda"], report["target"]["ordinal"]) == ("sm_90", 1)
     assert [call["device"] for call in entry["calls"]] == ["cuda", "local", "cuda"]
@@ -67,7 +56,7 @@ def test_a_mixed_manifest_is_simulated_and_reported(tmp_path):
         {"value": "/first/Exp", "direction": "device_to_host", "bytes": 128},
         {"value": "/second/Softmax", "direction": "host_to_device", "bytes": 128},
     ]
-    assert json.loads(mlnc("inspect", artifact, "--json").stdout)["entrypoints"][0]["inputs"][0]["device"] == "cuda"
+    assert result_of("inspect", artifact)["entrypoints"][0]["inputs"][0]["device"] == "cuda"
 
 
 @pytest.mark.parametrize("device", ["local", "cuda-sim"])
@@ -111,7 +100,7 @@ def test_the_device_flag_overrides_the_manifest(tmp_path):
     artifact = build(manifest(tmp_path, backend("model", device="cuda")), "--device", "local")
     assert not artifact.with_suffix(".ptx").exists()
     assert "device" not in artifact.with_suffix(".report.json").read_text()
-    assert written(artifact, ".record.json")["format_version"] == 1
+    assert record_of(artifact)["format_version"] == 1
     assert "has no effect" in mlnc("build", model(tmp_path), "--simulate", "-o", tmp_path).stderr
 
 
@@ -190,69 +179,3 @@ def test_the_header_agrees_with_the_object(tmp_path, compiler):
     subprocess.run([tmp_path / "main"], check=True)
     imports = subprocess.check_output(["nm", "-uj", folder / "model.o"], text=True).split()
     assert set(imports) <= {"memcpy", "memmove", "memset"}
-
-
-class Caller:
-    """Calls the object with a driver table that runs nothing and notes what it is asked for."""
-
-    def __init__(self, path):
-        word = ctypes.c_size_t
-        self.library = ctypes.CDLL(build(path, "--device", "cuda", "--emit", "so").with_suffix(".so"))
-        self.asked, self.failing, self.status_word = [], None, 0
-        self.functions = [
-            ctypes.CFUNCTYPE(ctypes.c_int, *[word] * 4)(lambda *_: self.note("launch")),
-            ctypes.CFUNCTYPE(ctypes.c_int, *[word] * 4, ctypes.c_int)(self.copy),
-            ctypes.CFUNCTYPE(ctypes.c_int, *[word] * 3)(lambda *_: self.note("clear")),
-        ]
-        addresses = [ctypes.cast(function, ctypes.c_void_p).value for function in self.functions]
-        # Device addresses lead nowhere, so the host must never follow one.
-        self.table = np.array([56, 0, *addresses, 0x100, 0x200], np.uint64)
-        self.context = np.array([80, 0, 0, 0, 0, 0, self.table.ctypes.data, 0, 0, 0], np.uint64)
-        self.inputs, self.outputs = np.array([0x310, 0x410], np.uint64), np.array([0x510], np.uint64)
-        assert self.library.model_init(self.context.ctypes) == 0
-
-    def note(self, name):
-        self.asked.append(name)
-        return int(name == self.failing)
-
-    def copy(self, _self, target, source, size, kind):
-        assert (source, size, kind) == (0x200, 4, TO_HOST)
-        ctypes.c_int32.from_address(target).value = self.status_word
-        return self.note("copy")
-
-    def __call__(self):
-        self.asked = []
-        return self.library.model_forward(
-            self.context.ctypes, None, self.inputs.ctypes, self.outputs.ctypes, None, None
-        )
-
-
-def test_a_model_without_indices_only_launches(tmp_path):
-    call = Caller(model(tmp_path))
-    assert call() == 0
-    assert set(call.asked) == {"launch"}
-
-
-def test_the_status_word_and_the_drivers_failures_are_returned(tmp_path):
-    call = Caller(model(tmp_path, LOOKUP))
-    assert (call(), call.asked) == (0, ["clear", "launch", "copy"])
-    call.status_word = BAD_INDEX
-    assert call() == BAD_INDEX
-    for call.failing in ["clear", "launch", "copy"]:
-        assert (call(), call.asked[-1]) == (DEVICE_ERROR, call.failing)
-
-
-def test_a_bad_table_or_pointer_is_refused_before_any_work(tmp_path):
-    call = Caller(model(tmp_path, LOOKUP))
-    for array, position, value, status in [
-        (call.context, 6, 0, BAD_CONTEXT),
-        (call.table, 0, 48, BAD_CONTEXT),
-        (call.table, 3, 0, BAD_CONTEXT),
-        (call.table, 6, 0, BAD_POINTER),
-        (call.table, 6, 0x210, BAD_POINTER),
-        (call.inputs, 1, 0x408, BAD_POINTER),
-        (call.outputs, 0, 0x504, BAD_POINTER),
-    ]:
-        good, array[position] = array[position], value
-        assert (call(), call.asked) == (status, [])
-        array[position] = good

@@ -1,19 +1,17 @@
 """Products of codes on other CPUs' instructions: Arm's under qemu, and VNNI, which qemu lacks, written out in C."""
 
 import re
-import shutil
 import subprocess
 import tarfile
 from pathlib import Path
 
 import numpy as np
+import onnx_text
 import pytest
 from command import assert_close, mlnc, random, run
+from emulated import UNSUPPORTED_CPU, link_for_arm, needs_qemu
 
-onnx = pytest.importorskip("onnx", reason="these tests need ONNX, which `tools/check --hub` installs")
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("clang-22") and shutil.which("qemu-aarch64")), reason="these tests need clang-22 and qemu-user"
-)
+pytestmark = needs_qemu
 
 CALLER = Path(__file__).with_name("caller.c")
 X = random(7, 256)
@@ -42,17 +40,15 @@ declare void @written_out(ptr, ptr, ptr)
 def folder(tmp_path_factory):
     """A model with one product in each format, whose columns end in a part of a vector."""
     folder = tmp_path_factory.mktemp("dot")
-    products = " ".join(f"[{name}] {name}_y = MatMul(x, {name}_w)" for name in FORMATS)
+    products = " ".join(f'["/{name}/MatMul"] {name}_y = MatMul(x, "{name}.weight")' for name in FORMATS)
     joined = f"y = Concat<axis = 1>({', '.join(f'{name}_y' for name in FORMATS)})"
-    head = '<ir_version: 8, opset_import: ["" : 17]> net (float[n, 256] x) => (float[n, 201] y)'
-    net = onnx.parser.parse_model(f"{head} {{ {products} {joined} }}")
+    weights = {f"{name}.weight": random(256, 67, seed=seed) for seed, name in enumerate(FORMATS)}
+    net = onnx_text.parse(f"(float[n, 256] x) => (float[n, 201] y) {{ {products} {joined} }}", **weights)
     lines = ['package.name = "net"', 'build.graph.model = "net.onnx"', "dimensions.n.max = 9"]
-    for seed, (name, node) in enumerate(zip(FORMATS, net.graph.node, strict=False)):
-        node.name, node.input[1] = f"/{name}/MatMul", f"{name}.weight"
-        net.graph.initializer.append(onnx.numpy_helper.from_array(random(256, 67, seed=seed), node.input[1]))
+    for name in FORMATS:
         lines += [f'[[policies."model.{name}".schemes]]', f'format = "{name}"']
     lines += ['[[policies."model".schemes]]', 'format = "q8"', 'scope = "internal"', 'lifetime = "invocation"']
-    onnx.save(net, folder / "net.onnx")
+    onnx_text.save(net, folder / "net.onnx")
     (folder / "synps.toml").write_text("\n".join(lines))
     X.tofile(folder / "x")
     return folder
@@ -91,11 +87,9 @@ def test_arm(folder, expected, cpu, has_sdot):
     out = folder / cpu
     mlnc("build", folder, "-o", out, "--target", "aarch64-linux-gnu", "--cpu", cpu, "--emit", "asm")
     assert ("sdot" in (out / "net.s").read_text()) == has_sdot
-    link = ["clang-22", "--target=aarch64-linux-gnu", "-fuse-ld=lld", "-static", "-I", out, CALLER, out / "net.o"]
-    subprocess.run([*link, "-o", out / "caller"], check=True)
+    link_for_arm(CALLER, out)
     assert_close(outputs_of(call(out, "qemu-aarch64", "-cpu", cpu)), expected)
-    unsupported_cpu = 2
-    assert call(out, "qemu-aarch64", "-cpu", "cortex-a53").returncode == (unsupported_cpu if has_sdot else 0)
+    assert call(out, "qemu-aarch64", "-cpu", "cortex-a53").returncode == (UNSUPPORTED_CPU if has_sdot else 0)
 
 
 @pytest.mark.parametrize(("cpu", "width", "register"), [("alderlake", 32, "ymm"), ("znver4", 64, "zmm")])

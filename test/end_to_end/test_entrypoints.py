@@ -1,9 +1,7 @@
 """The commands that pick among a model's entrypoints."""
 
-import json
-
 import numpy as np
-from command import mlnc
+from command import mlnc, result_of
 
 SOURCE = """#include <mln/sdk/sdk.hpp>
 using namespace Mln::Sdk;
@@ -22,10 +20,6 @@ MANIFEST = """package.name = "twice"
 build.graph = { sources = ["model.cpp"], exports = ["graph"] }
 dimensions.n = { max = 9 }
 """
-
-
-def result_of(*arguments):
-    return json.loads(mlnc(*arguments, "--json").stdout)
 
 
 def test_each_command_reaches_each_entrypoint(tmp_path):

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from command import mlnc, run
+from emulated import cpu_has, link_for_arm, needs_qemu
 from tflite_writer import I32, RELU, RELU6, SAME, VALID, Model, Type, coded, options, per_channel
 
 CALLER = Path(__file__).with_name("caller.c")
@@ -80,7 +80,7 @@ def build(network, cpu, *flags):
     ],
 )
 def test_x86(network, cpu, needs, instruction):
-    if needs not in Path("/proc/cpuinfo").read_text().split():
+    if not cpu_has(needs):
         pytest.skip(f"this CPU lacks {needs}")
     out = build(network, cpu)
     assert re.search(instruction, (out / "net.s").read_text())
@@ -88,7 +88,7 @@ def test_x86(network, cpu, needs, instruction):
 
 
 def test_a_narrow_residual_block_takes_tall_tiles_and_one_rounding(tmp_path):
-    if "avx512_vnni" not in Path("/proc/cpuinfo").read_text().split():
+    if not cpu_has("avx512_vnni"):
         pytest.skip("this CPU lacks avx512_vnni")
     model = Model(tmp_path)
     graph, signed = model.main, coded("int8", 4, 11)
@@ -104,13 +104,12 @@ def test_a_narrow_residual_block_takes_tall_tiles_and_one_rounding(tmp_path):
     np.testing.assert_array_equal(run(tmp_path / "net.mln", [image])[0], expected)
 
 
-@pytest.mark.skipif(not (shutil.which("clang-22") and shutil.which("qemu-aarch64")), reason="needs clang-22 and qemu")
+@needs_qemu
 @pytest.mark.parametrize(("cpu", "has_sdot"), [("cortex-a76", True), ("cortex-a53", False)])
 def test_arm(network, cpu, has_sdot):
     out = build(network, cpu, "--target", "aarch64-linux-gnu")
     assert ("sdot" in (out / "net.s").read_text()) == has_sdot
-    link = ["clang-22", "--target=aarch64-linux-gnu", "-fuse-ld=lld", "-static", "-I", out, CALLER, out / "net.o"]
-    subprocess.run([*link, "-o", out / "caller"], check=True)
+    link_for_arm(CALLER, out)
     network[1].tofile(out / "x")
     call = ["qemu-aarch64", "-cpu", cpu, out / "caller", str(BATCH), out / "x"]
     printed = subprocess.run(call, capture_output=True, check=True).stdout

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import assert_close, mlnc, random
+from command import assert_close, mlnc, random, result_of
 
 # As a shell's words, this would make the file "hit".
 FOLDER = "-é 語 'a' \"b\" $(touch hit) `touch hit`; #%,=&*@"
@@ -115,6 +115,6 @@ def test_every_command_answers_in_json_about_odd_names(model):
         ["bench", artifact, *inputs, "--runs", 1, "--profile", "--trace", here / "trace.json"],
         ["run", artifact, *inputs, "-o", here],
     ):
-        assert json.loads(mlnc(*command, "--json").stdout), command
+        assert result_of(*command), command
     json.loads((here / "trace.json").read_bytes())
     assert_close([np.load(here / "output_0.npy")], [np.exp(x) / np.exp(x).sum(1, keepdims=True)])

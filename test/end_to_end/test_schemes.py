@@ -5,7 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from command import assert_close, build, mlnc, random, refusal, run
+from command import assert_close, build, mlnc, random, refusal, report_of, result_of, run
 
 onnx = pytest.importorskip("onnx", reason="these tests need ONNX, which `tools/check --hub` installs")
 
@@ -58,12 +58,8 @@ def exact_in_q8(*shape, seed):
     return (codes / 64).astype(np.float32)
 
 
-def report(artifact):
-    return json.loads(artifact.with_suffix(".report.json").read_text())
-
-
 def deployment(plan, *flags):
-    return {part["path"]: part for part in json.loads(mlnc("inspect", plan, "--json", *flags).stdout)["deployment"]}
+    return {part["path"]: part for part in result_of("inspect", plan, *flags)["deployment"]}
 
 
 @pytest.mark.parametrize(
@@ -125,7 +121,7 @@ def test_a_block_format_has_a_port_for_each_component(tmp_path, device):
     assert_close([z], [x @ WB + BIAS])
     assert_close([q8_values(codes, scales)], [x @ WA], tolerance=0.51 / 127)
 
-    entry = report(artifact)["entrypoints"][0]
+    entry = report_of(artifact)["entrypoints"][0]
     assert [(port["name"], port["dtype"], port.get("format")) for port in entry["inputs"] + entry["outputs"]] == [
         ("x.codes", "i8", "q8"),
         ("x.scales", "f16", "q8"),
@@ -193,7 +189,7 @@ def test_the_flag_replaces_the_format_of_every_matrix(tmp_path):
     artifact = build(plan, "--format", "f16")
     wa, wb = (each.astype(np.float16).astype(np.float32) for each in (WA, WB))
     assert_close(run(artifact, [X]), [X @ wa, X @ wb + BIAS])
-    assert report(artifact)["formats"] == [
+    assert report_of(artifact)["formats"] == [
         {"subject": "weights", "path": path, "format": "f16", "bytes": 4096} for path in ("model.a.wa", "model.b.wb")
     ]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import assert_close, mlnc, random
+from command import assert_close, mlnc, random, result_of
 
 SOURCE = Path(__file__).parent / "decoder" / "model.cpp"
 RELEASED = Path(__file__).parents[1] / "compatibility" / "0.1.0-codecs"
@@ -184,7 +184,7 @@ def test_state_that_a_release_saved_is_restored(tmp_path):
 
 
 def test_inspect_lists_state_apart_from_what_callers_pass(decoder):
-    shown, built = (json.loads(mlnc("inspect", each, "--json").stdout) for each in (decoder.folder, decoder.artifact))
+    shown, built = (result_of("inspect", each) for each in (decoder.folder, decoder.artifact))
     for ours, theirs in zip(shown["entrypoints"], built["entrypoints"], strict=True):
         for side in ("inputs", "outputs"):
             assert [port["name"] for port in ours[side]] == [port["name"] for port in theirs[side]]
@@ -235,7 +235,7 @@ def test_bench_and_verify_cope_with_a_cache_that_fills(decoder):
     mlnc("bench", *arguments, "--runs", 3, "--profile", "-o", decoder.folder)
     assert_close([np.load(decoder.folder / "output_0.npy")], [decoder.expected(150)[0][:, 149:]])
     mlnc("bench", decoder.artifact, "--dim", "tokens=150", "--runs", 2)
-    verified = json.loads(mlnc("verify", decoder.folder, "--json").stdout)["outputs"]
+    verified = result_of("verify", decoder.folder)["outputs"]
     assert {each["entrypoint"] for each in verified} == {"prefill", "decode"}
 
 

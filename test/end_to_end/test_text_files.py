@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+import onnx_text
 import pytest
 from command import mlnc
 
@@ -22,11 +23,9 @@ n = 2  # fixed
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     """A folder with a manifest, and with each kind of text file that mlnc writes for it and reads again."""
-    onnx = pytest.importorskip("onnx", reason="these tests need ONNX, which `tools/check --hub` installs")
     folder = tmp_path_factory.mktemp("text")
-    graph = """<ir_version: 10, opset_import: ["": 21]>
-        g (float[n, 2] x) => (y) <float[2, 2] w = {1, 2, 3, 4}> { y = MatMul(x, w) }"""
-    onnx.save(onnx.parser.parse_model(graph), folder / "model.onnx")
+    graph = "(float[n, 2] x) => (y) <float[2, 2] w = {1, 2, 3, 4}> { y = MatMul(x, w) }"
+    onnx_text.save(onnx_text.parse(graph, 21), folder / "model.onnx")
     (folder / "synps.toml").write_text(MANIFEST)
     mlnc("build", folder, "-o", folder)
     (folder / "cost.json").write_text(mlnc("cost", folder, "--json").stdout)

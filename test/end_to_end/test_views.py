@@ -1,18 +1,14 @@
 """Scheduled kernels that read and write parts of each other's buffers, against the plain build that copies them."""
 
-import json
-
 import numpy as np
+import onnx_text
 import pytest
-from command import assert_close, build, random, run
-
-onnx = pytest.importorskip("onnx", reason="these tests need ONNX, which `tools/check --hub` installs")
+from command import assert_close, build, random, record_of, run
 
 # A split whose halves feed several kinds of layer, a join of all of them, a pad, and a reshaped output.
 BLOCK = """
-<ir_version: 8, opset_import: ["" : 17]>
-block (float[1, 3, h, w] x) => (float[1, 20, h, w] y, float[1, m] flat) <int64[8] border = {0, 0, 1, 1, 0, 0, 1, 1},
-                                                                         int64[2] row = {1, -1}> {
+(float[1, 3, h, w] x) => (float[1, 20, h, w] y, float[1, m] flat) <int64[8] border = {0, 0, 1, 1, 0, 0, 1, 1},
+                                                                   int64[2] row = {1, -1}> {
     stem = Conv<pads = [1, 1, 1, 1]>(x, stem_w)
     left, right = Split<axis = 1>(stem)
     dense = Conv<pads = [1, 1, 1, 1]>(right, dense_w)
@@ -39,8 +35,7 @@ FILTERS = {
 
 # The turns of a loop shift a window along, so each reads a view of what the same turn then overwrites.
 LOOP = """
-<ir_version: 8, opset_import: ["" : 17]>
-shift (float[n, 40] x) => (float[n, 40] y) <int64 turns = {3}, bool go = {1}> {
+(float[n, 40] x) => (float[n, 40] y) <int64 turns = {3}, bool go = {1}> {
     y = Loop<body = turn (int64 i, bool on, float[n, 40] now) => (bool still, float[n, 40] next) {
         still = Identity(on)
         old, new = Split<axis = 1>(now)
@@ -51,16 +46,12 @@ shift (float[n, 40] x) => (float[n, 40] y) <int64 turns = {3}, bool go = {1}> {
 
 
 def saved(text, folder, weights):
-    model = onnx.parser.parse_model(text)
-    for name, shape in weights.items():
-        model.graph.initializer.append(onnx.numpy_helper.from_array(random(*shape) / 8, name))
-    folder.mkdir()
-    onnx.save(model, folder / "model.onnx")
-    return folder / "model.onnx"
+    arrays = {name: random(*shape) / 8 for name, shape in weights.items()}
+    return onnx_text.save(onnx_text.parse(text, **arrays), folder / "model.onnx")
 
 
 def viewed(artifact):
-    steps = json.loads(artifact.with_suffix(".record.json").read_text())["graph"]["steps"]
+    steps = record_of(artifact)["graph"]["steps"]
     return {step["subgraph"]["0"]["type"] for step in steps if step["transformation_type"] == "UseView"}
 
 

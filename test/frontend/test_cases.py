@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
+from command import output
 
 from bench.mlnc import CACHE, CASES, ONNX_SUITE, PROGRAM
 
@@ -18,10 +19,8 @@ pytestmark = pytest.mark.skipif(not CASES.is_dir(), reason=f"there are no cases 
 
 def run_cases(*arguments):
     """Returns the names of the cases that were refused."""
-    command = [sys.executable, CASES / "run", "--mlnc", PROGRAM, "--jobs", str(os.cpu_count()), *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return set(re.findall(r"^refused (.*?):", done.stdout, re.MULTILINE))
+    printed = output(sys.executable, CASES / "run", "--mlnc", PROGRAM, "--jobs", str(os.cpu_count()), *arguments)
+    return set(re.findall(r"^refused (.*?):", printed, re.MULTILINE))
 
 
 @pytest.fixture(scope="module")

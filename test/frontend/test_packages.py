@@ -5,7 +5,7 @@ import platform
 
 import numpy as np
 import pytest
-from command import assert_close, mlnc, random, run
+from command import assert_close, mlnc, random, result_of, run
 
 FILES = {
     "layers/synps.toml": """
@@ -146,7 +146,7 @@ def test_hooks_apply_by_path_and_in_order(app):
     )
     hidden = np.maximum(X, 0) + 2
     assert_close(run(app / "build/app.mln", [X]), [(hidden + 1) * -3 + hidden + X])
-    described = json.loads(mlnc("inspect", app / "build/app.mln", "--json").stdout)
+    described = result_of("inspect", app / "build/app.mln")
     assert described["entrypoints"][0]["outputs"][0]["name"] == "y"
 
 
@@ -158,7 +158,7 @@ def test_hook_brings_its_own_weight(app, tmp_path):
 
 def test_inspect_shows_each_hook_with_its_line(app):
     deploy(app, ("model.scale", "app:add_one"), ("model.scale", "app:residual"), ("model.scale.before", "app:add_one"))
-    parts = json.loads(mlnc("inspect", app, "--json").stdout)["deployment"]
+    parts = result_of("inspect", app)["deployment"]
     hooks = {part["path"]: part["hooks"] for part in parts if "hooks" in part}
     assert list(hooks) == ["model.scale", "model.scale.before"]
     first = DEPLOYMENT.count("\n") + 3

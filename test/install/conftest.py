@@ -1,5 +1,6 @@
 import pytest
-from installed import BUILD, install
+from command import BUILD
+from installed import install
 
 
 @pytest.fixture(scope="session")

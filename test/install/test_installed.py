@@ -6,7 +6,8 @@ import shutil
 import subprocess
 import tarfile
 
-from installed import BUILD, answer_of, answer_through_pkg_config, files_in, install, needs_x86, output, try_out
+from command import BUILD, output
+from installed import answer_of, answer_through_pkg_config, files_in, install, needs_x86, try_out
 
 from bench.mlnc import ROOT, version
 

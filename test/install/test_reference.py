@@ -7,8 +7,7 @@ import re
 import subprocess
 
 import pytest
-from command import mlnc
-from installed import output
+from command import mlnc, output
 
 # What is typed, with a tab at each |, and the command line that it becomes.
 COMPLETIONS = {

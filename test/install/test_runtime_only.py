@@ -6,7 +6,8 @@ import sys
 import zipfile
 
 import pytest
-from installed import BUILD, answer_through_pkg_config, files_in, install, needs_x86, output, settings, try_out
+from command import BUILD, output
+from installed import answer_through_pkg_config, files_in, install, needs_x86, settings, try_out
 
 from bench.mlnc import ROOT, version
 

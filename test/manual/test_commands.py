@@ -6,14 +6,14 @@ Only the README's first block is not run here: it has the scripts that .ci/run r
 import re
 import shlex
 import shutil
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
+from command import BUILD, output
+from hub import fetch
 from manual.pages import blocks_of
 
-from bench.mlnc import MANIFESTS, PROGRAM, ROOT
+from bench.mlnc import MANIFESTS, ROOT
 
 SCRIPTS, OWN_MODEL, PACKAGE, APPLICATION = blocks_of(ROOT / "README.md")
 
@@ -21,25 +21,14 @@ SCRIPTS, OWN_MODEL, PACKAGE, APPLICATION = blocks_of(ROOT / "README.md")
 @pytest.fixture
 def clone(tmp_path):
     (tmp_path / "build").mkdir()
-    (tmp_path / "build/bin").symlink_to(Path(PROGRAM).resolve().parent)
+    (tmp_path / "build/bin").symlink_to(BUILD / "bin")
     (tmp_path / "manifests").symlink_to(MANIFESTS)
     return tmp_path
 
 
 def shell(script, folder):
     """What the script prints. Each of its commands must succeed."""
-    command = ["bash", "-euo", "pipefail", "-c", script]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def require_hub(repository):
-    hub = pytest.importorskip("huggingface_hub", reason="these commands need the hub's client: `tools/check --hub`")
-    try:
-        hub.hf_hub_download(repository, "config.json")
-    except (hub.errors.HfHubHTTPError, hub.errors.LocalEntryNotFoundError) as error:
-        pytest.skip(f"the Hugging Face hub does not give {repository}: {error}")
+    return output("bash", "-euo", "pipefail", "-c", script, cwd=folder)
 
 
 def test_ci_runs_the_readmes_scripts():
@@ -57,7 +46,7 @@ def test_readme_with_a_model_file(clone):
 
 
 def test_readme_with_a_package(clone):
-    require_hub("timm/resnet18.a1_in1k")
+    fetch("timm/resnet18.a1_in1k")
     np.save(clone / "image.npy", np.zeros((1, 3, 224, 224), np.float32))
     assert "model.layer4.1.conv2" in shell(PACKAGE.text, clone)
     assert np.load(clone / "out/output_0.npy").shape == (1, 1000)
@@ -65,7 +54,7 @@ def test_readme_with_a_package(clone):
 
 
 def test_readme_with_an_application(clone):
-    require_hub("HuggingFaceTB/SmolLM2-135M-Instruct")
+    fetch("HuggingFaceTB/SmolLM2-135M-Instruct")
     assert "Paris" in shell(APPLICATION.text, clone)
 
 
@@ -86,6 +75,6 @@ def test_tutorial(clone):
     *outputs, _ = shell("".join(map(as_commands, blocks)), clone).split("\0")
     shown = [block.text for block in blocks if block.language == "text"]
     assert shown
-    for text, output in zip(shown, outputs, strict=True):
-        printed = iter(output.splitlines())
-        assert all(line in printed for line in text.splitlines()), f"expected:\n{text}\nin:\n{output}"
+    for text, whole in zip(shown, outputs, strict=True):
+        printed = iter(whole.splitlines())
+        assert all(line in printed for line in text.splitlines()), f"expected:\n{text}\nin:\n{whole}"

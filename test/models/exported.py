@@ -1,10 +1,8 @@
 """Pretrained models from the hub, exported to ONNX by either of PyTorch's exporters. Exports are cached."""
 
-import os
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import skimage.data
@@ -12,9 +10,11 @@ import skimage.transform
 import torch
 import transformers
 
+from bench.mlnc import CACHE
 from bench.reference import PROSE
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "mlnc-tools/exports"
+EXPORTS = CACHE / "exports"
+MINILM = "Xenova/all-MiniLM-L6-v2"  # Published as ONNX.
 BOUNDS = {"batch": 4, "sequence": 128}
 
 
@@ -97,7 +97,7 @@ SUBJECTS = {
 
 def export(name, exporter):
     """The exporter is "torchscript" or "dynamo"."""
-    folder = CACHE / f"{name}-{exporter}-torch{torch.__version__}-transformers{transformers.__version__}"
+    folder = EXPORTS / f"{name}-{exporter}-torch{torch.__version__}-transformers{transformers.__version__}"
     if not folder.exists():
         subject = SUBJECTS[name]
         inputs = subject.inputs()[0]
@@ -107,7 +107,7 @@ def export(name, exporter):
             options = {"dynamo": True, "dynamic_shapes": ((axes,) * len(inputs),) if axes else None}
         else:
             options = {"dynamo": False, "dynamic_axes": dict.fromkeys(inputs, axes)}
-        unfinished = CACHE / f"unfinished-{name}-{exporter}"
+        unfinished = EXPORTS / f"unfinished-{name}-{exporter}"
         shutil.rmtree(unfinished, ignore_errors=True)
         unfinished.mkdir(parents=True)
         tensors = tuple(map(torch.from_numpy, inputs.values()))

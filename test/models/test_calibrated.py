@@ -5,16 +5,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 from command import mlnc
+from hub import fetch
+
+from bench.mlnc import MANIFESTS
 
 torch = pytest.importorskip("torch", reason="the pretrained models need PyTorch, which `tools/check --hub` installs")
 
 import timm  # noqa: E402
-from huggingface_hub import hf_hub_download  # noqa: E402
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError  # noqa: E402
 from PIL import Image, ImageOps  # noqa: E402
 
 HUB = "timm/resnet18.a1_in1k"
-PACKAGE = Path(__file__).parents[2] / "manifests/resnet18"
+PACKAGE = MANIFESTS / "resnet18"
 STAMPS = Path("/usr/share/tuxpaint/stamps")
 SUBJECTS = ["animals", "food", "hobbies", "household", "plants", "vehicles"]
 
@@ -64,10 +65,7 @@ def root_mean_square(values):
 
 @pytest.fixture(scope="module")
 def f32_logits(pictures, folder):
-    try:
-        hf_hub_download(HUB, "config.json")
-    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
-        pytest.skip(f"the Hugging Face hub does not give {HUB}: {error}")
+    fetch(HUB)
     return logits_of(PACKAGE, pictures, folder)
 
 

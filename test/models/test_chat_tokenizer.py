@@ -2,19 +2,17 @@
 
 import json
 import struct
-from pathlib import Path
 
 import mln
 import numpy as np
 import pytest
 from command import mlnc
+from hub import fetch
 
 from bench.mlnc import MANIFESTS
 
 pytest.importorskip("tokenizers", reason="the reference needs `tokenizers`, which `tools/check --hub` installs")
 
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from models.byte_level import CHATML, SENTENCES, learnt, like_llama3, like_qwen2, random_texts, then_bytes
 from tokenizers import AddedToken, Regex, Tokenizer, normalizers
 from tokenizers.pre_tokenizers import ByteLevel, Digits, Split
@@ -43,13 +41,6 @@ def decode(session, tokens, function="decode"):
 
 def packed(*parts):
     return b"".join(struct.pack("<I?", len(text.encode()), literal) + text.encode() for text, literal in parts)
-
-
-def published(hub):
-    try:
-        return Path(hf_hub_download(hub, "tokenizer.json")).read_text()
-    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
-        pytest.skip(f"the Hugging Face hub does not give {hub}: {error}")
 
 
 def edited(tokenizer, edit):
@@ -84,8 +75,8 @@ def drop_merges(file):
 
 
 FILES = {
-    "SmolLM2": lambda: published("HuggingFaceTB/SmolLM2-135M-Instruct"),
-    "GPT-2": lambda: published("openai-community/gpt2"),
+    "SmolLM2": lambda: fetch("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json").read_text(),
+    "GPT-2": lambda: fetch("openai-community/gpt2", "tokenizer.json").read_text(),
     "Qwen2": lambda: like_qwen2().to_str(),
     "Llama 3": lambda: edited(like_llama3(), drop_merges),
     "added tokens": with_added_tokens,

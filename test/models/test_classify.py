@@ -9,12 +9,11 @@ from pathlib import Path
 import mln
 import numpy as np
 import pytest
+from hub import fetch
 
 torch = pytest.importorskip("torch", reason="the pretrained models need PyTorch, which `tools/check --hub` installs")
 
 import skimage.data  # noqa: E402
-from huggingface_hub import hf_hub_download  # noqa: E402
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError  # noqa: E402
 from PIL import ExifTags, Image, ImageOps  # noqa: E402
 
 from bench.reference import ResNet18  # noqa: E402
@@ -27,12 +26,8 @@ CAT = Image.fromarray(skimage.data.chelsea())
 
 @pytest.fixture(scope="module")
 def labels():
-    try:
-        hf_hub_download(ResNet18.hub, "config.json")
-        config = hf_hub_download("microsoft/resnet-50", "config.json")
-    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
-        pytest.skip(f"the Hugging Face hub does not give the weights and labels of manifests/classify: {error}")
-    return json.loads(Path(config).read_text())["id2label"]
+    fetch(ResNet18.hub)
+    return json.loads(fetch("microsoft/resnet-50").read_text())["id2label"]
 
 
 @pytest.fixture(scope="module")

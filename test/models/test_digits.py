@@ -55,7 +55,7 @@ def test_cuda_program_classifies_the_samples_on_the_simulator(tmp_path):
     headers = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include"
     if not (headers / "cuda.h").exists():
         pytest.skip("this needs the CUDA toolkit's cuda.h; set CUDA_HOME")
-    mock = Path(mlnc.PROGRAM).resolve().parents[1] / "mock"
+    mock = command.BUILD / "mock"
     command.mlnc("build", FOLDER, "--device", "cuda-sim", "-o", tmp_path)
     sources = [FOLDER / "classify_cuda.c", tmp_path / "digits.o", mock / "libcuda.so.1"]
     flags = [f"-I{tmp_path}", "-isystem", headers, f"-Wl,-rpath,{mock}"]

@@ -1,26 +1,14 @@
 """ONNX models from the hub, and exports of pretrained models, against ONNX Runtime."""
 
-import json
-
 import numpy as np
 import pytest
-from command import assert_close, mlnc, run
+from command import assert_close, mlnc, result_of, run
+from hub import fetch
 
 torch = pytest.importorskip("torch", reason="the pretrained models need PyTorch, which `tools/check --hub` installs")
 
 import onnxruntime  # noqa: E402
-from huggingface_hub import hf_hub_download  # noqa: E402
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError  # noqa: E402
-from models.exported import SUBJECTS, export, padded_sentences  # noqa: E402
-
-MINILM = "Xenova/all-MiniLM-L6-v2"
-
-
-def fetch(repository, file):
-    try:
-        return hf_hub_download(repository, file)
-    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
-        pytest.skip(f"the Hugging Face hub does not give {repository}: {error}")
+from models.exported import MINILM, SUBJECTS, export, padded_sentences  # noqa: E402
 
 
 def results(model, flags, calls, folder):
@@ -36,7 +24,7 @@ def results(model, flags, calls, folder):
 @pytest.mark.parametrize("name", SUBJECTS)
 def test_export_matches_onnx_runtime(name, exporter, tmp_path):
     subject = SUBJECTS[name]
-    fetch(subject.repository, "config.json")
+    fetch(subject.repository)
     for outputs, expected in results(export(name, exporter), subject.flags(), subject.inputs(), tmp_path):
         assert_close(outputs, expected, 1e-4)
     for large in ("model.o", "model.mln"):
@@ -45,8 +33,8 @@ def test_export_matches_onnx_runtime(name, exporter, tmp_path):
 
 @pytest.mark.parametrize("exporter", ["torchscript", "dynamo"])
 def test_resnet_keeps_only_the_transpose_of_its_input(exporter, tmp_path):
-    fetch(SUBJECTS["resnet50"].repository, "config.json")
-    report = json.loads(mlnc("build", export("resnet50", exporter), "-o", tmp_path, "--json").stdout)
+    fetch(SUBJECTS["resnet50"].repository)
+    report = result_of("build", export("resnet50", exporter), "-o", tmp_path)
     kernels = [call["kernel"] for call in report["entrypoints"][0]["calls"]]
     assert [position for position, kernel in enumerate(kernels) if "transpose" in kernel] == [0]
 

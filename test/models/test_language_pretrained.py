@@ -8,13 +8,12 @@ from pathlib import Path
 import command
 import mln
 import pytest
+from hub import fetch
 
 from bench import mlnc
 
 torch = pytest.importorskip("torch", reason="the pretrained models need PyTorch, which `tools/check --hub` installs")
 
-from huggingface_hub import hf_hub_download  # noqa: E402
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError  # noqa: E402
 from transformers import AutoModelForCausalLM, AutoTokenizer  # noqa: E402
 
 from bench.llm import subject  # noqa: E402
@@ -31,10 +30,7 @@ GENERATE = Path(mlnc.PROGRAM).with_name("generate")
 
 @cache
 def load(name):
-    try:
-        hf_hub_download(HUBS[name], "config.json")
-    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
-        pytest.skip(f"the Hugging Face hub does not give {HUBS[name]}: {error}")
+    fetch(HUBS[name])
     model = AutoModelForCausalLM.from_pretrained(HUBS[name], dtype=torch.float32).requires_grad_(False)
     return model, AutoTokenizer.from_pretrained(HUBS[name])
 

@@ -1,21 +1,19 @@
 """`mlnc cost` against PyTorch's FlopCounterMode, which counts only products and convolutions."""
 
-import json
-
 import pytest
-from command import mlnc
+from command import result_of
+from hub import fetch
 
 torch = pytest.importorskip("torch", reason="the pretrained models need PyTorch, which `tools/check --hub` installs")
 
 import transformers  # noqa: E402
-from models.exported import SUBJECTS, export  # noqa: E402
-from models.test_imported import MINILM, fetch  # noqa: E402
+from models.exported import MINILM, SUBJECTS, export  # noqa: E402
 from torch.utils.flop_counter import FlopCounterMode  # noqa: E402
 
 
 def counted_by_pytorch(kind, repository, shape, dtype=torch.float32):
     """On tensors without data. Attention is in plain steps, as the counter has no formula for the CPU's fused one."""
-    fetch(repository, "config.json")
+    fetch(repository)
     with torch.device("meta"):
         module = kind.from_config(transformers.AutoConfig.from_pretrained(repository), attn_implementation="eager")
         module.pooler = None  # The published MiniLM has none.
@@ -25,7 +23,7 @@ def counted_by_pytorch(kind, repository, shape, dtype=torch.float32):
 
 
 def compare(model, flags, expected):
-    (entry,) = json.loads(mlnc("cost", model, *flags, "--json", "--depth", 0).stdout)["entrypoints"]
+    (entry,) = result_of("cost", model, *flags, "--depth", 0)["entrypoints"]
     before = entry["before"]
     print(f"PyTorch {expected}, products {before['products']}, all {before['operations'] / expected - 1:+.2%}")
     assert before["products"] == expected

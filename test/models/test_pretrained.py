@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from hub import fetch
 
 from bench import mlnc
 from bench.tensors import check_outputs
 
 torch = pytest.importorskip("torch", reason="the pretrained models need PyTorch, which `tools/check --hub` installs")
 
-from huggingface_hub import hf_hub_download  # noqa: E402
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError  # noqa: E402
 
 from bench.reference import PROSE, MiniLM, Reference, ResNet18  # noqa: E402
 
@@ -31,10 +30,7 @@ class Model:
 
 
 def load(kind, build):
-    try:
-        hf_hub_download(kind.hub, "config.json")
-    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
-        pytest.skip(f"the Hugging Face hub does not give {kind.hub}: {error}")
+    fetch(kind.hub)
     # Building first leaves it to mlnc to fetch weights that are not yet cached.
     return Model(build(kind.name), kind())
 

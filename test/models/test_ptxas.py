@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 from command import mlnc
+from hub import fetch
 
 from bench.mlnc import CASES, MANIFESTS
 
@@ -66,11 +67,7 @@ def manifest(name, weights_from=None):
     """The folder of manifests/NAME. Skips the test if its weights are on a hub that cannot be reached."""
     plan = tomllib.loads((MANIFESTS / (weights_from or name) / "synps.toml").read_text())
     if repository := plan.get("weights", {}).get("hub"):
-        hub = pytest.importorskip("huggingface_hub", reason="`tools/check --hub` installs what fetches the weights")
-        try:
-            hub.hf_hub_download(repository, "model.safetensors")
-        except (hub.errors.HfHubHTTPError, hub.errors.LocalEntryNotFoundError) as error:
-            pytest.skip(f"the Hugging Face hub does not give {repository}: {error}")
+        fetch(repository, "model.safetensors")
     return MANIFESTS / name
 
 

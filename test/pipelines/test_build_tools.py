@@ -7,11 +7,10 @@ import time
 from pathlib import Path
 
 import pytest
-from command import mlnc
+from command import BUILD, mlnc
 
-from bench.mlnc import PROGRAM
+from bench.mlnc import PROGRAM, ROOT
 
-ROOT = Path(__file__).parents[2]
 ODD_NAMES = ["o'clock & co", "a=b", "c: d", "50%", "[1]*?", "copy (1)", "(2) copy", "a|b", "x;touch ran;", "é~@!{}"]
 
 
@@ -126,7 +125,7 @@ def test_cmake_function(generator, make_package, tmp_path):
         mln_add_model(loaded ${{CMAKE_CURRENT_BINARY_DIR}}/made.onnx ARTIFACT_ONLY OPTIONS --dim batch=1 -O0)""")
 
     def configure(batch):
-        options = [f"-DCMAKE_PREFIX_PATH={ROOT / 'build'}", f"-DBATCH={batch}"]
+        options = [f"-DCMAKE_PREFIX_PATH={BUILD}", f"-DBATCH={batch}"]
         subprocess.run(["cmake", "-G", generator, "-S", source, "-B", binary, *options], check=True)
 
     configure(batch=3)

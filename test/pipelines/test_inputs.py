@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import mlnc, random
+from command import mlnc, random, result_of
 
-ROOT = Path(__file__).parents[2]
+from bench.mlnc import ROOT
 
 MANIFEST = """
 package.name = "net"
@@ -113,7 +113,7 @@ def test_application_without_a_graph_has_hashes_too(tmp_path):
     manifest = 'package.name = "net"\nbuild.native = { toolchain = "c", sources = ["p.c"], exports = ["reverse"] }\n'
     (tmp_path / "synps.toml").write_text(manifest)
     (tmp_path / "p.c").write_text(re.search(r"```c\n(.*?)```", (ROOT / "docs/providers.md").read_text(), re.S)[1])
-    files = json.loads(mlnc("build", tmp_path, "--json", "--depfile", tmp_path / "build/net.d").stdout)["files"]
+    files = result_of("build", tmp_path, "--depfile", tmp_path / "build/net.d")["files"]
     assert files["outputs"] == [entry_of(tmp_path / "build/net.mln", "net.mln")]
     assert below(tmp_path, prerequisites(tmp_path / "build/net.d")) == {"p.c", "synps.toml"}
 

@@ -4,12 +4,11 @@ import json
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
-from command import mlnc
+from command import MLN_RUN, mlnc, result_of
 
-from bench.mlnc import PROGRAM
+from bench.mlnc import PROGRAM, ROOT
 
 COMMANDS = ["build", "inspect", "cost", "verify", "run", "bench", "opt", "tune", "new"]
 
@@ -58,7 +57,7 @@ def test_every_command_gives_usage_errors_and_faults(command, tmp_path):
 
 
 def test_mln_run_gives_them_too():
-    done = subprocess.run([Path(PROGRAM).with_name("mln-run"), "rum", "--json"], capture_output=True, check=False)
+    done = subprocess.run([MLN_RUN, "rum", "--json"], capture_output=True, check=False)
     assert (done.returncode, json.loads(done.stderr)["message"]) == (2, 'there is no command "rum"')
 
 
@@ -99,7 +98,7 @@ def test_warnings_and_what_a_compiler_prints_leave_the_result_as_it_is(make_pack
 def test_documented_workflow_makes_annotations(make_package, tmp_path):
     package = make_package(tmp_path / "a,b", "[target]\ncups = []\n")
     (tmp_path / "messages.json").write_text(mlnc("build", package, "--json", status=1).stderr)
-    page = (Path(__file__).parents[2] / "docs/pipelines.md").read_text()
+    page = (ROOT / "docs/pipelines.md").read_text()
     script = re.search(r"jq -r 'def .*? messages.json", page, re.S)[0]
     (line,) = subprocess.check_output(["sh", "-c", script], cwd=tmp_path, text=True).splitlines()
     assert line.startswith("::error file=a%2Cb/synps.toml,line=10,col=1::")
@@ -107,5 +106,5 @@ def test_documented_workflow_makes_annotations(make_package, tmp_path):
 
 
 def test_new_lists_its_files(tmp_path):
-    listed = json.loads(mlnc("new", tmp_path / "net", "--json").stdout)["files"]
+    listed = result_of("new", tmp_path / "net")["files"]
     assert set(listed) == {str(path) for path in tmp_path.rglob("*") if path.is_file()}

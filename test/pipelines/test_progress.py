@@ -1,6 +1,5 @@
 """What a build shows while it runs, on a terminal and elsewhere."""
 
-import contextlib
 import json
 import os
 import pty
@@ -9,7 +8,7 @@ import subprocess
 import termios
 
 import pytest
-from command import mlnc
+from command import mlnc, read_terminal
 
 from bench.mlnc import PROGRAM
 
@@ -29,12 +28,7 @@ def on_terminal(*arguments, columns=80):
     termios.tcsetwinsize(theirs, (24, columns))
     with subprocess.Popen([PROGRAM, *map(str, arguments)], stdout=theirs, stderr=theirs):
         os.close(theirs)
-        written = b""
-        with contextlib.suppress(OSError):  # That is how a terminal tells of its end.
-            while piece := os.read(ours, 4096):
-                written += piece
-    os.close(ours)
-    return written.decode().replace("\r\n", "\n")
+        return read_terminal(ours).decode().replace("\r\n", "\n")
 
 
 def status_lines(written):

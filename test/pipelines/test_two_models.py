@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import random, run
+from command import BUILD, random, run
 
 HERE = Path(__file__).parent
 KEPT = [HERE.parent / "compatibility/kept.onnx", "--dim", "batch=1"]
@@ -31,7 +31,7 @@ def built(tmp_path_factory):
         lines.append(f"add_{kind}({target} [[{HERE / 'two_models.c'}]])")
         lines.append(f"target_link_libraries({target.split()[0]} PRIVATE {' '.join(MODELS)} -Wl,-z,text)")
     (folder / "CMakeLists.txt").write_text("\n".join(lines))
-    prefix = f"-DCMAKE_PREFIX_PATH={HERE.parents[1] / 'build'}"
+    prefix = f"-DCMAKE_PREFIX_PATH={BUILD}"
     subprocess.run(["cmake", "-G", "Ninja", "-S", folder, "-B", folder / "build", prefix], check=True)
     subprocess.run(["cmake", "--build", folder / "build"], check=True)
     return folder / "build"

@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+import onnx_text
 import pytest
 from command import build, mlnc, random
 
@@ -9,7 +10,7 @@ from command import build, mlnc, random
 HOSTILE = "</script><img src=x onerror=window.hurt=1><!--<script>\"'\\N&amp;\n{}];@@"
 
 
-def write_model(onnx, path):
+def write_model(path):
     """Two residual blocks, a module with a hostile name, and a loop of three passes."""
     blocks = "".join(
         f"""["/block{i}/conv1/Conv"] a{i} = Conv<pads = [1, 1, 1, 1]>(x{i}, w{i})
@@ -18,8 +19,8 @@ def write_model(onnx, path):
             ["/block{i}/Add"] x{i + 1} = Add(c{i}, x{i})"""
         for i in range(2)
     )
-    model = onnx.parser.parse_model(f"""<ir_version: 10, opset_import: ["": 21]>
-        g (float[n, 4, 5, 5] x0) => (y) <int64 trips = {{3}}, bool yes = {{1}}> {{
+    graph = f"""
+        (float[n, 4, 5, 5] x0) => (y) <int64 trips = {{3}}, bool yes = {{1}}> {{
             {blocks}
             [hostile] s = Softmax<axis = 1>(x2)
             [hostile] t = CumSum(s, trips)
@@ -27,10 +28,11 @@ def write_model(onnx, path):
                 again = Identity(go)
                 z = Tanh(u)
             }}>
-        }}""")
+        }}"""
+    weights = {}
     for i in range(2):
-        weights = {f"w{i}": random(4, 4, 3, 3, seed=i), f"v{i}": random(4, 4, 1, 1, seed=i)}
-        model.graph.initializer.extend(onnx.numpy_helper.from_array(data, name) for name, data in weights.items())
+        weights |= {f"w{i}": random(4, 4, 3, 3, seed=i), f"v{i}": random(4, 4, 1, 1, seed=i)}
+    model = onnx_text.parse(graph, 21, **weights)
     softmax, cumulative = (node for node in model.graph.node if node.name == "hostile")
     for node in (softmax, cumulative):
         node.name = f"/{HOSTILE}/{node.op_type}"
@@ -41,10 +43,9 @@ def write_model(onnx, path):
 @pytest.fixture(scope="session")
 def dumped(tmp_path_factory):
     """`plain` is the output of a build without dumps, and `profile` and `trace` are of that."""
-    onnx = pytest.importorskip("onnx", reason="these tests need ONNX, which `tools/check --hub` installs")
     folder = tmp_path_factory.mktemp("dumped")
     model, profile, trace, dumps = (folder / name for name in ("model.onnx", "profile.json", "trace.json", "dumps"))
-    write_model(onnx, model)
+    write_model(model)
     flags = ["--dim", "n=1..4"]
     plain = build(model, *flags).parent.rename(folder / "plain")
     measuring = ["--dim", "n=2", "--threads", "1", "--runs", "3", "--profile", "--json", "--trace", trace]

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from itertools import pairwise
 
+import onnx_text
 import pytest
 from command import build, mlnc, random
 
@@ -73,12 +74,9 @@ def test_verify_writes_the_dumps_of_the_build_that_it_checks(dumped, tmp_path):
 
 def test_opt_schedules_a_dump_as_the_build_did(tmp_path):
     """The products share a weight, so neither may pack it for its own tile."""
-    onnx = pytest.importorskip("onnx", reason="this test needs ONNX, which `tools/check --hub` installs")
-    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 21]>
-        g (float[9, 16] a, float[2, 16] b) => (x, y) { x = MatMul(a, w) y = MatMul(b, w) }""")
-    model.graph.initializer.append(onnx.numpy_helper.from_array(random(16, 64), "w"))
-    onnx.save(model, tmp_path / "model.onnx")
-    build(tmp_path / "model.onnx", "--dump-passes", tmp_path)
+    graph = "(float[9, 16] a, float[2, 16] b) => (x, y) { x = MatMul(a, w) y = MatMul(b, w) }"
+    model = onnx_text.save(onnx_text.parse(graph, 21, w=random(16, 64)), tmp_path / "model.onnx")
+    build(model, "--dump-passes", tmp_path)
     (lowered,), (scheduled,) = tmp_path.glob("*-lower.ir"), tmp_path.glob("*-schedule.ir")
     assert len(list(tmp_path.glob("kernels/*/01-InterleaveConstant.ir"))) == 2
     assert mlnc("opt", lowered, "--schedule", "--run").stdout.startswith(scheduled.read_text())

@@ -1,11 +1,12 @@
 """Every function of the DAG builder gives PyTorch's values, in a program that a package publishes."""
 
 import re
-from pathlib import Path
 
 import pytest
 from command import build, refusal, run
 from torch_package import assert_matches, declaration, normal, outputs_by_case, safetensors, torch
+
+from bench.mlnc import ROOT
 
 F = torch.nn.functional
 
@@ -118,7 +119,7 @@ def test_function_matches_pytorch(outputs, case):
 
 
 def test_no_function_lacks_a_case():
-    header = (Path(__file__).parents[2] / "include/mln/sdk/dag/builder.hpp").read_text()
+    header = (ROOT / "include/mln/sdk/dag/builder.hpp").read_text()
     functions = set(re.findall(r"^    GraphValue (\w+)\(", header, re.MULTILINE)) - {"input"}
     assert functions | {"module"} == set(re.findall(r"g\.(\w+)\(", " ".join(CASES)))
 

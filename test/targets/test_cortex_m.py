@@ -1,6 +1,7 @@
 """The bare object on a Cortex-M under qemu: its answers, and what it asks of flash, RAM and the linker."""
 
 import numpy as np
+import onnx_text
 import pytest
 from command import assert_close, build, mlnc, random, refusal, run
 from emulated import CORTEX_M, Case, Object, needs_cases, needs_qemu
@@ -12,9 +13,7 @@ ABIS = pytest.mark.parametrize("triple", [CORTEX_M, HARD_FLOAT])
 
 
 def save(folder, text):
-    onnx = pytest.importorskip("onnx", reason="this test needs ONNX, which `tools/check --hub` installs")
-    onnx.save(onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["" : 20]> net {text}'), folder / "net.onnx")
-    return folder / "net.onnx"
+    return onnx_text.save(onnx_text.parse(text, 20), folder / "net.onnx")
 
 
 def assert_stands_alone(built):

@@ -12,10 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import assert_close, mlnc, refusal, run
-from emulated import ARM, UNSUPPORTED_CPU, X86, Object, needs_qemu
-
-from bench.mlnc import PROGRAM
+from command import MLN_RUN, assert_close, mlnc, refusal, result_of, run
+from emulated import ARM, UNSUPPORTED_CPU, X86, Object, cpu_has, needs_qemu
 
 pytestmark = [needs_qemu, pytest.mark.skipif(platform.machine() != "x86_64", reason="these tests need an x86-64 host")]
 
@@ -36,13 +34,13 @@ def plain_outputs(model, folder, *flags):
 
 def runs_here(cpu):
     needs = {"x86-64-v2": "sse4_2", "x86-64-v3": "avx2", "znver4": "avx512_bf16"}
-    return needs[cpu] in Path("/proc/cpuinfo").read_text().split()
+    return cpu_has(needs[cpu])
 
 
 def run_artifact(built, folder, *flags, on=None):
     """With mln-run, here or on an emulated CPU. Gives the finished process."""
     inputs = [word for path in sorted((STORED / "0.1.0-variants/mixed").glob("input_*.npy")) for word in ("-i", path)]
-    command = [Path(PROGRAM).with_name("mln-run"), "run", built.artifact, *inputs, "-o", folder, "--json", *flags]
+    command = [MLN_RUN, "run", built.artifact, *inputs, "-o", folder, "--json", *flags]
     emulator = ["qemu-x86_64", "-cpu", on] if on else []
     return subprocess.run([*emulator, *command], capture_output=True, text=True, check=False)
 
@@ -121,7 +119,7 @@ def test_the_object_keeps_its_promises(fleet):
 
 def test_report_and_inspect_show_the_variants(fleet):
     assert fleet.report["target"]["cpus"] == CPUS
-    found = json.loads(mlnc("inspect", fleet.artifact, "--json").stdout)
+    found = result_of("inspect", fleet.artifact)
     assert found["target"]["cpus"] == CPUS
     assert ["avx2" in found["extensions"][cpu] for cpu in CPUS] == [False, True, True]
     assert re.search(r"^ *3 +znver4 .*avx512vnni", mlnc("inspect", fleet.artifact).stdout, re.MULTILINE)
@@ -161,7 +159,7 @@ def test_equal_packings_are_stored_once(tmp_path):
 
 
 def test_verify_runs_each_variant():
-    verdict = json.loads(mlnc("verify", CODES, "--cpu", ",".join(CPUS), "--json").stdout)
+    verdict = result_of("verify", CODES, "--cpu", ",".join(CPUS))
     assert verdict["cpus"] == [cpu for cpu in CPUS if runs_here(cpu)]
     assert verdict["cpus"] + verdict["skipped_cpus"] == CPUS
 
@@ -173,7 +171,7 @@ def test_a_manifest_lists_cpus_and_a_flag_overrides_it(tmp_path):
     assert json.loads(done.stdout)["target"]["cpus"] == ["x86-64", "haswell"]
     assert "skylake gets no variant of its own, and runs the code for haswell" in done.stderr
     for flags, cpus in [(["--cpu", "x86-64-v2"], ["x86-64-v2"]), (["--target", ARM], ["generic"])]:
-        assert json.loads(mlnc("build", tmp_path, "--json", "-O0", *flags).stdout)["target"]["cpus"] == cpus
+        assert result_of("build", tmp_path, "-O0", *flags)["target"]["cpus"] == cpus
 
 
 @pytest.mark.parametrize(

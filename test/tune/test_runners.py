@@ -3,10 +3,10 @@
 import os
 import pty
 import subprocess
-from contextlib import suppress
 
 import pytest
-from searches import FIXED, MLN_RUN, fake, tune
+from command import MLN_RUN, read_terminal
+from searches import FIXED, fake, tune
 
 from bench.mlnc import PROGRAM, ROOT
 
@@ -33,13 +33,9 @@ def test_a_runner_cannot_wait_at_the_terminal_on_which_the_bar_is(model, install
     install("asking", "if (: </dev/tty) 2>/dev/null; then echo has a terminal; else echo has none; fi >&2; exit 1")
     keyboard, terminal = pty.openpty()
     command = ["setsid", "--wait", "--ctty", PROGRAM, "tune", model, *FIXED, "--runner", "asking"]
-    shown = b""
     with subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal):
         os.close(terminal)
-        with suppress(OSError):  # Reading fails once all have closed the terminal.
-            while piece := os.read(keyboard, 4096):
-                shown += piece
-    os.close(keyboard)
+        shown = read_terminal(keyboard)
     assert b"\r[" in shown
     assert b"has none" in shown
 

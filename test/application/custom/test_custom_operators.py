@@ -1,6 +1,5 @@
 """Operators that providers supply to ONNX, TFLite, Circle and SDK models, from the command line."""
 
-import json
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -9,10 +8,10 @@ from pathlib import Path
 import mln
 import numpy as np
 import pytest
-from command import assert_close, build, mlnc, random, refusal, run
+from command import assert_close, build, mlnc, random, refusal, report_of, result_of, run
 from emulated import ARM, CORTEX_M, X86, Object, needs_cases, needs_qemu
 
-from bench.mlnc import CASES
+from bench.mlnc import CASES, ROOT
 
 onnx = pytest.importorskip("onnx", reason="these tests need ONNX, which `tools/check --hub` installs")
 
@@ -77,7 +76,7 @@ def onnx_package(folder, graph, lines=(IN_C,), **attributes):
 
 
 def calls_of(artifact):
-    return json.loads(artifact.with_suffix(".report.json").read_text())["entrypoints"][0]["calls"]
+    return report_of(artifact)["entrypoints"][0]["calls"]
 
 
 @pytest.mark.parametrize("flags", [(), ("-O0",), ("--cpu", "x86-64-v2,x86-64-v3")])
@@ -104,7 +103,7 @@ def test_a_record_replays_and_a_dump_reads_back(tmp_path):
 def test_the_profile_and_the_inspection_show_it(tmp_path):
     manifest = onnx_package(tmp_path, FLIP)
     assert "custom_test_Flip" in mlnc("bench", build(manifest), "--runs", "1", "--profile", "--json").stdout
-    operators = json.loads(mlnc("inspect", manifest, "--json").stdout)["operators"]
+    operators = result_of("inspect", manifest)["operators"]
     assert operators == [{"name": "test.Flip", "count": 1, "supported": True}]
 
 
@@ -270,7 +269,7 @@ def test_a_fault_of_the_providers_is_told_once(tmp_path):
 def test_a_bare_object_takes_a_table_from_its_caller(tmp_path, triple, cpu):
     built = Object(onnx_package(tmp_path, AFFINE), tmp_path, triple, *N, "--dim", "m=5")
     assert built.undefined_symbols() <= {"memcpy", "memmove", "memset", "getauxval"}
-    built.caller_flags = ["-I", HERE, "-I", HERE.parents[2] / "include", '-DOPERATOR_TABLE="table.h"']
+    built.caller_flags = ["-I", HERE, "-I", ROOT / "include", '-DOPERATOR_TABLE="table.h"']
     inputs = [random(7, 5), random(5)]
     done = built.start(cpu, inputs, [7])
     assert done.returncode == 0
@@ -291,7 +290,7 @@ def test_a_bare_object_refuses_a_wrong_table(tmp_path):
 def test_its_cost_is_its_bytes_on_the_host_and_a_budget_warns(tmp_path):
     manifest = onnx_package(tmp_path, FLIP, (IN_C, "budget.operations = 0"))
     for flags in ((), ("--device", "cuda")):
-        cost = json.loads(mlnc("cost", manifest, "--json", *flags).stdout)
+        cost = result_of("cost", manifest, *flags)
         (entry,) = cost["entrypoints"]
         assert (entry["after"]["operations"], entry["after"]["bytes_moved"]) == (0, 120)
         assert entry["after"]["roofline_seconds"] == 120 / cost["rooflines"][0]["bytes_per_second"]

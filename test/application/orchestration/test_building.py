@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 from command import mlnc
 
+from bench.mlnc import ROOT
+
 NET = Path(__file__).parent / "net"
-REFERENCE = Path(__file__).parents[4] / "shared/reference/sdk.txt"
+REFERENCE = ROOT.parent / "shared/reference/sdk.txt"
 MANIFEST = 'package.name = "app"\n[build.orchestration]\nsources = ["app.cpp"]\n'
 EXPORTS = 'exports = ["same"]\n'
 WITH_NET = f'uses = ["net"]\n[dependencies]\nnet = {{ path = {json.dumps(str(NET))} }}\n'

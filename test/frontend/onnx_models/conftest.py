@@ -30,6 +30,12 @@ class Case:
     def refusal(self, *flags):
         return refusal(self.path, *flags)
 
+    def manifest(self, text):
+        """Writes one beside the model. The text starts on line 5."""
+        path = self.path.with_name("synps.toml")
+        path.write_text(f'[package]\nname = "net"\n[build.graph]\nmodel = "{self.path.name}"\n{text}')
+        return path
+
     def graph(self, *flags):
         """The text IR of the graph, as it is imported."""
         build(self.path, "-O0", "--dump-passes", self.path.parent / "dumps", *flags)

@@ -1,27 +1,12 @@
 """Model files through the command line: their names, manifests, dimensions, frozen inputs and state."""
 
-import json
 import subprocess
 
 import numpy as np
 import pytest
-from command import assert_close, build, mlnc, random, refusal, run
+from command import assert_close, build, mlnc, random, refusal, result_of, run
 
 from bench.mlnc import PROGRAM
-
-
-def manifest_for(case, text):
-    path = case.path.parent / "synps.toml"
-    path.write_text(f'[package]\nname = "net"\n[build.graph]\nmodel = "{case.path.name}"\n{text}')
-    return path
-
-
-def edit(case, change):
-    import onnx
-
-    model = onnx.load(case.path)
-    change(model.graph)
-    onnx.save(model, case.path)
 
 
 @pytest.mark.parametrize(
@@ -49,11 +34,10 @@ def test_dimensions_may_be_named_as_anything_in_the_ir(onnx_case, tmp_path):
     nodes = " ".join(f"h{k} = MatMul(x{k}, w) y{k} = Softmax(h{k})" for k in range(4))
     case = onnx_case(f"g ({ports}) => (y0, y1, y2, y3) {{ {nodes} }}", w=random(3, 5))
 
-    def rename(graph):
-        for axis, name in zip((axis for x in graph.input for axis in x.type.tensor_type.shape.dim), names, strict=True):
+    with case.edited() as model:
+        axes = [axis for x in model.graph.input for axis in x.type.tensor_type.shape.dim]
+        for axis, name in zip(axes, names, strict=True):
             axis.dim_param = name
-
-    edit(case, rename)
     flags = [word for name in names for word in ("--dim", f"{name}=..7")]
     case.check([random(2, k + 1, 3) for k in range(4)], flags=[*flags, "--dump-passes", tmp_path / "dumps"])
     for dump in (tmp_path / "dumps").glob("*.ir"):
@@ -63,7 +47,8 @@ def test_dimensions_may_be_named_as_anything_in_the_ir(onnx_case, tmp_path):
 def test_past_may_be_empty_and_the_mask_follows_it(onnx_case):
     case = onnx_case("""g (float[past, 2] old, float[1, 2] new, float[total, 1] mask) => (y) {
         all = Concat<axis = 0>(old, new) y = Mul(all, mask) }""")
-    edit(case, lambda graph: setattr(graph.input[2].type.tensor_type.shape.dim[0], "dim_param", "past + 1"))
+    with case.edited() as model:
+        model.graph.input[2].type.tensor_type.shape.dim[0].dim_param = "past + 1"
     case.check(*([random(n, 2), random(1, 2), random(n + 1, 1)] for n in (0, 5)), flags=["--dim", "past=0..5"])
 
 
@@ -86,7 +71,7 @@ def test_run_and_bench_take_every_type_and_size(onnx_case, kind):
     for rows in (0, 3):
         a, b = random(dtype=kind), random(rows, 2, dtype=kind)
         assert_close(run(artifact, [a, b]), [a, b.T], tolerance=0)
-        timed = json.loads(mlnc("bench", artifact, "--dim", f"n={rows}", "--runs", 1, "--json").stdout)
+        timed = result_of("bench", artifact, "--dim", f"n={rows}", "--runs", 1)
         assert timed["dimensions"] == {"n": rows}
 
 
@@ -98,7 +83,7 @@ def test_bfloat16_passes_through_npy_as_float32(onnx_case):
 def test_manifest_freezes_inputs_and_feeds_state_back(onnx_case, tmp_path):
     case = onnx_case("""g (float[a, b] h, float[a, b] x, float decay) => (next, y) {
         old = Mul(h, decay) next = Add(old, x) y = Neg(next) }""")
-    manifest = manifest_for(case, '[inputs.x]\nshape = [1, 3]\n[inputs.decay]\nvalue = 0.5\n[state]\nh = "next"')
+    manifest = case.manifest('[inputs.x]\nshape = [1, 3]\n[inputs.decay]\nvalue = 0.5\n[state]\nh = "next"')
     h = np.zeros((1, 3), np.float32)
     for step in range(12):
         x = random(1, 3, seed=step)
@@ -112,12 +97,12 @@ def test_manifest_freezes_inputs_and_feeds_state_back(onnx_case, tmp_path):
 
 def test_policies_address_the_modules_of_a_model_file(onnx_case, tmp_path):
     case = onnx_case('g (float[n, 3] x) => (y) { ["/head/MatMul"] h = MatMul(x, w) y = Softmax(h) }', w=random(3, 5))
-    manifest = manifest_for(case, '[dimensions]\nn = 2\n[policies."model.head"]\nexact = true')
+    manifest = case.manifest('[dimensions]\nn = 2\n[policies."model.head"]\nexact = true')
     mlnc("build", manifest, "--dump-passes", tmp_path / "dumps")
     exact = [line for line in (tmp_path / "dumps/00-load.ir").read_text().splitlines() if "exact" in line]
     assert any("/head/MatMul" in line for line in exact)
     assert not any("SOFTMAX" in line for line in exact)
-    assert 'did you mean "model.head"?' in refusal(manifest_for(case, '[dimensions]\nn = 2\n[policies."model.haed"]'))
+    assert 'did you mean "model.head"?' in refusal(case.manifest('[dimensions]\nn = 2\n[policies."model.haed"]'))
 
 
 def test_warnings_are_printed(onnx_case, tmp_path):

@@ -1,9 +1,7 @@
 """`mlnc cost`, budgets and `bench --against`, through the command line."""
 
-import json
-
 import pytest
-from command import build, mlnc, random
+from command import build, mlnc, random, report_of, result_of
 
 CPU = "--cpu", "x86-64-v3", "--target", "x86_64-linux-gnu"
 LAYERS = """g (float[n, 16] x) => (y) {
@@ -26,7 +24,7 @@ def layers(onnx_case):
 
 
 def cost(*words):
-    return json.loads(mlnc("cost", *words, "--json").stdout)
+    return result_of("cost", *words)
 
 
 def by_path(entry):
@@ -55,7 +53,7 @@ def test_figures_by_module_before_and_after(layers):
     assert [modules["model.body.act"][side]["bytes_moved"] for side in ("before", "after")] == [2 * 4 * 10 * 32, 0]
     assert list(model.parent.iterdir()) == [model]
 
-    report = json.loads(build(model, "--dim", "n=..10", *CPU).with_suffix(".report.json").read_text())
+    report = report_of(build(model, "--dim", "n=..10", *CPU))
     (built,) = report["entrypoints"]
     assert entry["after"]["formulas"]["operations"] == built["float_operations"]
     assert entry["after"]["peak_bytes"] == built["live_bytes"]
@@ -160,7 +158,7 @@ def test_bench_against_a_baseline(layers, tmp_path):
     for name, size in (("open", "..10"), ("fixed", "4")):
         mlnc("build", layers(), "--dim", f"n={size}", "--name", name, "-o", tmp_path)
     words = "bench", tmp_path / "open.mln", "--against", tmp_path / "fixed.mln", "--threads", 1
-    result = json.loads(mlnc(*words, "--dim", "n=4", "--runs", 8, "--max-slowdown", "1e15%", "--json").stdout)
+    result = result_of(*words, "--dim", "n=4", "--runs", 8, "--max-slowdown", "1e15%")
     assert result["interval"][0] <= result["slowdown"] <= result["interval"][1]
     assert (result["verdict"], result["runs"], result["dimensions"]) == ("within", 8, {"n": 4})
 

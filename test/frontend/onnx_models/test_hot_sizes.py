@@ -1,8 +1,6 @@
 """Code of their own for the sizes that calls have most often, and for the last rows of a product."""
 
-import json
-
-from command import assert_close, build, random, run
+from command import assert_close, build, random, report_of, run
 
 NETWORK = """g (float[1, 8, "image height", w] x) => (y) {
   a = Conv <pads = [1, 1, 1, 1]> (x, k)
@@ -11,10 +9,6 @@ NETWORK = """g (float[1, 8, "image height", w] x) => (y) {
 }"""
 RANGES = ("--dim", "image height=..20", "--dim", "w=..40")
 HOT = ("--hot", "image height=1,7", "--hot", "w=17")
-
-
-def report_of(artifact):
-    return json.loads(artifact.with_suffix(".report.json").read_text())
 
 
 def count_steps(artifact, name):

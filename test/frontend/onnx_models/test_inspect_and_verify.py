@@ -1,21 +1,16 @@
 """What `mlnc inspect` and `mlnc verify` print, and how they end."""
 
-import json
 import platform
 
 import numpy as np
 import pytest
-from command import build, mlnc, random
+from command import build, mlnc, random, result_of
 
 
 @pytest.fixture
 def layer(onnx_case):
     graph = 'g (float[n, 3] x) => (float[n, 5] y, z) { ["/head/MatMul"] y = MatMul(x, w) z = ArgMax<axis = 1>(y) }'
     return onnx_case(graph, w=random(3, 5))
-
-
-def result_of(*arguments, status=0):
-    return json.loads(mlnc(*arguments, "--json", status=status).stdout)
 
 
 def test_inspect_needs_no_shapes(layer):

@@ -1,11 +1,11 @@
 """Products whose factors a CPU takes in groups: the codes of QDQ files, and bf16."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 from command import assert_close, build, random, run
+from emulated import cpu_has
 
 QDQ = """g (uint8[1, 20, 7, 9] x) => (y) {
     real = DequantizeLinear(x, scale, zero)
@@ -55,5 +55,5 @@ def test_pairs_of_bf16(onnx_case, depth):
     expected = run(build(case.path, "--dtype", "bf16", "-O0"), inputs)
     artifact = build(case.path, "--dtype", "bf16", "--emit", "asm")
     assert_close(run(artifact, inputs), expected)
-    has_pairs = depth % 2 == 0 and re.search(r"\b(avx512_)?bf16\b", Path("/proc/cpuinfo").read_text())
-    assert bool(re.search("vdpbf16ps|bfdot", artifact.with_suffix(".s").read_text())) == bool(has_pairs)
+    has_pairs = depth % 2 == 0 and (cpu_has("avx512_bf16") or cpu_has("bf16"))
+    assert bool(re.search("vdpbf16ps|bfdot", artifact.with_suffix(".s").read_text())) == has_pairs

@@ -1,10 +1,8 @@
 """The integer dtypes, calibration, and what `mlnc verify` says about builds that round."""
 
-import json
-
 import numpy as np
 import pytest
-from command import assert_close, build, mlnc, random, refusal, run
+from command import assert_close, build, mlnc, random, record_of, refusal, result_of, run
 
 NETWORK = """g (float[n, 3, 9, 9] x) => (y) {
     a = Conv<pads = [1, 1, 1, 1]>(x, first, bias)
@@ -43,12 +41,6 @@ def network(onnx_case, tmp_path):
     return case
 
 
-def manifest(case, text):
-    path = case.path.parent / "synps.toml"
-    path.write_text(f'[package]\nname = "net"\n[build.graph]\nmodel = "model.onnx"\n{text}')
-    return path
-
-
 def calibrated(case, dtype="i8"):
     return (*OPEN, "--dtype", dtype, "--calibration", case.path.parent / "samples")
 
@@ -60,7 +52,7 @@ def error_of(artifact, case, inputs):
 
 
 def steps_of(artifact, kind):
-    record = json.loads(artifact.with_suffix(".record.json").read_text())
+    record = record_of(artifact)
     return [step for step in record["graph"]["steps"] if step["transformation_type"] == kind]
 
 
@@ -130,7 +122,7 @@ def test_a_product_of_an_input_with_a_format_is_calibrated(onnx_case, tmp_path):
     np.save(tmp_path / "input_1.npy", scales)
     text = """[calibration]\nsamples = "."
         [policies.model]\ndtype = "i8"\nschemes = [{ format = "q8", scope = "input" }]"""
-    artifact = build(manifest(case, text))
+    artifact = build(case.manifest(text))
     assert len(steps_of(artifact, "QuantizeProducts")) == 1
     assert_close(run(artifact, [codes, scales]), case.expected([codes / np.float32(32)]), 0.03)
 
@@ -177,7 +169,7 @@ def test_codes_of_the_other_sign_are_stored_once_and_verified(onnx_case, tmp_pat
     artifact = build(case.path, *flags, "--target", "x86_64-linux-gnu", "--cpu", "znver4")
     counts = {"QuantizeBeforePool": 1, "FoldCodeScale": 3, "MoveCodesOnce": 3}
     assert {kind: len(steps_of(artifact, kind)) for kind in counts} == counts
-    verdict = json.loads(mlnc("verify", case.path, *flags, "--no-modules", "--json").stdout)
+    verdict = result_of("verify", case.path, *flags, "--no-modules")
     assert verdict["passed"]
     assert verdict["in_lockstep"]
 
@@ -194,7 +186,7 @@ def test_verify_tells_own_error_from_inherited(network):
     text = (
         '[calibration]\nsamples = "samples"\n[policies."model"]\ndtype = "i8"\n[policies."model.head"]\ndtype = "f32"'
     )
-    verdict = json.loads(mlnc("verify", manifest(network, text), *OPEN, "--json").stdout)
+    verdict = result_of("verify", network.manifest(text), *OPEN)
     assert verdict["passed"]
     assert verdict["in_lockstep"]
     report = verdict["against_f32"]
@@ -240,7 +232,7 @@ def test_a_bad_sample_is_named(network, tmp_path, sample, message):
     ],
 )
 def test_a_bad_manifest_is_pointed_at(network, text, message):
-    said = refusal(manifest(network, f'[policies."model"]\ndtype = "i8"\n{text}'), *OPEN)
+    said = refusal(network.manifest(f'[policies."model"]\ndtype = "i8"\n{text}'), *OPEN)
     assert "synps.toml:" in said
     assert message in said
 
@@ -295,7 +287,7 @@ def test_verify_finds_the_module_with_the_coarse_format(encoder):
     text = """[[policies."model".schemes]]\nformat = "q8"
         [[policies."model".schemes]]\nformat = "q8"\nscope = "internal"\nlifetime = "invocation"
         [[policies."model.query".schemes]]\nformat = "q4" """
-    lines = mlnc("verify", manifest(encoder, text), "--dim", "t=..9").stdout.splitlines()
+    lines = mlnc("verify", encoder.manifest(text), "--dim", "t=..9").stdout.splitlines()
     heading = [line.split() for line in lines].index(["module", "own", "inherited", "total"])
     assert [line.split()[0] for line in lines[heading + 1 : heading + 3]] == ["model.q", "model.e"]
     assert lines[-1] == "passed"

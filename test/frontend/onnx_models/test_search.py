@@ -1,11 +1,10 @@
 """Results whose size the data decides, and scatters, scans and transforms of bounded sizes."""
 
-import json
 import subprocess
 
 import numpy as np
 import pytest
-from command import assert_close, build, mlnc, random, run
+from command import assert_close, build, random, result_of, run
 
 
 def integers(*values):
@@ -62,7 +61,7 @@ def test_a_c_program_learns_what_was_found(onnx_case, tmp_path):
 
 def test_found_extents_can_be_timed(onnx_case):
     artifact = build(onnx_case("g (float[9, 4] x) => (y) { y = NonZero(x) }").path)
-    assert "median_ms" in json.loads(mlnc("bench", artifact, "--runs", 2, "--json").stdout)
+    assert "median_ms" in result_of("bench", artifact, "--runs", 2)
 
 
 def test_top_k_with_k_from_data(onnx_case):

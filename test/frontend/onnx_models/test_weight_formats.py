@@ -1,10 +1,8 @@
 """Weights in formats: which way their blocks run, what is stored, and what is refused."""
 
-import json
-
 import numpy as np
 import pytest
-from command import assert_close, build, mlnc, random, refusal, run
+from command import assert_close, build, random, refusal, report_of, result_of, run
 
 PRODUCT = "g (float[n, 256] x) => (y) { y = MatMul(x, w) }"
 BATCH = ("--dim", "n=1..7")
@@ -18,8 +16,8 @@ def exact_rows(*shape):
     return (codes * 2.0 ** generator.integers(-9, -5, (len(codes), 1))).astype(np.float32).reshape(shape)
 
 
-def report_of(case):
-    return json.loads((case.path.parent / "build/model.report.json").read_text())
+def last_report(case):
+    return report_of(case.path.parent / "build/model.mln")
 
 
 @pytest.mark.parametrize(
@@ -50,14 +48,14 @@ def report_of(case):
 def test_blocks_run_along_what_the_reader_sums_over(onnx_case, nodes, shape, weight):
     case = onnx_case(f"g (float{shape} x) => (y) {{ {nodes} }}", w=weight)
     case.check([random(*shape)], flags=("--format", "q8"))
-    assert [each["bytes"] for each in report_of(case)["formats"]] == [weight.size * 34 // 32]
+    assert [each["bytes"] for each in last_report(case)["formats"]] == [weight.size * 34 // 32]
 
 
 def test_a_tied_table_is_stored_once(onnx_case):
     table = exact_rows(1001, 64)
     case = onnx_case("g (int64[3] i) => (y) { e = Gather(w, i) t = Transpose(w) y = MatMul(e, t) }", w=table)
     case.check([np.int64([0, 1000, 7])], flags=("--format", "q8"))
-    assert report_of(case)["weight_bytes"] < 1.2 * table.size
+    assert last_report(case)["weight_bytes"] < 1.2 * table.size
 
 
 def test_a_model_in_f16_keeps_its_type(onnx_case):
@@ -84,7 +82,7 @@ def test_a_product_decodes_as_it_goes(onnx_case, name, error, device):
     case = onnx_case(PRODUCT, w=weight)
     (y,) = run(build(case.path, *BATCH, "--format", name, "--device", device), [x])
     assert error / 4 < np.linalg.norm(y - x @ weight) / np.linalg.norm(x @ weight) < error
-    report = report_of(case)
+    report = last_report(case)
     assert report["weight_bytes"] < 1.1 * report["formats"][0]["bytes"]
     assert sum(size for key, size in report["entrypoints"][0].items() if "workspace" in key) < weight.nbytes / 8
 
@@ -159,7 +157,7 @@ def test_a_list_gives_each_weight_the_first_format_that_holds_it(onnx_case):
     assert "write --format q8,int8 instead" in case.refusal("--format", "q8")
     case.check([random(1, 256)], flags=("--format", "q8,f32"))
     build(case.path, "--format", "q6k, q4,int8")
-    assert [each["format"] for each in report_of(case)["formats"]] == ["q6k", "q4", "int8"]
+    assert [each["format"] for each in last_report(case)["formats"]] == ["q6k", "q4", "int8"]
     assert 'cannot hold weight "model.w"' in case.refusal("--format", "q6k,q4")
     assert 'did you mean "int8"?' in case.refusal("--format", "q4,in8")
 
@@ -169,7 +167,7 @@ def test_a_bias_with_more_axes_is_a_vector(onnx_case, bias):
     graph = "g (float[1, 32, 3, 7] x) => (y) { c = Conv(x, w) y = Add(c, b) }"
     case = onnx_case(graph, w=exact_rows(7, 32).reshape(7, 32, 1, 1), b=random(*bias))
     case.check([random(1, 32, 3, 7)], flags=("--format", "q8"))
-    assert [each["path"] for each in report_of(case)["formats"]] == ["model.w"]
+    assert [each["path"] for each in last_report(case)["formats"]] == ["model.w"]
 
 
 def test_weights_with_no_names_share_a_path_but_not_a_format(onnx_case):
@@ -180,8 +178,11 @@ def test_weights_with_no_names_share_a_path_but_not_a_format(onnx_case):
         'package.name = "model"\nbuild.graph.model = "model.onnx"\npolicies.model.schemes = [{ format = "q8" }]'
     )
     assert_close(run(build(manifest), [random(1, 64)]), case.expected([random(1, 64)]))
-    assert [(each["path"], each["bytes"]) for each in report_of(case)["formats"]] == [("model", 64 * 34), ("model", 34)]
-    parts = json.loads(mlnc("inspect", manifest, "--json").stdout)["deployment"]
+    assert [(each["path"], each["bytes"]) for each in last_report(case)["formats"]] == [
+        ("model", 64 * 34),
+        ("model", 34),
+    ]
+    parts = result_of("inspect", manifest)["deployment"]
     assert sorted(each["bytes"] for each in parts if each["kind"] == "weight") == [34, 128, 64 * 34]
 
     manifest.write_text(manifest.read_text().replace('"q8"', '["q8", "int8"], scope = "input"'))

@@ -13,9 +13,7 @@ def test_a_policy_keeps_the_convolutions_at_its_path_direct(onnx_case, policy, s
         v=random(32, 32, 3, 3, seed=1),
         w=random(32, 32, 3, 3, seed=2),
     )
-    manifest = case.path.with_name("synps.toml")
-    manifest.write_text(f'package.name = "net"\nbuild.graph.model = "model.onnx"\n[policies."model.first"]\n{policy}')
-    artifact = build(manifest)
+    artifact = build(case.manifest(f'[policies."model.first"]\n{policy}'))
     assert artifact.with_suffix(".record.json").read_text().count('"UseWinograd"') == steps
     inputs = [random(1, 32, 24, 24)]
     assert_close(run(artifact, inputs), case.expected(inputs))

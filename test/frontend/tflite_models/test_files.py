@@ -5,8 +5,10 @@ import subprocess
 
 import numpy as np
 import pytest
-from command import PROGRAM, build, mlnc, refusal, run
+from command import build, mlnc, refusal, result_of, run
 from tflite_writer import BOOL, F32, I32, SAME, Type, coded, options, table
+
+from bench.mlnc import PROGRAM
 
 
 def small_layer(graph):
@@ -20,7 +22,7 @@ def test_names_paths_and_scales(model, graph):
     listing = mlnc("inspect", model.save()).stdout
     for word in ("TFLite", "FULLY_CONNECTED", "model.net.head", "net/head/kernel", "scores"):
         assert word in listing
-    described = json.dumps(json.loads(mlnc("inspect", build(model.save()), "--json").stdout))
+    described = json.dumps(result_of("inspect", build(model.save())))
     assert "0.25" in described
     assert "-3" in described
 
