@@ -99,7 +99,7 @@ private:
         const std::string_view text = lexer_.number();
         const bool whole = text.find_first_not_of("-0123456789") == std::string_view::npos;
         const DType dtype = lexer_.accept(":") ? lexer_.dtype() : whole ? DType::Int64 : DType::Float32;
-        if (is_float(dtype)) return constant(dtype, start.real());
+        if (is_float(dtype)) return constant(dtype, parse_exact_real(start));
         const std::optional<int64_t> value = integer_of(text, dtype);
         if (!value) start.fail(fmt::format("{} is not a value of {}", text, name_of(dtype)));
         return constant(dtype, *value);

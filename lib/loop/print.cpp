@@ -28,7 +28,7 @@ std::string condition_text(const Index& condition) {
 std::string constant_text(const Scalar& value, DType dtype) {
     const int64_t* integer = std::get_if<int64_t>(&value);
     if (integer && dtype == DType::Bool) return *integer != 0 ? "true" : "false";
-    const std::string number = !integer                 ? real_text(std::get<double>(value), dtype)
+    const std::string number = !integer                 ? exact_real_text(std::get<double>(value), dtype)
                                : dtype == DType::UInt64 ? std::to_string(static_cast<uint64_t>(*integer))
                                                         : std::to_string(*integer);
     return dtype == (integer ? DType::Int64 : DType::Float32) ? number : fmt::format("{}:{}", number, name_of(dtype));

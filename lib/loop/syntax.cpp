@@ -1,6 +1,7 @@
 #include "loop/syntax.hpp"
 
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -10,6 +11,8 @@
 
 namespace Mln::Syntax {
 namespace {
+
+constexpr uint64_t fraction_mask = (uint64_t{1} << 52) - 1, default_nan_fraction = uint64_t{1} << 51;
 
 /// The number of fewest digits that `convert` rounds to `value`.
 double fewest_digits(double value, DType dtype) {
@@ -29,6 +32,25 @@ double fewest_digits(double value, DType dtype) {
 std::string real_text(double value, DType dtype) {
     const std::string text = fmt::format("{}", fewest_digits(value, dtype));
     return text.find_first_not_of("-0123456789") == std::string::npos ? text + ".0" : text;
+}
+
+std::string exact_real_text(double value, DType dtype) {
+    const std::string text = real_text(value, dtype);
+    const uint64_t fraction = std::bit_cast<uint64_t>(value) & fraction_mask;
+    return std::isnan(value) && fraction != default_nan_fraction ? fmt::format("{}({:#x})", text, fraction) : text;
+}
+
+double parse_exact_real(Lexer& lexer) {
+    Lexer start = lexer;
+    const std::string_view text = Lexer(lexer).number();
+    const double value = lexer.real();  // It passes over a NaN's parentheses.
+    const size_t open = text.find("(0x");
+    if (open == std::string_view::npos) return value;
+    uint64_t fraction = 0;
+    const char* close = &text.back();
+    if (std::from_chars(&text[open + 3], close, fraction, 16).ptr != close || fraction == 0 || fraction > fraction_mask)
+        start.fail(fmt::format("the fraction of a NaN must be from 0x1 to {:#x}", fraction_mask));
+    return std::bit_cast<double>((std::bit_cast<uint64_t>(value) & ~fraction_mask) | fraction);
 }
 
 std::string strings_text(std::span<const std::string> strings) {
@@ -78,10 +100,10 @@ int64_t parse_integer(Lexer& lexer, std::string_view what, int64_t low, int64_t 
 }
 
 void fail_expected(Lexer& lexer, std::string_view what, std::span<const std::string_view> words) {
-    const Location at = lexer.location();
-    const std::string found = at.line_text.substr(std::min<size_t>(at.column - 1, at.line_text.size()), at.length);
+    const bool sees_word = is_identifier(std::string(1, lexer.peek()));
     const std::vector<std::string> choices(words.begin(), words.end());
-    std::vector<std::string> notes = is_identifier(found) ? suggest(found, choices) : std::vector<std::string>();
+    std::vector<std::string> notes =
+        sees_word ? suggest(Lexer(lexer).identifier(), choices) : std::vector<std::string>();
     if (notes.empty()) notes.push_back("the choices are " + join(choices));
     lexer.fail(fmt::format("expected {}", what), std::move(notes));
 }

@@ -10,6 +10,11 @@ namespace Mln::Syntax {
 /// The shortest text that reads back as the same value of that type. It never looks like an integer.
 std::string real_text(double value, DType dtype = DType::Float64);
 
+/// As `real_text`, but a NaN other than the default shows the fraction of its double, as in "nan(0x8000020000000)".
+/// Generated code has those bits, so kernels that differ in them must differ in their text and its hash.
+std::string exact_real_text(double value, DType dtype);
+double parse_exact_real(Lexer& lexer);
+
 /// As in `["a", "b"]`.
 std::string strings_text(std::span<const std::string> strings);
 std::vector<std::string> parse_strings(Lexer& lexer);

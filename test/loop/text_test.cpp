@@ -149,6 +149,14 @@ TEST(ExprText, ConstantsReadBackExactly) {
     }
 }
 
+TEST(ExprText, KeepsTheBitsOfANan) {
+    for (const std::string number : {"-nan", "nan(0x8000020000000)", "-nan(0xc000000000000):f16", "nan(0x1):f64"})
+        EXPECT_EQ(reprinted(number), number);
+    EXPECT_EQ(reprinted("nan(0x8000000000000)"), "nan");
+    for (const std::string number : {"nan(0x)", "nan(0x0)", "nan(0x1z)", "nan(0x10000000000000)"})
+        EXPECT_THAT(message_of([&] { reprinted(number); }), HasSubstr("the fraction of a NaN must be from 0x1 to"));
+}
+
 TEST(KernelText, HashIgnoresOnlyTheName) {
     const std::string hash = structural_hash(parse_kernel(every_field));
     EXPECT_EQ(structural_hash(parse_kernel(replaced(every_field, "all(", "other("))), hash);
