@@ -6,16 +6,13 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include <bit>
-#include <cmath>
-
 #include "codegen/cpu/host_emitter.hpp"
 #include "codegen/link.hpp"
 #include "codegen/machine.hpp"
 #include "codegen/stack_bound.hpp"
 #include "codegen/symbols.hpp"
 #include "codegen/target_key.hpp"
-#include "loop/expr_walk.hpp"
+#include "codegen/weights_section.hpp"
 #include "loop/strides.hpp"
 #include "loop/text.hpp"
 #include "support/cache/cache.hpp"
@@ -68,28 +65,10 @@ Texts generate_kernel(const DeclaredKernel& declared) {
     return generate(module, declared.variant.target);
 }
 
-/// A kernel's text, and so its hash, says only "nan", but its code has all the bits.
-std::vector<int64_t> bits_of_nans(const Kernel& kernel) {
-    std::vector<int64_t> bits;
-    const auto note = [&](const Expr& expr) {
-        const double* real = std::get_if<double>(&expr.constant);
-        if (real && std::isnan(*real)) bits.push_back(std::bit_cast<int64_t>(*real));
-    };
-    walk(kernel.body, [&](const Statement& statement) {
-        for_each_expr(statement, note);
-        if (const auto* step = statement.as<Accumulate>()) {
-            for (const Expr& identity : step->combiner.identities) walk(identity, note);
-            for (const Expr& result : step->combiner.results) walk(result, note);
-        }
-    });
-    return bits;
-}
-
 Part compile_kernel(const DeclaredKernel& declared, const Cache& cache) {
     const auto key = [&] {
         return CacheKey()
             .add("kernel", compiler_identity(), key_of(declared.variant.target), structural_hash(declared.kernel))
-            .add(bits_of_nans(declared.kernel))
             .digest();
     };
     Part part(cache.remember(key, [&] { return generate_kernel(declared); }));

@@ -1,4 +1,4 @@
-// From a host program to machine code. This header and link.hpp show nothing of LLVM.
+// From a host program to machine code. This header, link.hpp and weights_section.hpp show nothing of LLVM.
 #pragma once
 
 #include "codegen/variant.hpp"

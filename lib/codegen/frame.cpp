@@ -94,6 +94,10 @@ Value* Frame::word(llvm::Type* type, Value* base, size_t offset_here) {
     return builder.CreateLoad(type, word_address(base, offset_here));
 }
 
+size_t Frame::bytes_there(size_t bytes_here) const {
+    return bytes_here / sizeof(void*) * module().getDataLayout().getPointerSize();
+}
+
 Value* Frame::stack(llvm::Type* type, int64_t count, const std::string& name) {
     llvm::BasicBlock& entry = function()->getEntryBlock();
     llvm::AllocaInst* memory =

@@ -32,10 +32,13 @@ public:
     llvm::Value* field(llvm::Type* type, llvm::Value* base, size_t offset);
     /// The target's size_t.
     llvm::IntegerType* size_type() const;
+    llvm::Constant* size(size_t value) const { return llvm::ConstantInt::get(size_type(), value); }
     /// In an array or structure whose members all have the size of a pointer, as mln_context's do, the member that
     /// lies at this offset on the machine that mlnc runs on.
     llvm::Value* word_address(llvm::Value* base, size_t offset_here);
     llvm::Value* word(llvm::Type* type, llvm::Value* base, size_t offset_here);
+    /// The size that such a structure has on the target.
+    size_t bytes_there(size_t bytes_here) const;
     /// Memory for the whole call.
     llvm::Value* stack(llvm::Type* type, int64_t count, const std::string& name);
 

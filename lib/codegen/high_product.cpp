@@ -1,11 +1,10 @@
 #include "codegen/high_product.hpp"
 
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicsAArch64.h>
 #include <llvm/IR/Module.h>
 
 #include <algorithm>
-#include <bit>
-#include <numeric>
 
 #include "codegen/lanes.hpp"
 
@@ -22,10 +21,6 @@ bool has_literal(const Expr& expr, Op op, int64_t number) {
 
 bool is_never_negative(const Expr& factor) {
     return has_literal(factor, Op::Max, 0);
-}
-
-const llvm::Triple& triple_of(const Builder& builder) {
-    return builder.GetInsertBlock()->getModule()->getTargetTriple();
 }
 
 /// x86 multiplies the low halves of 64-bit lanes, so the even lanes and the odd ones each take one instruction. Without
@@ -59,10 +54,8 @@ Value* by_sqrdmulh(Builder& builder, Value* value, Value* multiplier) {
         Value* left = lanes_from(builder, value, first, count / 2);
         return by_sqrdmulh(builder, left, lanes_from(builder, multiplier, first, count / 2));
     };
-    std::vector<int> all(count);
-    std::iota(all.begin(), all.end(), 0);
     Value* lower = part(0);
-    return builder.CreateShuffleVector(lower, part(count / 2), all);
+    return builder.CreateShuffleVector(lower, part(count / 2), llvm::createSequentialMask(0, count, 0));
 }
 
 }  // namespace
@@ -87,7 +80,7 @@ bool has_high_product(const Builder& builder, const HighProduct& product) {
 
 Value* emit_high_product(Builder& builder, const HighProduct& product, Value* value, Value* multiplier) {
     const bool is_unsigned = is_never_negative(*product.multiplier) && is_never_negative(*product.value);
-    const unsigned count = lanes_of(value), whole = std::max(std::bit_ceil(count), 4U);
+    const unsigned count = lanes_of(value), whole = whole_vector(count);
     value = lanes_from(builder, value, 0, whole);
     multiplier = lanes_from(builder, multiplier, 0, whole);
     Value* high = triple_of(builder).isX86() ? in_even_and_odd(builder, value, multiplier, is_unsigned)

@@ -1,12 +1,20 @@
 // Cuts vectors to the width that an instruction takes, or fills them up to it.
 #pragma once
 
+#include <algorithm>
+#include <bit>
+
 #include "codegen/scalar_ops.hpp"
 
 namespace Mln {
 
 inline unsigned lanes_of(const llvm::Value* vector) {
     return llvm::cast<llvm::FixedVectorType>(vector->getType())->getNumElements();
+}
+
+/// The width of the narrowest register that holds so many lanes of 32 bits.
+inline unsigned whole_vector(unsigned lanes) {
+    return std::max(std::bit_ceil(lanes), 4U);
 }
 
 /// The lanes from `first` on. Those beyond the last hold anything.

@@ -1,11 +1,9 @@
 #include "codegen/link.hpp"
 
-#include <elf.h>
 #include <lld/Common/Driver.h>
 #include <llvm/Support/raw_ostream.h>
-#include <mln/c/abi.h>
 
-#include <cstring>
+#include <cerrno>
 #include <mutex>
 
 #include "support/descriptor.hpp"
@@ -17,31 +15,6 @@ LLD_HAS_DRIVER(elf)
 namespace Mln {
 namespace {
 
-template <typename T>
-T read_at(std::string_view bytes, size_t offset) {
-    T value;
-    std::memcpy(&value, bytes.data() + offset, sizeof value);
-    return value;
-}
-
-/// Points the header of the weights section at other bytes of the file.
-template <typename FileHeader, typename SectionHeader>
-void move_weights(std::string& object, uint64_t offset, uint64_t size) {
-    const auto file = read_at<FileHeader>(object, 0);
-    const auto position = [&](size_t section) { return file.e_shoff + section * file.e_shentsize; };
-    const uint64_t names = read_at<SectionHeader>(object, position(file.e_shstrndx)).sh_offset;
-    for (size_t section = 0; section < file.e_shnum; ++section) {
-        auto header = read_at<SectionHeader>(object, position(section));
-        const std::string_view name = &object[names + header.sh_name];
-        if (name != weights_section && name != far_weights_section) continue;
-        header.sh_offset = offset;
-        header.sh_size = size;
-        std::memcpy(&object[position(section)], &header, sizeof header);
-        return;
-    }
-    bug("the object has no section {}", weights_section);
-}
-
 /// lld writes to a mapped file, where a full disk ends the process with a signal. So the room is tried first.
 void require_room(std::span<const Path> objects, const Path& output) {
     constexpr uintmax_t most_added_bytes = 32 << 10;
@@ -50,7 +23,7 @@ void require_room(std::span<const Path> objects, const Path& output) {
     const Descriptor trial(output, O_WRONLY | O_CREAT);
     const int cause = !trial || fallocate(trial.number(), 0, 0, static_cast<off_t>(bytes)) != 0 ? errno : 0;
     unlink(output.c_str());
-    if (cause == ENOSPC || cause == EDQUOT) fail("cannot write {}: {}", output.string(), std::strerror(cause));
+    if (cause == ENOSPC || cause == EDQUOT) fail_to("write", output, cause);
 }
 
 void run_linker(std::vector<std::string> words, std::span<const Path> objects, const Path& output) {
@@ -70,15 +43,6 @@ void run_linker(std::vector<std::string> words, std::span<const Path> objects, c
 }
 
 }  // namespace
-
-std::string object_before_weights(std::string object, int64_t weight_bytes) {
-    object.resize((object.size() + MLN_ALIGNMENT - 1) / MLN_ALIGNMENT * MLN_ALIGNMENT);
-    if (object[EI_CLASS] == ELFCLASS32)
-        move_weights<Elf32_Ehdr, Elf32_Shdr>(object, object.size(), weight_bytes);
-    else
-        move_weights<Elf64_Ehdr, Elf64_Shdr>(object, object.size(), weight_bytes);
-    return object;
-}
 
 void link_shared(const Path& object, const Path& library) {
     run_linker({"-shared", "-z", "noexecstack"}, {&object, 1}, library);

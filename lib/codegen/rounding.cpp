@@ -25,7 +25,7 @@ Parts parts_of(const Term& x) {
 
 // From `whole` on, floats have no fraction, so adding it rounds one away.
 Term emit_round(const Term& x) {
-    if (has_feature(x.builder(), "sse4.1") || x.builder().GetInsertBlock()->getModule()->getTargetTriple().isAArch64())
+    if (has_feature(x.builder(), "sse4.1") || triple_of(x.builder()).isAArch64())
         return x.wrap(x.builder().CreateUnaryIntrinsic(llvm::Intrinsic::roundeven, x.value()));
     const double whole = std::ldexp(1.0, x.format().fraction_bits);
     const Term magnitude = x.magnitude();

@@ -17,7 +17,7 @@ bool is_half(DType dtype) {
 /// Every GPU has instructions between f32 and the 16-bit floats. A CPU's only widen here, which is what the inner loop
 /// of a product does; narrowing by hand gives NaN the same bits on all machines. Null where there is none.
 Value* convert_natively(Builder& b, DType from, DType to, Value* value) {
-    const bool on_gpu = b.GetInsertBlock()->getModule()->getTargetTriple().isNVPTX();
+    const bool on_gpu = triple_of(b).isNVPTX();
     const auto as = [&](llvm::Type* element) { return value->getType()->getWithNewType(element); };
     if (from == DType::Float16 && to == DType::Float32 && (on_gpu || has_feature(b, "f16c")))
         return b.CreateFPExt(b.CreateBitCast(value, as(b.getHalfTy())), as(b.getFloatTy()));
@@ -36,7 +36,7 @@ Value* float_extremum(Builder& b, Value* beats, Value* x, Value* y) {
 /// A Cortex-M has the instruction at most for f32, and LLVM would call the C library.
 Term square_root(const Term& x) {
     Builder& b = x.builder();
-    const bool is_thumb = b.GetInsertBlock()->getModule()->getTargetTriple().isThumb();
+    const bool is_thumb = triple_of(b).isThumb();
     if (is_thumb && (x.is_double() || has_feature(b, "soft-float"))) return emit_long_root(x);
     return x.wrap(b.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, x.value()));
 }
@@ -132,6 +132,10 @@ Value* integer_op(Builder& b, Op op, DType dtype, Value* x, Value* y) {
 }
 
 }  // namespace
+
+const llvm::Triple& triple_of(const Builder& builder) {
+    return builder.GetInsertBlock()->getModule()->getTargetTriple();
+}
 
 bool has_feature(const Builder& builder, std::string_view feature) {
     const llvm::Attribute features = builder.GetInsertBlock()->getParent()->getFnAttribute("target-features");

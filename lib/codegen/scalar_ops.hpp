@@ -9,6 +9,8 @@ namespace Mln {
 
 using Builder = llvm::IRBuilder<>;
 
+/// The target of the function that is being emitted.
+const llvm::Triple& triple_of(const Builder& builder);
 /// Whether the function that is being emitted may use this extension, by LLVM's name.
 bool has_feature(const Builder& builder, std::string_view feature);
 

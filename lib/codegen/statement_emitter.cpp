@@ -1,8 +1,8 @@
 #include "codegen/statement_emitter.hpp"
 
+#include <llvm/Analysis/VectorUtils.h>
 #include <mln/c/abi.h>
 
-#include <numeric>
 #include <utility>
 
 #include "loop/transformations/versions.hpp"
@@ -147,9 +147,8 @@ void StatementEmitter::finish_partials(const Loop& loop) {
         if (!step) return;
         std::vector<Value*> folded = load_partials(statement.id);
         for (auto count = static_cast<unsigned>(loop.lanes / 2); count > 0; count /= 2) {
-            std::vector<int> lower(count), upper(count);
-            std::iota(lower.begin(), lower.end(), 0);
-            std::iota(upper.begin(), upper.end(), count);
+            const auto lower = llvm::createSequentialMask(0, count, 0),
+                       upper = llvm::createSequentialMask(count, count, 0);
             std::vector<Value*> other;
             for (Value*& value : folded) {
                 other.push_back(builder_.CreateShuffleVector(value, upper));

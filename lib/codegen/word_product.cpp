@@ -4,17 +4,12 @@
 #include <llvm/IR/Module.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "codegen/lanes.hpp"
 #include "loop/dot_product.hpp"
 
 namespace Mln {
 namespace {
-
-unsigned whole_vector(unsigned lanes) {
-    return std::max(std::bit_ceil(lanes), 4U);
-}
 
 bool is_widened_word(const Expr& factor) {
     if (factor.op != Op::Cast) return false;
@@ -30,7 +25,7 @@ bool is_never_negative(const Expr& factor) {
 
 bool is_word_product(const Builder& builder, const Expr& expr, unsigned lanes) {
     if (expr.op != Op::Mul || expr.dtype != DType::Int32 || !std::ranges::all_of(expr.operands, is_widened_word) ||
-        !builder.GetInsertBlock()->getModule()->getTargetTriple().isX86())
+        !triple_of(builder).isX86())
         return false;
     const unsigned whole = whole_vector(lanes);
     return whole == 4 || (whole == 8 && has_feature(builder, "avx2")) ||

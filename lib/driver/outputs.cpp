@@ -7,6 +7,7 @@
 #include "artifact/c_header.hpp"
 #include "codegen/compile.hpp"
 #include "codegen/link.hpp"
+#include "codegen/weights_section.hpp"
 #include "driver/budget.hpp"
 #include "driver/describe.hpp"
 #include "driver/microcontroller.hpp"

@@ -4,6 +4,7 @@
 
 #include "codegen/compile.hpp"
 #include "codegen/link.hpp"
+#include "codegen/weights_section.hpp"
 #include "driver/built.hpp"
 #include "graph/text.hpp"
 #include "support/error_of.hpp"

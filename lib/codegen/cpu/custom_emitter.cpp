@@ -5,7 +5,8 @@
 #include <mln/c/abi.h>
 #include <mln/c/operator.h>
 
-#include "codegen/cpu/init_emitter.hpp"
+#include "codegen/c_interface.hpp"
+#include "codegen/cpu/exported.hpp"
 #include "codegen/cpu/kernel_emitter.hpp"
 #include "support/overloaded.hpp"
 
@@ -43,8 +44,8 @@ public:
     void emit() {
         Value* definition = slot_field(frame_, call_.slot, offsetof(mln_operator_slot, definition));
         Value* call = describe_call(definition);
-        Value* message = builder_.CreateCall(llvm::FunctionType::get(pointer_, {pointer_}, false),
-                                             pointer_at(frame_, definition, offsetof(mln_operator, run)), {call});
+        Value* message =
+            call_through(builder_, pointer_, pointer_at(frame_, definition, offsetof(mln_operator, run)), {call});
         frame_.branch(builder_.CreateIsNotNull(message), [&] { give_up(call, message); });
         builder_.CreateRetVoid();
     }
@@ -52,16 +53,9 @@ public:
 private:
     using Fields = std::vector<Value*>;
 
-    Constant* size(size_t value) const { return llvm::ConstantInt::get(frame_.size_type(), value); }
-
-    Constant* global(Constant* value) {
-        return new llvm::GlobalVariable(frame_.module(), value->getType(), true, llvm::GlobalValue::PrivateLinkage,
-                                        value);
-    }
-
-    Constant* c_string(const std::string& text) {
-        return global(llvm::ConstantDataArray::getString(builder_.getContext(), text));
-    }
+    Constant* size(size_t value) const { return frame_.size(value); }
+    Constant* global(Constant* value) { return private_constant(frame_.module(), value); }
+    Constant* c_string(const std::string& text) { return Mln::c_string(frame_.module(), text); }
 
     Constant* global_array(const std::vector<Constant*>& items) {
         return global(llvm::ConstantArray::get(llvm::ArrayType::get(items.front()->getType(), items.size()), items));
@@ -129,7 +123,7 @@ private:
         auto argument = kernel_.arguments.begin();
         for (const bool is_given : call_.given) inputs.push_back(is_given ? operand(*argument++) : omitted);
         while (argument != kernel_.arguments.end()) outputs.push_back(operand(*argument++));
-        const Fields call{size(bytes_there(sizeof(mln_operator_call))),
+        const Fields call{size(frame_.bytes_there(sizeof(mln_operator_call))),
                           definition,
                           attribute_list(),
                           on_stack(inputs, "inputs"),
@@ -142,17 +136,13 @@ private:
         return on_stack({call}, "call");
     }
 
-    size_t bytes_there(size_t bytes_here) const {
-        return bytes_here / sizeof(void*) * frame_.module().getDataLayout().getPointerSize();
-    }
-
     void give_up(Value* call, Value* message) {
         builder_.CreateStore(builder_.getInt32(MLN_OPERATOR_FAILED), frame_.values.at(".status"));
         Value* table = table_of(frame_);
         Value* report = pointer_at(frame_, table, offsetof(mln_operator_table, report));
         frame_.branch(builder_.CreateIsNotNull(report), [&] {
-            builder_.CreateCall(llvm::FunctionType::get(builder_.getVoidTy(), {pointer_, pointer_, pointer_}, false),
-                                report, {pointer_at(frame_, table, offsetof(mln_operator_table, user)), call, message});
+            call_through(builder_, builder_.getVoidTy(), report,
+                         {pointer_at(frame_, table, offsetof(mln_operator_table, user)), call, message});
         });
     }
 
@@ -175,12 +165,10 @@ void require_operators(Frame& frame, const std::set<size_t>& slots) {
     };
     const auto require_at_least = [&](Value* base, size_t offset, size_t least) {
         Value* number = frame.word(frame.size_type(), base, offset);
-        return_if(frame, builder.CreateICmpULT(number, llvm::ConstantInt::get(frame.size_type(), least)),
-                  MLN_BAD_CONTEXT);
+        return_if(frame, builder.CreateICmpULT(number, frame.size(least)), MLN_BAD_CONTEXT);
     };
-    const size_t word = frame.module().getDataLayout().getPointerSize();
     Value* table = require(table_of(frame));
-    require_at_least(table, offsetof(mln_operator_table, size), sizeof(mln_operator_table) / sizeof(void*) * word);
+    require_at_least(table, offsetof(mln_operator_table, size), frame.bytes_there(sizeof(mln_operator_table)));
     require_at_least(table, offsetof(mln_operator_table, slot_count), *slots.rbegin() + 1);
     require(pointer_at(frame, table, offsetof(mln_operator_table, slots)));
     for (const size_t slot : slots) {

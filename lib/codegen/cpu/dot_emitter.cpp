@@ -1,5 +1,6 @@
 #include "codegen/cpu/dot_emitter.hpp"
 
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsAArch64.h>
 #include <llvm/IR/IntrinsicsX86.h>
@@ -71,7 +72,7 @@ DotEmitter::Method DotEmitter::choose(DType factors) const {
     const auto has = [&](std::string_view feature) { return has_feature(builder_, feature); };
     const bool is_signed = shared_range_.fits(DType::Int8),
                both_signed = is_signed && per_lane_range_.fits(DType::Int8);
-    if (!frame_.module().getTargetTriple().isX86())
+    if (!triple_of(builder_).isX86())
         return reduction_.lanes == 4 && lanes_ == 4 && both_signed && has("dotprod") ? Method::SignedBytes
                                                                                      : Method::Plain;
     if (lanes_ != 4 && !(lanes_ == 8 && has("avx2")) && !(lanes_ == 16 && has("avx512bw"))) return Method::Plain;
@@ -127,11 +128,8 @@ Value* DotEmitter::per_lane_factor(const Expr& factor) {
     const Expr& groups = named.front().as<Let>()->value;
     const bool is_whole = has_whole_vector(groups);
     values_.lanes = Lanes{position, 0, static_cast<unsigned>((is_whole ? lanes_ : outer.count) * group)};
-    if (outer.mask && !is_whole) {
-        std::vector<int> owners(values_.lanes->count);
-        for (size_t i = 0; i < owners.size(); ++i) owners[i] = static_cast<int>(i / group);
-        values_.lanes->mask = builder_.CreateShuffleVector(outer.mask, owners);
-    }
+    if (outer.mask && !is_whole)
+        values_.lanes->mask = builder_.CreateShuffleVector(outer.mask, llvm::createReplicatedMask(group, outer.count));
     Value* all = values_.widen(values_.emit(groups));
     values_.lanes = outer;
     return lanes_from(builder_, all, 0, static_cast<unsigned>(lanes_ * group));
@@ -140,7 +138,7 @@ Value* DotEmitter::per_lane_factor(const Expr& factor) {
 Value* DotEmitter::sums_of_halves(Value* sum, Value* a, Value* b) {
     llvm::Type* halves = a->getType()->getWithNewType(builder_.getBFloatTy());
     const std::array operands{sum, builder_.CreateBitCast(b, halves), builder_.CreateBitCast(a, halves)};
-    if (frame_.module().getTargetTriple().isX86()) return x86(vdpbf16ps, operands);
+    if (triple_of(builder_).isX86()) return x86(vdpbf16ps, operands);
     return builder_.CreateIntrinsic(Intrinsic::aarch64_neon_bfdot, {sum->getType(), halves}, operands);
 }
 
@@ -148,10 +146,8 @@ Value* DotEmitter::plain_sums(Value* a, Value* b) {
     llvm::Type* wide = a->getType()->getWithNewType(builder_.getInt32Ty());
     Value* sums = builder_.CreateMul(builder_.CreateIntCast(a, wide, shared_range_.least < 0),
                                      builder_.CreateIntCast(b, wide, per_lane_range_.least < 0));
-    for (auto count = static_cast<int>(lanes_ * reduction_.lanes / 2); std::cmp_greater_equal(count, lanes_);
-         count /= 2) {
-        std::vector<int> even(count), odd(count);
-        for (int i = 0; i < count; ++i) even[i] = 2 * i, odd[i] = 2 * i + 1;
+    for (auto count = static_cast<unsigned>(lanes_ * reduction_.lanes / 2); count >= lanes_; count /= 2) {
+        const auto even = llvm::createStrideMask(0, 2, count), odd = llvm::createStrideMask(1, 2, count);
         sums = builder_.CreateAdd(builder_.CreateShuffleVector(sums, even), builder_.CreateShuffleVector(sums, odd));
     }
     return sums;
@@ -163,7 +159,7 @@ Value* DotEmitter::x86(const std::array<Intrinsic::ID, 3>& forms, llvm::ArrayRef
 
 Value* DotEmitter::in_turn(Value* value) {
     if (method_ == Method::Plain) return value;
-    const char* constraints = frame_.module().getTargetTriple().isX86() ? "=v,0" : "=w,0";
+    const char* constraints = triple_of(builder_).isX86() ? "=v,0" : "=w,0";
     auto* type = llvm::FunctionType::get(value->getType(), {value->getType()}, false);
     llvm::CallInst* call = builder_.CreateCall(llvm::InlineAsm::get(type, "", constraints, true), {value});
     call->setOnlyAccessesInaccessibleMemory();

@@ -3,8 +3,9 @@
 #include <llvm/IR/Module.h>
 #include <mln/c/abi.h>
 
+#include "codegen/c_interface.hpp"
 #include "codegen/cpu/custom_emitter.hpp"
-#include "codegen/cpu/init_emitter.hpp"
+#include "codegen/cpu/exported.hpp"
 #include "codegen/cpu/kernel_emitter.hpp"
 #include "codegen/cuda/driver_calls.hpp"
 #include "loop/scratch.hpp"
@@ -154,10 +155,9 @@ private:
         llvm::Type* pointer = builder_.getPtrTy();
         Value* callback = frame_.word(pointer, parameter(Context), offsetof(mln_context, trace));
         frame_.branch(builder_.CreateIsNotNull(callback), [&] {
-            builder_.CreateCall(llvm::FunctionType::get(builder_.getVoidTy(), {pointer, frame_.size_type()}, false),
-                                callback,
-                                {frame_.word(pointer, parameter(Context), offsetof(mln_context, trace_user)),
-                                 llvm::ConstantInt::get(frame_.size_type(), calls_)});
+            call_through(
+                builder_, builder_.getVoidTy(), callback,
+                {frame_.word(pointer, parameter(Context), offsetof(mln_context, trace_user)), frame_.size(calls_)});
         });
     }
 
@@ -264,7 +264,7 @@ void emit_dispatch(llvm::Function* declared, std::span<llvm::Function* const> va
     return_if(frame, builder.CreateIsNull(arguments[Context]), MLN_BAD_CONTEXT);
     Value* chosen = frame.word(frame.size_type(), arguments[Context], offsetof(mln_context, variant));
     for (size_t number = 0; llvm::Function* variant : variants)
-        frame.leave_if(builder.CreateICmpEQ(chosen, llvm::ConstantInt::get(frame.size_type(), ++number)),
+        frame.leave_if(builder.CreateICmpEQ(chosen, frame.size(++number)),
                        [&] { builder.CreateRet(builder.CreateCall(variant, arguments)); });
     builder.CreateRet(builder.getInt32(MLN_BAD_CONTEXT));
 }

@@ -4,7 +4,8 @@
 #include <mln/c/abi.h>
 
 #include "codegen/cpu/cpu_check.hpp"
-#include "codegen/link.hpp"
+#include "codegen/cpu/exported.hpp"
+#include "codegen/weights_section.hpp"
 
 namespace Mln {
 namespace {
@@ -45,33 +46,18 @@ Value* weights_placeholder(llvm::Module& module) {
 
 }  // namespace
 
-llvm::Function* declare_exported(llvm::Module& module, const std::string& symbol, llvm::Type* result,
-                                 size_t pointer_parameters) {
-    if (module.getNamedValue(symbol)) fail("two functions would be called {}; rename an entrypoint", symbol);
-    const std::vector<llvm::Type*> parameters(pointer_parameters, llvm::PointerType::get(module.getContext(), 0));
-    auto* function = llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
-                                            llvm::Function::ExternalLinkage, symbol, module);
-    function->addFnAttr(llvm::Attribute::NoUnwind);
-    return function;
-}
-
-void return_if(Frame& frame, Value* condition, int status) {
-    frame.leave_if(condition, [&] { frame.builder.CreateRet(frame.builder.getInt32(status)); });
-}
-
 void emit_init(llvm::Module& module, const std::string& name, std::span<const Variant> variants) {
     Frame frame(declare_exported(module, name + "_init", llvm::Type::getInt32Ty(module.getContext()), 1), {});
     Builder& builder = frame.builder;
     Value* context = frame.function()->getArg(0);
-    const auto number = [&](size_t value) { return llvm::ConstantInt::get(frame.size_type(), value); };
     const auto get = [&](size_t offset) { return frame.word(frame.size_type(), context, offset); };
     const auto set = [&](size_t offset, Value* value) {
         builder.CreateStore(value, frame.word_address(context, offset));
     };
 
     return_if(frame, builder.CreateIsNull(context), MLN_BAD_CONTEXT);
-    const size_t least_size = sizeof(mln_context) / sizeof(void*) * module.getDataLayout().getPointerSize();
-    return_if(frame, builder.CreateICmpULT(get(offsetof(mln_context, size)), number(least_size)), MLN_BAD_CONTEXT);
+    Value* least_size = frame.size(frame.bytes_there(sizeof(mln_context)));
+    return_if(frame, builder.CreateICmpULT(get(offsetof(mln_context, size)), least_size), MLN_BAD_CONTEXT);
     Value* missing = missing_extensions(frame, name, variants);
     Value* variant = best_variant(builder, variants, missing, get(offsetof(mln_context, variant)));
     set(offsetof(mln_context, variant), variant);
@@ -81,7 +67,7 @@ void emit_init(llvm::Module& module, const std::string& name, std::span<const Va
     set(offsetof(mln_context, weights),
         builder.CreateSelect(builder.CreateIsNull(weights), weights_placeholder(module), weights));
     set(offsetof(mln_context, workers),
-        builder.CreateBinaryIntrinsic(llvm::Intrinsic::umax, get(offsetof(mln_context, workers)), number(1)));
+        builder.CreateBinaryIntrinsic(llvm::Intrinsic::umax, get(offsetof(mln_context, workers)), frame.size(1)));
     builder.CreateRet(builder.getInt32(MLN_OK));
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "codegen/c_interface.hpp"
 #include "loop/cycles.hpp"
 
 namespace Mln {
@@ -127,11 +128,9 @@ void TaskSplit::run_tasks(Frame& frame, llvm::Function* task, Value* closure) {
     frame.branch(
         builder.CreateICmpSGT(tasks, builder.getInt64(1)),
         [&] {
-            auto* type =
-                llvm::FunctionType::get(builder.getVoidTy(), {pointer, pointer, pointer, tasks->getType()}, false);
             Value* callee = parallel_for(frame);
-            builder.CreateCall(type, callee,
-                               {context_field(frame, pointer, offsetof(mln_context, pool)), task, closure, tasks});
+            call_through(builder, builder.getVoidTy(), callee,
+                         {context_field(frame, pointer, offsetof(mln_context, pool)), task, closure, tasks});
         },
         [&] { builder.CreateCall(task, {closure, zero, zero}); });
 }

@@ -5,6 +5,8 @@
 #include <mln/c/abi.h>
 #include <mln/c/driver.h>
 
+#include "codegen/c_interface.hpp"
+
 namespace Mln {
 namespace {
 
@@ -15,15 +17,6 @@ static_assert(sizeof(mln_device_code) == 48 && sizeof(mln_device_kernel) == 32);
 
 Constant* integer(llvm::Module& module, unsigned bits, uint64_t value) {
     return llvm::ConstantInt::get(llvm::Type::getIntNTy(module.getContext(), bits), value);
-}
-
-llvm::GlobalVariable* private_constant(llvm::Module& module, Constant* value) {
-    return new llvm::GlobalVariable(module, value->getType(), true, llvm::GlobalValue::PrivateLinkage, value);
-}
-
-/// With a zero byte after it.
-llvm::GlobalVariable* c_string(llvm::Module& module, const std::string& text) {
-    return private_constant(module, llvm::ConstantDataArray::getString(module.getContext(), text));
 }
 
 Constant* kernel_list(llvm::Module& module, std::span<const DeviceEntry> entries) {

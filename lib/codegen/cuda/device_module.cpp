@@ -7,10 +7,10 @@
 
 #include <algorithm>
 
+#include "codegen/cuda/address_spaces.hpp"
 #include "codegen/cuda/entry_emitter.hpp"
 #include "codegen/cuda/launcher.hpp"
 #include "codegen/cuda/retarget.hpp"
-#include "codegen/cuda/warp.hpp"
 #include "codegen/machine.hpp"
 #include "codegen/target_key.hpp"
 

@@ -2,7 +2,8 @@
 
 #include <mln/c/abi.h>
 
-#include "codegen/cpu/init_emitter.hpp"
+#include "codegen/c_interface.hpp"
+#include "codegen/cpu/exported.hpp"
 
 namespace Mln {
 
@@ -33,11 +34,7 @@ Value* DriverCalls::workspace() {
 
 void DriverCalls::call(size_t offset, std::vector<Value*> arguments) {
     arguments.insert(arguments.begin(), pointer_at(offsetof(mln_driver, self)));
-    std::vector<llvm::Type*> types;
-    types.reserve(arguments.size());
-    for (const Value* argument : arguments) types.push_back(argument->getType());
-    Value* result = builder_.CreateCall(llvm::FunctionType::get(builder_.getInt32Ty(), types, false),
-                                        pointer_at(offset), arguments);
+    Value* result = call_through(builder_, builder_.getInt32Ty(), pointer_at(offset), arguments);
     return_if(frame_, builder_.CreateIsNotNull(result), MLN_DEVICE_ERROR);
 }
 

@@ -6,6 +6,7 @@
 
 #include <utility>
 
+#include "codegen/cuda/address_spaces.hpp"
 #include "codegen/cuda/retarget.hpp"
 #include "codegen/cuda/warp.hpp"
 

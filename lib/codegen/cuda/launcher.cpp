@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "codegen/c_interface.hpp"
 #include "codegen/cpu/kernel_emitter.hpp"
 
 namespace Mln {
@@ -71,14 +72,11 @@ private:
         }
         for (const std::string& name : entry_parameters(kernel_, launch)) arguments.push_back(frame_.values.at(name));
         frame_.branch(has_blocks, [&] {
-            llvm::Type* pointer = builder_.getPtrTy();
             Value* result =
-                builder_.CreateCall(llvm::FunctionType::get(builder_.getInt32Ty(),
-                                                            {pointer, builder_.getInt64Ty(), pointer, pointer}, false),
-                                    driver_field(offsetof(mln_driver, launch)),
-                                    {driver_field(offsetof(mln_driver, self)), builder_.getInt64(first_entry_ + number),
-                                     array_of(builder_.getInt32Ty(), grid, "grid"),
-                                     array_of(builder_.getInt64Ty(), arguments, "arguments")});
+                call_through(builder_, builder_.getInt32Ty(), driver_field(offsetof(mln_driver, launch)),
+                             {driver_field(offsetof(mln_driver, self)), builder_.getInt64(first_entry_ + number),
+                              array_of(builder_.getInt32Ty(), grid, "grid"),
+                              array_of(builder_.getInt64Ty(), arguments, "arguments")});
             frame_.leave_if(builder_.CreateIsNotNull(result), [&] {
                 builder_.CreateStore(builder_.getInt32(MLN_DEVICE_ERROR), status_);
                 builder_.CreateRetVoid();

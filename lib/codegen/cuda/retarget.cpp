@@ -6,6 +6,8 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 
+#include "codegen/c_interface.hpp"
+#include "codegen/cuda/address_spaces.hpp"
 #include "codegen/cuda/retarget_steps.hpp"
 #include "codegen/link.hpp"
 #include "codegen/machine.hpp"
@@ -19,10 +21,7 @@ llvm::Value* ServiceBuilder::member(llvm::Type* type, size_t offset) {
 
 llvm::Value* ServiceBuilder::serve(size_t offset, llvm::Type* result, std::vector<llvm::Value*> arguments) {
     arguments.insert(arguments.begin(), function_.getArg(0));
-    std::vector<llvm::Type*> types;
-    types.reserve(arguments.size());
-    for (const llvm::Value* argument : arguments) types.push_back(argument->getType());
-    return CreateCall(llvm::FunctionType::get(result, types, false), member(getPtrTy(), offset), arguments);
+    return call_through(*this, result, member(getPtrTy(), offset), arguments);
 }
 
 llvm::Value* ServiceBuilder::address(llvm::Value* pointer) {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <map>
 
+#include "codegen/cuda/address_spaces.hpp"
 #include "codegen/cuda/retarget.hpp"
 #include "codegen/cuda/retarget_steps.hpp"
 #include "support/diagnostic.hpp"

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <optional>
 
+#include "codegen/c_interface.hpp"
 #include "codegen/cuda/retarget.hpp"
 #include "codegen/cuda/retarget_steps.hpp"
 #include "support/diagnostic.hpp"
@@ -113,9 +114,8 @@ private:
     llvm::Constant* place(const WarpInstruction& instruction) {
         const std::array fields{static_cast<uint32_t>(instruction.operation), instruction.size,
                                 instruction.valid_addresses};
-        llvm::Constant* value = llvm::ConstantDataArray::get(builder_.getContext(), fields);
-        return new llvm::GlobalVariable(*builder_.function().getParent(), value->getType(), true,
-                                        llvm::GlobalValue::PrivateLinkage, value);
+        return private_constant(*builder_.function().getParent(),
+                                llvm::ConstantDataArray::get(builder_.getContext(), fields));
     }
 
     llvm::Value* emit_warp(llvm::CallInst& call, const WarpInstruction& instruction) {

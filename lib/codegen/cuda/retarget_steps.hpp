@@ -23,9 +23,6 @@ private:
     llvm::Function& function_;
 };
 
-/// NVPTX's numbers for address spaces.
-inline constexpr unsigned global_space = 1, shared_space = 3;
-
 /// A list that stays as it is while instructions are added.
 std::vector<llvm::Instruction*> instructions_of(llvm::Function& function);
 

@@ -7,8 +7,6 @@
 
 namespace Mln {
 
-inline constexpr unsigned global_space = 1, shared_space = 3;
-
 void emit_block_barrier(Builder& builder);
 
 /// The value that the lane has whose number differs from this one's in the bits of `distance`.
