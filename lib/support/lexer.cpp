@@ -216,7 +216,9 @@ Location Lexer::location() {
     const size_t start = before.rfind('\n') + 1;
     const std::string_view line = text_.substr(start, text_.find_first_of("\r\n", start) - start);
     const std::string_view rest = text_.substr(position_);
-    return {file_, static_cast<int>(std::ranges::count(before, '\n') + 1), static_cast<int>(position_ - start + 1),
+    const auto characters =
+        std::ranges::count_if(before.substr(start), [](char byte) { return (byte & 0xC0) != 0x80; });
+    return {file_, static_cast<int>(std::ranges::count(before, '\n') + 1), static_cast<int>(characters + 1),
             std::max(1, static_cast<int>(std::ranges::find_if_not(rest, is_word_character) - rest.begin())),
             std::string(line)};
 }

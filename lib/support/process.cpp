@@ -39,8 +39,8 @@ ProcessResult run_process(const std::vector<std::string>& command) {
     if (error != 0) fail("cannot run {}: {}", command.front(), std::strerror(error));
 
     int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-    }
+    while (waitpid(child, &status, 0) < 0)
+        if (errno != EINTR) fail("cannot learn how {} ended: {}", command.front(), std::strerror(errno));
     return {WIFEXITED(status) ? WEXITSTATUS(status) : 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0, read_file(output),
             read_file(errors)};
 }

@@ -105,6 +105,12 @@ TEST(Process, ReportsOutputStatusAndSignal) {
                 HasSubstr("cannot run mlnc-no-such-program"));
 }
 
+TEST(Process, ALostStatusIsNoSuccess) {
+    const auto before = std::signal(SIGCHLD, SIG_IGN);
+    EXPECT_THAT(message_of([] { run_process({"false"}); }), HasSubstr("cannot learn how false ended"));
+    std::signal(SIGCHLD, before);
+}
+
 TEST(Lexer, ReadsEveryByteThatQuoteWrites) {
     std::string bytes;
     for (int byte = 0; byte < 256; ++byte) bytes += static_cast<char>(byte);
@@ -116,6 +122,12 @@ TEST(Lexer, ReadsDimensionsAndLocatesFaults) {
     Lexer lexer("// comment\r\nh in 32..960 multiple_of 32\r\n  f33", "a.ir");
     EXPECT_EQ(text_of(lexer.dimension()), "h in 32..960 multiple_of 32");
     EXPECT_THAT(message_of([&] { lexer.dtype(); }), HasSubstr("a.ir:3:3: error: \"f33\" is not an element type"));
+}
+
+TEST(Lexer, CountsColumnsInCharacters) {
+    Lexer lexer("\"größe\" f33", "a.ir");
+    lexer.string();
+    EXPECT_THAT(message_of([&] { lexer.dtype(); }), HasSubstr("a.ir:1:9: error"));
 }
 
 TEST(Lexer, MakesIdentifiers) {

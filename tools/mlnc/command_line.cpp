@@ -228,6 +228,8 @@ void add_bench(CLI::App& program) {
 int run_tool(const Tool& tool, int count, char** words) {
     // A limit on the size of files is then an error like a full disk, which cleans up after itself.
     std::signal(SIGXFSZ, SIG_IGN);
+    // A parent that ignores this signal hands that down, and the statuses of our own children would then be lost.
+    std::signal(SIGCHLD, SIG_DFL);
     listener().warn = tell_warning;
     listener().pass_on = [](std::string_view output) { tell(output.substr(0, output.find_last_not_of('\n') + 1)); };
     try {

@@ -94,7 +94,7 @@ Outcome run_apart(const Trials& trials, const Loaded& build, std::span<const Sam
     Outcome outcome;
     for (size_t i = 0; fs::exists(folder.path() / std::to_string(i)); ++i)
         outcome.outputs.push_back(read_tensors(folder.path() / std::to_string(i)));
-    // A process whose own parent ignores SIGCHLD learns no status.
+    // The code may end its process without a status that shows it.
     if (!cause && outcome.outputs.size() < samples.size()) cause = "the code crashes";
     // Code that writes out of bounds may crash only after the last call, when memory is freed.
     if (cause && samples.empty())
