@@ -4,10 +4,10 @@
 
 namespace Mln {
 
-std::vector<std::string> segments_of(std::string_view path) {
+std::vector<std::string> segments_of(std::string_view path, char separator) {
     std::vector<std::string> segments(1);
     for (const char c : path) {
-        if (c == '.')
+        if (c == separator)
             segments.emplace_back();
         else
             segments.back() += c;

@@ -7,8 +7,8 @@
 
 namespace Mln {
 
-/// The parts of a path between its dots.
-std::vector<std::string> segments_of(std::string_view path);
+/// The parts of a path between its dots, or of a list between other separators. Empty ones count too.
+std::vector<std::string> segments_of(std::string_view path, char separator = '.');
 
 /// Whether each segment is a name without `*`, or just `*`, which stands for any one segment.
 bool is_path_pattern(std::string_view pattern);

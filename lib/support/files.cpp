@@ -13,19 +13,19 @@ namespace {
 
 using File = std::unique_ptr<FILE, int (*)(FILE*)>;
 
-[[noreturn]] void cannot(std::string_view verb, const Path& path, int cause = errno) {
+}  // namespace
+
+void fail_to(std::string_view verb, const Path& path, int cause) {
     fail("cannot {} {}: {}", verb, path.string(), std::strerror(cause));
 }
-
-}  // namespace
 
 void read_pieces(const Path& path, const std::function<void(std::string_view)>& use) {
     note_read(path);
     const File file(std::fopen(path.c_str(), "rbe"), std::fclose);
-    if (!file) cannot("read", path);
+    if (!file) fail_to("read", path);
     std::string piece(1 << 16, '\0');
     while (const size_t count = std::fread(piece.data(), 1, piece.size(), file.get())) use({piece.data(), count});
-    if (std::ferror(file.get())) cannot("read", path);
+    if (std::ferror(file.get())) fail_to("read", path);
 }
 
 std::string read_file(const Path& path) {
@@ -44,21 +44,21 @@ MappedFile::MappedFile(const Path& path) {
     note_read(path);
     const File file(std::fopen(path.c_str(), "rbe"), std::fclose);
     struct stat status{};
-    if (!file || fstat(fileno(file.get()), &status) != 0) cannot("read", path);
-    if (S_ISDIR(status.st_mode)) cannot("read", path, EISDIR);
+    if (!file || fstat(fileno(file.get()), &status) != 0) fail_to("read", path);
+    if (S_ISDIR(status.st_mode)) fail_to("read", path, EISDIR);
     size_ = status.st_size;
     if (size_ == 0) return;
     void* address = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
-    if (address == MAP_FAILED) cannot("map", path);
+    if (address == MAP_FAILED) fail_to("map", path);
     data_ = {static_cast<const char*>(address), [address, size = size_](const char*) { munmap(address, size); }};
 }
 
 FileWriter::FileWriter(Path path) : path_(std::move(path)), file_(std::fopen(path_.c_str(), "wbe"), std::fclose) {
-    if (!file_) cannot("write", path_);
+    if (!file_) fail_to("write", path_);
 }
 
 void FileWriter::write(std::string_view bytes) {
-    if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file_.get()) != 1) cannot("write", path_);
+    if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file_.get()) != 1) fail_to("write", path_);
     size_ += bytes.size();
 }
 
@@ -67,7 +67,7 @@ void FileWriter::align(size_t alignment) {
 }
 
 void FileWriter::close() {
-    if (std::fclose(file_.release()) != 0) cannot("write", path_);
+    if (std::fclose(file_.release()) != 0) fail_to("write", path_);
 }
 
 }  // namespace Mln

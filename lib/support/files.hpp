@@ -1,6 +1,7 @@
 // Reading, mapping and writing files. Bytes are string_views. Failures throw Error with the path and the cause.
 #pragma once
 
+#include <cerrno>
 #include <cstdio>
 #include <filesystem>
 #include <functional>
@@ -11,6 +12,9 @@
 namespace Mln {
 
 using Path = std::filesystem::path;
+
+/// Throws Error, as in "cannot write PATH: No space left on device".
+[[noreturn]] void fail_to(std::string_view verb, const Path& path, int cause = errno);
 
 std::string read_file(const Path& path);
 /// Hands over the bytes in order, so that a file of any size takes little memory.

@@ -5,14 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cstring>
 #include <map>
 #include <mutex>
 #include <set>
 #include <vector>
 
 #include "support/descriptor.hpp"
-#include "support/diagnostic.hpp"
 #include "support/files.hpp"
 #include "support/input_log.hpp"
 
@@ -38,10 +36,6 @@ struct Claims {
 Claims& claims() {
     static Claims& all = *new Claims;
     return all;
-}
-
-[[noreturn]] void cannot(std::string_view verb, const Path& path, int cause = errno) {
-    fail("cannot {} {}: {}", verb, path.string(), std::strerror(cause));
 }
 
 /// The lock goes last, so that a removal that is cut short can be taken up again.
@@ -72,7 +66,7 @@ void sweep_once(const Path& parent) {
 /// Empty if another process took the new folder for abandoned before it was locked.
 Path claim_folder(const Path& parent) {
     std::string outer = (parent / prefix).string() + "XXXXXX";
-    if (!mkdtemp(outer.data())) cannot("write in", parent);
+    if (!mkdtemp(outer.data())) fail_to("write in", parent);
     Path files = Path(outer) / "files";
     Descriptor lock(Path(outer) / "lock", O_RDWR | O_CREAT);
     // On a file system without locks this fails, and so does every attempt to sweep.
@@ -81,7 +75,7 @@ Path claim_folder(const Path& parent) {
         const int cause = errno;
         remove_folder(outer);
         if (cause == ENOENT) return {};
-        cannot("write in", parent, cause);
+        fail_to("write in", parent, cause);
     }
     const std::scoped_lock adding(claims().mutex);
     claims().by_folder.emplace(files, Claim{std::move(lock)});
@@ -101,7 +95,7 @@ Descriptor prepare_replacement(const Path& file, const Path& destination) {
 TemporaryFolder::TemporaryFolder(const Path& parent) {
     std::error_code error;
     fs::create_directories(parent, error);
-    if (error) cannot("create the folder", parent, error.value());
+    if (error) fail_to("create the folder", parent, error.value());
     sweep_once(parent);
     while (path_.empty()) path_ = claim_folder(parent);
     note_temporary(path_);
@@ -119,12 +113,12 @@ void TemporaryFolder::publish() const {
     const auto destination = [&](const Path& file) { return path_.parent_path().parent_path() / file.filename(); };
     std::vector<Descriptor> replaced;
     for (const Path& file : files) {
-        if (fs::is_directory(destination(file))) cannot("write", destination(file), EISDIR);
+        if (fs::is_directory(destination(file))) fail_to("write", destination(file), EISDIR);
         // So the renames follow each other within microseconds, and a kill seldom comes between them.
         if (Descriptor old = prepare_replacement(file, destination(file))) replaced.push_back(std::move(old));
     }
     for (const Path& file : files)
-        if (std::rename(file.c_str(), destination(file).c_str()) != 0) cannot("write", destination(file));
+        if (std::rename(file.c_str(), destination(file).c_str()) != 0) fail_to("write", destination(file));
 }
 
 }  // namespace Mln

@@ -9,6 +9,7 @@ namespace {
 TEST(DottedPath, KeepsEmptySegments) {
     EXPECT_THAT(segments_of(".a..bc"), testing::ElementsAre("", "a", "", "bc"));
     EXPECT_THAT(segments_of(""), testing::ElementsAre(""));
+    EXPECT_THAT(segments_of("a.b:c:", ':'), testing::ElementsAre("a.b", "c", ""));
 }
 
 TEST(DottedPath, APatternHasNamesAndWholeStars) {

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "support/cache/open_file.hpp"
+#include "support/dotted_path.hpp"
 #include "support/process.hpp"
 
 namespace Mln {
@@ -18,20 +19,13 @@ std::string contents_of(const Path& path) {
     return file.text(0, file.size());
 }
 
-Words parts_of(const std::string& text, char separator) {
-    std::istringstream stream(text);
-    Words parts;
-    for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
-    return parts;
-}
-
 /// With those that a response file or a "-Wl," holds, each as a word of its own.
 Words spelled_out(const Words& words, int levels = 4) {
     Words all;
     for (const std::string& word : words) {
         if (word != "-Xlinker") all.push_back(word);
         Words inner;
-        if (word.starts_with("-Wl,") || word.starts_with("-Wp,")) inner = parts_of(word.substr(4), ',');
+        if (word.starts_with("-Wl,") || word.starts_with("-Wp,")) inner = segments_of(word.substr(4), ',');
         std::istringstream response(word.starts_with('@') ? contents_of(word.substr(1)) : "");
         for (std::string each; response >> std::quoted(each);) inner.push_back(each);
         if (levels > 0) append(all, spelled_out(inner, levels - 1));
@@ -42,7 +36,7 @@ Words spelled_out(const Words& words, int levels = 4) {
 /// Of a variable such as CPATH, in which an empty one is the working folder.
 Words folders_in(const char* variable) {
     const char* value = std::getenv(variable);
-    Words folders = value && *value ? parts_of(std::string(value) + ':', ':') : Words{};
+    Words folders = value && *value ? segments_of(value, ':') : Words{};
     for (std::string& folder : folders)
         if (folder.empty()) folder = ".";
     return folders;

@@ -1,12 +1,11 @@
 #include "support/cache/settings.hpp"
 
-#include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cstdlib>
 #include <map>
 
 #include "support/diagnostic.hpp"
+#include "support/letter_case.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {
@@ -48,10 +47,9 @@ uint64_t cache_limit() {
                                                        {"gib", 1ULL << 30}};
     const std::string_view value = value_of(size_variable, "10GB");
     uint64_t count = 0, bytes = 0;
-    std::string unit(std::from_chars(value.data(), value.data() + value.size(), count).ptr,
-                     value.data() + value.size());
+    const char* end = value.data() + value.size();
+    std::string unit = lower_case({std::from_chars(value.data(), end, count).ptr, end});
     std::erase(unit, ' ');
-    std::ranges::transform(unit, unit.begin(), [](unsigned char letter) { return std::tolower(letter); });
     if (count == 0 || !units.contains(unit) || __builtin_mul_overflow(count, units.at(unit), &bytes))
         refuse_value(size_variable, value, "give a whole size above 0, such as 500MB, 20GB or 2GiB");
     return bytes;

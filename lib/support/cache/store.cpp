@@ -1,16 +1,16 @@
 #include "support/cache/store.hpp"
 
+#include <fmt/core.h>
 #include <sys/file.h>
 
 #include <algorithm>
 #include <charconv>
-#include <cstring>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "support/cache_folder.hpp"
 #include "support/descriptor.hpp"
-#include "support/diagnostic.hpp"
 
 namespace Mln {
 namespace {
@@ -74,7 +74,7 @@ uint64_t evict_down_to(uint64_t most) {
 class Ledger {
 public:
     Ledger() : file_(path_, O_RDWR | O_CREAT) {
-        if (!file_) cannot_write();
+        if (!file_) fail_to("write", path_);
         // Without locks the sum may drift, but entries still appear whole.
         flock(file_.number(), LOCK_EX);
     }
@@ -89,13 +89,12 @@ public:
     }
 
     void set(uint64_t bytes) const {
-        if (pwrite(file_.number(), fmt::format("{:0{}}", bytes, digits).data(), digits, 0) != digits) cannot_write();
+        if (pwrite(file_.number(), fmt::format("{:0{}}", bytes, digits).data(), digits, 0) != digits)
+            fail_to("write", path_);
     }
 
 private:
     static constexpr int digits = 18;
-
-    [[noreturn]] void cannot_write() const { fail("cannot write {}: {}", path_.string(), std::strerror(errno)); }
 
     Path path_ = store_folder() / "size";
     Descriptor file_;
