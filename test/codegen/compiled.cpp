@@ -46,35 +46,7 @@ private:
     uint8_t *open_, *data_;
 };
 
-Data run(LoadedKernels& loaded, size_t position, const Kernel& kernel, const Sizes& sizes, Data data, Edge edge) {
-    const auto width = [&](size_t i) -> size_t { return bits_of(kernel.arguments[i].dtype) / 8; };
-    std::deque<FencedMemory> memories;
-    std::vector<void*> pointers;
-    for (size_t i = 0; i < data.size(); ++i) {
-        pointers.push_back(memories.emplace_back(data[i].size() * width(i), edge).data());
-        for (size_t at = 0; at < data[i].size(); ++at) {
-            const uint64_t bits = bits_of(kernel.arguments[i].dtype, data[i][at]);
-            std::memcpy(memories[i].data() + at * width(i), &bits, width(i));
-        }
-    }
-    std::vector<int64_t> dimensions(kernel.dimensions.size());
-    std::ranges::transform(kernel.dimensions, dimensions.begin(),
-                           [&](const auto& each) { return sizes.at(each.name); });
-    EXPECT_EQ(loaded.run(position, dimensions, pointers), MLN_OK);
-    for (size_t i = 0; i < data.size(); ++i) {
-        EXPECT_TRUE(memories[i].keeps_its_poison()) << kernel.arguments[i].name;
-        for (size_t at = 0; at < data[i].size(); ++at) {
-            uint64_t bits = 0;
-            std::memcpy(&bits, memories[i].data() + at * width(i), width(i));
-            data[i][at] = scalar_of(kernel.arguments[i].dtype, bits);
-        }
-    }
-    return data;
-}
-
-}  // namespace
-
-uint64_t bits_of(DType dtype, const Scalar& value) {
+uint64_t stored_bits(DType dtype, const Scalar& value) {
     if (!is_float(dtype)) return std::get<int64_t>(value);
     const double real = std::get<double>(value);
     if (dtype == DType::Float64) return std::bit_cast<uint64_t>(real);
@@ -90,6 +62,44 @@ Scalar scalar_of(DType dtype, uint64_t bits) {
     if (is_float(dtype)) return value_of_half(dtype, bits);
     // A bool that is neither 0 nor 1 has to show.
     return convert(static_cast<int64_t>(bits), dtype == DType::Bool ? DType::UInt8 : dtype);
+}
+
+Data run(LoadedKernels& loaded, size_t position, const Kernel& kernel, const Sizes& sizes, Data data, Edge edge) {
+    std::deque<FencedMemory> memories;
+    std::vector<void*> pointers;
+    for (size_t i = 0; i < data.size(); ++i) {
+        const DType dtype = kernel.arguments[i].dtype;
+        pointers.push_back(memories.emplace_back(data[i].size() * bits_of(dtype) / 8, edge).data());
+        write_elements(data[i], dtype, pointers[i]);
+    }
+    std::vector<int64_t> dimensions(kernel.dimensions.size());
+    std::ranges::transform(kernel.dimensions, dimensions.begin(),
+                           [&](const auto& each) { return sizes.at(each.name); });
+    EXPECT_EQ(loaded.run(position, dimensions, pointers), MLN_OK);
+    for (size_t i = 0; i < data.size(); ++i) {
+        EXPECT_TRUE(memories[i].keeps_its_poison()) << kernel.arguments[i].name;
+        read_elements(data[i], kernel.arguments[i].dtype, pointers[i]);
+    }
+    return data;
+}
+
+}  // namespace
+
+void write_elements(const Elements& elements, DType dtype, void* memory) {
+    const size_t width = bits_of(dtype) / 8;
+    for (size_t at = 0; at < elements.size(); ++at) {
+        const uint64_t bits = stored_bits(dtype, elements[at]);
+        std::memcpy(static_cast<std::byte*>(memory) + at * width, &bits, width);
+    }
+}
+
+void read_elements(Elements& elements, DType dtype, const void* memory) {
+    const size_t width = bits_of(dtype) / 8;
+    for (size_t at = 0; at < elements.size(); ++at) {
+        uint64_t bits = 0;
+        std::memcpy(&bits, static_cast<const std::byte*>(memory) + at * width, width);
+        elements[at] = scalar_of(dtype, bits);
+    }
 }
 
 std::vector<Target> runnable_targets() {

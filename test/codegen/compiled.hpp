@@ -12,9 +12,9 @@ std::vector<Target> runnable_targets();
 /// What the bits of an f16 or a bf16 mean.
 double value_of_half(DType dtype, uint16_t bits);
 
-/// A value as memory holds it, and back.
-uint64_t bits_of(DType dtype, const Scalar& value);
-Scalar scalar_of(DType dtype, uint64_t bits);
+/// To memory and back, without the compiler's own conversions. Reading keeps the number of elements.
+void write_elements(const Elements& elements, DType dtype, void* memory);
+void read_elements(Elements& elements, DType dtype, const void* memory);
 
 struct Case {
     Kernel kernel;

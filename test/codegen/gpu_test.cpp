@@ -3,10 +3,10 @@
 
 #include "codegen/simulated.hpp"
 #include "loop/barriers.hpp"
+#include "loop/faults.hpp"
 #include "loop/gpu_transformations.hpp"
 #include "loop/text.hpp"
 #include "loop/transformations/random_steps.hpp"
-#include "support/error_of.hpp"
 
 namespace Mln {
 namespace {
@@ -278,20 +278,16 @@ const std::string reversal = R"(kernel k(x: f32[64], output y: f32[64]) on cuda 
   map i in 0..64 thread_x(64) { y[i] = t[63 - i] }
 })";
 
-std::string with(std::string text, const std::string& word, const std::string& replacement) {
-    return text.replace(text.find(word), word.size(), replacement);
-}
-
 TEST(GpuFaults, AMissingBarrierFailsInTheSimulator) {
-    expect_right_as_written(with(reversal, "BARRIER", "barrier"));
-    EXPECT_THAT(message_of([] { expect_right_as_written(with(reversal, "BARRIER", "")); }), HasSubstr("barrier"));
+    expect_right_as_written(replaced(reversal, "BARRIER", "barrier"));
+    EXPECT_THAT(message_of([] { expect_right_as_written(replaced(reversal, "BARRIER", "")); }), HasSubstr("barrier"));
 }
 
 TEST(GpuFaults, AnAccessOutOfBoundsFailsInTheSimulator) {
-    const std::string whole = with(reversal, "BARRIER", "barrier");
-    EXPECT_THAT(message_of([&] { expect_right_as_written(with(whole, "x[i]", "x[i + 1]")); }),
+    const std::string whole = replaced(reversal, "BARRIER", "barrier");
+    EXPECT_THAT(message_of([&] { expect_right_as_written(replaced(whole, "x[i]", "x[i + 1]")); }),
                 HasSubstr("a subscript of x is outside [64]"));
-    EXPECT_THAT(message_of([&] { expect_right_as_written(with(whole, "t[63 - i]", "t[62 - i]")); }),
+    EXPECT_THAT(message_of([&] { expect_right_as_written(replaced(whole, "t[63 - i]", "t[62 - i]")); }),
                 HasSubstr("a subscript of t is outside [64]"));
 }
 

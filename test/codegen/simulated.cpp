@@ -86,15 +86,11 @@ private:
 Data simulate(const SharedLibrary& library, const Kernel& kernel, const Sizes& sizes) {
     TestDevice device(*library.function<const mln_device_code*>("test_device_code"));
     Data data = random_arguments(kernel, sizes);
-    const auto width = [&](size_t i) -> size_t { return bits_of(kernel.arguments[i].dtype) / 8; };
     std::vector<void*> pointers;
     for (size_t i = 0; i < data.size(); ++i) {
-        std::byte* memory = device.allocate(data[i].size() * width(i));
-        pointers.push_back(memory);
-        for (size_t at = 0; at < data[i].size(); ++at) {
-            const uint64_t bits = bits_of(kernel.arguments[i].dtype, data[i][at]);
-            std::memcpy(memory + at * width(i), &bits, width(i));
-        }
+        const DType dtype = kernel.arguments[i].dtype;
+        pointers.push_back(device.allocate(data[i].size() * bits_of(dtype) / 8));
+        write_elements(data[i], dtype, pointers[i]);
     }
     std::vector<int64_t> dimensions;
     dimensions.reserve(kernel.dimensions.size());
@@ -108,13 +104,7 @@ Data simulate(const SharedLibrary& library, const Kernel& kernel, const Sizes& s
     const int status = library.function<mln_entry_function>("test_main")(&context, dimensions.data(), pointers.data(),
                                                                          nullptr, nullptr, nullptr);
     if (status != MLN_OK) fail("status {}: {}", status, device.fault);
-    for (size_t i = 0; i < data.size(); ++i) {
-        for (size_t at = 0; at < data[i].size(); ++at) {
-            uint64_t bits = 0;
-            std::memcpy(&bits, static_cast<std::byte*>(pointers[i]) + at * width(i), width(i));
-            data[i][at] = scalar_of(kernel.arguments[i].dtype, bits);
-        }
-    }
+    for (size_t i = 0; i < data.size(); ++i) read_elements(data[i], kernel.arguments[i].dtype, pointers[i]);
     return data;
 }
 

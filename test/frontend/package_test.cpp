@@ -8,6 +8,7 @@
 #include "frontend/package/cache.hpp"
 #include "frontend/package/package.hpp"
 #include "graph/text.hpp"
+#include "manifest/scoped_variable.hpp"
 #include "support/error_of.hpp"
 
 namespace Mln {
@@ -58,8 +59,6 @@ class Packages : public testing::Test {
 protected:
     Packages() {
         create_directories(folder);
-        setenv("MLN_CACHE_DIR", (folder / "cache").c_str(), 1);
-        setenv("ACTION", "", 1);
         write_file(folder / "model.cpp", source);
         write_file(folder / "width.hpp", "constexpr int width = 3;");
     }
@@ -81,6 +80,7 @@ protected:
     TemporaryFolder temporary;
     /// Its name has what shells, depfiles and linker flags treat specially.
     const Path folder = temporary.path() / "my $model, #1";
+    const ScopedVariable cache{"MLN_CACHE_DIR", (folder / "cache").string()}, no_action{"ACTION", ""};
 };
 
 TEST_F(Packages, DimensionsComeFromTheManifest) {
@@ -99,7 +99,7 @@ TEST_F(Packages, DimensionsComeFromTheManifest) {
 
 TEST_F(Packages, FaultsAtRunTimeAreThePackages) {
     const auto after = [&](const char* action) {
-        setenv("ACTION", action, 1);
+        const ScopedVariable misdeed("ACTION", action);
         return fault(plan());
     };
     EXPECT_THAT(after("throw"), HasSubstr("package \"net\" failed: it threw an exception: no such layer"));

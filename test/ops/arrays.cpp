@@ -70,4 +70,13 @@ Array row(const std::vector<double>& values, DType dtype) {
     return {{std::ssize(values)}, values, dtype};
 }
 
+Array scalar(double value, DType dtype) {
+    return {{}, {value}, dtype};
+}
+
+Array typed(Array array, DType dtype) {
+    array.dtype = dtype;
+    return array;
+}
+
 }  // namespace Mln::Test

@@ -18,6 +18,9 @@ Array result(const std::string& opcode, const std::vector<Array>& operands, cons
 double at(const Array& array, const Extents& place);
 Array tabulate(const Extents& shape, const std::function<double(const Extents&)>& element);
 Array row(const std::vector<double>& values, DType dtype = DType::Float32);
+Array scalar(double value, DType dtype = DType::Float32);
+/// The same values, as another type.
+Array typed(Array array, DType dtype);
 
 double sum(int64_t count, const std::function<double(int64_t)>& term);
 /// These give NaN if either is NaN.

@@ -19,11 +19,6 @@ Array floats(const Extents& shape, const std::string& seed = "x") {
     return random_array(seed, shape);
 }
 
-Array typed(Array array, DType dtype) {
-    array.dtype = dtype;
-    return array;
-}
-
 TEST(IntegerProducts, SumsAreWiderThanTheOperands) {
     const Array x{{2, 3}, {255, 255, 255, 0, 1, 2}, DType::UInt8},
         w{{2, 3}, {-128, -128, -128, 127, 0, -1}, DType::Int8};

@@ -10,15 +10,6 @@ namespace {
 
 using enum DType;
 
-Array scalar(double value, DType dtype = Float32) {
-    return {{}, {value}, dtype};
-}
-
-Array typed(Array array, DType dtype) {
-    array.dtype = dtype;
-    return array;
-}
-
 /// Each of the values against each.
 void expect_table(const std::string& opcode, const Array& values, DType dtype,
                   const std::function<double(double, double)>& function) {

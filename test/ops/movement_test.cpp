@@ -12,10 +12,6 @@ Array integers(const Extents& shape, const std::vector<double>& values) {
     return {shape, values, DType::Int32};
 }
 
-Array scalar(double value, DType dtype = DType::Float32) {
-    return {{}, {value}, dtype};
-}
-
 /// Holds 0, 1, 2 and so on.
 Array counting(const Extents& shape) {
     Array array = random_array("", shape);

@@ -14,10 +14,6 @@ using testing::HasSubstr;
 
 constexpr DType i32 = DType::Int32, i64 = DType::Int64;
 
-Array scalar(double value) {
-    return {{}, {value}};
-}
-
 std::string fault(const std::string& opcode, const std::vector<Array>& operands, const std::string& attributes = "") {
     return message_of([&] { results(opcode, operands, attributes); });
 }

@@ -47,11 +47,6 @@ Array convolution(const Slide& slide, const Array& x, const Array& w, const Arra
     });
 }
 
-Array typed(Array array, DType dtype) {
-    array.dtype = dtype;
-    return array;
-}
-
 TEST(Windows, Convolution3D) {
     const Slide slide{{2, 4, 5, 3, 4}, {6, 2, 3, 2, 2}, {2, 3, 3, 3, 6}, {1, 2, 1}, {2, 1, 1}, {1, 0, 1}};
     const Array x = random_array("x", slide.image), w = random_array("w", slide.filter), b = random_array("b", {6});

@@ -14,11 +14,7 @@ std::vector<std::string> kernels_of(const std::string& nodes) {
     Recorder<Graph> recorder(graph_of(nodes));
     run_pass(recorder, "grouping");
     run_pass(recorder, "chains");
-    const Program program = lower(recorder.ir());
-    std::vector<std::string> calls;
-    for (const Host::Statement& statement : program.functions[0].body)
-        if (const auto* call = std::get_if<Host::Call>(&statement.node)) calls.push_back(join(call->origins, " "));
-    return calls;
+    return origins_of_calls(recorder.ir());
 }
 
 std::string bottleneck(int size) {

@@ -34,9 +34,9 @@ Elements constant_elements(const Graph& graph, const Host::Buffer& buffer) {
     for (const NodeId id : recipe.sources) {
         const Node& source = graph.node(id);
         const TensorType& type = source.results[0];
-        const bool literal = source.opcode == Opcode::Const;
-        arguments.push_back(literal ? elements_of(source)
-                                    : random_elements(source.text("key"), type.dtype, type.shape));
+        const bool is_literal = source.opcode == Opcode::Const;
+        arguments.push_back(is_literal ? elements_of(source)
+                                       : random_elements(source.text("key"), type.dtype, type.shape));
     }
     arguments.emplace_back();
     evaluate(recipe.kernel, {{"first", 0}, {"count", buffer.shape.empty() ? 1 : buffer.shape[0].evaluate({})}},
@@ -125,6 +125,18 @@ Graph graph_of(std::string_view nodes) {
     return parse_graph(fmt::format("dimension n in 1..8\nentrypoint main {{\n{}\n}}", nodes), builtin_operators());
 }
 
+std::string literal(int id, const std::string& dtype, int64_t value) {
+    return fmt::format("%{} = CIRCLECONST(dtype = \"{}\", shape = [], integers = [{}])\n", id, dtype, value);
+}
+
+std::vector<std::string> origins_of_calls(const Graph& graph) {
+    const Program program = lower(graph);
+    std::vector<std::string> calls;
+    for (const Host::Statement& statement : program.functions[0].body)
+        if (const auto* call = std::get_if<Host::Call>(&statement.node)) calls.push_back(join(call->origins, " "));
+    return calls;
+}
+
 Refusal try_step(Recorder<Graph>& recorder, const Request& request) {
     Step step{request.type, {}, request.parameters};
     for (const NodeId id : request.nodes) step.subgraph.push_back({id});
@@ -163,6 +175,15 @@ void expect_steps(std::string_view before, const std::vector<Request>& requests,
     for (const Request& request : requests) ASSERT_EQ(try_step(recorder, request), accepted) << request.type;
     EXPECT_EQ(text_of(recorder.ir()), text_of(graph_of(after)));
     expect_sound(graph, recorder, tolerance);
+}
+
+std::string text_after(std::string_view nodes, const std::vector<Request>& requests, double tolerance) {
+    const Graph graph = graph_of(nodes);
+    Recorder<Graph> recorder(graph);
+    for (const Request& request : requests)
+        EXPECT_EQ(try_step(recorder, request), accepted) << request.type << " on " << nodes;
+    expect_sound(graph, recorder, tolerance);
+    return text_of(recorder.ir());
 }
 
 void expect_refusal(std::string_view nodes, const Request& request, const std::string& reason) {

@@ -16,6 +16,10 @@ struct Request {
 
 /// A graph with one entrypoint of these nodes, which may use the dimension n, from 1 to 8.
 Graph graph_of(std::string_view nodes);
+/// The text of a node that is one integer.
+std::string literal(int id, const std::string& dtype, int64_t value);
+/// For each kernel that the first entrypoint calls, its origins with blanks between.
+std::vector<std::string> origins_of_calls(const Graph& graph);
 
 Refusal try_step(Recorder<Graph>& recorder, const Request& request);
 void run_pass(Recorder<Graph>& recorder, std::string_view name);
@@ -27,6 +31,9 @@ void expect_sound(const Graph& before, const Recorder<Graph>& recorder, double t
 /// Expects sound steps that give `after`, in which types may be left out.
 void expect_steps(std::string_view before, const std::vector<Request>& requests, std::string_view after,
                   double tolerance = 1e-5);
+/// Expects sound steps, and gives the graph's text after them.
+std::string text_after(std::string_view nodes, const std::vector<Request>& requests, double tolerance = 0);
+
 /// Expects a refusal with `reason` in it, and the graph as it was.
 void expect_refusal(std::string_view nodes, const Request& request, const std::string& reason);
 

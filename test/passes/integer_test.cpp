@@ -10,10 +10,6 @@ namespace {
 
 using testing::HasSubstr;
 
-std::string literal(int id, const std::string& dtype, int64_t value) {
-    return fmt::format("%{} = CIRCLECONST(dtype = \"{}\", shape = [], integers = [{}])\n", id, dtype, value);
-}
-
 /// %4 is the input, less a zero point.
 std::string steps_of(const std::string& dtype, const std::string& shape, int64_t zero_point) {
     return fmt::format("%1 = CIRCLEINPUT(dtype = \"{}\", shape = [{}])  %2 = CAST(%1, dtype = \"i16\")\n", dtype,
@@ -61,15 +57,6 @@ std::string requantized(int64_t least, int64_t multiplier = 1518500250) {
 const std::string centring_reader =
     "%21 = CAST(%20, dtype = \"i32\")" + literal(22, "i32", 5) + "%23 = SUB(%21, %22)  %24 = CIRCLEOUTPUT(%23)\n";
 
-/// The graph's text after the steps, which must keep its outputs.
-std::string after(const std::string& nodes, const std::vector<Request>& requests, double tolerance = 0) {
-    const Graph graph = graph_of(nodes);
-    Recorder<Graph> recorder(graph);
-    for (const Request& request : requests) EXPECT_EQ(try_step(recorder, request), accepted) << nodes;
-    expect_sound(graph, recorder, tolerance);
-    return text_of(recorder.ir());
-}
-
 Request narrowing(const std::string& dtype) {
     return {"NarrowFactors", {10}, {{"dtype", dtype}}};
 }
@@ -77,14 +64,14 @@ Request narrowing(const std::string& dtype) {
 TEST(NarrowFactors, KeepsTheZeroPointInBytes) {
     for (const Layer& layer : {pointwise, stem, dense, matrices, depthwise})
         for (const char* codes : {"i8", "u8"})
-            for (const char* dtype : {"i8", "u8"}) after(layer.alone(codes), {narrowing(dtype)});
-    EXPECT_THAT(after(stem.alone("i8"), {narrowing("u8")}), HasSubstr("padding_value = 121"));
-    EXPECT_THAT(after(depthwise.alone("u8", "u8"), {narrowing("u8")}), HasSubstr("padding_value = 200"));
+            for (const char* dtype : {"i8", "u8"}) text_after(layer.alone(codes), {narrowing(dtype)});
+    EXPECT_THAT(text_after(stem.alone("i8"), {narrowing("u8")}), HasSubstr("padding_value = 121"));
+    EXPECT_THAT(text_after(depthwise.alone("u8", "u8"), {narrowing("u8")}), HasSubstr("padding_value = 200"));
 }
 
 TEST(NarrowFactors, FillsPairs) {
-    EXPECT_THAT(after(stem.alone("i8", "u8"), {narrowing("i16")}), HasSubstr("i16[3, 3, 10, 1]"));
-    EXPECT_THAT(after(dense.alone(), {narrowing("i16")}), HasSubstr("i8[3, 8]"));
+    EXPECT_THAT(text_after(stem.alone("i8", "u8"), {narrowing("i16")}), HasSubstr("i16[3, 3, 10, 1]"));
+    EXPECT_THAT(text_after(dense.alone(), {narrowing("i16")}), HasSubstr("i8[3, 8]"));
 }
 
 TEST(NarrowFactors, Refusals) {
@@ -111,7 +98,7 @@ TEST(DeferZeroPoint, LeavesAnInputOfBytes) {
     const Request step{"DeferZeroPoint", {10}};
     for (const char* opcode : {"ADD", "SUB"})
         for (const char* dtype : {"i8", "u8"})
-            EXPECT_THAT(after(product(opcode, "1", weights_of(dtype, "2, 7")), {step}),
+            EXPECT_THAT(text_after(product(opcode, "1", weights_of(dtype, "2, 7")), {step}),
                         HasSubstr("FULLY_CONNECTED(%1, %8"));
     expect_refusal(product("SUB", "7", weights_of("i8", "2, 7")), step, "less one zero point");
     expect_refusal(product("SUB", "", R"(%8 = CIRCLEINPUT(dtype = "i8", shape = [2, 7]))"), step, "not constant");
@@ -120,7 +107,7 @@ TEST(DeferZeroPoint, LeavesAnInputOfBytes) {
 
 TEST(SplitZeroPoint, LeavesWeightsOfI8) {
     for (const Layer& layer : {pointwise, stem, dense, matrices})
-        EXPECT_THAT(after(layer.alone("i8", "u8"), {{"SplitZeroPoint", {10}}}),
+        EXPECT_THAT(text_after(layer.alone("i8", "u8"), {{"SplitZeroPoint", {10}}}),
                     HasSubstr("i8[" + layer.weights + "] folded"));
 }
 
@@ -132,7 +119,7 @@ TEST(SplitZeroPoint, TakesOneForEachColumn) {
             %9 = TRANSPOSE(%8, permutation = [1, 0]) folded  %10 = FULLY_CONNECTED(%4, %9)  %11 = CIRCLEOUTPUT(%10))",
                                                        shape);
     };
-    after(product("3"), {{"SplitZeroPoint", {10}}});
+    text_after(product("3"), {{"SplitZeroPoint", {10}}});
     expect_refusal(product("3, 1"), {"SplitZeroPoint", {10}}, "a zero point for each column");
 }
 
@@ -144,12 +131,12 @@ TEST(SplitZeroPoint, Refusals) {
 }
 
 TEST(DepthwiseToDense, TakesOneChannel) {
-    EXPECT_THAT(after(one_channel.alone(), {{"DepthwiseToDense", {10}}}), HasSubstr("= CONV_2D("));
+    EXPECT_THAT(text_after(one_channel.alone(), {{"DepthwiseToDense", {10}}}), HasSubstr("= CONV_2D("));
     expect_refusal(depthwise.alone(), {"DepthwiseToDense", {10}}, "several channels");
 }
 
 TEST(SumInFloats, IsExactForSmallSums) {
-    EXPECT_THAT(after(depthwise.alone("u8", "u8"), {{"SumInFloats", {10}}}), HasSubstr("keeps_bits = 1"));
+    EXPECT_THAT(text_after(depthwise.alone("u8", "u8"), {{"SumInFloats", {10}}}), HasSubstr("keeps_bits = 1"));
     expect_refusal(Layer{"1, 13, 13, 3", "1, 13, 13, 3", depthwise.product}.alone(), {"SumInFloats", {10}}, "2^22");
     expect_refusal(pointwise.alone(), {"SumInFloats", {10}}, "is no DEPTHWISE_CONV_2D");
 }
@@ -158,7 +145,7 @@ TEST(ClampInRescale, RoundsAsBefore) {
     const Request step{"ClampInRescale", {13}};
     for (const int64_t least : {-128, 5, 9})
         for (const int64_t multiplier : {0, 1 << 30, 1518500250, INT32_MAX})
-            EXPECT_THAT(after(stem.text("u8", "i8") + requantized(least, multiplier) + centring_reader, {step}),
+            EXPECT_THAT(text_after(stem.text("u8", "i8") + requantized(least, multiplier) + centring_reader, {step}),
                         HasSubstr(fmt::format("clamp = [{}, 122]", least - 5)));
     expect_refusal(stem.text("u8", "i8") + requantized(0, -1), step, "negative multiplier");
 }
@@ -172,7 +159,7 @@ TEST(ShortenRescale, RoundsAsBefore) {
     const Request step{"ShortenRescale", {10}};
     for (const int64_t multiplier : {1 << 30, (1 << 30) + (1 << 10), 1518500250, INT32_MAX})
         for (const int64_t shift : {0, -1, -20, -30})
-            EXPECT_THAT(after(term(1 << 20, multiplier, shift), {step}), HasSubstr("spare_bits = 20"));
+            EXPECT_THAT(text_after(term(1 << 20, multiplier, shift), {step}), HasSubstr("spare_bits = 20"));
     expect_refusal(term(3, 1 << 30, 0), step, "a power of two");
     expect_refusal(term(1 << 23, 1 << 30, 0), step, "may leave 32 bits");
     expect_refusal(term(1 << 20, 1 << 30, 1), step, "shift to the left");
@@ -181,8 +168,8 @@ TEST(ShortenRescale, RoundsAsBefore) {
 TEST(StoredCodes, ChangeTypeOnlyIfAllReadersWidenThem) {
     const std::string codes = stem.text("u8", "i8") + requantized(-128) + centring_reader;
     const Request clamp{"ClampInRescale", {13}}, cancel{"CancelZeroPoint", {20}}, move{"StoreUnsigned", {20}};
-    EXPECT_THAT(after(codes, {clamp, move}), HasSubstr("integers = [-133]"));
-    EXPECT_THAT(after(codes, {clamp, cancel}), HasSubstr("i16[1, 3, 2, 3]"));
+    EXPECT_THAT(text_after(codes, {clamp, move}), HasSubstr("integers = [-133]"));
+    EXPECT_THAT(text_after(codes, {clamp, cancel}), HasSubstr("i16[1, 3, 2, 3]"));
     expect_refusal(stem.text("u8", "i8") + "%20 = CAST(%10, dtype = \"i8\")" + centring_reader, cancel, "may not fit");
     expect_refusal(codes + "%25 = CIRCLEOUTPUT(%20)", move, "not all readers");
     expect_refusal(codes, {"StoreUnsigned", {2}}, "does not make i8 of i32");
@@ -201,7 +188,7 @@ std::string dequantized(const std::string& scales, const std::string& product, c
 TEST(MultiplyCodes, ScalesSumsOnce) {
     const Request step{"MultiplyCodes", {10}};
     const std::string product = "CONV_2D(%4, %9, padding = [1, 1, 0, 0])";
-    EXPECT_THAT(after(dequantized("3, 1, 1, 1", product), {step}, 1e-6), HasSubstr("i32[1, 4, 4, 3]"));
+    EXPECT_THAT(text_after(dequantized("3, 1, 1, 1", product), {step}, 1e-6), HasSubstr("i32[1, 4, 4, 3]"));
     expect_refusal(dequantized("3, 1, 1", product), step, "vary along more than its columns");
     expect_refusal(dequantized("", product + " policy(exact)"), step, "is exact");
 }
@@ -209,7 +196,7 @@ TEST(MultiplyCodes, ScalesSumsOnce) {
 TEST(PoolCodes, NeedsAPositiveScale) {
     const Request step{"PoolCodes", {10}};
     const std::string pool = "MAX_POOL_2D(%4, window = [3, 2], padding = [1, 1, 1, 0])";
-    EXPECT_THAT(after(dequantized("", pool), {step}), HasSubstr("MAX_POOL_2D(%1"));
+    EXPECT_THAT(text_after(dequantized("", pool), {step}), HasSubstr("MAX_POOL_2D(%1"));
     expect_refusal(dequantized("", pool, "-0.25"), step, "scale above 0");
     expect_refusal(dequantized("", "MAX_POOL_2D(%4, window = [2, 2], dilations = [2, 1])"), step, "all padding");
 }

@@ -52,11 +52,7 @@ std::vector<std::string> calls_of(const std::string& nodes) {
     Recorder<Graph> recorder(graph);
     for (const GraphPass& pass : graph_passes()) pass.run(recorder);
     expect_sound(graph, recorder);
-    const Program program = lower(recorder.ir());
-    std::vector<std::string> calls;
-    for (const Host::Statement& statement : program.functions[0].body)
-        if (const auto* call = std::get_if<Host::Call>(&statement.node)) calls.push_back(join(call->origins, " "));
-    return calls;
+    return origins_of_calls(recorder.ir());
 }
 
 /// How many transposes move data at run time.

@@ -1,5 +1,4 @@
 // The steps for dtype = i8, u8 and i16.
-#include "graph/text.hpp"
 #include "passes/harness.hpp"
 
 namespace Mln::Test {
@@ -24,15 +23,6 @@ Request round_operand(const std::string& scales = "0.01", int64_t zero_point = 0
 
 Request multiply_codes(const std::string& means = "", const std::string& nudges = "") {
     return {"QuantizeProducts", {3}, {{"means", means}, {"nudges", nudges}}};
-}
-
-/// The graph after steps that must be accepted, and must change its outputs by less than the tolerance.
-std::string after(const std::string& nodes, const std::vector<Request>& requests, double tolerance) {
-    const Graph graph = graph_of(nodes);
-    Recorder<Graph> recorder(graph);
-    for (const Request& request : requests) EXPECT_EQ(try_step(recorder, request), accepted) << request.type;
-    expect_sound(graph, recorder, tolerance);
-    return text_of(recorder.ir());
 }
 
 std::string refusal_on_codes(const Request& request, const std::string& policy = i8) {
@@ -72,9 +62,10 @@ TEST(QuantizeOperand, Refusals) {
 
 TEST(QuantizeProducts, SumsIntegers) {
     const Request codes = round_operand("0.01 0.02 0.008", -1);
-    EXPECT_THAT(after(dense(), {codes, multiply_codes("0.1 0 -0.1")}, 0.03), HasSubstr("i32[n, 2]"));
-    EXPECT_THAT(after(dense(), {codes, multiply_codes("", "454434")}, 0.05), HasSubstr("0, 1.0, 0.0, 0.0, -1.0, 0"));
-    EXPECT_THAT(after(dense("policy(dtype = i16)"), {round_operand("0.0001"), multiply_codes()}, 3e-4),
+    EXPECT_THAT(text_after(dense(), {codes, multiply_codes("0.1 0 -0.1")}, 0.03), HasSubstr("i32[n, 2]"));
+    EXPECT_THAT(text_after(dense(), {codes, multiply_codes("", "454434")}, 0.05),
+                HasSubstr("0, 1.0, 0.0, 0.0, -1.0, 0"));
+    EXPECT_THAT(text_after(dense("policy(dtype = i16)"), {round_operand("0.0001"), multiply_codes()}, 3e-4),
                 HasSubstr("i64[n, 2]"));
 }
 
@@ -99,7 +90,7 @@ std::string lookup(const std::string& policy = i8, const std::string& shape = "[
 }
 
 TEST(QuantizeTable, LooksUpCodesAndScales) {
-    const std::string text = after(lookup(), {{"QuantizeTable", {3}}}, 0.005);
+    const std::string text = text_after(lookup(), {{"QuantizeTable", {3}}}, 0.005);
     EXPECT_THAT(text, HasSubstr("i8[n, 7]"));
     EXPECT_THAT(text, HasSubstr("f32[n, 1]"));
 }

@@ -1,4 +1,5 @@
 // Finding attention, norms and GELU in their formulas, leaving near misses alone, and the steps that follow.
+#include "loop/faults.hpp"
 #include "passes/harness.hpp"
 
 namespace Mln::Test {
@@ -9,12 +10,6 @@ using Changes = std::vector<std::pair<std::string, std::string>>;
 
 std::string number(int id, const std::string& value) {
     return fmt::format(R"( %{} = CIRCLECONST(dtype = "f32", shape = [], reals = [{}]) )", id, value);
-}
-
-std::string changed(std::string text, const std::string& from, const std::string& to) {
-    const size_t position = text.find(from);
-    EXPECT_NE(position, std::string::npos) << from;
-    return position == std::string::npos ? text : text.replace(position, from.size(), to);
 }
 
 /// What is computed at run time after sound steps.
@@ -41,14 +36,14 @@ TEST(RecognizeAttention, TakesTheScaleAndTheMask) {
 }
 
 TEST(RecognizeAttention, TakesAScaleThatIsComputedFromAnOpenShape) {
-    const std::string nodes = changed(attention, number(1, "0.5"), R"(%11 = EXTENTS(values = [2, n, 4])
+    const std::string nodes = replaced(attention, number(1, "0.5"), R"(%11 = EXTENTS(values = [2, n, 4])
                 %12 = SLICE(%11, begin = [2], size = [1]) %13 = CAST(%12, dtype = "f32") %1 = RSQRT(%13))");
     const Graph graph = graph_of(nodes);
     Recorder<Graph> recorder(graph);
     for (const char* pass : {"constant-folding", "recognition"}) run_pass(recorder, pass);
     expect_sound(graph, recorder);
     EXPECT_EQ(recorder.ir().node(recorder.ir().nodes(0, Opcode::Attention).at(0)).real("scale"), 0.5);
-    expect_refusal(changed(nodes, "begin = [2]", "begin = [1]"), {"ConstantFolding", {12}}, "not a constant");
+    expect_refusal(replaced(nodes, "begin = [2]", "begin = [1]"), {"ConstantFolding", {12}}, "not a constant");
 }
 
 TEST(RecognizeAttention, LeavesNearMisses) {
@@ -59,10 +54,10 @@ TEST(RecognizeAttention, LeavesNearMisses) {
                                           {"ADD(%6, %4)", "SUB(%4, %6)"},
                                           {"MUL(%5, %1)", "DIV(%1, %5)"},
                                           {"MUL(%5, %1) %7 = ADD(%6, %4)", "ADD(%5, %4) %7 = TANH(%6)"}})
-        expect_refusal(changed(attention, from, to), step, "does not weigh values");
+        expect_refusal(replaced(attention, from, to), step, "does not weigh values");
     expect_refusal(attention + " %11 = CIRCLEOUTPUT(%8)", step, "also reads");
-    expect_refusal(changed(attention, "(%8, %3)", "(%8, %3) policy(exact)"), step, "is exact");
-    expect_refusal(changed(attention, "SOFTMAX(%7)", "SOFTMAX(%7) policy(exact)"), step, "different policies");
+    expect_refusal(replaced(attention, "(%8, %3)", "(%8, %3) policy(exact)"), step, "is exact");
+    expect_refusal(replaced(attention, "SOFTMAX(%7)", "SOFTMAX(%7) policy(exact)"), step, "different policies");
 }
 
 const std::string norm = number(1, "0.01") + R"(
@@ -73,7 +68,7 @@ const std::string norm = number(1, "0.01") + R"(
 TEST(RecognizeNorm, TellsLayerNormsFromRmsNorms) {
     const Request step{"RecognizeNorm", {11}};
     EXPECT_THAT(opcodes_after(norm, {step}), ElementsAre("LAYER_NORM"));
-    EXPECT_THAT(opcodes_after(changed(norm, "axes = [1]", "axes = [0]"), {step}),
+    EXPECT_THAT(opcodes_after(replaced(norm, "axes = [1]", "axes = [0]"), {step}),
                 ElementsAre("MEAN", "SUB", "RMS_NORM"));
 }
 
@@ -86,7 +81,7 @@ TEST(RecognizeNorm, LeavesNearMisses) {
                                           {"RSQRT", "SQRT"},
                                           {"MUL(%5, %9)", "MUL(%2, %9)"},
                                           {"shape = [5])", "shape = [5, 1])"}})
-        expect_refusal(changed(norm, from, to), step, "does not end the formula");
+        expect_refusal(replaced(norm, from, to), step, "does not end the formula");
     expect_refusal(norm + " %13 = CIRCLEOUTPUT(%7)", step, "also reads");
 }
 
@@ -99,7 +94,7 @@ TEST(RecognizeGelu, TakesOnlyItsOwnConstants) {
     EXPECT_THAT(opcodes_after(gelu, {step}), ElementsAre("GELU"));
     for (const auto& [from, to] :
          Changes{{"1.4142135", "1.4142"}, {"0.5", "0.501"}, {"ERF", "TANH"}, {"ADD", "SUB"}, {"%8, %4", "%8, %5"}})
-        expect_refusal(changed(gelu, from, to), step, "does not end the formula");
+        expect_refusal(replaced(gelu, from, to), step, "does not end the formula");
     expect_refusal(gelu + " %11 = CIRCLEOUTPUT(%6)", step, "also reads");
 }
 
@@ -109,12 +104,12 @@ TEST(SinkReshape, PassesWhatItsAxesAllow) {
         "%3 = RESHAPE(%1, shape = [n, 2, 3]) %4 = ADD(%3, %2) %5 = CIRCLEOUTPUT(%4)";
     const Request step{"SinkReshape", {3, 4}};
     EXPECT_THAT(opcodes_after(split, {step}), ElementsAre("RESHAPE", "ADD", "RESHAPE"));
-    EXPECT_THAT(opcodes_after(changed(split, "ADD(%3, %2)", "TRANSPOSE(%3, permutation = [1, 2, 0])"), {step}),
+    EXPECT_THAT(opcodes_after(replaced(split, "ADD(%3, %2)", "TRANSPOSE(%3, permutation = [1, 2, 0])"), {step}),
                 ElementsAre("TRANSPOSE", "RESHAPE"));
-    expect_refusal(changed(split, "ADD(%3, %2)", "TRANSPOSE(%3, permutation = [1, 0, 2])"), step, "parts axes");
-    expect_refusal(changed(split, "ADD(%3, %2)", "SOFTMAX(%3)"), step, "neither elementwise");
-    expect_refusal(changed(split, "[2, 3]", "[3]"), step, "only some of the axes");
-    expect_refusal(changed(split, "[2, 3]", "[2, 1, 2, 3]"), step, "broadcasts");
+    expect_refusal(replaced(split, "ADD(%3, %2)", "TRANSPOSE(%3, permutation = [1, 0, 2])"), step, "parts axes");
+    expect_refusal(replaced(split, "ADD(%3, %2)", "SOFTMAX(%3)"), step, "neither elementwise");
+    expect_refusal(replaced(split, "[2, 3]", "[3]"), step, "only some of the axes");
+    expect_refusal(replaced(split, "[2, 3]", "[2, 1, 2, 3]"), step, "broadcasts");
 }
 
 const std::string heads = R"(
@@ -126,9 +121,9 @@ TEST(UseBlockedAttention, KeepsTheMeaning) {
     const Request step{"UseBlockedAttention", {6}};
     EXPECT_THAT(opcodes_after(heads, {step}), testing::Contains("ATTENTION"));
     expect_refusal(heads, {step.type, {4}}, "is no ATTENTION");
-    expect_refusal(changed(heads, "causal = [2]", "online = 1"), step, "online already");
-    expect_refusal(changed(heads, "causal = [2])", "causal = [2]) policy(exact)"), step, "is exact");
-    expect_refusal(changed(heads, "causal = [2])", "causal = [2]) policy(device = cuda)"), step, "not on the CPU");
+    expect_refusal(replaced(heads, "causal = [2]", "online = 1"), step, "online already");
+    expect_refusal(replaced(heads, "causal = [2])", "causal = [2]) policy(exact)"), step, "is exact");
+    expect_refusal(replaced(heads, "causal = [2])", "causal = [2]) policy(device = cuda)"), step, "not on the CPU");
     expect_refusal("%1 = CIRCLEINPUT(shape = [7, n]) %6 = ATTENTION(%1, %1, %1)", step, "not a constant");
 }
 

@@ -9,10 +9,6 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-std::string literal(int id, const std::string& dtype, int64_t value) {
-    return fmt::format("%{} = CIRCLECONST(dtype = \"{}\", shape = [], integers = [{}])\n", id, dtype, value);
-}
-
 /// The graph's text after the step, which must keep its outputs, and without what is dead then.
 std::string after(const std::string& nodes, const Request& request) {
     const Graph graph = graph_of(nodes);

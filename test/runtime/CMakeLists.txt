@@ -20,7 +20,7 @@ add_library(walk_kernels MODULE cuda/walk_kernels.cpp)
 target_include_directories(walk_kernels PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 
 mln_test(cuda_runtime
-    SOURCES cuda/device_session_test.cpp cuda/driver_test.cpp cuda/walk_model.cpp tiny_model.cpp
+    SOURCES cuda/device_session_test.cpp cuda/driver_test.cpp cuda/simulated_driver_test.cpp cuda/walk_model.cpp tiny_model.cpp
     LINK mln_runtime nlohmann_json::nlohmann_json)
 target_compile_definitions(test_cuda_runtime PRIVATE
     MLN_MOCK_FOLDER="$<TARGET_FILE_DIR:mock_cuda>" MLN_RUN_PROGRAM="$<TARGET_FILE:mln-run>"

@@ -19,14 +19,18 @@ std::string compile_shared(const Path& source, const std::vector<std::string>& f
     return read_file(object);
 }
 
-Path TinyModel::write(const Path& folder) const {
+std::string this_machines_triple() {
     utsname system{};
     uname(&system);
+    return std::string(system.machine) + "-linux-gnu";
+}
+
+Path TinyModel::write(const Path& folder) const {
     const Index batch = Index::variable("batch");
     const std::string_view weights(reinterpret_cast<const char*>(table.data()), table.size() * sizeof(float));
     Metadata metadata{
         .name = "tiny",
-        .triple = triple.empty() ? std::string(system.machine) + "-linux-gnu" : triple,
+        .triple = triple.empty() ? this_machines_triple() : triple,
         .cpus = {"some-cpu"},
         .dimensions = {{"batch", 0, 64}},
         .weight_bytes = std::ssize(weights),
@@ -38,11 +42,10 @@ Path TinyModel::write(const Path& folder) const {
                          .calls = {{"lookup", {"model.table", "model.add"}, 3 * batch}, {"scale", {"model.mul"}, 7}}}}};
     if (has_twin) metadata.entrypoints.emplace_back(Metadata::Entrypoint(metadata.entrypoints.front())).name = "twin";
     write_file(folder / "tiny.h", c_header(metadata));
-    write_file(folder / "tiny.bin", weights);
     const std::string code = compile_shared(MLN_SOURCE_DIR "/test/runtime/tiny_model.c",
                                             {"-I", folder, fmt::format("-DINIT_STATUS={}", init_status)});
     ArtifactWriter artifact(folder / "tiny.mln", metadata, code, application);
-    artifact.write_weights(read_file(folder / "tiny.bin"));
+    artifact.write_weights(weights);
     artifact.close();
     return folder / "tiny.mln";
 }

@@ -20,6 +20,8 @@ struct TinyModel {
     Path write(const Path& folder) const;
 };
 
+std::string this_machines_triple();
+
 /// The bytes of a shared object, compiled strictly as C99.
 std::string compile_shared(const Path& source, const std::vector<std::string>& flags = {});
 

@@ -1,1 +1,1 @@
-mln_test(sdk SOURCES sdk_test.cpp LINK mln_sdk_core)
+mln_test(sdk SOURCES dag_test.cpp sdk_test.cpp LINK mln_sdk_core)

@@ -1,7 +1,5 @@
 #include "runtime/cuda/walk_model.hpp"
 
-#include <sys/utsname.h>
-
 #include <array>
 
 #include "artifact/artifact.hpp"
@@ -36,13 +34,10 @@ std::vector<Metadata::Entrypoint> entrypoints() {
 }  // namespace
 
 Path WalkModel::write(const Path& folder) const {
-    utsname system{};
-    uname(&system);
     std::array<float, MLN_ALIGNMENT / sizeof(float) + 1> weights{};
     weights.back() = 10;
-    write_file(folder / "walk.bin", {reinterpret_cast<const char*>(weights.data()), sizeof weights});
     const Metadata metadata{.name = "walk",
-                            .triple = std::string(system.machine) + "-linux-gnu",
+                            .triple = this_machines_triple(),
                             .cpus = {"some-cpu"},
                             .dimensions = {{"n", 0, 1 << 24}},
                             .weight_bytes = sizeof weights,
@@ -56,7 +51,7 @@ Path WalkModel::write(const Path& folder) const {
         {std::string("-I") + MLN_SOURCE_DIR + "/include", fmt::format("-DIMAGE=\"{}\"", (folder / "image").string()),
          fmt::format("-DIMAGE_BYTES={}", image.size()), fmt::format("-DSHARED_BYTES={}", shared_bytes)});
     ArtifactWriter artifact(folder / "walk.mln", metadata, code);
-    artifact.write_weights(read_file(folder / "walk.bin"));
+    artifact.write_weights({reinterpret_cast<const char*>(weights.data()), sizeof weights});
     artifact.close();
     return folder / "walk.mln";
 }
