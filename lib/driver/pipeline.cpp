@@ -10,6 +10,7 @@
 #include "graph/lower.hpp"
 #include "graph/text.hpp"
 #include "graph/verify.hpp"
+#include "loop/recorded_hash.hpp"
 #include "loop/text.hpp"
 #include "loop/verify.hpp"
 #include "passes/integer_arithmetic.hpp"
@@ -159,9 +160,10 @@ std::vector<Program> schedule_kernels(const Program& lowered, const PipelineOpti
     const size_t count = lowered.kernels.size();
     std::vector<SharedLayouts> layouts;
     layouts.reserve(targets.size());
+    const std::vector<std::string> hashes = recorded_hashes(lowered.kernels);
     for (const Target& target : targets) {
-        for (const Kernel& kernel : lowered.kernels)
-            record.kernels.push_back({structural_hash(kernel), kernel.name, {}, targets.size() > 1 ? target.cpu : ""});
+        for (size_t i = 0; i < count; ++i)
+            record.kernels.push_back({hashes[i], lowered.kernels[i].name, {}, targets.size() > 1 ? target.cpu : ""});
         layouts.push_back(shared_layouts(lowered, target.traits));
     }
     if (options.replay) take_recorded_steps(*options.replay, record.kernels);

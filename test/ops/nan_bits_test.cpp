@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "graph/lower.hpp"
+#include "loop/recorded_hash.hpp"
 #include "loop/text.hpp"
 #include "ops/operators.hpp"
 
@@ -35,6 +36,12 @@ TEST(NanBits, TellKernelsApart) {
     ASSERT_EQ(program.kernels.size(), 2);
     EXPECT_THAT(text_of(program.kernels[0]), AllOf(HasSubstr("nan"), Not(HasSubstr("nan("))));
     EXPECT_THAT(text_of(program.kernels[1]), HasSubstr("nan(0x8000020000000)"));
+}
+
+TEST(NanBits, DoNotChangeWhatARecordCallsAKernel) {
+    const std::string plain = structural_hash(adding(0x7FC00000, 0x7FC00000).kernels.at(0));
+    for (const Program& program : {adding(0x7FC00001, 0x7FC00000), adding(0x7FC00000, 0x7FC00001)})
+        EXPECT_THAT(recorded_hashes(program.kernels), testing::ElementsAre(plain, Not(plain)));
 }
 
 TEST(NanBits, EqualOnesShareAKernel) {

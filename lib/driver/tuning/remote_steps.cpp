@@ -1,7 +1,7 @@
 #include "driver/tuning/remote_steps.hpp"
 
 #include "driver/tuning/tuned_kernels.hpp"
-#include "loop/text.hpp"
+#include "loop/recorded_hash.hpp"
 
 namespace Mln {
 
@@ -10,7 +10,7 @@ void take_remote_steps(Recorder<Kernel>& recorder, const Target& target, const S
     const Kernel& kernel = recorder.ir();
     const Record fetched = cache.fetch({.triple = target.triple,
                                         .cpus = {target.cpu},
-                                        .kernels = {{structural_hash(kernel), kernel.name}},
+                                        .kernels = {{recorded_hash(kernel), kernel.name}},
                                         .cuda = kernel.device == Device::Cuda ? target.gpu.name() : ""});
     if (fetched.kernels.empty()) return warn({fmt::format("the cache gave no steps for kernel {}", kernel.name)});
     const std::vector<Step>& steps = fetched.kernels.front().steps;
