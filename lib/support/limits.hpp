@@ -107,6 +107,7 @@ inline constexpr Limit vector_lanes{1'024, "{} lanes", "use narrower vectors"};
 inline constexpr Limit text_bytes{1 << 29, "at least {} bytes", "check that it is the right file"};
 inline constexpr Limit manifest_bytes{1 << 22, "{} bytes", "check that it is the right file"};
 inline constexpr Limit header_bytes{1 << 28, "at least {} bytes", damage};
+inline constexpr Limit inflated_bytes{2'147'483'647, "{} bytes", "save it with numpy.savez, which does not compress"};
 inline constexpr Limit data_nesting{100, "at least {} levels", damage};
 inline constexpr Limit json_values{1 << 25, "at least {} values", damage};
 inline constexpr Limit onnx_fields{1 << 24, "at least {} messages and strings", smaller};

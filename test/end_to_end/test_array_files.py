@@ -65,6 +65,17 @@ def test_an_archive_gives_inputs_by_name_number_or_order(artifact, save, unnamed
     check_outputs()
 
 
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+@pytest.mark.parametrize("threshold", [0, A.nbytes + 128], ids=["sizes and offsets", "an offset alone"])
+def test_an_archive_is_read_as_it_is_written_beyond_2_gib(artifact, monkeypatch, save, threshold):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", threshold)
+    save("x.npz", labels=B, input_1=A, input_2=B)
+    with zipfile.ZipFile("x.npz") as archive:
+        assert archive.getinfo("input_2.npy").extra.startswith(b"\1\0"), "it has a Zip64 field"
+    mlnc("run", artifact, "-i", "x.npz")
+    check_outputs()
+
+
 @pytest.mark.parametrize("command", [["run"], ["bench", "--runs", "1"]])
 def test_mln_run_reads_archives(artifact, command):
     np.savez_compressed("x.npz", A, B)

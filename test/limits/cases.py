@@ -13,7 +13,7 @@ def value_of(expression):
     return int(base.strip("{}")) << int(shift or 0)
 
 
-SOURCE = "".join((ROOT / file).read_text() for file in ("lib/support/limits.hpp", "lib/driver/npz.cpp"))
+SOURCE = (ROOT / "lib/support/limits.hpp").read_text()
 LIMITS = {name: value_of(most) for name, most in re.findall(r"constexpr Limit (\w+)\{\s*([^,]+),", SOURCE)}
 
 

@@ -163,7 +163,7 @@ def npy_header(size):
     return npy("{", size)
 
 
-@beyond("inflated_bytes", 'x.npz: "x.npy" unpacks to too much: 2 GiB or more')
+@beyond("inflated_bytes", 'x.npz: "x.npy" unpacks to too much: 2147483648 bytes')
 def npz_member(size):
     return npz(deflated_zeros(size), size)
 

@@ -8,9 +8,11 @@ import struct
 import subprocess
 import sys
 import tarfile
+import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 ROOT = Path(__file__).resolve().parents[2]
 TESTS = ROOT / "test"
@@ -73,6 +75,18 @@ def arrays() -> Iterator[bytes]:
                 yield file.getvalue()
 
 
+def archives() -> Iterator[bytes]:
+    import numpy as np
+
+    for save in (np.savez, np.savez_compressed):
+        # Without a threshold, sizes and offsets are written as they are beyond 2 GiB.
+        for threshold in (2**31 - 1, 0):
+            file = io.BytesIO()
+            with mock.patch.object(zipfile, "ZIP64_LIMIT", threshold):
+                save(file, np.ones(3, "u1"), mask=np.zeros((2, 40), "<f4"))
+            yield file.getvalue()
+
+
 def safetensors() -> Iterator[bytes]:
     yield from files(TESTS, "*.safetensors")
     for shape, size in (([2, 3], 12), ([], 2), ([0, 4, 4], 0), ([4, 4, 0], 0)):
@@ -109,6 +123,7 @@ SOURCES: dict[str, Callable[[], Iterator[bytes]]] = {
     "loop": lambda: texts(b"kernel", b"program"),
     "mln": artifacts,
     "npy": arrays,
+    "npz": archives,
     "onnx": onnx_models,
     "record": records,
     "safetensors": safetensors,
