@@ -82,9 +82,8 @@ struct OperatorProviders::Built {
     /// Of providers for another machine, which need not compile here unless they have operators.
     std::vector<Diagnostic> doubts;
 
-    void add(const BuildPlan& plan, bool is_cross) {
-        const HostProvider& provider = providers.emplace_back(HostProvider{
-            plan.label, build_provider(is_cross ? without_cross_tools(plan) : plan, find_target().triple)});
+    void add(const BuildPlan& plan, std::string bytes) {
+        const HostProvider& provider = providers.emplace_back(HostProvider{plan.label, std::move(bytes)});
         for (const std::string& name : operators_of(provider)) {
             const auto [supplier, is_new] = suppliers.try_emplace(name, providers.size() - 1);
             if (is_new) continue;
@@ -95,6 +94,13 @@ struct OperatorProviders::Built {
     }
 };
 
+std::string OperatorProviders::bytes_for_here(const BuildPlan& provider) const {
+    if (!runs_here(triple_)) return build_provider(without_cross_tools(provider), find_target().triple);
+    for (const auto& [label, bytes] : application_.parts.providers)
+        if (label == provider.label) return std::string(bytes);
+    return build_provider(provider, find_target().triple);
+}
+
 // The importers ask about each node and go on after a fault, so faults are kept for `load_model` to throw.
 const OperatorProviders::Built& OperatorProviders::built() const {
     std::call_once(building_, [&] {
@@ -102,7 +108,7 @@ const OperatorProviders::Built& OperatorProviders::built() const {
         const bool is_cross = !runs_here(triple_);
         for (const BuildPlan& provider : plan_.providers) {
             try {
-                built_->add(provider, is_cross);
+                built_->add(provider, bytes_for_here(provider));
             } catch (const Error& error) {
                 std::vector<Diagnostic>& kept = is_cross ? built_->doubts : built_->faults;
                 kept.insert(kept.end(), error.diagnostics().begin(), error.diagnostics().end());

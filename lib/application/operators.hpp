@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "artifact/application.hpp"
+#include "application/application.hpp"
 #include "frontend/model.hpp"
 #include "manifest/plan.hpp"
 
@@ -13,8 +13,9 @@ namespace Mln {
 /// Nothing is compiled until a model asks for an operator.
 class OperatorProviders {
 public:
-    /// `triple` is what the providers' toolchains are for.
-    OperatorProviders(Plan plan, std::string triple) : plan_(std::move(plan)), triple_(std::move(triple)) {}
+    /// `triple` is what the providers' toolchains are for. Those that `application` has for it are not built again.
+    OperatorProviders(Plan plan, std::string triple, BuiltApplication application = {})
+        : plan_(std::move(plan)), triple_(std::move(triple)), application_(std::move(application)) {}
 
     /// As `Mln::load_model`, with the operators of the providers. `plan` may differ from theirs in its policies.
     Model load_model(const Plan& plan) const;
@@ -28,9 +29,11 @@ public:
 private:
     struct Built;
     const Built& built() const;
+    std::string bytes_for_here(const BuildPlan& provider) const;
 
     Plan plan_;
     std::string triple_;
+    BuiltApplication application_;
     mutable std::once_flag building_, opening_;
     mutable std::shared_ptr<Built> built_;
 };

@@ -47,4 +47,10 @@ std::vector<Target> find_targets(const std::optional<std::string>& triple, std::
     return targets;
 }
 
+Target target_from_flags(const std::optional<std::string>& triple, std::span<const std::string> cpus) {
+    if (cpus.size() > 1)
+        throw Error(Diagnostic{"a kernel is scheduled for one CPU at a time", {}, {"give --cpu one name"}});
+    return find_target(triple, cpus.empty() ? std::nullopt : std::optional(cpus.front()));
+}
+
 }  // namespace Mln

@@ -11,4 +11,7 @@ namespace Mln {
 std::vector<Target> find_targets(const std::optional<std::string>& triple, std::span<const Located<std::string>> cpus,
                                  const std::function<void(const Diagnostic&)>& warn);
 
+/// The one target that `--target` and `--cpu` name.
+Target target_from_flags(const std::optional<std::string>& triple, std::span<const std::string> cpus);
+
 }  // namespace Mln

@@ -12,10 +12,13 @@ namespace Mln {
 
 using Runtime::Tensor;
 
-const Metadata::Entrypoint& find_entrypoint(const LoadedModel& model, const std::string& name) {
-    const bool is_respelt =
-        !name.empty() && !model.find_entrypoint(name) && model.find_entrypoint(make_identifier(name));
-    return *model.entrypoint(is_respelt ? make_identifier(name) : name).signature;
+const Metadata::Entrypoint& find_entrypoint(const Metadata& metadata, const std::string& name) {
+    for (const std::string& spelling : {name, make_identifier(name)})
+        for (const Metadata::Entrypoint& entry : metadata.entrypoints)
+            if (name.empty() || entry.name == spelling || entry.logical_name == spelling) return entry;
+    const auto quoted_name = [](const Metadata::Entrypoint& entry) { return quote(entry.name); };
+    throw Error(Diagnostic{
+        "the model has no entrypoint " + quote(name), {}, {"it has " + join_as(metadata.entrypoints, quoted_name)}});
 }
 
 Path numbered_file(const Path& folder, std::string_view stem, size_t number) {
@@ -47,11 +50,11 @@ std::vector<Tensor> read_inputs(const Metadata::Entrypoint& entry, std::span<con
     return inputs;
 }
 
-DimensionValues choose_dimensions(std::span<const Dimension> dimensions, std::span<const std::string> arguments) {
+DimensionValues given_dimensions(std::span<const Dimension> dimensions, std::string_view option,
+                                 std::span<const std::string> arguments) {
     DimensionValues values;
-    for (const Dimension& dimension : dimensions) values[dimension.name] = smallest_value(dimension);
     for (const std::string& argument : arguments) {
-        const Assignment flag("--dim", argument, "write NAME=N, as in batch=4");
+        const Assignment flag(option, argument, "write NAME=N, as in batch=4");
         const std::optional<int64_t> value = parse_extent(flag.text());
         if (!value) flag.reject(quote(flag.text()) + " is not a size");
         const auto dimension = std::ranges::find(dimensions, make_identifier(flag.name()), &Dimension::name);
@@ -60,10 +63,22 @@ DimensionValues choose_dimensions(std::span<const Dimension> dimensions, std::sp
                         dimensions.empty() ? "all its shapes are fixed"
                                            : "it has " + join_as(dimensions, std::mem_fn(&Dimension::name)));
         if (!allows(*dimension, *value))
-            fail("--dim {} is out of range: the model was built for {}", argument, text_of(*dimension));
+            fail("{} {} is out of range: the model was built for {}", option, argument, text_of(*dimension));
         values[dimension->name] = *value;
     }
     return values;
+}
+
+DimensionValues choose_dimensions(std::span<const Dimension> dimensions, std::span<const std::string> arguments) {
+    DimensionValues values = given_dimensions(dimensions, "--dim", arguments);
+    for (const Dimension& dimension : dimensions) values.try_emplace(dimension.name, smallest_value(dimension));
+    return values;
+}
+
+IntegerRange range_of_type(DType dtype) {
+    if (dtype == DType::Bool) return {0, 1};
+    const int64_t count = int64_t{1} << std::min(bits_of(dtype), 32);
+    return is_signed(dtype) ? IntegerRange{-count / 2, count / 2 - 1} : IntegerRange{0, count - 1};
 }
 
 int64_t draw(IntegerRange range, Random& random) {

@@ -1,4 +1,4 @@
-// Where `mlnc run`, `bench` and `verify` get a model's inputs.
+// Where `mlnc run`, `bench`, `verify` and `tune` get a model's inputs.
 #pragma once
 
 #include <random>
@@ -8,8 +8,11 @@
 
 namespace Mln {
 
-/// By its own name, or by the model file's. An empty name means the first.
-const Metadata::Entrypoint& find_entrypoint(const LoadedModel& model, const std::string& name);
+/// By its own name, its logical one, or the model file's. An empty name means the first. Throws Error.
+const Metadata::Entrypoint& find_entrypoint(const Metadata& metadata, const std::string& name);
+inline const Metadata::Entrypoint& find_entrypoint(const LoadedModel& model, const std::string& name) {
+    return find_entrypoint(model.metadata(), name);
+}
 
 /// As in FOLDER/input_0.npy.
 Path numbered_file(const Path& folder, std::string_view stem, size_t number);
@@ -19,7 +22,10 @@ std::vector<Path> in_numbered_order(const Path& folder, bool (*wanted)(const Pat
 /// The arguments are [NAME=]FILE, and must give every input. The result is in the model's order.
 std::vector<Runtime::Tensor> read_inputs(const Metadata::Entrypoint& entry, std::span<const std::string> arguments);
 
-/// Each argument is NAME=N. The other dimensions get their smallest values.
+/// The values that an option's arguments give, each as NAME=N. Throws Error unless the dimensions allow them.
+DimensionValues given_dimensions(std::span<const Dimension> dimensions, std::string_view option,
+                                 std::span<const std::string> arguments);
+/// Those of --dim. The other dimensions get their smallest values.
 DimensionValues choose_dimensions(std::span<const Dimension> dimensions, std::span<const std::string> arguments);
 
 /// Its numbers are the same on every machine, unlike those of the standard distributions.
@@ -29,6 +35,9 @@ using Random = std::mt19937;
 struct IntegerRange {
     int64_t least = 0, most = 0;
 };
+
+/// All its values, or for a wider type those of 32 bits.
+IntegerRange range_of_type(DType dtype);
 
 int64_t draw(IntegerRange range, Random& random);
 

@@ -10,6 +10,7 @@
 #include "frontend/import/model_file.hpp"
 #include "frontend/labels.hpp"
 #include "manifest/plan.hpp"
+#include "runtime/binding.hpp"
 
 namespace Mln {
 namespace {
@@ -45,8 +46,7 @@ Inspection inspect_artifact(const Artifact& artifact) {
     if (!metadata.cpus.empty()) summary.format += " (" + join(metadata.cpus) + ")";
     if (metadata.gpu) summary.format += " and " + text_of(*metadata.gpu);
     for (const Metadata::Entrypoint& entry : metadata.entrypoints) {
-        const auto outputs = std::span(entry.outputs).first(entry.outputs.size() - entry.found.size());
-        summary.signatures.push_back({entry.name, declare(entry.inputs), declare(outputs)});
+        summary.signatures.push_back({entry.name, declare(entry.inputs), declare(results_of(entry))});
         inspection.dimensions.insert(inspection.dimensions.end(), entry.found.begin(), entry.found.end());
         for (const Metadata::Call& call : entry.calls) {
             ++summary.operators[call.kernel.substr(0, call.kernel.rfind('_'))].count;
@@ -85,9 +85,8 @@ OperatorProviders providers_of(const Plan& plan) {
     return {plan, target.triple};
 }
 
-void mark_supplied(Summary& summary, const Plan& plan) {
+void mark_supplied(Summary& summary, const OperatorProviders& providers) {
     constexpr std::string_view in_tflite = "CUSTOM ";
-    const OperatorProviders providers = providers_of(plan);
     for (auto& [name, use] : summary.operators)
         use.supported =
             use.supported || providers.supplies(name.substr(name.starts_with(in_tflite) ? in_tflite.size() : 0));
@@ -126,9 +125,9 @@ Inspection inspect_model(const Path& file) {
 }
 
 /// A file can be shown before it can be built, as one must see its inputs to give them shapes.
-std::optional<Model> try_to_load(const Plan& plan, const BuildOptions& options) {
+std::optional<Model> try_to_load(const Plan& plan, const OperatorProviders& providers, const BuildOptions& options) {
     try {
-        return providers_of(plan).load_model(plan);
+        return providers.load_model(plan);
     } catch (const Error& error) {
         for (Diagnostic fault : error.diagnostics()) {
             fault.notes.emplace_back("what the policies give is shown once the model can be built");
@@ -142,9 +141,11 @@ Inspection inspect_graphs(const Plan& plan, const BuildOptions& options) {
     if (!plan.has_graph()) return {{"Package " + plan.name}};
     if (!plan.graph.model || !is_plain_graph(plan)) return inspect_package(plan, options);
     Inspection inspection = inspect_model(*plan.graph.model);
-    mark_supplied(inspection.summary, plan);
+    const OperatorProviders providers = providers_of(plan);
+    mark_supplied(inspection.summary, providers);
     if (plan.policies.empty()) return inspection;
-    if (std::optional<Model> model = try_to_load(plan, options)) add_deployment(inspection, *model, plan, options);
+    if (std::optional<Model> model = try_to_load(plan, providers, options))
+        add_deployment(inspection, *model, plan, options);
     return inspection;
 }
 

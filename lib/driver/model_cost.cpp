@@ -1,23 +1,21 @@
 #include "driver/model_cost.hpp"
 
 #include "driver/describe.hpp"
-#include "report/page/page.hpp"
 
 namespace Mln {
 namespace {
 
-Compilation compile_with_dumps(const Subject& subject, const BuildOptions& options) {
+Compilation compile_with_dumps(Subject& subject, const BuildOptions& options) {
     std::optional<Compilation> compilation;
-    const PageSubject page{subject.output.name, subject.pipeline.targets(), options.dump_profile, options.dump_times};
-    with_page(options.dump_passes, page,
-              [&](Dumps& dumps) { compilation = run_pipeline(subject.model.graph, subject.pipeline, dumps); });
+    with_dumps(subject, options,
+               [&](Dumps& dumps) { compilation = run_pipeline(subject.model.graph, subject.pipeline, dumps); });
     return std::move(compilation.value());
 }
 
 }  // namespace
 
 ModelCost cost_of_model(const BuildOptions& options, int threads) {
-    const Subject subject = load_subject(options);
+    Subject subject = load_subject(options);
     const Graph& loaded = subject.model.graph;
     const Compilation compilation = compile_with_dumps(subject, options);
     const Metadata metadata = describe(compilation, subject.pipeline, subject.output.name);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "driver/build.hpp"
 #include "driver/choose_steps.hpp"
+#include "driver/cpu_list.hpp"
 #include "driver/tuning/remote_steps.hpp"
 #include "graph/lower.hpp"
 #include "graph/text.hpp"
@@ -30,42 +30,32 @@ Target target_of(const OptOptions& options) {
     return target;
 }
 
-void replay(Recorder<Graph>& recorder, std::span<const Step> steps, const std::string& subject,
+void replay(Recorder<Graph>& recorder, std::span<const Step> steps, std::string_view subject, size_t first,
             const OptOptions& /*options*/) {
-    Replayer(graph_transformations()).replay(recorder, steps, subject);
+    Replayer(graph_transformations()).replay(recorder, steps, subject, first);
 }
 
-void replay(Recorder<Kernel>& recorder, std::span<const Step> steps, std::string subject, const OptOptions& options) {
+void replay(Recorder<Kernel>& recorder, std::span<const Step> steps, std::string_view subject, size_t first,
+            const OptOptions& options) {
     if (options.cache && !steps.empty() && steps.front() == Step{std::string(RPCNodeTransform::name)}) {
         take_remote_steps(recorder, target_of(options), StepCache(*options.cache, options.warn), options.warn);
         steps = steps.subspan(1);
-        subject += " after the lookup";
+        ++first;
     }
-    Replayer(loop_transformations()).replay(recorder, steps, subject);
-}
-
-/// A type that is left out is known only after the steps before, so each is replayed as a list of its own.
-template <typename IR>
-void take_typed_step(Recorder<IR>& recorder, size_t position, const OptOptions& options) {
-    Step step = parse_step(options.typed_steps[position], "--step");
-    for (Element& target : step.subgraph)
-        if (target.type.empty()) target.type = element_type(recorder.ir(), target.id).value_or("missing");
-    try {
-        replay(recorder, {&step, 1}, "--step", options);
-    } catch (const Error& error) {
-        constexpr std::string_view first = "step 1 of --step";
-        Diagnostic cause = error.diagnostics().front();
-        if (cause.message.starts_with(first))
-            cause.message.replace(0, first.size(), fmt::format("step {} of --step", position + 1));
-        throw Error(std::move(cause));
-    }
+    Replayer(loop_transformations()).replay(recorder, steps, subject, first);
 }
 
 template <typename IR>
 void take_steps(Recorder<IR>& recorder, const OptOptions& options) {
     if (options.steps)
-        replay(recorder, parse_steps(read_text(*options.steps), *options.steps), options.steps->string(), options);
-    for (size_t i = 0; i < options.typed_steps.size(); ++i) take_typed_step(recorder, i, options);
+        replay(recorder, parse_steps(read_text(*options.steps), *options.steps), options.steps->native(), 1, options);
+    // A type that is left out is known only after the steps before, so each is replayed as a list of its own.
+    for (size_t i = 0; i < options.typed_steps.size(); ++i) {
+        Step step = parse_step(options.typed_steps[i], "--step");
+        for (Element& target : step.subgraph)
+            if (target.type.empty()) target.type = element_type(recorder.ir(), target.id).value_or("missing");
+        replay(recorder, {&step, 1}, "--step", i + 1, options);
+    }
 }
 
 Kernel after_steps(Kernel kernel, const OptOptions& options) {

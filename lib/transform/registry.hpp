@@ -76,15 +76,15 @@ class Replayer {
 public:
     explicit Replayer(const Registry<IR>& registry) : registry_(registry) {}
 
-    /// `subject` says what the IR is, for messages.
-    void replay(Recorder<IR>& recorder, std::span<const Step> steps, std::string_view subject) const {
+    /// For messages, `subject` says what the IR is, and `first` which number the first of these steps has.
+    void replay(Recorder<IR>& recorder, std::span<const Step> steps, std::string_view subject, size_t first = 1) const {
         for (size_t i = 0; i < steps.size(); ++i) {
             try {
                 if (const Refusal refusal = apply(recorder, steps[i])) fail("{}", *refusal);
             } catch (const Error& error) {
                 Diagnostic cause = error.diagnostics().front();
-                cause.message = fmt::format("step {} of {}, {}, does not apply: {}", i + 1, subject, text_of(steps[i]),
-                                            cause.message);
+                cause.message = fmt::format("step {} of {}, {}, does not apply: {}", first + i, subject,
+                                            text_of(steps[i]), cause.message);
                 throw Error(std::move(cause));
             }
         }

@@ -1,31 +1,11 @@
 #include "tune/workloads.hpp"
 
-#include <algorithm>
-
+#include "driver/inputs.hpp"
 #include "driver/verify/sizes.hpp"
-#include "manifest/flags.hpp"
 #include "runtime/npy.hpp"
-#include "support/lexer.hpp"
 
 namespace Mln {
 namespace {
-
-DimensionValues with_sizes(DimensionValues values, std::span<const Dimension> dimensions,
-                           std::span<const std::string> sizes) {
-    for (const std::string& argument : sizes) {
-        const Assignment flag("--at", argument, "write NAME=N, as in batch=4");
-        const auto dimension = std::ranges::find(dimensions, make_identifier(flag.name()), &Dimension::name);
-        if (dimension == dimensions.end())
-            flag.reject("the model has no open dimension " + quote(flag.name()),
-                        dimensions.empty() ? "all its shapes are fixed"
-                                           : "it has " + join_as(dimensions, std::mem_fn(&Dimension::name)));
-        const std::optional<int64_t> size = parse_extent(flag.text());
-        if (!size || !allows(*dimension, *size))
-            flag.reject(quote(flag.text()) + " is not one of its sizes", "the model has " + text_of(*dimension));
-        values[dimension->name] = *size;
-    }
-    return values;
-}
 
 /// Only the dimensions that its inputs have.
 std::string text_of_call(const Metadata::Entrypoint& entry, const DimensionValues& values) {
@@ -40,7 +20,8 @@ std::vector<DimensionValues> sizes_for(const Metadata& metadata, const Metadata:
     const SampleSizes sizes(metadata.dimensions, entry);
     DimensionValues large = sizes.largest();
     for (const auto& [name, values] : hot) large[name] = values.front();
-    if (!given.empty()) return {with_sizes(large, metadata.dimensions, given)};
+    for (const auto& [name, value] : given_dimensions(metadata.dimensions, "--at", given)) large[name] = value;
+    if (!given.empty()) return {large};
     const DimensionValues small = sizes.smallest();
     if (text_of_call(entry, small) == text_of_call(entry, large)) return {large};
     return {large, small};
@@ -48,9 +29,7 @@ std::vector<DimensionValues> sizes_for(const Metadata& metadata, const Metadata:
 
 /// Narrow integers are pixels or samples. Wide ones are ids, masks or lengths, for all of which 1 is valid.
 IntegerRange range_for(DType dtype) {
-    if (dtype == DType::Bool || bits_of(dtype) > 16) return {1, 1};
-    const int64_t count = int64_t{1} << bits_of(dtype);
-    return is_signed(dtype) ? IntegerRange{-count / 2, count / 2 - 1} : IntegerRange{0, count - 1};
+    return dtype == DType::Bool || bits_of(dtype) > 16 ? IntegerRange{1, 1} : range_of_type(dtype);
 }
 
 std::vector<Runtime::Tensor> inputs_at(const Metadata::Entrypoint& entry, const DimensionValues& sizes) {
@@ -62,13 +41,8 @@ std::vector<Runtime::Tensor> inputs_at(const Metadata::Entrypoint& entry, const 
 }
 
 std::span<const Metadata::Entrypoint> entrypoints_for(const Metadata& metadata, const WorkloadOptions& options) {
-    const std::span<const Metadata::Entrypoint> all = metadata.entrypoints;
-    if (options.entrypoint.empty()) return options.inputs.empty() ? all : all.first(1);
-    const auto found = std::ranges::find(all, make_identifier(options.entrypoint), &Metadata::Entrypoint::name);
-    if (found != all.end()) return {found, 1};
-    throw Error(Diagnostic{"the model has no entrypoint " + quote(options.entrypoint),
-                           {},
-                           {"it has " + join_as(all, std::mem_fn(&Metadata::Entrypoint::name))}});
+    if (options.entrypoint.empty() && options.inputs.empty()) return metadata.entrypoints;
+    return {&find_entrypoint(metadata, options.entrypoint), 1};
 }
 
 }  // namespace

@@ -48,6 +48,21 @@ def test_new_weights_compile_no_kernel(place, flags):
     assert second.files == place.compiled(*flags).files != first.files
 
 
+def test_it_counts_which_file_a_weight_lies_in(place):
+    """Both builds read the same two files, and their graphs are the same."""
+    folder = place.folder / "both"
+    folder.mkdir()
+    for seed, name in enumerate("ab"):
+        place.write_weights(seed)
+        shutil.copy(place.weights, folder / f"{name}.safetensors")
+    shutil.copy(place.package / "model.cpp", folder)
+    assets = 'assets.a = "a.safetensors"\nassets.b = "b.safetensors"\n'
+    (folder / "synps.toml").write_text((place.package / "synps.toml").read_text() + assets)
+    first, second = (place.build(subject=folder, WEIGHTS=folder / f"{name}.safetensors") for name in "ab")
+    assert first.files["net.o"] != second.files["net.o"]
+    assert "all outputs" in place.build(subject=folder, WEIGHTS=folder / "a.safetensors").reused
+
+
 def test_an_edit_compiles_only_its_kernels_and_encodes_no_weight(place):
     first = place.build("--format", "q8")
     assert "0 of 2 weights" in first.reused
@@ -96,6 +111,10 @@ def test_the_bits_of_a_nan_in_a_kernel_count(place):
         assert files == place.compiled(**model).files
         objects.add(files["filled.o"])
     assert len(objects) == 2
+
+
+def test_a_parent_that_ignores_its_children_changes_nothing(place):
+    assert place.build(before=["env", "--ignore-signal=CHLD"]).files == place.compiled().files
 
 
 def test_calibration_samples_count(place):

@@ -52,10 +52,9 @@ void add_output(CacheKey& key, const OutputOptions& options) {
 /// Nothing if they are at fault, which the build will say if it needs them.
 std::optional<std::vector<Path>> add_samples(CacheKey& key, const Subject& subject) {
     try {
-        const SampleFiles samples(subject.plan.calibration, subject.model.graph);
         std::vector<Path> paths;
         key.add(subject.plan.calibration.resets_state);
-        for (const auto& [entry, files] : samples.series()) {
+        for (const auto& [entry, files] : subject.samples.get().series()) {
             key.add(entry.name, files.size());
             for (const SampleFiles::Files& each : files) {
                 for (const auto& [path, member] : each.arrays) {
@@ -69,6 +68,20 @@ std::optional<std::vector<Path>> add_samples(CacheKey& key, const Subject& subje
     } catch (const Error&) {
         return std::nullopt;
     }
+}
+
+/// The position of the input that the tensor is a mapped stretch of, if there is one.
+std::optional<size_t> source_of(const StoredTensor& tensor, std::span<const InputFile> inputs) {
+    if (!tensor.mapped || tensor.file.empty() || tensor.bytes.empty()) return std::nullopt;
+    const Path path = absolute(tensor.file);
+    const auto found = std::ranges::lower_bound(inputs, path, {}, &InputFile::path);
+    return found != inputs.end() && found->path == path ? std::optional<size_t>(found - inputs.begin()) : std::nullopt;
+}
+
+/// With the hash of its file, this says as much as its bytes do.
+std::string place_key_of(const StoredTensor& tensor) {
+    const auto offset = tensor.bytes.data() - static_cast<const char*>(tensor.owner.get());
+    return CacheKey().add("place", tensor.type, tensor.dtype, tensor.shape, offset, tensor.bytes.size()).digest();
 }
 
 }  // namespace
@@ -91,28 +104,35 @@ std::optional<BuildKey> BuildKey::of(const Subject& subject) {
         result.samples_ = std::move(*samples);
     }
     result.settings_ = key.digest();
+    std::set<std::string> weights;
     for (const NodeId id : graph.nodes())
-        if (graph.node(id).opcode == Opcode::Weight) result.weights_.insert(graph.node(id).text("key"));
+        if (graph.node(id).opcode == Opcode::Weight) weights.insert(graph.node(id).text("key"));
+    result.weights_.assign(weights.begin(), weights.end());
     return result;
 }
 
 std::string BuildKey::digest(const Subject& subject) const {
-    // The files count too, though the weights are among them, as the report has their hashes.
+    // Whole files count, and not only the weights in them, as the report has their hashes.
     const std::vector<InputFile>& inputs = subject.output.inputs.files;
-    std::vector<std::string> files(inputs.size()), weights(weights_.begin(), weights_.end());
+    std::vector<std::string> files(inputs.size()), weights(weights_.size());
+    std::vector<std::optional<size_t>> sources(weights_.size());
     run_jobs(files.size() + weights.size(), subject.pipeline.jobs, [&](size_t job) {
         if (job < files.size()) {
             files[job] =
                 CacheKey().add(inputs[job].name, inputs[job].is_compiled, OpenFile(inputs[job].path).hash()).digest();
         } else {
-            std::string& weight = weights[job - files.size()];
-            weight = key_of(subject.model.checkpoint.tensors.at(weight));
+            const size_t weight = job - files.size();
+            const StoredTensor& tensor = subject.model.checkpoint.tensors.at(weights_[weight]);
+            sources[weight] = source_of(tensor, inputs);
+            weights[weight] = sources[weight] ? place_key_of(tensor) : key_of(tensor);
         }
     });
-    std::ranges::sort(files);
 
     CacheKey key;
-    key.add(settings_, files, weights);
+    key.add(settings_, weights);
+    for (const std::optional<size_t>& source : sources) key.add(source ? files[*source] : "");
+    std::ranges::sort(files);
+    key.add(files);
     for (const Path& sample : samples_) key.add(OpenFile(sample).hash());
     add_application(key, subject.output.application.parts);
     return key.digest();

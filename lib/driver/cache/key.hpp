@@ -16,8 +16,8 @@ public:
 
 private:
     std::string settings_;
-    std::set<std::string> weights_;  ///< The keys of those that the graph reads.
-    std::vector<Path> samples_;      ///< In the order of the calls.
+    std::vector<std::string> weights_;  ///< The keys of those that the graph reads.
+    std::vector<Path> samples_;         ///< In the order of the calls.
 };
 
 }  // namespace Mln

@@ -77,7 +77,7 @@ std::string as_text(std::span<const double> reals) {
 
 struct Calibrator {
     std::vector<PolicyRule> rules;
-    CalibrationPlan plan;
+    ListedSamples samples;
     Checkpoint checkpoint;
     std::shared_ptr<const OperatorProviders> providers;
     size_t jobs;
@@ -100,7 +100,7 @@ struct Calibrator {
             for (const int64_t operand : {0, 1})
                 if (!graph.producer(graph.node(id).operands[operand]).is_constant())
                     factors.push_back(factor_of(graph, graph.node(id), operand));
-        take_steps(recorder, factors, measure(graph, checkpoint, providers, factors, SampleFiles(plan, graph), jobs));
+        take_steps(recorder, factors, measure(graph, checkpoint, providers, factors, samples.get(), jobs));
     }
 
 private:
@@ -169,7 +169,7 @@ private:
     }
 
     void require_samples(const Node& product) const {
-        if (!plan.calls.empty()) return;
+        if (!samples.get().series().empty()) return;
         const Located<DType> dtype = *resolve_policy(rules, product.path).dtype;
         throw Error(Diagnostic{fmt::format("the dtype {} needs samples to calibrate on", name_of(dtype.value)),
                                is_flag(dtype.location) ? std::nullopt : std::optional(dtype.location),
@@ -180,15 +180,16 @@ private:
 
 }  // namespace
 
-std::function<void(Recorder<Graph>&)> calibration_for(const Plan& plan, const Checkpoint& checkpoint,
-                                                      const std::shared_ptr<const OperatorProviders>& providers,
-                                                      size_t jobs, const std::function<void(const Diagnostic&)>& warn) {
-    const auto has_codes = [](const PolicyRule& rule) {
+bool needs_calibration(const Plan& plan) {
+    return std::ranges::any_of(plan.policies, [](const PolicyRule& rule) {
         return rule.policy.dtype && code_dtype({rule.policy.dtype->value});
-    };
-    if (std::ranges::any_of(plan.policies, has_codes))
-        return Calibrator{plan.policies, plan.calibration, checkpoint, providers, jobs, warn};
-    return nullptr;
+    });
+}
+
+std::function<void(Recorder<Graph>&)> calibration_for(const Plan& plan, const Checkpoint& checkpoint,
+                                                      const ListedSamples& samples, const PipelineOptions& pipeline,
+                                                      const std::function<void(const Diagnostic&)>& warn) {
+    return Calibrator{plan.policies, samples, checkpoint, pipeline.providers, pipeline.jobs, warn};
 }
 
 }  // namespace Mln

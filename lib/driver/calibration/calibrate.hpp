@@ -5,9 +5,12 @@
 
 namespace Mln {
 
-/// What PipelineOptions::calibrate is to be: nothing unless a policy has i8, u8 or i16.
+/// Whether a policy has i8, u8 or i16.
+bool needs_calibration(const Plan& plan);
+
+/// What PipelineOptions::calibrate is to be. It runs with the providers and the jobs of `pipeline`.
 std::function<void(Recorder<Graph>&)> calibration_for(const Plan& plan, const Checkpoint& checkpoint,
-                                                      const std::shared_ptr<const OperatorProviders>& providers,
-                                                      size_t jobs, const std::function<void(const Diagnostic&)>& warn);
+                                                      const ListedSamples& samples, const PipelineOptions& pipeline,
+                                                      const std::function<void(const Diagnostic&)>& warn);
 
 }  // namespace Mln

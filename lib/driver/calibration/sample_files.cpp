@@ -228,12 +228,14 @@ void SampleFiles::for_each(const std::function<void(const CalibrationCall&)>& vi
     }
 }
 
-void note_samples(const CalibrationPlan& plan, const Graph& graph) {
+ListedSamples list_samples(const CalibrationPlan& plan, const Graph& graph) {
+    std::promise<SampleFiles> samples;
     try {
-        const SampleFiles samples(plan, graph);
+        samples.set_value(SampleFiles(plan, graph));
     } catch (const Error&) {
-        return;
+        samples.set_exception(std::current_exception());
     }
+    return samples.get_future();
 }
 
 }  // namespace Mln

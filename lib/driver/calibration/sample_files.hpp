@@ -1,6 +1,8 @@
 // The calls that `[calibration]` describes, read from their files one at a time.
 #pragma once
 
+#include <future>
+
 #include "artifact/metadata.hpp"
 #include "driver/array_files.hpp"
 #include "graph/graph.hpp"
@@ -46,7 +48,10 @@ private:
     bool resets_state_;
 };
 
-/// Notes the samples as inputs before they are read. Faults are left for whoever needs the samples to report.
-void note_samples(const CalibrationPlan& plan, const Graph& graph);
+/// `get` gives the files, or throws what was wrong with them. Not every build that has samples comes to need them.
+using ListedSamples = std::shared_future<SampleFiles>;
+
+/// Lists them now, which notes them as the build's inputs. So the log, the key and the calibration have the same.
+ListedSamples list_samples(const CalibrationPlan& plan, const Graph& graph);
 
 }  // namespace Mln

@@ -102,11 +102,9 @@ struct Call {
 std::vector<Dimension> open_dimensions(const Program& program, const TrialOptions& options) {
     std::vector<Dimension> dimensions = program.dimensions;
     std::erase_if(dimensions, std::mem_fn(&Dimension::found));
-    const DimensionValues chosen = choose_dimensions(dimensions, options.dimensions);
+    const DimensionValues given = given_dimensions(dimensions, "--dim", options.dimensions);
     for (Dimension& dimension : dimensions)
-        for (const std::string& flag : options.dimensions)
-            if (make_identifier(flag.substr(0, flag.rfind('='))) == dimension.name)
-                dimension.min = dimension.max = chosen.at(dimension.name);
+        if (given.contains(dimension.name)) dimension.min = dimension.max = given.at(dimension.name);
     return dimensions;
 }
 

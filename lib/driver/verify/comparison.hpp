@@ -32,6 +32,7 @@ struct Top1 {
     size_t rows = 0;
     size_t agreeing = 0;  ///< Those whose best class is also one of the best in the expected tensor.
 
+    void add(const Top1& more) { *this = {rows + more.rows, agreeing + more.agreeing}; }
     double share() const { return rows == 0 ? 0 : static_cast<double>(agreeing) / static_cast<double>(rows); }
 };
 

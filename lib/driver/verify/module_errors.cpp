@@ -1,10 +1,10 @@
 // Three runs go side by side: the f32 model, the build, and the build with every module's inputs taken from the first.
 #include "driver/verify/module_errors.hpp"
-#include "application/operators.hpp"
 
 #include <algorithm>
 #include <cmath>
 
+#include "application/operators.hpp"
 #include "driver/arrays.hpp"
 #include "driver/calibration/sample_files.hpp"
 #include "driver/inputs.hpp"
@@ -201,8 +201,7 @@ private:
         OutputError& output = outputs_[{entry.name, position}];
         output.name = entry.outputs[position].name;
         output.error.add(got, exact);
-        const Top1 top1 = position == 0 && is_float(got.dtype()) ? compare_classes(got, exact) : Top1{};
-        output.top1 = {output.top1.rows + top1.rows, output.top1.agreeing + top1.agreeing};
+        if (position == 0 && is_float(got.dtype())) output.top1.add(compare_classes(got, exact));
     }
 
     ModuleResults results_;

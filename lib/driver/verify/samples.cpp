@@ -14,11 +14,6 @@ namespace {
 namespace fs = std::filesystem;
 using Runtime::Tensor;
 
-/// Without those that only report the dimensions that the model finds.
-std::span<const Metadata::Port> outputs_of(const Metadata::Entrypoint& entry) {
-    return std::span(entry.outputs).first(entry.outputs.size() - entry.found.size());
-}
-
 void read_expected(const Metadata::Entrypoint& entry, const ArrayFiles& files, Sample& sample) {
     for (size_t i = 0; i < files.size(); ++i) {
         if (!files[i]) continue;
@@ -33,7 +28,7 @@ bool holds_sample(const Path& folder) {
 }
 
 Sample read_folder(const Metadata::Entrypoint& entry, const Path& folder) {
-    ArrayFiles outputs(outputs_of(entry).size());
+    ArrayFiles outputs(results_of(entry).size());
     // A file that nothing reads would pass unseen.
     for (const auto& [stem, count] : {std::pair("input", entry.inputs.size()), {"output", outputs.size()}})
         if (const Path extra = numbered_file(folder, stem, count); fs::exists(extra))
@@ -52,7 +47,7 @@ Sample read_archive(const Metadata::Entrypoint& entry, const Path& npz) {
     Sample sample{npz.string(), entry.name};
     const std::vector<ArrayFile> inputs = ArrayFinder(entry.inputs, "input").all_in(npz);
     for (const ArrayFile& file : inputs) sample.inputs.push_back(read_array(entry.inputs[sample.inputs.size()], file));
-    read_expected(entry, ArrayFinder(outputs_of(entry), "output").rest_in(npz, inputs), sample);
+    read_expected(entry, ArrayFinder(results_of(entry), "output").rest_in(npz, inputs), sample);
     return sample;
 }
 
@@ -82,7 +77,7 @@ Tolerance tolerance_for(const Metadata::Port& port, Tolerance given) {
 Sample read_sample(const Metadata::Entrypoint& entry, std::span<const std::string> inputs,
                    std::span<const std::string> expected) {
     Sample sample{"the given sample", entry.name, read_inputs(entry, inputs)};
-    read_expected(entry, ArrayFinder(outputs_of(entry), "output").assign(expected), sample);
+    read_expected(entry, ArrayFinder(results_of(entry), "output").assign(expected), sample);
     return sample;
 }
 
@@ -115,8 +110,7 @@ Agreement judge(const Trials& trials, const Loaded& build, std::span<const Sampl
                     .first->second;
             add(total.difference, compare(outputs[i], *sample.expected[i], tolerance_for(port, criteria.tolerance)),
                 sample.name);
-            const Top1 top1 = i == 0 ? compare_classes(outputs[i], *sample.expected[i]) : Top1{};
-            agreement.top1 = {agreement.top1.rows + top1.rows, agreement.top1.agreeing + top1.agreeing};
+            if (i == 0) agreement.top1.add(compare_classes(outputs[i], *sample.expected[i]));
         }
     }
 

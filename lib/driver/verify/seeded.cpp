@@ -32,12 +32,6 @@ std::optional<int64_t> rows_looked_up(const Graph& graph, NodeId input) {
     return fewest;
 }
 
-IntegerRange range_of_type(DType dtype) {
-    if (dtype == DType::Bool) return {0, 1};
-    const int64_t count = int64_t{1} << std::min(bits_of(dtype), 32);
-    return is_signed(dtype) ? IntegerRange{-count / 2, count / 2 - 1} : IntegerRange{0, count - 1};
-}
-
 /// Narrow integers are pixels or samples. Wide ones that index nothing are masks, lengths or counts, where 1 is valid.
 IntegerRange range_for(const Graph& graph, NodeId input) {
     const TensorType& type = graph.type({input});

@@ -5,7 +5,6 @@
 #include "driver/verify/outcome.hpp"
 #include "driver/verify/referee.hpp"
 #include "driver/verify/seeded.hpp"
-#include "report/page/page.hpp"
 
 namespace Mln {
 namespace {
@@ -213,9 +212,7 @@ Verdict verify_build(const BuildOptions& build, const VerifyOptions& options) {
         fail("the -O0 build would be compared with itself; leave out -O0, or give outputs with -e or --samples");
     require_runnable(subject.pipeline.target);
     Verdict verdict;
-    const PageSubject page{subject.output.name, subject.pipeline.targets(), build.dump_profile, build.dump_times};
-    with_page(build.dump_passes, page, [&](Dumps& dumps) {
-        subject.output.journal = dumps.journal();
+    with_dumps(subject, build, [&](Dumps& dumps) {
         const Compilation compilation = run_pipeline(subject.model.graph, subject.pipeline, dumps);
         verdict = subject.pipeline.newer_targets.empty()
                       ? judge_with_precision(subject, subject.pipeline, compilation, options)

@@ -264,6 +264,13 @@ def test_a_fault_of_the_providers_is_told_once(tmp_path):
     assert 'does not publish "Flop"' in message
 
 
+@pytest.mark.parametrize("command", ["build", "inspect"])
+def test_what_a_providers_compiler_says_is_told_once(tmp_path, command):
+    (tmp_path / "noisy.c").write_text(f'#include "{HERE}/operators.c"\n#warning a word of caution\n')
+    manifest = onnx_package(tmp_path, FLIP, [IN_C.replace(f"{HERE}/operators.c", "noisy.c")])
+    assert mlnc(command, manifest, "--dtype", "f32").stderr.count("noisy.c:2:") == 1
+
+
 @needs_qemu
 @pytest.mark.parametrize(("triple", "cpu"), [(X86, None), (ARM, "cortex-a53"), (CORTEX_M, "cortex-m4")])
 def test_a_bare_object_takes_a_table_from_its_caller(tmp_path, triple, cpu):
