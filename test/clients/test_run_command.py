@@ -88,6 +88,20 @@ def test_state_goes_on_from_command_to_command(application, tmp_path):
     mlnc("bench", application, "--entrypoint", "add", "--load-state", state)
 
 
+def test_state_is_saved_through_a_link_and_into_a_pipe(application, tmp_path):
+    state, link, pipe = (tmp_path / name for name in ("state", "link", "pipe"))
+    state.touch()
+    link.symlink_to(state)
+    os.mkfifo(pipe)
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        for file in (link, pipe):
+            answer(application, "--text", "add", "--set", "step=5", "--save-state", file)
+        assert reader.read() == state.read_bytes()
+    assert link.is_symlink()
+    assert pipe.is_fifo()
+    assert answer(application, "--text", "add", "--load-state", link) == b"sum: 10"
+
+
 def test_limits_end_the_call(application):
     assert "deadline" in complaint(application, "--text", "spin", "--deadline", "0.02")
     assert "memory" in complaint(application, "--text", "hoard", "--memory-limit", "16MiB")

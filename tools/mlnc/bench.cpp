@@ -1,10 +1,9 @@
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <functional>
 
 #include "calls.hpp"
 #include "driver/inputs.hpp"
+#include "json.hpp"
 #include "profile.hpp"
 #include "resident_call.hpp"
 #include "state_files.hpp"
@@ -51,7 +50,6 @@ DeviceMeasurement time_on_device(Executor& executor, const StartingState& state,
 }
 
 std::string as_json(const Measurement& measurement) {
-    using Json = nlohmann::ordered_json;
     Json json{{"name", measurement.name},
               {"median_ms", measurement.median()},
               {"min_ms", measurement.milliseconds.front()},
@@ -76,7 +74,7 @@ std::string as_json(const Measurement& measurement) {
                             {"float_operations", row.float_operations},
                             {"gflops", row.gflops()}});
     }
-    return json.dump(2, ' ', true, Json::error_handler_t::replace);
+    return indented_text(json);
 }
 
 std::string as_table(std::span<const CallProfile> profile) {

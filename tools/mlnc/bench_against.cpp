@@ -1,16 +1,14 @@
 #include "bench_against.hpp"
 
-#include <CLI/CLI.hpp>
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 
+#include "command_line.hpp"
 #include "driver/inputs.hpp"
+#include "json.hpp"
 #include "profile.hpp"
 #include "resident_call.hpp"
 #include "slowdown.hpp"
 #include "support/diagnostic.hpp"
-#include "support/lexer.hpp"
 #include "terminal.hpp"
 #include "timing.hpp"
 
@@ -120,20 +118,20 @@ const char* name_of(Verdict verdict) {
 
 std::string as_json(const Comparison& comparison, const BenchOptions& options, const AgainstOptions& against) {
     const Slowdown& slowdown = comparison.slowdown;
-    nlohmann::ordered_json json{{"format_version", 1},
-                                {"median_ms", comparison.medians.candidate},
-                                {"baseline_median_ms", comparison.medians.baseline},
-                                {"slowdown", slowdown.median},
-                                {"interval", {slowdown.least, slowdown.most}},
-                                {"confidence", slowdown_confidence},
-                                {"runs", options.runs},
-                                {"threads", comparison.threads},
-                                {"dimensions", comparison.dimensions}};
+    Json json{{"format_version", 1},
+              {"median_ms", comparison.medians.candidate},
+              {"baseline_median_ms", comparison.medians.baseline},
+              {"slowdown", slowdown.median},
+              {"interval", {slowdown.least, slowdown.most}},
+              {"confidence", slowdown_confidence},
+              {"runs", options.runs},
+              {"threads", comparison.threads},
+              {"dimensions", comparison.dimensions}};
     if (against.most_slowdown) {
         json["max_slowdown"] = *against.most_slowdown;
         json["verdict"] = name_of(slowdown.against(*against.most_slowdown));
     }
-    return json.dump(2);
+    return indented_text(json);
 }
 
 std::string as_text(const Comparison& comparison, const BenchOptions& options, const AgainstOptions& against) {
@@ -152,29 +150,7 @@ std::string as_text(const Comparison& comparison, const BenchOptions& options, c
 
 }  // namespace
 
-CLI::Option* add_percentage(CLI::App& command, const std::string& flag, std::optional<double>& share,
-                            const std::string& description) {
-    const auto take = [&share](const std::string& text) { share = parse_percentage(text); };
-    const auto check = [](const std::string& text) {
-        return parse_percentage(text) ? "" : quote(text) + " is not a percentage from 0, such as 5%";
-    };
-    return command.add_option_function<std::string>(flag, take, description)->check(check)->type_name("N%");
-}
-
-std::shared_ptr<const AgainstOptions> add_against_options(CLI::App& command) {
-    const auto options = std::make_shared<AgainstOptions>();
-    CLI::Option* against =
-        command.add_option("--against", options->baseline, "Time this baseline too, in turns and on the same inputs")
-            ->type_name("Y.mln")
-            ->excludes("--profile", "--trace", "--output");
-    add_percentage(command, "--max-slowdown", options->most_slowdown, "Fail if it is surely slower by more than this")
-        ->needs(against);
-    return options;
-}
-
 void bench_against(const BenchOptions& options, const AgainstOptions& against) {
-    if (options.runs < least_pairs)
-        throw CLI::ValidationError("--runs", fmt::format("--against needs at least {} runs", least_pairs));
     const Comparison comparison = compare(options, *against.baseline);
     print(options.call.json ? as_json(comparison, options, against) : as_text(comparison, options, against));
     if (!against.most_slowdown) return;

@@ -51,7 +51,6 @@ void add_build_options(CLI::App& command, BuildOptions& options) {
     command.add_option("--dump-profile", options.dump_profile, "For that page: what bench --profile --json printed")
         ->type_name("FILE")
         ->needs("--dump-passes");
-    options.dump_times = true;
     command
         .add_flag_callback(
             "--no-dump-times", [&options] { options.dump_times = false; },

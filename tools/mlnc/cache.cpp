@@ -1,16 +1,14 @@
 #include "cache.hpp"
 
 #include <CLI/CLI.hpp>
-#include <nlohmann/json.hpp>
 
+#include "json.hpp"
 #include "support/cache/store.hpp"
 #include "support/cache_folder.hpp"
 #include "support/diagnostic.hpp"
 
 namespace Mln {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 std::string megabytes(uint64_t bytes) {
     return fmt::format("{:.1f} MB", static_cast<double>(bytes) / 1e6);
@@ -35,7 +33,7 @@ std::string as_json() {
         const auto [entries, bytes] = store_usage(kind);
         json["kinds"][std::string(name_of(kind))] = {{"on", is_cached(kind)}, {"entries", entries}, {"bytes", bytes}};
     }
-    return json.dump(2, ' ', false, Json::error_handler_t::replace);
+    return indented_text(json);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
-// What mlnc and mln-run share of a command line: the commands that run an artifact, the output streams and exit status.
+// What the commands of mlnc and mln-run share: kinds of flags, usage errors, standard output and the exit status.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,9 +24,9 @@ CLI::Range thread_counts();
 /// A flag that may be repeated. Each takes one word, so that it never swallows the positional argument.
 CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& values,
                       const std::string& form, const std::string& description);
-
-void add_run(CLI::App& program);
-void add_bench(CLI::App& program);
+/// A flag that takes a percentage such as 5%, and gives it as 0.05.
+CLI::Option* add_percentage(CLI::App& command, const std::string& flag, std::optional<double>& share,
+                            const std::string& description);
 
 struct Tool {
     std::string name, description;

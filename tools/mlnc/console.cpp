@@ -4,12 +4,12 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
-#include <nlohmann/json.hpp>
 
 #include <cstdio>
 #include <cstdlib>
 #include <utility>
 
+#include "json.hpp"
 #include "support/diagnostic.hpp"
 #include "terminal.hpp"
 
@@ -55,7 +55,6 @@ std::string coloured(std::string text, const Label& label) {
 }
 
 std::string as_json(const Diagnostic& diagnostic, const Label& label, const std::string& rendered) {
-    using Json = nlohmann::ordered_json;
     const auto unless_null = [](bool is_known, const auto& value) { return is_known ? Json(value) : Json(); };
     const Location place = diagnostic.location.value_or(Location{});
     const bool has_line = place.line > 0, is_flag = !has_line && place.file.starts_with("--");
@@ -69,7 +68,7 @@ std::string as_json(const Diagnostic& diagnostic, const Label& label, const std:
                     {"flag", unless_null(is_flag, place.file)},
                     {"hint", unless_null(!diagnostic.notes.empty(), join(diagnostic.notes, "\n"))},
                     {"rendered", rendered}};
-    return json.dump(-1, ' ', true, Json::error_handler_t::replace);
+    return one_line_text(json);
 }
 
 void write_line(const std::string& line) {

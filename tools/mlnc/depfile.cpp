@@ -7,6 +7,7 @@
 #include "support/diagnostic.hpp"
 #include "support/hash.hpp"
 #include "support/lexer.hpp"
+#include "whole_file.hpp"
 
 namespace Mln {
 namespace {
@@ -66,15 +67,6 @@ void refuse_to_overwrite(const Path& file, const Path& other) {
                                {"give it a file of its own, such as build/NAME.d"}});
 }
 
-/// Half a depfile would stop Make. A device such as /dev/stdout must be written, and not replaced.
-void write_whole(const Path& file, std::string_view text) {
-    if (const auto status = fs::symlink_status(file); exists(status) && !is_regular_file(status))
-        return write_file(file, text);
-    const TemporaryFolder staging(absolute(file).parent_path());
-    write_file(staging.path() / file.filename(), text);
-    staging.publish();
-}
-
 }  // namespace
 
 void write_depfile(const Depfile& depfile, const BuildInputs& inputs) {
@@ -93,6 +85,7 @@ void write_depfile(const Depfile& depfile, const BuildInputs& inputs) {
         rule += " \\\n  " + word;
         empty_rules += word + ":\n";
     }
+    // Half a depfile would stop Make.
     write_whole(file, rule + "\n\n" + empty_rules);
 }
 

@@ -1,7 +1,6 @@
 #include "file_list.hpp"
 
-#include <nlohmann/json.hpp>
-
+#include "json.hpp"
 #include "support/diagnostic.hpp"
 
 namespace Mln {
@@ -11,9 +10,8 @@ std::string files_as_text(std::span<const Path> files) {
 }
 
 std::string files_as_json(std::span<const Path> files) {
-    using Json = nlohmann::ordered_json;
     const Json json{{"format_version", 1}, {"files", std::vector<std::string>(files.begin(), files.end())}};
-    return json.dump(2, ' ', true, Json::error_handler_t::replace);
+    return indented_text(json);
 }
 
 }  // namespace Mln

@@ -1,11 +1,11 @@
 // What `mlnc inspect` prints.
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
 #include "commands.hpp"
 #include "deployment_text.hpp"
 #include "frontend/import/input_shapes.hpp"
+#include "json.hpp"
 #include "report/placement_summary.hpp"
 #include "support/lexer.hpp"
 #include "terminal.hpp"
@@ -16,7 +16,6 @@ namespace {
 using Import::DeclaredExtent;
 using Import::DeclaredTensor;
 using Import::Summary;
-using Json = nlohmann::ordered_json;
 using Counts = std::map<std::string, int64_t>;
 
 constexpr size_t most_paths = 40, most_weights = 10;
@@ -307,7 +306,7 @@ std::string as_json(const Inspection& inspection) {
         const Metadata::Gpu& gpu = *inspection.artifact->gpu;
         json["target"].update({{"cuda", gpu.architecture}, {"ordinal", gpu.ordinal}, {"simulated", gpu.simulated}});
     }
-    return json.dump(2, ' ', true, Json::error_handler_t::replace);
+    return indented_text(json);
 }
 
 }  // namespace Mln

@@ -1,7 +1,5 @@
 #include "invocation.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -9,6 +7,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "json.hpp"
 #include "live_output.hpp"
 #include "state_files.hpp"
 #include "support/diagnostic.hpp"
@@ -111,14 +110,13 @@ Path write_output(const Path& folder, const Buffer& output) {
 }
 
 std::string as_json(const Answer& answer, const Path& file, std::string_view cpu) {
-    using Json = nlohmann::ordered_json;
     Json json{{"text", answer.pieces > 0 ? answer.emitted : answer.output.text()},
               {"pieces", answer.pieces},
               {"output", answer.output.text()},
               {"output_bytes", answer.output.size()},
               {"cpu", cpu}};
     if (!file.empty()) json["file"] = file.string();
-    return json.dump(2, ' ', true, Json::error_handler_t::replace);
+    return indented_text(json);
 }
 
 std::string call_and_keep(Runtime::Session& session, const RunOptions& options) {

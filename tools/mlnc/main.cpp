@@ -1,4 +1,4 @@
-// mlnc: the flags of the commands that need the compiler.
+// mlnc: its commands, with the flags of `inspect`, `verify` and `new`.
 #include <CLI/CLI.hpp>
 
 #include <cmath>
@@ -6,6 +6,7 @@
 #include "build.hpp"
 #include "build_flags.hpp"
 #include "cache.hpp"
+#include "call_flags.hpp"
 #include "command_line.hpp"
 #include "commands.hpp"
 #include "cost/command.hpp"

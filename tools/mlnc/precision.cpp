@@ -1,16 +1,14 @@
 #include "precision.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 
+#include "json.hpp"
 #include "support/lexer.hpp"
 #include "terminal.hpp"
 
 namespace Mln {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using Modules = std::span<const Precision::Module>;
 
 constexpr size_t most_modules = 12, most_kinds = 8;
@@ -56,12 +54,15 @@ std::string precision_text(const Precision& precision) {
                        table_of(precision.kinds, "kind of module", most_kinds));
 }
 
+Json top1_json(const Top1& top1) {
+    return {{"rows", top1.rows}, {"agreeing", top1.agreeing}, {"share", top1.share()}};
+}
+
 Json precision_json(const Precision& precision) {
     Json outputs = Json::array();
     for (const auto& [entrypoint, name, error, top1] : precision.outputs) {
         outputs.push_back({{"entrypoint", entrypoint}, {"name", name}, {"error", error}});
-        if (top1.rows > 0)
-            outputs.back()["top1"] = {{"rows", top1.rows}, {"agreeing", top1.agreeing}, {"share", top1.share()}};
+        if (top1.rows > 0) outputs.back()["top1"] = top1_json(top1);
     }
     return {{"samples", precision.samples},
             {"on_calibration_samples", precision.on_calibration_samples},

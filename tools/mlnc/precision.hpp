@@ -9,5 +9,6 @@ namespace Mln {
 
 std::string precision_text(const Precision& precision);
 nlohmann::ordered_json precision_json(const Precision& precision);
+nlohmann::ordered_json top1_json(const Top1& top1);
 
 }  // namespace Mln

@@ -1,8 +1,7 @@
-#include <nlohmann/json.hpp>
-
 #include "calls.hpp"
 #include "driver/inputs.hpp"
 #include "invocation.hpp"
+#include "json.hpp"
 #include "runtime/c/model.hpp"
 #include "runtime/npy.hpp"
 #include "state_files.hpp"
@@ -33,8 +32,6 @@ void check_suits_graph(const RunOptions& options) {
 }
 
 std::string run_graph(Runtime::Session& session, const RunOptions& options) {
-    using Json = nlohmann::ordered_json;
-
     check_suits_graph(options);
     const Runtime::Model& model = session.model();
     const Metadata::Entrypoint& entry = find_entrypoint(*model.handle()->loaded, options.call.entrypoint);
@@ -55,9 +52,7 @@ std::string run_graph(Runtime::Session& session, const RunOptions& options) {
         listed.push_back(
             {{"name", name}, {"file", path}, {"dtype", name_of(output.dtype())}, {"shape", output.shape()}});
     }
-    return options.call.json
-               ? Json{{"outputs", listed}, {"cpu", model.cpu()}}.dump(2, ' ', true, Json::error_handler_t::replace)
-               : text;
+    return options.call.json ? indented_text({{"outputs", listed}, {"cpu", model.cpu()}}) : text;
 }
 
 }  // namespace

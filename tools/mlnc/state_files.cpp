@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "whole_file.hpp"
+
 namespace Mln {
 
 StartingState::StartingState(Path file) : file_(std::move(file)), saved_(file_.empty() ? "" : read_file(file_)) {}
@@ -29,9 +31,9 @@ void check_state_file(const Path& file) {
 
 void save_state(Runtime::Session& session, const Path& file) {
     const std::vector<std::byte> saved = session.save_state();
-    const TemporaryFolder staging(absolute(file).parent_path());
-    write_file(staging.path() / file.filename(), {reinterpret_cast<const char*>(saved.data()), saved.size()});
-    staging.publish();
+    // Behind a link too, a write that fails must leave the earlier state.
+    write_whole(is_regular_file(file) ? canonical(file) : file,
+                {reinterpret_cast<const char*>(saved.data()), saved.size()});
 }
 
 }  // namespace Mln

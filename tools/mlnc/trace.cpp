@@ -1,15 +1,14 @@
 #include "trace.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <chrono>
+
+#include "json.hpp"
 
 namespace Mln {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Json = nlohmann::ordered_json;
 
 /// Times are in microseconds, from the start of the run.
 struct Event {
@@ -103,7 +102,7 @@ void write_trace(const Path& file, Executor& executor, const StartingState& stat
                                  {"float_operations", call.float_operations.evaluate(executor.dimensions())}};
     }
     const Json trace{{"displayTimeUnit", "ms"}, {"traceEvents", std::move(events)}};
-    write_file(file, trace.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n");
+    write_file(file, one_line_text(trace) + "\n");
 }
 
 }  // namespace Mln

@@ -1,17 +1,15 @@
 #include "tune_text.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 
 #include "command_line.hpp"
+#include "json.hpp"
 #include "terminal.hpp"
 
 namespace Mln {
 namespace {
 
 using End = TuneResult::End;
-using Json = nlohmann::ordered_json;
 
 constexpr double seconds_between_bars = 0.2, seconds_between_lines = 10;
 constexpr size_t bar_width = 20;
@@ -125,7 +123,7 @@ std::string as_json(const TunedFile& tuned) {
                     {"tried", result.tried()},     {"lost_final_race", result.lost_final_race},
                     {"stored", tuned.stored},      {"calls", calls},
                     {"kernels", kernels},          {"rejected", rejections}};
-    return json.dump(2, ' ', true, Json::error_handler_t::replace);
+    return indented_text(json);
 }
 
 }  // namespace Mln

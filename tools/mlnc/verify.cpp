@@ -1,15 +1,13 @@
 // What `mlnc verify` prints.
-#include <nlohmann/json.hpp>
 
 #include "commands.hpp"
+#include "json.hpp"
 #include "precision.hpp"
 #include "support/lexer.hpp"
 #include "terminal.hpp"
 
 namespace Mln {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 std::string difference_text(const Difference& difference) {
     std::string text = fmt::format("{} of {} beyond the tolerance, largest difference {:.3g}", difference.beyond,
@@ -110,16 +108,14 @@ std::string as_json(const Verdict& verdict) {
         json["outputs"].push_back({{"entrypoint", output.entrypoint}, {"name", output.name}});
         json["outputs"].back().update(json_of(output.difference));
     }
-    if (agreement.top1.rows > 0)
-        json["top1"] = {
-            {"rows", agreement.top1.rows}, {"agreeing", agreement.top1.agreeing}, {"share", agreement.top1.share()}};
+    if (agreement.top1.rows > 0) json["top1"] = top1_json(agreement.top1);
     if (!verdict.cpus.empty()) json.update({{"cpus", verdict.cpus}, {"skipped_cpus", verdict.skipped_cpus}});
     if (agreement.in_lockstep) json["in_lockstep"] = true;
     if (verdict.precision) json["against_f32"] = precision_json(*verdict.precision);
     if (agreement.refusal) json["refusal"] = *agreement.refusal;
     if (verdict.plain_build_fails) json["plain_build_fails"] = true;
     if (verdict.diagnosis) add_diagnosis(json, *verdict.diagnosis);
-    return json.dump(2, ' ', true, Json::error_handler_t::replace);
+    return indented_text(json);
 }
 
 }  // namespace Mln

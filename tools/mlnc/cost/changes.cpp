@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cost/json.hpp"
+#include "cost/count_json.hpp"
 #include "cost/tree.hpp"
 #include "manifest/faults.hpp"
 #include "support/text_limits.hpp"
@@ -160,11 +160,11 @@ std::string as_json(const Changes& changes, std::optional<size_t> depth) {
                 json["modules"].push_back(with_sides({{"path", change.path}}, change));
         entrypoints.push_back(std::move(json));
     }
-    return dumped({{"format", "cost-changes"},
-                   {"format_version", format_version},
-                   {"changed", std::ranges::any_of(changes.entrypoints, has_changed)},
-                   {"notes", changes.notes},
-                   {"entrypoints", entrypoints}});
+    return indented_text({{"format", "cost-changes"},
+                          {"format_version", format_version},
+                          {"changed", std::ranges::any_of(changes.entrypoints, has_changed)},
+                          {"notes", changes.notes},
+                          {"entrypoints", entrypoints}});
 }
 
 void limit_increase(const Changes& changes, double share) {

@@ -2,7 +2,6 @@
 
 #include <CLI/CLI.hpp>
 
-#include "bench_against.hpp"
 #include "build_flags.hpp"
 #include "cost/changes.hpp"
 #include "cost/views.hpp"

@@ -1,6 +1,6 @@
 #include "cost/views.hpp"
 
-#include "cost/json.hpp"
+#include "cost/count_json.hpp"
 #include "cost/tree.hpp"
 #include "terminal.hpp"
 
@@ -144,7 +144,7 @@ std::string as_json(const ModelCost& model, std::optional<size_t> depth) {
                                    {"over", use.is_over()}};
     for (const EntrypointCost& entrypoint : model.entrypoints)
         json["entrypoints"].push_back(json_of(entrypoint, depth.value_or(SIZE_MAX)));
-    return dumped(json);
+    return indented_text(json);
 }
 
 }  // namespace Mln::Cost
