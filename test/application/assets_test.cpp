@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "manifest/scoped_variable.hpp"
 #include "support/error_of.hpp"
+#include "support/scoped_variable.hpp"
 
 namespace Mln {
 namespace {

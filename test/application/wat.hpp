@@ -5,7 +5,7 @@
 
 #include "application/tools.hpp"
 #include "application/translate.hpp"
-#include "manifest/scoped_variable.hpp"
+#include "support/scoped_variable.hpp"
 
 namespace Mln {
 

@@ -3,10 +3,10 @@
 
 #include "codegen/simulated.hpp"
 #include "loop/barriers.hpp"
-#include "loop/faults.hpp"
 #include "loop/gpu_transformations.hpp"
 #include "loop/text.hpp"
 #include "loop/transformations/random_steps.hpp"
+#include "support/faulty_texts.hpp"
 
 namespace Mln {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "codegen/compiled.hpp"
-#include "loop/faults.hpp"
 #include "loop/text.hpp"
+#include "support/faulty_texts.hpp"
 
 namespace Mln {
 namespace {

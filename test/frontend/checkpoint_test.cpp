@@ -1,8 +1,8 @@
 #include "frontend/checkpoint/checkpoint.hpp"
 
 #include "manifest/plan.hpp"
-#include "manifest/scoped_variable.hpp"
 #include "support/error_of.hpp"
+#include "support/scoped_variable.hpp"
 
 namespace Mln {
 namespace {

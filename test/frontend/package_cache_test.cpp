@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "frontend/package/compile.hpp"
-#include "manifest/scoped_variable.hpp"
 #include "support/cache/cache.hpp"
 #include "support/messages.hpp"
+#include "support/scoped_variable.hpp"
 
 namespace Mln {
 namespace {

@@ -8,8 +8,8 @@
 #include "frontend/package/cache.hpp"
 #include "frontend/package/package.hpp"
 #include "graph/text.hpp"
-#include "manifest/scoped_variable.hpp"
 #include "support/error_of.hpp"
+#include "support/scoped_variable.hpp"
 
 namespace Mln {
 namespace {

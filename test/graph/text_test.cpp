@@ -2,9 +2,9 @@
 #include "graph/text.hpp"
 
 #include "graph/verify.hpp"
-#include "loop/faults.hpp"
 #include "loop/text.hpp"
 #include "ops/operators.hpp"
+#include "support/faulty_texts.hpp"
 #include "support/files.hpp"
 
 namespace Mln {

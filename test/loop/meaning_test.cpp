@@ -5,8 +5,8 @@
 
 #include "loop/dependence.hpp"
 #include "loop/evaluate.hpp"
-#include "loop/faults.hpp"
 #include "loop/text.hpp"
+#include "support/faulty_texts.hpp"
 
 namespace Mln {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "loop/faults.hpp"
 #include "loop/verify.hpp"
+#include "support/faulty_texts.hpp"
 #include "support/lexer.hpp"
 
 namespace Mln {

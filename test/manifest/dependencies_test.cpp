@@ -1,9 +1,9 @@
 // Several manifests at once. Nothing is compiled; the repositories are folders that the tests make.
 #include "manifest/git.hpp"
 #include "manifest/plan.hpp"
-#include "manifest/scoped_variable.hpp"
 #include "support/error_of.hpp"
 #include "support/process.hpp"
+#include "support/scoped_variable.hpp"
 
 namespace Mln {
 namespace {

@@ -1,6 +1,6 @@
 // Finding attention, norms and GELU in their formulas, leaving near misses alone, and the steps that follow.
-#include "loop/faults.hpp"
 #include "passes/harness.hpp"
+#include "support/faulty_texts.hpp"
 
 namespace Mln::Test {
 namespace {

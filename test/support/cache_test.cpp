@@ -7,11 +7,11 @@
 #include <chrono>
 #include <csignal>
 
-#include "manifest/scoped_variable.hpp"
 #include "support/cache/store.hpp"
 #include "support/error_of.hpp"
 #include "support/input_log.hpp"
 #include "support/jobs.hpp"
+#include "support/scoped_variable.hpp"
 
 namespace Mln {
 namespace {

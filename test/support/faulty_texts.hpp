@@ -1,4 +1,4 @@
-// Helpers for tests that expect an Error.
+// Making texts with a fault in them, and expecting the Error that a parser gives for each.
 #pragma once
 
 #include "support/error_of.hpp"
@@ -6,14 +6,14 @@
 namespace Mln {
 
 /// A text with one fault, and a part of the message that it must get.
-struct Fault {
+struct FaultyText {
     std::string text;
     std::string message;
 };
 
 template <typename Parse>
-void expect_faults(Parse parse, const std::vector<Fault>& faults) {
-    for (const Fault& fault : faults)
+void expect_faults(Parse parse, const std::vector<FaultyText>& faults) {
+    for (const FaultyText& fault : faults)
         EXPECT_THAT(message_of([&] { parse(fault.text); }), testing::HasSubstr(fault.message))
             << fault.text.substr(0, 400);
 }
