@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "support/diagnostic.hpp"
+#include "support/error_of.hpp"
 
 namespace Mln::Test {
 
@@ -29,6 +30,16 @@ std::vector<Array> results(const std::string& opcode, const std::vector<Array>& 
 
 Array result(const std::string& opcode, const std::vector<Array>& operands, const std::string& attributes) {
     return results(opcode, operands, attributes).at(0);
+}
+
+std::string refusal(const std::string& opcode, const std::vector<Array>& operands, const std::string& attributes) {
+    return error_of([&] { results(opcode, operands, attributes); }).diagnostics()[0].message;
+}
+
+void expect_refusal(const std::string& opcode, const std::vector<Array>& operands, const std::string& attributes,
+                    const std::string& reason) {
+    EXPECT_THAT(refusal(opcode, operands, attributes), testing::HasSubstr(reason))
+        << opcode << "(" << attributes << ")";
 }
 
 double at(const Array& array, const Extents& place) {

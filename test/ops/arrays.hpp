@@ -13,6 +13,10 @@ std::string list(const Extents& numbers);
 std::vector<Array> results(const std::string& opcode, const std::vector<Array>& operands,
                            const std::string& attributes = "");
 Array result(const std::string& opcode, const std::vector<Array>& operands, const std::string& attributes = "");
+/// The message of the Error that the operator must give, without its place and source line.
+std::string refusal(const std::string& opcode, const std::vector<Array>& operands, const std::string& attributes = "");
+void expect_refusal(const std::string& opcode, const std::vector<Array>& operands, const std::string& attributes,
+                    const std::string& reason);
 
 /// Broadcasts: leading subscripts that the array has no axis for, and those of axes of extent 1, are ignored.
 double at(const Array& array, const Extents& place);

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "ops/arrays.hpp"
-#include "support/error_of.hpp"
+#include "support/diagnostic.hpp"
 
 namespace Mln::Test {
 namespace {
@@ -265,10 +265,8 @@ TEST(Elementwise, Refusals) {
         {"ARG_MAX", {row({})}, "axis = 0", "is empty"},
         {"ARG_MIN", {real}, "axis = 0, dtype = \"f32\"", "must be one of integers"},
     };
-    for (const auto& each : cases) {
-        const Error error = error_of([&] { result(std::get<0>(each), std::get<1>(each), std::get<2>(each)); });
-        EXPECT_THAT(error.diagnostics()[0].message, testing::HasSubstr(std::get<3>(each))) << std::get<0>(each);
-    }
+    for (const auto& [opcode, operands, attributes, reason] : cases)
+        expect_refusal(opcode, operands, attributes, reason);
 }
 
 }  // namespace

@@ -23,13 +23,6 @@ int64_t index_at(const Array& indices, const Extents& place) {
     return std::lround(at(indices, place));
 }
 
-void expect_refusal(const std::string& opcode, const std::vector<Array>& operands, const std::string& attributes,
-                    const std::string& reason) {
-    EXPECT_THAT(error_of([&] { results(opcode, operands, attributes); }).diagnostics()[0].message,
-                testing::HasSubstr(reason))
-        << opcode << "(" << attributes << ")";
-}
-
 TEST(Movement, SqueezeAndExpandDims) {
     const Array x = random_array("x", {1, 3, 1, 2});
     EXPECT_TRUE(close(result("SQUEEZE", {x}), {{3, 2}, x.values}));

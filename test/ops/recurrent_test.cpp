@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "ops/arrays.hpp"
-#include "support/error_of.hpp"
+#include "support/diagnostic.hpp"
 
 namespace Mln::Test {
 namespace {
@@ -227,27 +227,24 @@ TEST(Recurrent, SvdfShiftsItsMemory) {
                sum(2 * memory, [&](int64_t k) { return at(state, {p[0], first + k}) * weights.values[first + k]; });
     });
     expect_all_close(results("SVDF", {x, w, weights, old, bias}, "rank = 2"), {outputs, state});
-    EXPECT_THAT(message_of([&] { results("SVDF", {x, w, weights, old}, "rank = 4"); }), HasSubstr("does not divide"));
+    EXPECT_THAT(refusal("SVDF", {x, w, weights, old}, "rank = 4"), HasSubstr("does not divide"));
 }
 
 TEST(Recurrent, RefusesWhatDoesNotFit) {
-    const auto fault = [](const std::string& opcode, const std::vector<Array>& operands, const std::string& text) {
-        return message_of([&] { results(opcode, operands, text); });
-    };
     const std::string lstm = "UNIDIRECTIONAL_SEQUENCE_LSTM";
     const std::vector<Array> plain = Lstm{}.operands({input});
-    EXPECT_THAT(fault(lstm, plain, "peepholes = 1"), HasSubstr("no operand for its peepholes"));
-    EXPECT_THAT(fault(lstm, Lstm{.peepholes = true}.operands({input}), ""), HasSubstr("more operands"));
-    EXPECT_THAT(fault(lstm, plain, "derived_gate = \"input\""), HasSubstr("its weights [28, 2]"));
-    EXPECT_THAT(fault(lstm, plain, "derived_gate = \"cell\""), HasSubstr("not none, input or forget"));
-    EXPECT_THAT(fault(lstm, plain, "activations = \"tanh\""), HasSubstr("needs 3 activation"));
-    EXPECT_THAT(fault(lstm, plain, "activations = \"tanh tanh gelu\""), HasSubstr("not an activation"));
-    EXPECT_THAT(fault(lstm, plain, "alphas = [1.0]"), HasSubstr("1 alphas for 3"));
-    EXPECT_THAT(fault("BIDIRECTIONAL_SEQUENCE_LSTM", plain, ""), HasSubstr("no operand for its hidden state"));
-    EXPECT_THAT(fault("GRU", plain, ""), HasSubstr("its weights"));
+    EXPECT_THAT(refusal(lstm, plain, "peepholes = 1"), HasSubstr("no operand for its peepholes"));
+    EXPECT_THAT(refusal(lstm, Lstm{.peepholes = true}.operands({input}), ""), HasSubstr("more operands"));
+    EXPECT_THAT(refusal(lstm, plain, "derived_gate = \"input\""), HasSubstr("its weights [28, 2]"));
+    EXPECT_THAT(refusal(lstm, plain, "derived_gate = \"cell\""), HasSubstr("not none, input or forget"));
+    EXPECT_THAT(refusal(lstm, plain, "activations = \"tanh\""), HasSubstr("needs 3 activation"));
+    EXPECT_THAT(refusal(lstm, plain, "activations = \"tanh tanh gelu\""), HasSubstr("not an activation"));
+    EXPECT_THAT(refusal(lstm, plain, "alphas = [1.0]"), HasSubstr("1 alphas for 3"));
+    EXPECT_THAT(refusal("BIDIRECTIONAL_SEQUENCE_LSTM", plain, ""), HasSubstr("no operand for its hidden state"));
+    EXPECT_THAT(refusal("GRU", plain, ""), HasSubstr("its weights"));
     std::vector<Array> too_long = rnn;
     too_long.push_back(row({1, steps + 1, 1}, DType::Int32));
-    EXPECT_THAT(fault("UNIDIRECTIONAL_SEQUENCE_RNN", too_long, ""), HasSubstr("outside"));
+    EXPECT_THAT(refusal("UNIDIRECTIONAL_SEQUENCE_RNN", too_long, ""), HasSubstr("outside"));
 }
 
 }  // namespace

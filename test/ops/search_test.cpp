@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "ops/arrays.hpp"
-#include "support/error_of.hpp"
+#include "support/diagnostic.hpp"
 
 namespace Mln::Test {
 namespace {
@@ -13,10 +13,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 constexpr DType i32 = DType::Int32, i64 = DType::Int64;
-
-std::string fault(const std::string& opcode, const std::vector<Array>& operands, const std::string& attributes = "") {
-    return message_of([&] { results(opcode, operands, attributes); });
-}
 
 TEST(Search, TopKIsAStableSortCutShort) {
     for (const int64_t length : {1, 2, 3, 8, 37}) {
@@ -138,7 +134,7 @@ TEST(Scatter, CombinesUpdatesInOrder) {
             expected);
     EXPECT_THAT(result("SCATTER_ND", {indices, updates}, "shape = [3, 2], negative = 1").values,
                 ElementsAre(3, 4, 0, 0, 6, -4));
-    EXPECT_THAT(fault("SCATTER_ND", {indices, updates, target}), HasSubstr("outside"));
+    EXPECT_THAT(refusal("SCATTER_ND", {indices, updates, target}), HasSubstr("outside"));
 }
 
 TEST(Scatter, SparseToDenseAndSegmentSum) {
@@ -151,28 +147,28 @@ TEST(Scatter, SparseToDenseAndSegmentSum) {
                 ElementsAre(9, 4));
     const std::vector<Array> segments{{{3, 2}, {1, 2, 3, 4, 5, 6}}, row({0, 0, 2}, i32)};
     EXPECT_THAT(result("SEGMENT_SUM", segments, "segments = [3]").values, ElementsAre(4, 6, 0, 0, 5, 6));
-    EXPECT_THAT(fault("SEGMENT_SUM", segments, "segments = [2]"), HasSubstr("outside"));
+    EXPECT_THAT(refusal("SEGMENT_SUM", segments, "segments = [2]"), HasSubstr("outside"));
 }
 
 TEST(Search, RefusesWhatDoesNotFit) {
     const Array three = row({1, 2, 3}), places{{3, 1}, {0, 1, 2}, i32};
-    EXPECT_THAT(fault("TOPK_V2", {three}, "k = [4]"), HasSubstr("wants 4 of only 3"));
-    EXPECT_THAT(fault("TOPK_V2", {three}, "k = [1, 1]"), HasSubstr("must be one extent"));
-    EXPECT_THAT(fault("UNIQUE", {scalar(1)}), HasSubstr("needs 1 axes"));
-    EXPECT_THAT(fault("NON_MAX_SUPPRESSION_V4", {boxes, three, scalar(0)}, "max_output_size = [1]"),
+    EXPECT_THAT(refusal("TOPK_V2", {three}, "k = [4]"), HasSubstr("wants 4 of only 3"));
+    EXPECT_THAT(refusal("TOPK_V2", {three}, "k = [1, 1]"), HasSubstr("must be one extent"));
+    EXPECT_THAT(refusal("UNIQUE", {scalar(1)}), HasSubstr("needs 1 axes"));
+    EXPECT_THAT(refusal("NON_MAX_SUPPRESSION_V4", {boxes, three, scalar(0)}, "max_output_size = [1]"),
                 HasSubstr("its boxes"));
-    EXPECT_THAT(fault("NON_MAX_SUPPRESSION_V4", {boxes, row({1, 2, 3, 4}), three}, "max_output_size = [1]"),
+    EXPECT_THAT(refusal("NON_MAX_SUPPRESSION_V4", {boxes, row({1, 2, 3, 4}), three}, "max_output_size = [1]"),
                 HasSubstr("must be one value"));
-    EXPECT_THAT(fault("CUMSUM", {three}, "axis = 1"), HasSubstr("no axis 1"));
-    EXPECT_THAT(fault("CUMSUM", {places}, "logarithms = 1"), HasSubstr("needs floats"));
-    EXPECT_THAT(fault("DETERMINANT", {{{1, 2}, {1, 2}}}), HasSubstr("sides"));
-    EXPECT_THAT(fault("SCATTER_ND", {three, three}, "shape = [3]"), HasSubstr("must be integers"));
-    EXPECT_THAT(fault("SCATTER_ND", {places, three}, "shape = [3, 2]"), HasSubstr("its updates"));
-    EXPECT_THAT(fault("SCATTER_ND", {places, three}), HasSubstr("at most 0"));
-    EXPECT_THAT(fault("SCATTER_ND", {places, three, three}, "reduction = \"mean\""), HasSubstr("not none, add"));
-    EXPECT_THAT(fault("SPARSE_TO_DENSE", {places, three, scalar(0)}, "shape = [3, 3]"),
+    EXPECT_THAT(refusal("CUMSUM", {three}, "axis = 1"), HasSubstr("no axis 1"));
+    EXPECT_THAT(refusal("CUMSUM", {places}, "logarithms = 1"), HasSubstr("needs floats"));
+    EXPECT_THAT(refusal("DETERMINANT", {{{1, 2}, {1, 2}}}), HasSubstr("sides"));
+    EXPECT_THAT(refusal("SCATTER_ND", {three, three}, "shape = [3]"), HasSubstr("must be integers"));
+    EXPECT_THAT(refusal("SCATTER_ND", {places, three}, "shape = [3, 2]"), HasSubstr("its updates"));
+    EXPECT_THAT(refusal("SCATTER_ND", {places, three}), HasSubstr("at most 0"));
+    EXPECT_THAT(refusal("SCATTER_ND", {places, three, three}, "reduction = \"mean\""), HasSubstr("not none, add"));
+    EXPECT_THAT(refusal("SPARSE_TO_DENSE", {places, three, scalar(0)}, "shape = [3, 3]"),
                 HasSubstr("do not give positions"));
-    EXPECT_THAT(fault("SEGMENT_SUM", {three, places}, "segments = [3]"), HasSubstr("its segment ids"));
+    EXPECT_THAT(refusal("SEGMENT_SUM", {three, places}, "segments = [3]"), HasSubstr("its segment ids"));
 }
 
 }  // namespace

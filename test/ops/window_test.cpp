@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "ops/arrays.hpp"
-#include "support/error_of.hpp"
+#include "support/diagnostic.hpp"
 
 namespace Mln::Test {
 namespace {
@@ -204,30 +204,25 @@ TEST(Windows, Bilinear) {
 }
 
 TEST(Windows, Refusals) {
-    const auto expect = [](const std::string& opcode, const std::vector<Array>& operands, const std::string& attributes,
-                           const std::string& message) {
-        EXPECT_THAT(error_of([&] { result(opcode, operands, attributes); }).diagnostics()[0].message,
-                    testing::HasSubstr(message));
-    };
     const auto of = [](const Extents& shape, DType dtype = DType::Float32) { return random_array("", shape, dtype); };
     const Array x = of({1, 3, 3, 4}), w = of({2, 2, 2, 4}), volume = of({1, 2, 2, 2, 1});
-    expect("CONV_2D", {x, of(w.shape, DType::Int8)}, "", "cast one");
-    expect("CONV_2D", {x, w}, "padding = [0, -1, 0, 0]", "at least 0");
-    expect("CONV_2D", {x, w}, "padding = [0, k, 0, 0]", "not declared");
-    expect("CONV_3D", {x, w}, "", "needs 5 axes");
-    expect("CONV_3D", {volume, volume}, "strides = [1, 1]", "3 integers");
-    expect("DEPTHWISE_CONV_2D", {x, w}, "", "start with an axis of 1");
-    expect("DEPTHWISE_CONV_2D", {x, of({1, 2, 2, 6})}, "", "does not fit");
-    expect("TRANSPOSE_CONV", {x, w}, "size = [4]", "2 integers");
-    expect("TRANSPOSE_CONV", {x, w}, "size = [4, -1]", "negative");
-    expect("TRANSPOSE_CONV", {x, of({2, 2, 2, 3})}, "size = [4, 4]", "does not fit");
-    expect("CONV_3D_TRANSPOSE", {volume, volume}, "size = [3, 3, 3], crop = [0]", "3 integers");
-    expect("MAX_POOL_2D", {of(x.shape, DType::Bool)}, "window = [2, 2]", "not bool");
-    expect("MAX_POOL_2D", {x}, "window = [2, 5], strides = [2, 2], ceil_mode = 1", "fits the padded image");
-    expect("L2_POOL_2D", {of(x.shape, DType::Int8)}, "window = [2, 2]", "needs floats");
-    expect("RESIZE_BILINEAR", {of(x.shape, DType::Int64)}, "size = [2, 2]", "at most 32 bits");
-    expect("RESIZE_BILINEAR", {of({1, 0, 3, 1})}, "size = [2, 2]", "empty image");
-    expect("RESIZE_NEAREST_NEIGHBOR", {x}, "size = [2, 2, 2]", "2 integers");
+    expect_refusal("CONV_2D", {x, of(w.shape, DType::Int8)}, "", "cast one");
+    expect_refusal("CONV_2D", {x, w}, "padding = [0, -1, 0, 0]", "at least 0");
+    expect_refusal("CONV_2D", {x, w}, "padding = [0, k, 0, 0]", "not declared");
+    expect_refusal("CONV_3D", {x, w}, "", "needs 5 axes");
+    expect_refusal("CONV_3D", {volume, volume}, "strides = [1, 1]", "3 integers");
+    expect_refusal("DEPTHWISE_CONV_2D", {x, w}, "", "start with an axis of 1");
+    expect_refusal("DEPTHWISE_CONV_2D", {x, of({1, 2, 2, 6})}, "", "does not fit");
+    expect_refusal("TRANSPOSE_CONV", {x, w}, "size = [4]", "2 integers");
+    expect_refusal("TRANSPOSE_CONV", {x, w}, "size = [4, -1]", "negative");
+    expect_refusal("TRANSPOSE_CONV", {x, of({2, 2, 2, 3})}, "size = [4, 4]", "does not fit");
+    expect_refusal("CONV_3D_TRANSPOSE", {volume, volume}, "size = [3, 3, 3], crop = [0]", "3 integers");
+    expect_refusal("MAX_POOL_2D", {of(x.shape, DType::Bool)}, "window = [2, 2]", "not bool");
+    expect_refusal("MAX_POOL_2D", {x}, "window = [2, 5], strides = [2, 2], ceil_mode = 1", "fits the padded image");
+    expect_refusal("L2_POOL_2D", {of(x.shape, DType::Int8)}, "window = [2, 2]", "needs floats");
+    expect_refusal("RESIZE_BILINEAR", {of(x.shape, DType::Int64)}, "size = [2, 2]", "at most 32 bits");
+    expect_refusal("RESIZE_BILINEAR", {of({1, 0, 3, 1})}, "size = [2, 2]", "empty image");
+    expect_refusal("RESIZE_NEAREST_NEIGHBOR", {x}, "size = [2, 2, 2]", "2 integers");
 }
 
 }  // namespace

@@ -17,10 +17,8 @@ size_t count_of(const Graph& graph, Opcode opcode) {
 /// Slices up to the node before the last output, and gives the counts of slices and concatenations.
 std::pair<size_t, size_t> cuts_and_joins(const std::string& nodes) {
     const Graph graph = graph_of(nodes);
-    Recorder<Graph> recorder(graph);
-    EXPECT_EQ(try_step(recorder, slices_up_to(graph.node(graph.nodes().back()).operands[0].node)), accepted);
-    expect_sound(graph, recorder);
-    return {count_of(recorder.ir(), Opcode::Slice), count_of(recorder.ir(), Opcode::Concatenation)};
+    const Graph sliced = graph_after(nodes, {slices_up_to(graph.node(graph.nodes().back()).operands[0].node)});
+    return {count_of(sliced, Opcode::Slice), count_of(sliced, Opcode::Concatenation)};
 }
 
 TEST(SliceBatch, FinishesOneSliceBeforeTheNext) {
@@ -48,11 +46,8 @@ TEST(SliceBatch, GoesThroughTheLayersOfImagesAndOfTokens) {
 }
 
 TEST(SliceBatch, LeavesAConcatenationThatAReductionCanJoin) {
-    const Graph graph = graph_of("%1 = CIRCLEINPUT(shape = [2, 3]) %2 = MEAN(%1, axes = [1]) %3 = CIRCLEOUTPUT(%2)");
-    Recorder<Graph> recorder(graph);
-    ASSERT_EQ(try_step(recorder, slices_up_to(2)), accepted);
-    ASSERT_EQ(try_step(recorder, {"GroupWithReader", {5}}), accepted);
-    expect_sound(graph, recorder);
+    graph_after("%1 = CIRCLEINPUT(shape = [2, 3]) %2 = MEAN(%1, axes = [1]) %3 = CIRCLEOUTPUT(%2)",
+                {slices_up_to(2), {"GroupWithReader", {5}}});
 }
 
 TEST(SliceBatch, RefusesWhatMixesTheItems) {

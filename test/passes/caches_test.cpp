@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "graph/lower.hpp"
-#include "graph/text.hpp"
 #include "ops/interpreter.hpp"
 #include "passes/harness.hpp"
 #include "support/error_of.hpp"
@@ -103,13 +102,9 @@ std::string attention(const std::string& queries, const std::string& rest) {
 }
 
 TEST(UseStreamedAttention, KeepsTheMeaningForFewQueriesAndForMany) {
-    for (const char* queries : {"n", "3 * n"}) {
-        const Graph before = graph_of(attention(queries, ", causal = [62])"));
-        Recorder<Graph> recorder(before);
-        ASSERT_EQ(try_step(recorder, {"UseStreamedAttention", {4}}), accepted);
-        EXPECT_THAT(text_of(recorder.ir()), HasSubstr("streamed = 1"));
-        expect_sound(before, recorder);
-    }
+    for (const char* queries : {"n", "3 * n"})
+        EXPECT_THAT(text_after(attention(queries, ", causal = [62])"), {{"UseStreamedAttention", {4}}}, 1e-5),
+                    HasSubstr("streamed = 1"));
 }
 
 TEST(UseStreamedAttention, RefusesWhatItsLoweringLacks) {

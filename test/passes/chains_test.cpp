@@ -53,11 +53,7 @@ TEST(ChainWithReader, StagesTheInputOfAPaddedConvolution) {
                                  %3 = CONV_2D(%1, %2, padding = [1, 1, 1, 1]) )";
     const std::string second = " %4 = CONV_2D(%3, %2, padding = [1, 1, 1, 1]) ";
     const Request step{"ChainWithReader", {3}};
-    const Graph graph = graph_of(first + second + "%5 = CIRCLEOUTPUT(%4)");
-    Recorder<Graph> recorder(graph);
-    ASSERT_FALSE(try_step(recorder, step));
-    expect_sound(graph, recorder);
-    const Program program = lower(recorder.ir());
+    const Program program = lower(graph_after(first + second + "%5 = CIRCLEOUTPUT(%4)", {step}));
     ASSERT_EQ(program.kernels.size(), 1);
     EXPECT_EQ(std::ranges::count(program.kernels[0].body, "map", type_of), 4);
 

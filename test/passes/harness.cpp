@@ -170,20 +170,20 @@ void expect_sound(const Graph& before, const Recorder<Graph>& recorder, double t
 
 void expect_steps(std::string_view before, const std::vector<Request>& requests, std::string_view after,
                   double tolerance) {
-    const Graph graph = graph_of(before);
-    Recorder<Graph> recorder(graph);
-    for (const Request& request : requests) ASSERT_EQ(try_step(recorder, request), accepted) << request.type;
-    EXPECT_EQ(text_of(recorder.ir()), text_of(graph_of(after)));
-    expect_sound(graph, recorder, tolerance);
+    EXPECT_EQ(text_after(before, requests, tolerance), text_of(graph_of(after)));
 }
 
-std::string text_after(std::string_view nodes, const std::vector<Request>& requests, double tolerance) {
+Graph graph_after(std::string_view nodes, const std::vector<Request>& requests, double tolerance) {
     const Graph graph = graph_of(nodes);
     Recorder<Graph> recorder(graph);
     for (const Request& request : requests)
         EXPECT_EQ(try_step(recorder, request), accepted) << request.type << " on " << nodes;
     expect_sound(graph, recorder, tolerance);
-    return text_of(recorder.ir());
+    return recorder.ir();
+}
+
+std::string text_after(std::string_view nodes, const std::vector<Request>& requests, double tolerance) {
+    return text_of(graph_after(nodes, requests, tolerance));
 }
 
 void expect_refusal(std::string_view nodes, const Request& request, const std::string& reason) {

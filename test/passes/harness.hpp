@@ -31,7 +31,9 @@ void expect_sound(const Graph& before, const Recorder<Graph>& recorder, double t
 /// Expects sound steps that give `after`, in which types may be left out.
 void expect_steps(std::string_view before, const std::vector<Request>& requests, std::string_view after,
                   double tolerance = 1e-5);
-/// Expects sound steps, and gives the graph's text after them.
+/// Expects sound steps, and gives the graph after them.
+Graph graph_after(std::string_view nodes, const std::vector<Request>& requests, double tolerance = 1e-5);
+/// The same as text. By default the steps must keep every bit.
 std::string text_after(std::string_view nodes, const std::vector<Request>& requests, double tolerance = 0);
 
 /// Expects a refusal with `reason` in it, and the graph as it was.

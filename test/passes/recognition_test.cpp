@@ -14,14 +14,10 @@ std::string number(int id, const std::string& value) {
 
 /// What is computed at run time after sound steps.
 std::vector<std::string> opcodes_after(const std::string& nodes, const std::vector<Request>& requests) {
-    const Graph graph = graph_of(nodes);
-    Recorder<Graph> recorder(graph);
-    for (const Request& request : requests) EXPECT_EQ(try_step(recorder, request), accepted);
-    expect_sound(graph, recorder);
+    const Graph graph = graph_after(nodes, requests);
     std::vector<std::string> opcodes;
-    for (const NodeId id : recorder.ir().nodes())
-        if (const Node& node = recorder.ir().node(id);
-            !node.is_constant() && recorder.ir().category(id) != Category::Boundary)
+    for (const NodeId id : graph.nodes())
+        if (const Node& node = graph.node(id); !node.is_constant() && graph.category(id) != Category::Boundary)
             opcodes.emplace_back(name_of(node.opcode));
     return opcodes;
 }

@@ -155,6 +155,7 @@ Graph random_moves(std::mt19937& random) {
 }
 
 TEST(Views, AreRightWhereverTheyAreAskedFor) {
+    int64_t views = 0;
     for (unsigned seed = 0; seed < 60 && !HasFailure(); ++seed) {
         std::mt19937 random(seed);
         const Graph graph = random_moves(random);
@@ -164,7 +165,9 @@ TEST(Views, AreRightWhereverTheyAreAskedFor) {
         for (const NodeId id : nodes) try_step(recorder, {random() % 6 == 0 ? "GroupWithReader" : "UseView", {id}});
         expect_sound(graph, recorder, 0);
         verify(lower(recorder.ir()));
+        views += std::ranges::count(recorder.steps(), "UseView", &Step::type);
     }
+    EXPECT_GT(views, 30);
 }
 
 }  // namespace

@@ -43,12 +43,7 @@ TEST(UseWinograd, KeepsTheValuesAndReplays) {
         {convolution("1, 7, 9, 1", "1, 3, 3, 1", "dilations = [2, 3], " + same), step(2, 2, 3)},
         {convolution("2, 1, 23, 1", "1, 1, 11, 1", "padding = [0, 5, 0, 5]"), step(1, 4, 3)},
     };
-    for (const auto& [nodes, request] : cases) {
-        const Graph graph = graph_of(nodes);
-        Recorder<Graph> recorder(graph);
-        ASSERT_EQ(try_step(recorder, request), accepted) << nodes;
-        expect_sound(graph, recorder);
-    }
+    for (const auto& [nodes, request] : cases) graph_after(nodes, {request});
 }
 
 TEST(UseWinograd, TransformsTheFilterAtBuildTime) {
