@@ -1,9 +1,8 @@
 // Plans for the providers in providers/, which are built into a cache that lasts from test to test.
 #pragma once
 
-#include <cstdlib>
-
 #include "application/native.hpp"
+#include "application/shared_cache.hpp"
 #include "codegen/target.hpp"
 
 namespace Mln::Test {
@@ -27,8 +26,7 @@ inline BuildPlan greeter_plan() {
 }
 
 inline std::string built(const BuildPlan& plan, const std::string& triple = find_target().triple) {
-    const Path build_folder = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-    setenv("MLN_CACHE_DIR", (build_folder / "test/application/cache").c_str(), 1);
+    const ScopedVariable cache = use_shared_cache();
     return build_provider(plan, triple);
 }
 

@@ -2,6 +2,7 @@
 #include "application/wat.hpp"
 #include "support/cache/cache.hpp"
 #include "support/error_of.hpp"
+#include "support/scoped_variable.hpp"
 
 namespace Mln {
 namespace {

@@ -1,11 +1,10 @@
 // WebAssembly modules for tests, from text.
 #pragma once
 
-#include <sys/utsname.h>
-
+#include "application/shared_cache.hpp"
 #include "application/tools.hpp"
 #include "application/translate.hpp"
-#include "support/scoped_variable.hpp"
+#include "support/triple.hpp"
 
 namespace Mln {
 
@@ -18,15 +17,11 @@ inline std::string wasm_of(std::string_view text) {
 }
 
 inline std::string host_triple() {
-    utsname system{};
-    uname(&system);
-    return std::string(system.machine) + "-linux-gnu";
+    return host_architecture() + "-linux-gnu";
 }
 
-/// The tests share a cache in the build folder, as each runs in a process of its own.
 inline std::string translation_of(std::string_view text, const std::string& triple = host_triple()) {
-    const Path build_folder = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-    const ScopedVariable cache("MLN_CACHE_DIR", build_folder / "test/application/cache");
+    const ScopedVariable cache = use_shared_cache();
     return translate_wasm(wasm_of(text), triple);
 }
 

@@ -1,1 +1,2 @@
-mln_test(schedule SOURCES gpu_attention_test.cpp memory_plan_test.cpp placement_test.cpp schedule_test.cpp LINK mln_schedule interpreter)
+file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
+mln_test(schedule SOURCES ${tests} LINK mln_schedule interpreter)

@@ -1,10 +1,11 @@
-// The constant plan, and what any good schedule has.
+// What any good schedule for a CPU has.
+#include "schedule/cpu_strategy.hpp"
+
 #include "graph/lower.hpp"
 #include "loop/text.hpp"
 #include "loop/verify.hpp"
 #include "loop/walk.hpp"
 #include "ops/interpreter.hpp"
-#include "schedule/constant_plan.hpp"
 #include "schedule/tile_shape.hpp"
 
 namespace Mln::Test {
@@ -14,38 +15,6 @@ const std::vector<CpuTraits> instruction_sets{{64, 32}, {32, 16}, {16, 32}};
 
 Program lowered(const std::string& nodes) {
     return lower(parse("dimension n in 1..100 dimension m in 1..50 entrypoint main {" + nodes + "}"));
-}
-
-TEST(ConstantPlan, StoresEachLayoutOfAValueOnce) {
-    const auto kernel = [](const char* name, const char* packing) {
-        return fmt::format("kernel {}(constant w: f32[5, 3] {}, output y: f32[]) {{ y[] = w[0, 0] }}\n", name, packing);
-    };
-    Program program =
-        parse_program("program\n" + kernel("a", "packed([k, j] -> [j, k] of [3, 5])") +
-                      kernel("renamed", "packed([p, q] -> [q, p] of [3, 5])") +
-                      kernel("mirrored", "packed([k, j] -> [2 - j, k] of [3, 5])") + kernel("plain", "") + R"(
-        function main {
-            output y: f32[] at 0 of "y"
-            constant first: f32[3, 5] of "%1"
-            constant second: f32[3, 5] of "%2"
-            constant unused: f32[3, 5] of "%3"
-            call a(first, y)  call renamed(first, y)  call mirrored(first, y)
-            call a(second, y)  call plain(second, y)  call plain(second, y)
-        })");
-    const ConstantPlan plan = plan_constants(program);
-    verify(program);
-    const auto describe = [](const PlacedConstant& each) {
-        return fmt::format("{}{} at {}", each.source, each.layout.packing ? " packed" : "", each.offset);
-    };
-    EXPECT_EQ(join_as(plan.constants, describe), "%1 packed at 0, %1 packed at 64, %2 packed at 128, %2 at 192");
-    EXPECT_EQ(plan.bytes, 256);
-
-    const Host::Function& function = program.functions[0];
-    std::vector<int64_t> places;
-    for (const Host::Statement& call : function.body)
-        places.push_back(
-            std::ranges::find(function.buffers, Host::buffers_of(call)[0], &Host::Buffer::name)->place->evaluate({}));
-    EXPECT_THAT(places, testing::ElementsAre(0, 0, 64, 128, 192, 192));
 }
 
 TEST(BestTile, FitsTheRegistersAndUsesMostOfThem) {
