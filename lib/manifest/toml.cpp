@@ -19,7 +19,6 @@ bool may_hold_secret(std::string_view line) {
 class Source {
 public:
     Source(std::string_view text, std::string file) : file_(std::move(file)) {
-        if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
         for (size_t start = 0; start <= text.size();) {
             const size_t end = std::min(text.find('\n', start), text.size());
             const std::string_view line = text.substr(start, end - start);

@@ -28,9 +28,7 @@ int nesting_of(const Index& index) {
 
 }  // namespace
 
-Lexer::Lexer(std::string_view text, std::string file) : text_(text), file_(std::move(file)) {
-    if (text_.starts_with("\xEF\xBB\xBF")) text_.remove_prefix(3);
-}
+Lexer::Lexer(std::string_view text, std::string file) : text_(text), file_(std::move(file)) {}
 
 void Lexer::skip_blanks() {
     while (position_ < text_.size()) {
