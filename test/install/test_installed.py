@@ -48,9 +48,10 @@ def test_no_file_names_a_tree_and_no_link_leads_out(prefix):
             assert places_in(path.read_bytes()) == [], name
 
 
-def test_every_header_and_the_schema_are_there(prefix):
+def test_every_header_and_the_schemas_are_there(prefix):
     assert files_in(prefix / "include") == files_in(ROOT / "include")
-    assert "$schema" in json.loads((prefix / "share/mlnc/record.schema.json").read_text())
+    for name in ("record", "synps"):
+        assert "$schema" in json.loads((prefix / f"share/mlnc/{name}.schema.json").read_text())
 
 
 def test_a_copy_of_the_program_alone_says_what_it_lacks(prefix, tmp_path):

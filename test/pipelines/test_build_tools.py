@@ -1,13 +1,14 @@
-"""Ninja, Make and CMake run mlnc when an input has changed, and only then."""
+"""Ninja, Make and CMake run mlnc when an input has changed, and only then. Bazel's command works in its sandbox."""
 
 import os
+import platform
 import re
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from command import BUILD, mlnc
+from command import BUILD, mlnc, output
 
 from bench.mlnc import PROGRAM, ROOT
 
@@ -26,8 +27,8 @@ def documented(language):
 class Tool:
     """A build command, and a file that each run of mlnc writes anew."""
 
-    def __init__(self, command, folder, output):
-        self.command, self.folder, self.output = command, folder, folder / output
+    def __init__(self, command, folder, written):
+        self.command, self.folder, self.output = command, folder, folder / written
 
     def runs_mlnc(self):
         before = self.output.exists() and self.output.stat().st_mtime_ns
@@ -103,6 +104,25 @@ def test_refusals_leave_the_depfile_and_the_inputs_as_they_were(package, monkeyp
     for name in ("synps.toml", "build/net.o"):
         assert "would overwrite" in mlnc("build", "--depfile", name, status=1).stderr
     assert {name: Path(name).read_bytes() for name in kept} == kept
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the documented rule names an x86-64 CPU")
+def test_documented_genrule_works_on_links_and_writes_only_its_outputs(tmp_path):
+    workspace, sandbox = tmp_path / "workspace", tmp_path / "sandbox"
+    mlnc("new", workspace / "net")
+    sources = set(workspace.rglob("*"))
+    for name in ("net/synps.toml", "net/src/model.cpp", "net/weights.safetensors"):
+        (sandbox / name).parent.mkdir(parents=True, exist_ok=True)
+        (sandbox / name).symlink_to(workspace / name)
+    command = re.search(r'cmd = "(.*)"', documented("starlark"))[1]
+    command = re.sub(r"\$\(location (.*?)\)", r"\1", command).replace("$(RULEDIR)", "bazel-out/bin")
+    output("bash", "-ec", command, cwd=sandbox, env={"PATH": os.environ["PATH"]})
+    assert {"net.o", "net.h", "net.mln"} <= {path.name for path in (sandbox / "bazel-out/bin").iterdir()}
+    assert set(workspace.rglob("*")) == sources
+
+    (sandbox / "net/weights.safetensors").unlink()
+    done = mlnc("build", sandbox / "net/synps.toml", status=1)
+    assert "weights.safetensors" in done.stderr, "an input that is not declared is not found beside the link's target"
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
