@@ -8,8 +8,8 @@ endif()
 
 mln_library(driver
     SOURCES budget.cpp build.cpp build_options.cpp choose_steps.cpp cpu_list.cpp deployment.cpp describe.cpp inspect.cpp
-        loaded_kernels.cpp microcontroller.cpp model_cost.cpp new_package.cpp opt.cpp outputs.cpp pipeline.cpp probes.cpp
-        weights.cpp
+        loaded_kernels.cpp microcontroller.cpp model_cost.cpp new_package.cpp opt.cpp outputs.cpp overwriting.cpp
+        pipeline.cpp probes.cpp weights.cpp
         cache/cached_build.cpp cache/key.cpp cache/stored_files.cpp
         calibration/calibrate.cpp calibration/measure.cpp calibration/nudges.cpp calibration/sample_files.cpp
         calibration/statistics.cpp

@@ -11,6 +11,7 @@
 #include "driver/budget.hpp"
 #include "driver/describe.hpp"
 #include "driver/microcontroller.hpp"
+#include "driver/overwriting.hpp"
 #include "driver/weights.hpp"
 #include "graph/custom.hpp"
 #include "report/file_hashes.hpp"
@@ -48,8 +49,10 @@ Generated generate(const Compilation& compilation, const Checkpoint& checkpoint,
 void finish(const TemporaryFolder& staging, BuildResult& result, const OutputOptions& options, size_t jobs) {
     const std::string report = options.name + ".report.json";
     std::vector<Path> others;
-    for (const Path& file : result.files)
+    for (const Path& file : result.files) {
+        refuse_if_input(file, options.inputs);
         if (file.filename() != report) others.push_back(staging.path() / file.filename());
+    }
     result.report = with_file_hashes(result.report, others, options.inputs, jobs);
     result.inputs = options.inputs;
     write_file(staging.path() / report, result.report + "\n");

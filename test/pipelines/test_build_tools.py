@@ -102,7 +102,8 @@ def test_refusals_leave_the_depfile_and_the_inputs_as_they_were(package, monkeyp
     assert "cannot name" in mlnc("build", "--depfile", "net.d", "-o", "a;b", status=1).stderr
     mlnc("build", "--depfile", "net.d", "--dim", "batch=x", status=1)
     for name in ("synps.toml", "build/net.o"):
-        assert "would overwrite" in mlnc("build", "--depfile", name, status=1).stderr
+        for targets in ([], ["--depfile-target", "stamp"]):
+            assert "would overwrite" in mlnc("build", "--depfile", name, *targets, status=1).stderr
     assert {name: Path(name).read_bytes() for name in kept} == kept
 
 

@@ -118,6 +118,19 @@ def test_application_without_a_graph_has_hashes_too(tmp_path):
     assert below(tmp_path, prerequisites(tmp_path / "build/net.d")) == {"p.c", "synps.toml"}
 
 
+def test_no_output_replaces_an_input_but_a_record_that_is_replayed(make_package, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLN_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.delenv("MLN_BUILD_CACHE", raising=False)
+    package = make_package(tmp_path / "net", 'header = "net.h"\n')
+    (package / "net.h").write_text("my own")
+    for _ in range(2):  # The second time, the outputs are in the cache.
+        assert f"would overwrite {package}/net.h" in mlnc("build", package, "-o", package, status=1).stderr
+        assert (package / "net.h").read_text() == "my own"
+        assert not (package / "net.o").exists()
+        mlnc("build", package)
+    mlnc("build", package, "--replay", package / "build/net.record.json")
+
+
 @pytest.mark.skipif(not shutil.which("jq"), reason="the documented commands need jq")
 def test_documented_commands_check_the_hashes(package):
     script = re.search(r"```sh\n([^`]*sha256sum[^`]*)```", (ROOT / "docs/pipelines.md").read_text())[1]

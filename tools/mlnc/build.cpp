@@ -56,7 +56,8 @@ void add_build(CLI::App& program) {
         const ProgressStyle style = flags->quiet ? ProgressStyle::None : progress_style(command);
         const BuildResult result = with_progress(style, [&] { return build(flags->options); });
         if (flags->depfile)
-            write_depfile({*flags->depfile, targets_of(*flags, result.files), flags->links_more}, result.inputs);
+            write_depfile({*flags->depfile, targets_of(*flags, result.files), flags->links_more}, result.inputs,
+                          result.files);
         if (!flags->quiet) present(result, !json->empty());
     });
 }

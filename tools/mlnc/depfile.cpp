@@ -69,12 +69,13 @@ void refuse_to_overwrite(const Path& file, const Path& other) {
 
 }  // namespace
 
-void write_depfile(const Depfile& depfile, const BuildInputs& inputs) {
+void write_depfile(const Depfile& depfile, const BuildInputs& inputs, std::span<const Path> outputs) {
     const auto& [file, targets, links_more] = depfile;
     std::set<Path> paths;
     for (const InputFile& input : inputs.files) paths.insert(without_dots(input.path));
     for (const Path& folder : inputs.folders) paths.insert(without_dots(folder));
     for (const Path& target : targets) refuse_to_overwrite(file, target);
+    for (const Path& output : outputs) refuse_to_overwrite(file, output);
 
     std::string rule = join_as(targets, spelt, " ") + ":", empty_rules;
     for (const Path& path : paths) {

@@ -65,7 +65,8 @@ std::optional<BuildResult> CachedBuild::restore(const Subject& subject) {
     if (!entry) entry = cache_.find(digest_here(subject));
     const OutputOptions& output = subject.output;
     const auto files =
-        entry ? restore_files(entry->at(files_at), output.folder, cache_, subject.pipeline.jobs) : std::nullopt;
+        entry ? restore_files(entry->at(files_at), output.folder, output.inputs, cache_, subject.pipeline.jobs)
+              : std::nullopt;
     cache_.count(files.has_value());
     if (!files) {
         warnings_.clear();

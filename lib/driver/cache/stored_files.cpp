@@ -8,6 +8,7 @@
 #include <set>
 
 #include "artifact/tar.hpp"
+#include "driver/overwriting.hpp"
 #include "support/diagnostic.hpp"
 #include "support/jobs.hpp"
 
@@ -123,10 +124,11 @@ std::string store_files(const std::vector<Path>& files, const Cache& cache, size
     return pack(texts);
 }
 
-std::optional<std::vector<Path>> restore_files(std::string_view stored, const Path& folder, const Cache& cache,
-                                               size_t jobs) {
+std::optional<std::vector<Path>> restore_files(std::string_view stored, const Path& folder, const BuildInputs& inputs,
+                                               const Cache& cache, size_t jobs) {
     std::vector<StoredFile> files;
     for (const std::string& text : unpack(stored)) files.push_back(unpacked(text));
+    for (const StoredFile& file : files) refuse_if_input(folder / file.name, inputs);
     const TemporaryFolder staging(folder);
     std::atomic<bool> is_whole = true;
     run_jobs(files.size(), jobs, [&](size_t i) {

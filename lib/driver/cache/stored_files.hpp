@@ -3,6 +3,7 @@
 #pragma once
 
 #include "support/cache/cache.hpp"
+#include "support/input_log.hpp"
 
 namespace Mln {
 
@@ -10,8 +11,9 @@ namespace Mln {
 std::string store_files(const std::vector<Path>& files, const Cache& cache, size_t jobs);
 
 /// Makes `folder` hold those files, with the time of now, and gives their paths. A file that is already right is not
-/// written again. Gives nothing, and changes nothing, if a piece is lost. Throws Error if the folder is at fault.
-std::optional<std::vector<Path>> restore_files(std::string_view stored, const Path& folder, const Cache& cache,
-                                               size_t jobs);
+/// written again. Gives nothing, and changes nothing, if a piece is lost. Throws Error if the folder is at fault,
+/// or one of the inputs would be replaced.
+std::optional<std::vector<Path>> restore_files(std::string_view stored, const Path& folder, const BuildInputs& inputs,
+                                               const Cache& cache, size_t jobs);
 
 }  // namespace Mln
