@@ -78,8 +78,9 @@ std::vector<std::string> policy_dtypes() {
 
 std::string respell(const std::string& word) {
     static constexpr std::pair<std::string_view, std::string_view> prefixes[] = {
-        {"torch.", ""}, {"np.", ""},     {"bfloat", "bf"}, {"float", "f"},     {"fp", "f"},       {"uint", "u"},
-        {"int", "i"},   {"half", "f16"}, {"gpu", "cuda"},  {"nvidia", "cuda"}, {"host", "local"},
+        {"torch.", ""},    {"np.", ""},       {"bfloat", "bf"}, {"float", "f"},  {"fp", "f"},
+        {"uint", "u"},     {"int", "i"},      {"half", "f16"},  {"gpu", "cuda"}, {"nvidia", "cuda"},
+        {"host", "local"}, {"double", "f32"}, {"f64", "f32"},   {"i64", "i32"},  {"u64", "u32"},
     };
     std::string ours = lower_case(word);
     for (const auto& [theirs, replacement] : prefixes)

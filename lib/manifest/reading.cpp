@@ -22,6 +22,8 @@ std::optional<Path> near_neighbour(const Path& missing) {
 
 std::string advice_on_missing(const Path& missing, Path as_written, const std::string& otherwise) {
     if (as_written.string().find('\\') != std::string::npos) return "write / between folders, and not \\";
+    if (as_written.string().find_first_of("\b\f\n\r\t") != std::string::npos)
+        return "write / between folders: in double quotes, a \\ and the letter after it are one special character";
     const std::optional<Path> near = near_neighbour(missing);
     return near ? fmt::format("did you mean {}?", quote(as_written.replace_filename(*near).string())) : otherwise;
 }

@@ -224,7 +224,8 @@ TEST_F(Manifest, RefusesNamesThatAToolWouldTakeForOptions) {
 }
 
 TEST_F(Manifest, NamesThePathsOfWindows) {
-    expect_faults({{R"(includes = ['src\more'])", "6:13", "cannot find the folder", "write / between folders"}});
+    expect_faults({{R"(includes = ['src\more'])", "6:13", "cannot find the folder", "write / between folders"},
+                   {R"(includes = ["src\new"])", "6:13", "cannot find the folder", "write / between folders"}});
 }
 
 TEST_F(Manifest, SuggestsSpellings) {
@@ -239,6 +240,8 @@ TEST_F(Manifest, SuggestsSpellings) {
     expect_faults({{"dtype = 'F16'", "7:9", "policies.model.dtype cannot be \"F16\"", "\"f16\""},
                    {"dtype = 'float16'", "7:9", "cannot be", "\"f16\""},
                    {"dtype = 'torch.bfloat16'", "7:9", "cannot be", "\"bf16\""},
+                   {"dtype = 'float64'", "7:9", "cannot be", "\"f32\""},
+                   {"dtype = 'int64'", "7:9", "cannot be", "\"i32\""},
                    {"dtype = 'uint8'", "7:9", "cannot be", "\"u8\""},
                    {"backend.device = 'gpu'", "7:18", "cannot be", "\"cuda\""},
                    {"device = 'cuda'", "7:1", "belongs to a policy's backend", "[policies.\"model\".backend]"}},
