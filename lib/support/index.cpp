@@ -1,8 +1,11 @@
 #include "support/index.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <utility>
 
+#include "support/atoms.hpp"
 #include "support/diagnostic.hpp"
 #include "support/limits.hpp"
 
@@ -36,7 +39,7 @@ int64_t floor_quotient(int64_t a, int64_t b) {
 }
 
 bool atom_before(const AtomRef& a, const AtomRef& b) {
-    return a->text < b->text;
+    return a != b && a->text < b->text;
 }
 
 /// Orders terms by their factors, with the constant last.
@@ -46,7 +49,8 @@ bool term_before(const Term& a, const Term& b) {
 }
 
 bool same_factors(const Term& a, const Term& b) {
-    return std::ranges::equal(a.factors, b.factors, [](const auto& x, const auto& y) { return x->text == y->text; });
+    const auto same = [](const AtomRef& x, const AtomRef& y) { return x == y || x->text == y->text; };
+    return std::ranges::equal(a.factors, b.factors, same);
 }
 
 bool is_infix(const Atom& atom) {
@@ -67,6 +71,11 @@ int64_t deepest_parentheses(std::string_view text) {
     return deepest;
 }
 
+/// Every atom but a variable is one of these.
+struct Operation : Atom {
+    std::vector<const Atom*> variables;
+};
+
 Index make_atom(Kind kind, const Index& left, const Index& right) {
     std::string text = kind == Kind::Quotient ? operand_text(left) + " / " + operand_text(right)
                        : kind == Kind::Remainder
@@ -75,7 +84,10 @@ Index make_atom(Kind kind, const Index& left, const Index& right) {
     Limits::formula_length.check_total(text.size(), "a formula of dimensions is too long");
     if (!Limits::formula_nesting.allows(text.size()))
         Limits::formula_nesting.check(deepest_parentheses(text), "a formula of dimensions is nested too deeply");
-    return Index(std::make_shared<const Atom>(Atom{kind, left, right, std::move(text)}));
+    std::array operands{left, right};
+    std::vector<const Atom*> variables = variables_in(operands);
+    return Index(std::make_shared<const Operation>(
+        Operation{{kind, std::move(operands[0]), std::move(operands[1]), std::move(text)}, std::move(variables)}));
 }
 
 struct Division {
@@ -132,7 +144,79 @@ std::string magnitude_text(const Term& term, bool negated) {
     return join(parts, " * ");
 }
 
+class Rewriter {
+public:
+    /// Without `rewrite_operand`, operands are rewritten like the whole.
+    explicit Rewriter(const AtomReplacement& replace, IndexChange rewrite_operand = {})
+        : replace_(replace), rewrite_operand_(std::move(rewrite_operand)) {}
+
+    /// Nothing if no atom is replaced.
+    std::optional<Index> of(const Index& index) {
+        std::optional<Index> sum;
+        for (auto term = index.terms().begin(); term != index.terms().end(); ++term) {
+            const std::optional<Index> value = of(*term);
+            if (value && !sum) sum = Index(std::vector(index.terms().begin(), term));
+            if (sum) sum = *sum + (value ? *value : Index(std::vector{*term}));
+        }
+        return sum;
+    }
+
+private:
+    std::optional<Index> of(const Term& term) {
+        std::optional<Index> product;
+        for (auto atom = term.factors.begin(); atom != term.factors.end(); ++atom) {
+            const std::optional<Index> value = memo_.get(**atom, [&] { return of(**atom); });
+            if (value && !product) product = Index(std::vector{Term{term.coefficient, {term.factors.begin(), atom}}});
+            if (product) product = *product * (value ? *value : Index(*atom));
+        }
+        return product;
+    }
+
+    std::optional<Index> of(const Atom& atom) {
+        const auto operand = [&](const Index& index) { return rewrite_operand_ ? rewrite_operand_(index) : of(index); };
+        const std::optional<Index> left = operand(atom.left), right = operand(atom.right);
+        if ((!left || *left == atom.left) && (!right || *right == atom.right)) return replace_(atom);
+        const Index rebuilt = combine(atom.kind, left.value_or(atom.left), right.value_or(atom.right));
+        if (!rebuilt.atom() || rebuilt.atom()->kind == Kind::Variable) return rebuilt;
+        return replace_(*rebuilt.atom()).value_or(rebuilt);
+    }
+
+    const AtomReplacement& replace_;
+    IndexChange rewrite_operand_;
+    AtomMemo<std::optional<Index>> memo_;
+};
+
 }  // namespace
+
+std::vector<const Atom*> variables_in(std::span<const Index> indices) {
+    std::vector<const Atom*> variables;
+    for (const Index& index : indices) {
+        for (const Term& term : index.terms()) {
+            for (const AtomRef& atom : term.factors) {
+                if (atom->kind == Kind::Variable) variables.push_back(atom.get());
+                std::ranges::copy(variables_within(*atom), std::back_inserter(variables));
+            }
+        }
+    }
+    std::ranges::sort(variables, {}, &Atom::text);
+    variables.erase(std::ranges::unique(variables, {}, &Atom::text).begin(), variables.end());
+    return variables;
+}
+
+std::span<const Atom* const> variables_within(const Atom& atom) {
+    if (atom.kind == Kind::Variable) return {};
+    return static_cast<const Operation&>(atom).variables;
+}
+
+Index rewrite_outermost(const Index& index, const IndexChange& rewrite_operand, const AtomReplacement& replace) {
+    return Rewriter(replace, rewrite_operand).of(index).value_or(index);
+}
+
+bool has_operations(const Index& index) {
+    const auto is_operation = [](const AtomRef& atom) { return atom->kind != Kind::Variable; };
+    return std::ranges::any_of(index.terms(),
+                               [&](const Term& term) { return std::ranges::any_of(term.factors, is_operation); });
+}
 
 Index::Index(int64_t value) {
     if (value != 0) terms_.push_back({value, {}});
@@ -140,13 +224,14 @@ Index::Index(int64_t value) {
 
 Index::Index(AtomRef atom) : terms_{{1, {std::move(atom)}}} {}
 
-Index::Index(std::vector<Term> terms) {
-    std::ranges::sort(terms, term_before);
-    for (Term& term : terms) {
-        if (!terms_.empty() && same_factors(terms_.back(), term))
-            terms_.back().coefficient = checked_sum(terms_.back().coefficient, term.coefficient);
+Index::Index(std::vector<Term> terms) : terms_(std::move(terms)) {
+    if (!std::ranges::is_sorted(terms_, term_before)) std::ranges::sort(terms_, term_before);
+    for (size_t first = 0, next = 1; next < terms_.size(); ++next) {
+        if (!same_factors(terms_[first], terms_[next]))
+            first = next;
         else
-            terms_.push_back(std::move(term));
+            terms_[first].coefficient =
+                checked_sum(terms_[first].coefficient, std::exchange(terms_[next].coefficient, 0));
     }
     std::erase_if(terms_, [](const Term& term) { return term.coefficient == 0; });
 }
@@ -173,19 +258,15 @@ bool Index::is_variable(std::string_view name) const {
 bool Index::uses(std::string_view variable) const {
     for (const Term& term : terms_)
         for (const AtomRef& atom : term.factors)
-            if (atom->text == variable || atom->left.uses(variable) || atom->right.uses(variable)) return true;
+            if (atom->text == variable ||
+                std::ranges::binary_search(variables_within(*atom), variable, std::less{}, &Atom::text))
+                return true;
     return false;
 }
 
 std::set<std::string> Index::variables() const {
     std::set<std::string> names;
-    for (const Term& term : terms_) {
-        for (const AtomRef& atom : term.factors) {
-            if (atom->kind == Kind::Variable) names.insert(atom->text);
-            names.merge(atom->left.variables());
-            names.merge(atom->right.variables());
-        }
-    }
+    for (const Atom* variable : variables_in({this, 1})) names.insert(variable->text);
     return names;
 }
 
@@ -196,25 +277,11 @@ std::optional<Index> Index::slope(const std::string& variable) const {
 }
 
 Index Index::rewrite(const std::function<std::optional<Index>(const Atom&)>& replace) const {
-    const auto rewrite_atom = [&](const AtomRef& atom) {
-        Index rebuilt(atom);
-        if (atom->kind != Kind::Variable) {
-            const Index left = atom->left.rewrite(replace), right = atom->right.rewrite(replace);
-            if (left != atom->left || right != atom->right) rebuilt = combine(atom->kind, left, right);
-            if (!rebuilt.atom() || rebuilt.atom()->kind == Kind::Variable) return rebuilt;
-        }
-        return replace(*rebuilt.atom()).value_or(rebuilt);
-    };
-    Index sum;
-    for (const Term& term : terms_) {
-        Index value = term.coefficient;
-        for (const AtomRef& atom : term.factors) value = value * rewrite_atom(atom);
-        sum = sum + value;
-    }
-    return sum;
+    return Rewriter(replace).of(*this).value_or(*this);
 }
 
 Index Index::substitute(const std::map<std::string, Index>& values) const {
+    if (values.empty()) return *this;
     return rewrite([&](const Atom& atom) -> std::optional<Index> {
         const auto found = values.find(atom.text);
         if (found == values.end()) return std::nullopt;
@@ -263,12 +330,15 @@ bool operator==(const Index& a, const Index& b) {
 }
 
 Index operator+(const Index& a, const Index& b) {
-    std::vector<Term> terms = a.terms();
-    terms.insert(terms.end(), b.terms().begin(), b.terms().end());
+    if (a.constant() && b.constant()) return checked_sum(*a.constant(), *b.constant());
+    std::vector<Term> terms;
+    terms.reserve(a.terms().size() + b.terms().size());
+    std::ranges::merge(a.terms(), b.terms(), std::back_inserter(terms), term_before);
     return Index(std::move(terms));
 }
 
 Index operator-(const Index& a, const Index& b) {
+    if (const std::optional<int64_t> number = b.constant()) return a + checked_product(*number, -1);
     return a + -b;
 }
 
@@ -277,9 +347,11 @@ Index operator-(const Index& a) {
 }
 
 Index operator*(const Index& a, const Index& b) {
+    if (a.constant() && b.constant()) return checked_product(*a.constant(), *b.constant());
     if (a.terms().size() > 1 && b.terms().size() > 1)
         Limits::formula_terms.check(a.terms().size() * b.terms().size(), "a product of dimensions has too many terms");
     std::vector<Term> terms;
+    terms.reserve(a.terms().size() * b.terms().size());
     for (const Term& x : a.terms()) {
         for (const Term& y : b.terms()) {
             Limits::formula_factors.check(x.factors.size() + y.factors.size(), "a product of dimensions is too long");
@@ -291,6 +363,7 @@ Index operator*(const Index& a, const Index& b) {
 }
 
 Index operator/(const Index& a, const Index& b) {
+    if (a.constant() && b.constant()) return floor_quotient(*a.constant(), *b.constant());
     const auto [whole, rest] = divide_terms(a, b);
     if (rest == 0) return whole;
     if (rest.constant() && b.constant()) return whole + floor_quotient(*rest.constant(), *b.constant());

@@ -1,8 +1,11 @@
 #include "support/ranges.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <unordered_map>
 
+#include "support/atoms.hpp"
 #include "support/diagnostic.hpp"
 
 namespace Mln {
@@ -22,7 +25,7 @@ Bound both(Bound a, Bound b) {
 }
 
 /// Clearing one divisor after another multiplies the coefficients, which may overflow though the bound is small.
-Bound unless_overflow(const std::function<Bound()>& bound) {
+Bound unless_overflow(const auto& bound) {
     try {
         return bound();
     } catch (const Error&) {
@@ -51,8 +54,8 @@ struct Line {
     Line(const Index& index, const Atom& atom) {
         std::vector<Index::Term> with, without;
         for (Index::Term term : index.terms()) {
-            const auto found =
-                std::ranges::find(term.factors, atom.text, [](const AtomRef& each) { return each->text; });
+            const auto found = std::ranges::find_if(
+                term.factors, [&](const AtomRef& each) { return each.get() == &atom || each->text == atom.text; });
             const bool has = found != term.factors.end();
             if (has) term.factors.erase(found);
             (has ? with : without).push_back(std::move(term));
@@ -70,7 +73,8 @@ struct CoarseBounds {
     struct Span {
         int64_t low, high;
     };
-    std::function<Interval(const std::string&)> interval_of;
+    std::function<const Interval&(const std::string&)> interval_of;
+    AtomMemo<Span> memo;
 
     static Span corners(const Span& a, const Span& b, Index (*combine)(const Index&, const Index&)) {
         const auto at = [&](int64_t x, int64_t y) { return *combine(x, y).constant(); };
@@ -79,9 +83,9 @@ struct CoarseBounds {
         return {low, high};
     }
 
-    Span of(const Atom& atom) const {
+    Span of(const Atom& atom) {
         if (atom.kind == Kind::Variable) {
-            const Interval interval = interval_of(atom.text);
+            const Interval& interval = interval_of(atom.text);
             return {of(interval.min).low, of(interval.max).high};
         }
         const Span left = of(atom.left), right = of(atom.right);
@@ -91,11 +95,12 @@ struct CoarseBounds {
         return atom.kind == Kind::Quotient ? corners(left, divisor, operator/) : Span{0, divisor.high - 1};
     }
 
-    Span of(const Index& index) const {
+    Span of(const Index& index) {
         Span sum{0, 0};
         for (const Index::Term& term : index.terms()) {
             Span product{term.coefficient, term.coefficient};
-            for (const AtomRef& factor : term.factors) product = corners(product, of(*factor), operator*);
+            for (const AtomRef& factor : term.factors)
+                product = corners(product, memo.get(*factor, [&] { return of(*factor); }), operator*);
             sum = corners(sum, product, operator+);
         }
         return sum;
@@ -117,7 +122,7 @@ public:
         for (const Index::Term& term : index.terms()) {
             int64_t product = term.coefficient;
             for (const AtomRef& factor : term.factors) {
-                const Bound value = of(*factor);
+                const Bound value = memo_.get(*factor, [&] { return of(*factor); });
                 if (!value || __builtin_mul_overflow(product, *value, &product)) return std::nullopt;
             }
             if (__builtin_add_overflow(sum, product, &sum)) return std::nullopt;
@@ -154,6 +159,7 @@ private:
     int number_;
     const Intervals& interval_of_;
     std::vector<std::pair<std::string_view, int64_t>> values_;
+    AtomMemo<Bound> memo_;
 };
 
 Sample::Intervals intervals_in(const auto& variables) {
@@ -162,6 +168,126 @@ Sample::Intervals intervals_in(const auto& variables) {
             std::find_if(variables.rbegin(), variables.rend(), [&](const auto& each) { return each.name == name; });
         return last == variables.rend() ? nullptr : &last->interval;
     };
+}
+
+int depth_in(const Ranges& ranges, const Atom& atom) {
+    int depth = atom.kind == Kind::Variable ? ranges.depth_of(std::string_view(atom.text)) : -1;
+    for (const Atom* variable : variables_within(atom)) depth = std::max(depth, depth_in(ranges, *variable));
+    return depth;
+}
+
+/// Removes one atom at a time, innermost variable first, by putting in the symbolic bound that makes the whole largest.
+/// Bounds stay symbolic until the end, so that `i < n` cancels against a `- n` elsewhere in the polynomial.
+class BoundSearch {
+public:
+    BoundSearch(const Ranges& ranges, Sample::Intervals interval_of)
+        : ranges_(ranges), interval_of_(std::move(interval_of)) {}
+
+    Bound upper(const Index& index);
+
+private:
+    struct Finished {
+        Bound bound;
+        int steps;
+    };
+
+    Bound end_of_dividend(const AtomRef& quotient, bool highest);
+
+    const Ranges& ranges_;
+    Sample::Intervals interval_of_;
+    int budget_ = 2000;
+    std::map<std::pair<AtomRef, bool>, Finished> ends_;
+};
+
+Bound BoundSearch::upper(const Index& index) {
+    if (index.constant() || --budget_ < 0) return index.constant();
+    AtomRef atom;
+    int best = -3;
+    for (const Index::Term& term : index.terms()) {
+        for (const AtomRef& factor : term.factors) {
+            const int rank = 2 * depth_in(ranges_, *factor) + (factor->kind != Kind::Variable);
+            if (rank > best) best = rank, atom = factor;
+        }
+    }
+    const auto never_positive = [&](const Index& value) { return upper(value).value_or(1) <= 0; };
+    const Line line(index, *atom);
+    if (const std::optional<Index> flat = unnested(*atom)) return upper(line.at(*flat));
+    const bool rises = line.slope.constant() > 0 || never_positive(-line.slope),
+               falls = !rises && never_positive(line.slope);
+    const auto between = [&](const Index& low, const Index& high) {
+        if (rises || falls) return upper(line.at(rises ? high : low));
+        return both(upper(line.at(low)), upper(line.at(high)));
+    };
+    const Index &left = atom->left, &right = atom->right;
+    if (atom->kind == Kind::Variable) {
+        const Interval* interval = interval_of_(atom->text);
+        return interval ? between(interval->min, interval->max) : std::nullopt;
+    }
+    if (atom->kind == Kind::Remainder) return between(0, right - 1);
+    if (atom->kind != Kind::Quotient) {
+        const bool each_bounds = atom->kind == Kind::Min ? rises : falls;
+        return (each_bounds ? either : both)(upper(line.at(left)), upper(line.at(right)));
+    }
+    if (!right.constant()) return never_positive(-left) ? between(0, left) : std::nullopt;
+    if (!rises && !falls) return std::nullopt;
+    // Exactly but for the rounding, which keeps what cancels; or alone, which keeps the rounding.
+    const Bound scaled = unless_overflow(
+        [&] { return upper((rises ? line.slope * left : line.slope * (left - right + 1)) + line.rest * right); });
+    const Bound end = end_of_dividend(atom, rises);
+    return either(scaled ? (*scaled / right).constant() : std::nullopt,
+                  end ? upper(line.at((rises ? Index(*end) : -Index(*end)) / right)) : std::nullopt);
+}
+
+/// The upper bound of the dividend, or of its negative. Nested quotients ask for these again and again. A repeat costs
+/// as much of the budget as the first search did, since what can be proved decides the hashes of graphs and kernels.
+Bound BoundSearch::end_of_dividend(const AtomRef& quotient, bool highest) {
+    if (const auto found = ends_.find({quotient, highest}); found != ends_.end() && found->second.steps <= budget_) {
+        budget_ -= found->second.steps;
+        return found->second.bound;
+    }
+    const int before = budget_;
+    const Bound bound = highest ? upper(quotient->left) : upper(-quotient->left);
+    if (budget_ >= 0) ends_[{quotient, highest}] = {bound, before - budget_};
+    return bound;
+}
+
+/// What is known of some variables, as text. Nothing if one has symbolic bounds, or none.
+using Premises = std::optional<std::string>;
+
+Premises premises_of(std::span<const Atom* const> used, const Ranges& ranges, const auto& variables) {
+    std::vector<int> depths;
+    for (const Atom* variable : used) depths.push_back(depth_in(ranges, *variable));
+    std::ranges::sort(depths);
+    std::string premises;
+    for (const int depth : depths) {
+        if (depth < 0) return std::nullopt;
+        const auto& [name, interval, multiple_of] = variables[depth];
+        const Bound min = interval.min.constant(), max = interval.max.constant();
+        if (!min || !max) return std::nullopt;
+        premises += fmt::format("; {} {} {} {}", name, *min, *max, multiple_of);
+    }
+    return premises;
+}
+
+Premises premises_of(const Index& index, const Ranges& ranges, const auto& variables) {
+    return premises_of(variables_in({&index, 1}), ranges, variables);
+}
+
+/// Each layer of a network has the extents of all earlier ones inside its own, and would prove the same things again.
+/// Each type of answer is that of one question about a formula.
+template <typename Answer>
+Answer remembered(const std::string& formula, const Premises& premises, const std::function<Answer()>& prove) {
+    if (!premises) return prove();
+    constexpr size_t most_bytes = size_t{1} << 24;
+    thread_local std::unordered_map<std::string, Answer> answers;
+    thread_local size_t bytes = 0;
+    std::string question = formula + *premises;
+    if (const auto found = answers.find(question); found != answers.end()) return found->second;
+    if ((bytes += question.size()) > most_bytes) {
+        answers.clear();
+        bytes = question.size();
+    }
+    return answers.emplace(std::move(question), prove()).first->second;
 }
 
 }  // namespace
@@ -175,71 +301,33 @@ void Ranges::declare(const std::string& name, Interval interval, int64_t multipl
 }
 
 int Ranges::depth_of(std::string_view name) const {
+    // Thousands of numbered names differ at their ends, which are quicker to compare than the whole.
+    const auto is_it = [&](const std::string& each) {
+        return each.size() == name.size() && std::equal(name.rbegin(), name.rend(), each.rbegin());
+    };
     int depth = size() - 1;
-    while (depth >= 0 && variables_[depth].name != name) --depth;
+    while (depth >= 0 && !is_it(variables_[depth].name)) --depth;
     return depth;
 }
 
 int Ranges::depth_of(const Index& index) const {
     int depth = -1;
     for (const Index::Term& term : index.terms())
-        for (const AtomRef& atom : term.factors)
-            depth =
-                std::max(depth, atom->kind == Kind::Variable ? depth_of(std::string_view(atom->text))
-                                                             : std::max(depth_of(atom->left), depth_of(atom->right)));
+        for (const AtomRef& atom : term.factors) depth = std::max(depth, depth_in(*this, *atom));
     return depth;
 }
 
-// Removes one atom at a time, innermost variable first, by putting in the symbolic bound that makes the whole largest.
-// Bounds stay symbolic until the end, so that `i < n` cancels against a `- n` elsewhere in the polynomial.
-Bound Ranges::upper_bound(const Index& index, int& budget) const {
-    if (index.constant() || --budget < 0) return index.constant();
-    AtomRef atom;
-    int best = -3;
-    for (const Index::Term& term : index.terms()) {
-        for (const AtomRef& factor : term.factors) {
-            const int rank = 2 * depth_of(Index(factor)) + (factor->kind != Kind::Variable);
-            if (rank > best) best = rank, atom = factor;
-        }
-    }
-    const auto upper = [&](const Index& value) { return upper_bound(value, budget); };
-    const auto never_positive = [&](const Index& value) { return upper(value).value_or(1) <= 0; };
-    const Line line(index, *atom);
-    if (const std::optional<Index> flat = unnested(*atom)) return upper(line.at(*flat));
-    const bool rises = never_positive(-line.slope), falls = !rises && never_positive(line.slope);
-    const auto between = [&](const Index& low, const Index& high) {
-        if (rises || falls) return upper(line.at(rises ? high : low));
-        return both(upper(line.at(low)), upper(line.at(high)));
-    };
-    const Index &left = atom->left, &right = atom->right;
-    if (atom->kind == Kind::Variable) {
-        if (!declares(atom->text)) return std::nullopt;
-        const Interval& interval = variables_[depth_of(atom->text)].interval;
-        return between(interval.min, interval.max);
-    }
-    if (atom->kind == Kind::Remainder) return between(0, right - 1);
-    if (atom->kind != Kind::Quotient) {
-        const bool each_bounds = atom->kind == Kind::Min ? rises : falls;
-        return (each_bounds ? either : both)(upper(line.at(left)), upper(line.at(right)));
-    }
-    if (!right.constant()) return never_positive(-left) ? between(0, left) : std::nullopt;
-    if (!rises && !falls) return std::nullopt;
-    // Exactly but for the rounding, which keeps what cancels; or alone, which keeps the rounding.
-    const Bound scaled =
-        unless_overflow([&] { return upper(line.slope * (rises ? left : left - right + 1) + line.rest * right); });
-    const Bound end = upper(rises ? left : -left);
-    return either(scaled ? (*scaled / right).constant() : std::nullopt,
-                  end ? upper(line.at((rises ? Index(*end) : -Index(*end)) / right)) : std::nullopt);
-}
-
 Bound Ranges::upper_bound(const Index& index) const {
-    int budget = 2000;
-    if (const Bound bound = upper_bound(index, budget)) return bound;
-    const CoarseBounds coarse{[&](const std::string& name) {
-        if (!declares(name)) fail("{} has no bounds", name);
-        return variables_[depth_of(name)].interval;
-    }};
-    return unless_overflow([&] { return Bound(coarse.of(index).high); });
+    const auto search = [&] {
+        if (const Bound bound = BoundSearch(*this, intervals_in(variables_)).upper(index)) return bound;
+        CoarseBounds coarse{[&](const std::string& name) -> const Interval& {
+            if (!declares(name)) fail("{} has no bounds", name);
+            return variables_[depth_of(name)].interval;
+        }};
+        return unless_overflow([&] { return Bound(coarse.of(index).high); });
+    };
+    if (!has_operations(index)) return search();
+    return remembered<Bound>(index.text(), premises_of(index, *this, variables_), search);
 }
 
 Bound Ranges::lower_bound(const Index& index) const {
@@ -284,6 +372,7 @@ std::optional<Index> Ranges::simplify_division(const Atom& atom) const {
 }
 
 Index Ranges::simplify(const Index& index) const {
+    if (!has_operations(index)) return index;
     const auto simpler = [&](const Atom& atom) -> std::optional<Index> {
         if (atom.kind == Kind::Min || atom.kind == Kind::Max) {
             if (proves_at_most(atom.left, atom.right)) return atom.kind == Kind::Min ? atom.left : atom.right;
@@ -303,12 +392,18 @@ Index Ranges::simplify(const Index& index) const {
     };
     // A product of extents is multiplied out, so the same atoms come in term after term.
     std::map<std::string, std::optional<Index>> seen;
-    return index.rewrite([&](const Atom& atom) -> std::optional<Index> {
+    const auto replace = [&](const Atom& atom) -> std::optional<Index> {
         if (atom.kind == Kind::Variable) return std::nullopt;
         const auto [entry, is_new] = seen.try_emplace(atom.text);
-        if (is_new) entry->second = simpler(atom);
-        return entry->second;
-    });
+        if (!is_new) return entry->second;
+        const Premises premises = premises_of(variables_within(atom), *this, variables_);
+        return entry->second = remembered<std::optional<Index>>(atom.text, premises, [&] { return simpler(atom); });
+    };
+    const Premises premises = premises_of(index, *this, variables_);
+    if (!premises) return index.rewrite(replace);
+    const auto simplify_operand = [&](const Index& operand) { return simplify(operand); };
+    return remembered<Index>(index.text(), premises,
+                             [&] { return rewrite_outermost(index, simplify_operand, replace); });
 }
 
 std::optional<Interval> Ranges::sweep(const Atom& atom, int depth) const {
@@ -334,7 +429,7 @@ std::optional<Interval> Ranges::sweep(const Index& index, int depth) const {
         Index scale = term.coefficient;
         std::optional<Interval> varying;
         for (const AtomRef& factor : term.factors) {
-            if (depth_of(Index(factor)) < depth) {
+            if (depth_in(*this, *factor) < depth) {
                 scale = scale * Index(factor);
                 continue;
             }

@@ -59,7 +59,6 @@ private:
         int64_t multiple_of;
     };
 
-    std::optional<int64_t> upper_bound(const Index& index, int& budget) const;
     std::optional<Index> simplify_division(const Atom& atom) const;
     std::optional<Interval> sweep(const Atom& atom, int depth) const;
 

@@ -259,5 +259,15 @@ TEST(Ranges, ProvesWhatTilingNeeds) {
     EXPECT_EQ(ranges.upper_bound(Index::variable("undeclared")), std::nullopt);
 }
 
+TEST(Ranges, AnswersAboutOneFormulaFollowTheRanges) {
+    const Index formula = parse_index("min(n, 8) + n % 4");
+    const auto within = [](const Dimension& dimension) { return Ranges({&dimension, 1}); };
+    EXPECT_EQ(within({"n", 1, 3}).simplify(formula).text(), "2 * n");
+    EXPECT_EQ(within({"n", 8, 64}).simplify(formula).text(), "n % 4 + 8");
+    EXPECT_EQ(within({"n", 8, 64, 4}).simplify(formula).text(), "8");
+    EXPECT_EQ(within({"n", 1, 9}).upper_bound(parse_index("n / 2")), 4);
+    EXPECT_EQ(within({"n", 1, 99}).upper_bound(parse_index("n / 2")), 49);
+}
+
 }  // namespace
 }  // namespace Mln
