@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "loop/lazy_ranges.hpp"
+#include "support/atoms.hpp"
+
 namespace Mln {
 namespace {
 
@@ -10,13 +13,17 @@ constexpr int64_t most_private_bytes = 8192;
 /// A tile passes through this state on its way to a fragment or to shared memory.
 constexpr int64_t most_private_bytes_on_gpu = 32768;
 
-void tidy(Expr& expr, const Ranges& ranges) {
+void tidy(Index& index, LazyRanges& ranges) {
+    if (has_operations(index)) index = ranges.get().simplify(index);
+}
+
+void tidy(Expr& expr, LazyRanges& ranges) {
     for (Expr& operand : expr.operands) tidy(operand, ranges);
-    for (Index& index : expr.access.indices) index = ranges.simplify(index);
-    for (Index& index : expr.indices) index = ranges.simplify(index);
+    for (Index& index : expr.access.indices) tidy(index, ranges);
+    for (Index& index : expr.indices) tidy(index, ranges);
     if (expr.op != Op::Guard) return;
-    std::erase_if(expr.indices, [&](const Index& condition) { return ranges.proves_at_most(0, condition); });
-    const auto never_holds = [&](const Index& condition) { return ranges.proves_at_most(condition, -1); };
+    std::erase_if(expr.indices, [&](const Index& condition) { return ranges.get().proves_at_most(0, condition); });
+    const auto never_holds = [&](const Index& condition) { return ranges.get().proves_at_most(condition, -1); };
     if (expr.indices.empty())
         expr = Expr(expr.operands.front());
     else if (std::ranges::any_of(expr.indices, never_holds))
@@ -38,29 +45,29 @@ void drop_stale_prefetches(Block& block, std::set<std::string> known) {
     }
 }
 
-void tidy(Block& block, Scope scope) {
-    const auto simplify = [&](Index& index) { index = scope.ranges.simplify(index); };
+void tidy(Block& block, LazyRanges ranges) {
+    const auto simplify = [&](Index& index) { tidy(index, ranges); };
     for (Statement& statement : block) {
         if (auto* loop = statement.as<Loop>()) {
             simplify(loop->begin);
             simplify(loop->end);
-            tidy(loop->body, scope.inside(statement));
+            tidy(loop->body, LazyRanges(ranges, loop));
         } else if (auto* branch = statement.as<If>()) {
             simplify(branch->condition);
-            tidy(branch->then_block, scope);
-            tidy(branch->else_block, scope);
+            tidy(branch->then_block, LazyRanges(ranges, nullptr));
+            tidy(branch->else_block, LazyRanges(ranges, nullptr));
         } else if (auto* let = statement.as<Let>()) {
-            tidy(let->value, scope.ranges);
+            tidy(let->value, ranges);
         } else if (auto* index = statement.as<LetIndex>()) {
-            tidy(index->value, scope.ranges);
+            tidy(index->value, ranges);
         } else if (auto* store = statement.as<Store>()) {
             std::ranges::for_each(store->target.indices, simplify);
-            tidy(store->value, scope.ranges);
+            tidy(store->value, ranges);
         } else if (auto* step = statement.as<Accumulate>()) {
             for (Access& accumulator : step->accumulators) std::ranges::for_each(accumulator.indices, simplify);
-            for (Expr& value : step->values) tidy(value, scope.ranges);
+            for (Expr& value : step->values) tidy(value, ranges);
         }
-        scope.pass(statement);
+        ranges.pass(statement);
     }
 }
 
@@ -105,7 +112,7 @@ void tidy(Kernel& kernel) {
     std::set<std::string> arguments;
     for (const KernelBuffer& argument : kernel.arguments) arguments.insert(argument.name);
     drop_stale_prefetches(kernel.body, arguments);
-    tidy(kernel.body, Scope(kernel));
+    tidy(kernel.body, LazyRanges(kernel));
     number_statements(kernel);
 }
 
