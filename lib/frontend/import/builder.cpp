@@ -32,6 +32,10 @@ Builder::Builder() : model_{Graph(builtin_operators())}, known_(std::make_unique
 
 Builder::~Builder() = default;
 
+int64_t Builder::nodes_made() const {
+    return known_->noted();
+}
+
 void Builder::begin_entrypoint(const std::string& name) {
     scopes_ = {{model_.graph.add_region()}};
     model_.graph.add_entrypoint({name, scopes_[0].region});

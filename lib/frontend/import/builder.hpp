@@ -25,6 +25,8 @@ public:
 
     const Graph& graph() const { return model_.graph; }
     const Ranges& ranges() const { return graph().ranges(); }
+    /// Grows with each node that is added, and stays when one is dropped.
+    int64_t nodes_made() const;
 
     /// What the nodes that follow come from.
     Source source;

@@ -14,6 +14,7 @@ public:
     /// Must see each node once, after its operands.
     void note(NodeId id);
     bool ignores_data(NodeId id) const { return id < ignores_data_.size() && ignores_data_[id]; }
+    int64_t noted() const { return std::ssize(ignores_data_); }
     /// Null if the value depends on data, is large, or cannot be expressed.
     const Numbers* elements(Value value);
 

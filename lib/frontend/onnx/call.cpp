@@ -79,6 +79,10 @@ Items NodeCall::run(const Body& subgraph, const Items& inputs, const Wanted& wan
     return walker_.run_subgraph(subgraph, inputs, wanted);
 }
 
+void NodeCall::expect_copies(const Body& subgraph, int64_t count) const {
+    walker_.expect_copies(subgraph, count);
+}
+
 void NodeCall::check_all_asked() const {
     std::vector<std::string> others;
     // The first opsets hint at reuse of memory, and two underscores mark a tool's own notes.

@@ -37,6 +37,8 @@ public:
     const Body& graph_attribute(const std::string& name) const;
     /// Imports a subgraph of this node. Throws one Error for all its faults.
     Items run(const Body& subgraph, const Items& inputs, const Wanted& wanted) const;
+    /// Says how often this node will do that, as soon as it is known, so that the model's size can be told early.
+    void expect_copies(const Body& subgraph, int64_t count) const;
     /// Throws Unsupported if there is an attribute that the rule did not ask for, or an input after all that it did.
     void check_all_asked() const;
 

@@ -25,8 +25,12 @@ Items import_if(const NodeCall& call) {
             return flatten(results);
         };
     };
-    const Tensors results = call.builder().branch(call.input(0), arm(call.graph_attribute("then_branch")),
-                                                  arm(call.graph_attribute("else_branch")));
+    const Tensor flag = as_flag(call.builder(), call.input(0));
+    const Body &then_body = call.graph_attribute("then_branch"), &else_body = call.graph_attribute("else_branch");
+    const std::optional<bool> known = known_flag(call.builder(), flag);
+    call.expect_copies(then_body, known != false);
+    call.expect_copies(else_body, known != true);
+    const Tensors results = call.builder().branch(flag, arm(then_body), arm(else_body));
     return regroup(results, layout.value());
 }
 
@@ -67,6 +71,8 @@ Iteration loop_of(const NodeCall& call) {
         step.proceed = results[0].tensor();
         return step;
     };
+    loop.may_stop = true;
+    loop.expect_bodies = [&call, &body](int64_t count) { call.expect_copies(body, count); };
     return loop;
 }
 
@@ -156,6 +162,7 @@ Items scan(const NodeCall& call, const Tensors& inputs, const Integers& axes, co
         const auto wanted = [&](size_t i) { return i < loop.carried.size() || call.wants_output(i); };
         return step_of(call.run(body, items, wanted), loop.carried.size());
     };
+    loop.expect_bodies = [&](int64_t count) { call.expect_copies(body, count); };
     return iterate(call.builder(), loop);
 }
 

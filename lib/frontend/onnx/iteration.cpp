@@ -17,15 +17,6 @@ Tensor truth(Builder& builder) {
     return builder.literal(DType::Bool, {}, {int64_t{1}});
 }
 
-Tensor as_flag(Builder& builder, const std::optional<Tensor>& proceed) {
-    return proceed ? reshape(cast(*proceed, DType::Bool), {}) : truth(builder);
-}
-
-std::optional<bool> known_flag(Builder& builder, const std::optional<Tensor>& proceed) {
-    const std::optional<Elements> known = builder.known_elements(as_flag(builder, proceed));
-    return known ? std::optional(std::get<int64_t>(known->at(0)) != 0) : std::nullopt;
-}
-
 /// The most runs, if that follows from constants and dimensions.
 std::optional<Index> limit_of(Builder& builder, const Iteration& iteration) {
     const std::optional<Shape> known =
@@ -58,6 +49,9 @@ public:
         }
         return joined(carried_in(values), regroup(stacked, scanned_));
     }
+
+    /// Whether a body that was built showed that only the count ends the loop.
+    bool runs_to_limit() const { return runs_to_limit_; }
 
 private:
     static constexpr int64_t first_carried = 2;
@@ -132,11 +126,13 @@ private:
 };
 
 /// Nothing unless the runs are few, and it is known before each whether it takes place.
-std::optional<Items> unroll(Builder& builder, const Iteration& iteration) {
+std::optional<Items> unroll(Builder& builder, const Iteration& iteration, bool may_stop) {
     const std::optional<Shape> known =
         iteration.count ? builder.known_integers(reshape(*iteration.count, {})) : Shape{endless};
     const std::optional<int64_t> count = known ? known->at(0).constant() : std::nullopt;
     if (!count || (*count > most_unrolled && *count < endless)) return std::nullopt;
+    // The attempt at a WHILE built one.
+    iteration.expect_bodies(1 + (may_stop ? 0 : std::clamp<int64_t>(*count, 0, most_unrolled)));
 
     Step step{iteration.proceed, iteration.carried};
     std::vector<Tensors> rows(iteration.scanned_count);
@@ -156,13 +152,26 @@ std::optional<Items> unroll(Builder& builder, const Iteration& iteration) {
 
 }  // namespace
 
+Tensor as_flag(Builder& builder, const std::optional<Tensor>& condition) {
+    return condition ? reshape(cast(*condition, DType::Bool), {}) : truth(builder);
+}
+
+std::optional<bool> known_flag(Builder& builder, const std::optional<Tensor>& condition) {
+    const std::optional<Elements> known = builder.known_elements(as_flag(builder, condition));
+    return known ? std::optional(std::get<int64_t>(known->at(0)) != 0) : std::nullopt;
+}
+
 Items iterate(Builder& builder, const Iteration& iteration) {
+    std::optional<RolledLoop> rolled;
     try {
-        return RolledLoop(builder, iteration).build();
+        Items results = rolled.emplace(builder, iteration).build();
+        iteration.expect_bodies(1);
+        return results;
     } catch (const Exhausted&) {
         throw;
     } catch (const Error&) {
-        if (std::optional<Items> results = unroll(builder, iteration)) return std::move(*results);
+        const bool may_stop = iteration.may_stop && !(rolled && rolled->runs_to_limit());
+        if (std::optional<Items> results = unroll(builder, iteration, may_stop)) return std::move(*results);
         throw;
     }
 }

@@ -19,7 +19,15 @@ struct Iteration {
     size_t scanned_count = 0;
     /// `number` is an i64 scalar that counts from 0, and is known as an extent. The body may be built several times.
     std::function<Step(const Tensor& number, const Items& carried)> body;
+    bool may_stop = false;  ///< Whether the body says if there is another run.
+    /// Hears how often the body is built at least. If the loop is unrolled, that is before the work.
+    std::function<void(int64_t)> expect_bodies = [](int64_t) {};
 };
+
+/// A condition as a scalar of bool. Without one, true.
+Tensor as_flag(Builder& builder, const std::optional<Tensor>& condition);
+/// Its value, if that is constant.
+std::optional<bool> known_flag(Builder& builder, const std::optional<Tensor>& condition);
 
 /// The last carried values, and then each scanned value stacked along a new first axis.
 /// Builds a WHILE if it can, and otherwise unrolls.

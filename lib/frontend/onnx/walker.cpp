@@ -14,6 +14,9 @@ namespace Mln::Onnx {
 namespace {
 
 constexpr size_t most_named_inputs = 4;
+/// A small part of a second's work. A model with fewer nodes is never judged by a forecast.
+constexpr int64_t nodes_between_forecasts = 1 << 14;
+constexpr std::string_view too_large = "the model is too large once functions are inlined and loops unrolled";
 
 /// Adds what `from` follows from to `lineage`.
 void inherit(Item& lineage, const Item& from) {
@@ -27,6 +30,20 @@ void check_size(const Tensor& tensor) {
     if (std::ranges::any_of(tensor.shape(), [&](const Index& extent) { return ranges.proves_at_most(extent, -1); }))
         fail("its result would have the shape {}", text_of(tensor.shape()));
     bytes_of(tensor.dtype(), tensor.shape());  // Throws if it overflows.
+}
+
+void keep_lowest(auto& counts, const auto* key, int64_t count) {
+    int64_t& lowest = counts.try_emplace(key, count).first->second;
+    lowest = std::min(lowest, count);
+}
+
+/// Refuses a model that passes a limit if its branches and loops go on as they have so far.
+void forecast(const Context& context) {
+    const InlinedSize whole = InlinedSizes(context.file, context.supplied, context.seen).of_model();
+    Limits::nodes.check_total(whole.nodes, too_large);
+    Limits::imported_values.check_total(whole.values, too_large);
+    Limits::imported_nodes.check_total(whole.made, too_large);
+    Limits::dimensions.check_total(whole.loops, too_large);
 }
 
 }  // namespace
@@ -52,6 +69,7 @@ Items Walker::run(const Items& inputs, const Wanted& wanted) {
     needed_ = needed_for(body_, outputs);
     for (const Operation* operation : needed_.operations) {
         count(*operation);
+        const int64_t unclaimed = builder().nodes_made() - context_.visited.made;
         try {
             visit(*operation);
         } catch (const Exhausted&) {
@@ -60,6 +78,10 @@ Items Walker::run(const Items& inputs, const Wanted& wanted) {
             faults_.add(*operation, error);
         }
         stand_in(*operation);
+        // The nodes of its bodies have claimed theirs by now.
+        const int64_t made = builder().nodes_made() - context_.visited.made - unclaimed;
+        context_.visited.made += made;
+        if (setting_.depth > 0) keep_lowest(context_.seen.made, operation, made);
     }
     faults_.raise();
 
@@ -101,6 +123,10 @@ Items Walker::run_subgraph(const Body& subgraph, const Items& inputs, const Want
     return results;
 }
 
+void Walker::expect_copies(const Body& subgraph, int64_t count) {
+    keep_lowest(context_.seen.copies, &subgraph, count);
+}
+
 /// Nothing if a node at fault should have given it.
 std::optional<Item> Walker::find(const std::string& name) const {
     if (const auto value = values_.find(name); value != values_.end()) return value->second;
@@ -115,15 +141,15 @@ std::optional<Item> Walker::find(const std::string& name) const {
     return setting_.outer->find(name);
 }
 
-/// Looks ahead into a function, so that a model is refused before the work.
+/// Looks ahead, so that a model is refused before the work.
 void Walker::count(const Operation& operation) {
-    constexpr std::string_view too_large = "the model is too large once functions are inlined and loops unrolled";
-    const InlinedSize ahead = context_.inlined.least_of(operation, needed_);
+    const InlinedSize ahead = context_.inlined.inside(operation, needed_);
     context_.visited.values += std::ssize(operation.inputs) + std::ssize(operation.outputs);
     context_.name_bytes += setting_.prefix.size() + operation.name.size();
     Limits::nodes.check_total(++context_.visited.nodes + ahead.nodes, too_large);
     Limits::imported_values.check_total(context_.visited.values + ahead.values, too_large);
     Limits::header_bytes.check_total(context_.name_bytes, "the names of the model's nodes are too long");
+    if (context_.visited.nodes % nodes_between_forecasts == 0 && !context_.seen.copies.empty()) forecast(context_);
 }
 
 void Walker::visit(const Operation& operation) {

@@ -21,6 +21,7 @@ struct Context {
     std::map<std::string, Dimension> bounds;     ///< What the user says of the values in inner tensors.
     std::set<std::string> short_inputs;          ///< Those that one might freeze, unlike an image.
     InlinedSizes inlined{file, supplied};
+    Experience seen;
     InlinedSize visited;
     size_t name_bytes = 0;  ///< Of the nodes so far, each with the names of its callers.
 };
@@ -41,6 +42,7 @@ public:
     bool needs(const std::string& value) const { return needed_.values.contains(value); }
     Item load(const Data& data, const std::string& name) const;
     Items run_subgraph(const Body& subgraph, const Items& inputs, const Wanted& wanted);
+    void expect_copies(const Body& subgraph, int64_t count);
 
 private:
     /// What a body takes from the node that it belongs to.
