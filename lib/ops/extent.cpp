@@ -32,7 +32,8 @@ std::vector<LazyTensor> lower_rank(Lowering& lowering) {
 Types infer_read_extent(Inference& inference) {
     const std::string& name = inference.node.text("dimension");
     const auto is_it = [&](const Dimension& each) { return each.name == name && each.found; };
-    if (std::ranges::none_of(inference.graph.dimensions(), is_it)) fail("no dimension {} is declared as found", name);
+    const std::vector<Dimension>& dimensions = inference.graph.dimensions();  // It is usually the newest.
+    if (std::none_of(dimensions.rbegin(), dimensions.rend(), is_it)) fail("no dimension {} is declared as found", name);
     if (inference.operands[0].dtype != DType::Int64 || product(inference.operands[0].shape) != 1)
         fail("its value must be one i64");
     return {};
