@@ -92,6 +92,78 @@ def doubling_functions(_):
     return build(calls(60, "a = {0}(x) y = {0}(a)"))
 
 
+INLINED = r"too large once functions are inlined and loops unrolled: at least \d+ "
+
+
+def branching_calls(then_nodes, else_nodes):
+    """Data decides each function's branch, so both arms are imported."""
+    arms = "then_branch = t () => (u) {{ " + then_nodes + " }}, else_branch = e () => (v) {{ " + else_nodes + " }}"
+    return build(calls(60, f"most = ReduceMax<keepdims = 0>(x) c = Cast<to = 9>(most) y = If<{arms}>(c)"))
+
+
+@beyond("nodes", INLINED + "nodes")
+def doubling_in_a_branch(_):
+    return branching_calls("a = {0}(x) u = {0}(a)", "v = Neg(x)")
+
+
+@beyond("nodes", INLINED + "nodes")
+def calls_in_both_arms(_):
+    return branching_calls("u = {0}(x)", "v = {0}(x)")
+
+
+def untaken_arms():
+    """Large enough for a forecast, which would pass the limit on nodes if it counted the then arms."""
+    arms = "then_branch = t () => (u) {{ a = {0}(x) b = {0}(a) u = {0}(b) }}"
+    arms += ", else_branch = e () => (v) {{ a = {0}(x) v = {0}(a) }}"
+    return build(calls(14, f"c = Constant<value_int = 0>() y = If<{arms}>(c)", "y = Identity(x)"))
+
+
+def stopping_loop():
+    """Its 1,000 runs would pass the limit on nodes, but it is known to stop after 21."""
+    chain = " ".join(f"t{i + 1} = Identity(t{i})" for i in range(1000))
+    body = f"b (int64 i, bool c, t0) => (d, u) {{ d = Less(i, last) {chain} u = Concat<axis = 0>(t1000, x) }}"
+    constants = "int64 n = {1000}, int64 last = {20}"
+    return build(f'g (float[1] x) => (y) <{constants}> {{ y = Loop<body = {body}>(n, "", x) }}')
+
+
+def nested_scans(length, depth):
+    """The state grows with each run, so every Scan is unrolled."""
+    nodes = f"t{depth} = Concat<axis = 0>(s{depth}, row{depth})"
+    for level in range(depth, 0, -1):
+        body = f"b{level} (s{level}, row{level}) => (t{level}) {{ {nodes} }}"
+        nodes = f"t{level - 1} = Scan<num_scan_inputs = 1, body = {body}>(s{level - 1}, x)"
+    return build(f"g (float[1] s0, float[{length}, 1] x) => (t0) {{ {nodes} }}")
+
+
+@beyond("nodes", INLINED + "nodes")
+def long_scans(_):
+    return nested_scans(1024, 2)
+
+
+@beyond("imported_nodes", INLINED + "nodes")
+def short_scans(_):
+    return nested_scans(10, 10)
+
+
+@beyond("nodes", INLINED + "nodes")
+def growing_loops(_):
+    inner = "i (int64 j, bool d, b) => (e, t) { e = Identity(d) t = Concat<axis = 0>(b, x) }"
+    outer = f'o (int64 i, bool c, a) => (f, u) {{ f = Identity(c) u = Loop<body = {inner}>(n, "", a) }}'
+    return build(f'g (float[1] x) => (y) <int64 n = {{1000}}> {{ y = Loop<body = {outer}>(n, "", x) }}')
+
+
+@beyond("dimensions", INLINED + "dimensions")
+def doubling_loops(_):
+    scan = "y = Scan<num_scan_inputs = 1, body = b (s, row) => (t) { u = Add(s, row) t = Neg(u) }>(x, x)"
+    return build(calls(15, "a = {0}(x) y = {0}(a)", scan))
+
+
+@beyond("dimensions", "the model has too many open sizes: at least 10001 dimensions")
+def found_sizes(size):
+    nodes = " ".join(f"t{i} = NonZero(x)" for i in range(size))
+    return build(f"g (float[7] x) => (y) {{ {nodes} y = Concat<axis = 1>({', '.join(f't{i}' for i in range(size))}) }}")
+
+
 @beyond("imported_nodes", r"TfIdfVectorizer.* it has too many skips: at least \d+ nodes")
 def skipping_grams(size):
     lengths = f"min_gram_length = 2, max_gram_length = 2, max_skip_count = {size}"
@@ -170,13 +242,20 @@ def padded_dimensions(_):
 
 
 @beyond("formula_length", r"a formula of dimensions is too long: \d+ characters")
-def doubling_formula(size):
-    """A long name saves most of the doublings."""
-    name = "n" * (size // 10)
+def doubling_formula(_):
     chain = " ".join(f"q{i} = Div(t{i}, a) r{i} = Mod(t{i}, b) t{i + 1} = Add(q{i}, r{i})" for i in range(40))
     steps = f"t0 = Shape(x) {chain} y = ConstantOfShape(t40)"
     constants = "int64[1] a = {3}, int64[1] b = {2}"
-    return build(f"g (float[{name}] x) => (y) <{constants}> {{ {steps} }}", "--dim", f"{name}=..100000000")
+    return build(f"g (float[n] x) => (y) <{constants}> {{ {steps} }}", "--dim", "n=..100000000")
+
+
+@beyond("formula_nesting", "a formula of dimensions is nested too deeply: 501 levels")
+def strided_layers(size):
+    """The strides differ, so that no quotient cancels."""
+    layers = ("Conv<strides = [3, 3], pads = [1, 1, 1, 1]>", "ConvTranspose<strides = [2, 2]>")
+    chain = " ".join(f"t{i + 1} = {layers[i % 2]}(t{i}, k)" for i in range(size))
+    graph = f"g (float[1, 1, h, w] t0) => (t{size}) <float[1, 1, 3, 3] k = {{{repeated(1, 9)}}}> {{ {chain} }}"
+    return build(graph, "--dim=h=1..1024", "--dim=w=1..1024")
 
 
 @beyond("onnx_fields", "model.onnx is too large: at least 16777217 messages and strings")

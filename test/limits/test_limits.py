@@ -48,6 +48,16 @@ def test_accepted_just_inside(case):
     assert done.returncode == 0, done.stderr[:1000]
 
 
+def test_arms_that_are_not_taken_do_not_count():
+    done = capped(onnx_models.untaken_arms())
+    assert done.returncode == 0, done.stderr[:1000]
+
+
+def test_loops_that_stop_early_do_not_count_in_full():
+    done = capped(onnx_models.stopping_loop())
+    assert done.returncode == 0, done.stderr[:1000]
+
+
 def test_npz_is_not_unpacked_beyond_its_stated_size():
     done = capped(files.npz(files.deflated_zeros(2**32), claimed=1000))
     assert done.returncode == 1, done.stderr[:1000]
