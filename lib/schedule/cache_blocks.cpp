@@ -8,7 +8,7 @@ namespace Mln {
 namespace {
 
 /// Of the L2 cache. The next part of the right operand arrives beside the present one, and rows pass through too.
-constexpr double most_panel_share = 0.625, group_share = 0.375, part_share = 0.125;
+constexpr double most_panel_share = 0.5, group_share = 0.375, part_share = 0.125;
 /// The first tile of rows waits for a whole group to arrive, so there must be this many to make up for it.
 constexpr int64_t least_row_tiles = 16;
 

@@ -15,18 +15,26 @@ constexpr double latency = 4;
 constexpr double load_cycles = 0.1;
 /// What arrives in a cycle from beyond the L2 cache.
 constexpr double far_bytes = 16;
+/// What arrives in a cycle from the L2 cache while rows pass through too. Cores with wider vectors have wider paths.
+constexpr double near_vectors = 0.625;
 /// Each row needs an address register.
 constexpr int64_t most_rows = 8;
 constexpr int64_t most_vectors = 8;
 /// Rows at fixed distances share an address register, so a search may find a taller tile faster.
 constexpr int64_t most_tried_rows = 14;
 
-/// For one step of the reduction. A panel of the right operand that crowds the L2 cache is read from beyond it.
+/// For one step's part of a panel of the right operand. A panel that crowds a cache is read from beyond it.
+double fetch_cycles(int64_t vectors, int64_t depth, const CpuTraits& cpu) {
+    const int64_t bytes = vectors * cpu.vector_bytes;
+    if (depth > cpu.l2_bytes * 3 / 4 / bytes) return static_cast<double>(bytes) / far_bytes;
+    return depth > cpu.l1_bytes / bytes ? static_cast<double>(vectors) / near_vectors : 0;
+}
+
+/// For one step of the reduction.
 double cycles(int64_t rows, int64_t vectors, int64_t depth, const CpuTraits& cpu) {
     if (rows == 0 || vectors == 0) return 0;
     const auto products = static_cast<double>(rows * vectors), loads = static_cast<double>(rows + vectors);
-    const int64_t bytes = vectors * cpu.vector_bytes;
-    const double fetch = rows > 1 && depth > cpu.l2_bytes * 3 / 4 / bytes ? static_cast<double>(bytes) / far_bytes : 0;
+    const double fetch = rows > 1 ? fetch_cycles(vectors, depth, cpu) : 0;
     return std::max({products / ports, loads / ports, latency, fetch}) + loads * load_cycles;
 }
 

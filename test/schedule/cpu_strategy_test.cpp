@@ -6,6 +6,7 @@
 #include "loop/verify.hpp"
 #include "loop/walk.hpp"
 #include "ops/interpreter.hpp"
+#include "schedule/choices.hpp"
 #include "schedule/tile_shape.hpp"
 
 namespace Mln::Test {
@@ -35,6 +36,14 @@ TEST(BestTile, FitsTheRegistersAndUsesMostOfThem) {
     }
 }
 
+TEST(BestTile, IsTallerWhereThePanelComesFromTheSecondCache) {
+    CpuTraits cpu{32, 13};
+    cpu.l1_bytes = 32 << 10;
+    cpu.l2_bytes = 512 << 10;
+    EXPECT_EQ(best_tile({98, 64}, 192, 8, cpu), (TileShape{2, 32}));
+    EXPECT_EQ(best_tile({98, 64}, 384, 8, cpu), (TileShape{5, 16}));
+}
+
 std::set<Binding> bindings_in(const Kernel& kernel) {
     std::set<Binding> bindings;
     walk(kernel.body, [&](const Statement& statement) {
@@ -58,6 +67,23 @@ TEST(CpuStrategy, AMatmulIsPackedUnrolledVectorisedAndParallel) {
         EXPECT_THAT(bindings_in(kernel), testing::IsSupersetOf({Binding::Vector, Binding::Unroll, Binding::Parallel}));
         EXPECT_TRUE(kernel.arguments[1].packing) << text_of(kernel);
     }
+}
+
+TEST(CpuStrategy, CutsAReductionIfTwoOfItsPanelsDoNotFitTheSecondCache) {
+    CpuTraits cpu{32, 16};
+    cpu.l2_bytes = 512 << 10;
+    const auto parts_at = [&](int64_t depth) {
+        const Program program = lowered(fmt::format(R"(%1 = CIRCLEINPUT(shape = [196, {0}])
+            %2 = WEIGHT(key = "w", shape = [768, {0}]) %3 = FULLY_CONNECTED(%1, %2) %4 = CIRCLEOUTPUT(%3))",
+                                                    depth));
+        Recorder<Kernel> recorder(program.kernels.at(0));
+        Choices choices;
+        schedule_with_choices(recorder, cpu, choices);
+        const auto point = std::ranges::find(choices.points(), "depth-parts.1", &ChoicePoint::name);
+        return point == choices.points().end() ? "no choice" : point->taken;
+    };
+    EXPECT_EQ(parts_at(2048), "1");
+    EXPECT_EQ(parts_at(3072), "4");
 }
 
 TEST(CpuStrategy, ThreadsShareOneImageOfABoundedBatch) {
