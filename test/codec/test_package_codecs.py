@@ -35,10 +35,13 @@ def report_of(name, folder, *flags):
 
 
 def test_the_example_is_fused_and_still_reads_digits(tmp_path):
-    plain, coded = report_of("digits", tmp_path), report_of("two_bits", tmp_path)
+    unpadded = ["--target", "x86_64-linux-gnu", "--cpu", "x86-64-v4"]  # Its panels divide the layer's 64 columns.
+    plain, coded = report_of("digits", tmp_path, *unpadded), report_of("two_bits", tmp_path, *unpadded)
     assert coded["formats"] == [{"subject": "weights", "path": "model.fc1.weight", "format": "q2", "bytes": 10240}]
     assert plain["weight_bytes"] - coded["weight_bytes"] == 64 * 512 * 4 - 10240
     assert len(coded["entrypoints"][0]["calls"]) == len(plain["entrypoints"][0]["calls"])
+
+    report_of("two_bits", tmp_path)
     digits = dataset.held_out()
     (logits,) = run(tmp_path / "two_bits.mln", [digits.images[:256]])
     assert np.mean(logits.argmax(1) == digits.labels[:256]) >= 0.95
