@@ -176,7 +176,7 @@ private:
         const auto operand = [&](const Index& index) { return rewrite_operand_ ? rewrite_operand_(index) : of(index); };
         const std::optional<Index> left = operand(atom.left), right = operand(atom.right);
         if ((!left || *left == atom.left) && (!right || *right == atom.right)) return replace_(atom);
-        const Index rebuilt = combine(atom.kind, left.value_or(atom.left), right.value_or(atom.right));
+        Index rebuilt = combine(atom.kind, left.value_or(atom.left), right.value_or(atom.right));
         if (!rebuilt.atom() || rebuilt.atom()->kind == Kind::Variable) return rebuilt;
         return replace_(*rebuilt.atom()).value_or(rebuilt);
     }

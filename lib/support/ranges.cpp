@@ -283,7 +283,8 @@ Answer remembered(const std::string& formula, const Premises& premises, const st
     thread_local size_t bytes = 0;
     std::string question = formula + *premises;
     if (const auto found = answers.find(question); found != answers.end()) return found->second;
-    if ((bytes += question.size()) > most_bytes) {
+    bytes += question.size();
+    if (bytes > most_bytes) {
         answers.clear();
         bytes = question.size();
     }

@@ -47,8 +47,8 @@ uint64_t cache_limit() {
                                                        {"gib", 1ULL << 30}};
     const std::string_view value = value_of(size_variable, "10GB");
     uint64_t count = 0, bytes = 0;
-    const char* end = value.data() + value.size();
-    std::string unit = lower_case({std::from_chars(value.data(), end, count).ptr, end});
+    const char* digits_end = std::from_chars(value.data(), value.data() + value.size(), count).ptr;
+    std::string unit = lower_case(value.substr(digits_end - value.data()));
     std::erase(unit, ' ');
     if (count == 0 || !units.contains(unit) || __builtin_mul_overflow(count, units.at(unit), &bytes))
         refuse_value(size_variable, value, "give a whole size above 0, such as 500MB, 20GB or 2GiB");
