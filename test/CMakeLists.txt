@@ -14,6 +14,20 @@ function(mln_test name)
         PROPERTIES ENVIRONMENT MLN_BUILD_CACHE=packages)
 endfunction()
 
+# All headers in one unit. Two types of one name are then an error, where the linker would mix up their functions.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ../lib/*.hpp ../tools/mlnc/*.hpp)
+set(first ${headers})
+list(FILTER first INCLUDE REGEX ^lib/frontend/) # They use names of Mln::Import that other layers declare in Mln.
+list(PREPEND headers ${first})
+list(JOIN headers ">\n#include <" includes)
+file(CONFIGURE OUTPUT all_headers.cpp CONTENT "#include <@includes@>\n" @ONLY)
+add_library(all_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/all_headers.cpp)
+target_include_directories(all_headers PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tools/mlnc)
+target_include_directories(all_headers SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_compile_options(all_headers PRIVATE -O0)
+set_target_properties(all_headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(all_headers PRIVATE mln_tune mln_onnx)
+
 include(GoogleTest)
 foreach(folder ${MLN_LAYERS} end_to_end fuzz)
     add_subdirectory(${folder})

@@ -60,7 +60,7 @@ void choose_compiler(const BuildPlan& provider, const std::string& triple, Comma
     const std::string title = "provider " + quote(provider.label);
     const bool cpp = has_cpp(provider);
     if (is_foreign(triple) && !provider.compiler) {
-        const Tool clang = find_clang(fmt::format("{} for {}", title, triple));
+        const ExternalTool clang = find_clang(fmt::format("{} for {}", title, triple));
         commands.linker = {clang.program.string(), "--target=" + triple,
                            cpp ? "--driver-mode=g++" : "--driver-mode=gcc"};
         commands.versions = clang.version;

@@ -23,7 +23,7 @@ std::optional<Path> find_on_path(const std::string& name) {
 
 }  // namespace
 
-Tool find_tool(const std::string& name, std::string_view need, std::string_view packages) {
+ExternalTool find_tool(const std::string& name, std::string_view need, std::string_view packages) {
     const std::string advice = fmt::format("on Debian 12, run: apt-get install {}", packages);
     const std::optional<Path> program = find_on_path(name);
     if (!program) throw Error(Diagnostic{fmt::format("{} needs {}, which is not on PATH", need, name), {}, {advice}});
@@ -31,7 +31,7 @@ Tool find_tool(const std::string& name, std::string_view need, std::string_view 
     return {*program, run_tool({*program, "--version"}, failure, {advice}).output};
 }
 
-Tool find_clang(std::string_view need) {
+ExternalTool find_clang(std::string_view need) {
     return find_tool("clang++-22", need, "clang-22 lld-22");
 }
 

@@ -11,16 +11,16 @@
 
 namespace Mln {
 
-struct Tool {
+struct ExternalTool {
     Path program;         ///< Absolute.
     std::string version;  ///< All that it says of itself, for a cache's recipe.
 };
 
 /// Finds a program on PATH. Otherwise throws an Error that reads `<need> needs <name>`, and names the Debian packages.
-Tool find_tool(const std::string& name, std::string_view need, std::string_view packages);
+ExternalTool find_tool(const std::string& name, std::string_view need, std::string_view packages);
 
 /// clang++-22, which compiles for WebAssembly and for every triple. `need` is as above, such as "orchestration".
-Tool find_clang(std::string_view need);
+ExternalTool find_clang(std::string_view need);
 
 /// Runs a command, never through a shell. If it fails, throws an Error that reads `failure`, with the notes and all
 /// that it printed.

@@ -32,8 +32,8 @@ std::string target_flag(std::string_view triple) {
     fail("orchestration runs on x86_64 and aarch64 Linux, so it cannot be built for {}", quote(triple));
 }
 
-Tool find_wasm2c() {
-    Tool tool = find_tool("wasm2c", "orchestration", "wabt");
+ExternalTool find_wasm2c() {
+    ExternalTool tool = find_tool("wasm2c", "orchestration", "wabt");
     const std::string version = tool.version.substr(0, tool.version.find_first_of(" \n"));
     if (version != wasm2c_version)
         throw Error(Diagnostic{fmt::format("orchestration needs wasm2c {}, but {} is version {}", wasm2c_version,
@@ -41,6 +41,14 @@ Tool find_wasm2c() {
                                {},
                                {"Debian 12's wabt is that version; put its wasm2c first on PATH"}});
     return tool;
+}
+
+/// wasm2c reports success even if it could not write a file. `last` starts the file's last part, and `end` ends it.
+std::string read_translation(const Path& file, std::string_view last, std::string_view end) {
+    std::string text = read_file(file);
+    if (text.find(last) == std::string::npos || !text.ends_with(end))
+        throw Error(Diagnostic{"wasm2c could not write all of " + file.string(), {}, {"see that its disk has room"}});
+    return text;
 }
 
 /// All that the compiler reads, but for its own headers.
@@ -58,8 +66,8 @@ Sources translate_to_c(std::string_view wasm) {
     run_tool({wasm2c, "--module-name=module", input, "-o", folder / "module.c"}, failure);
 
     Sources sources = embedder_sources();
-    sources["module.c"] = add_metering(read_file(folder / "module.c"));
-    sources["module.h"] = read_file(folder / "module.h");
+    sources["module.c"] = add_metering(read_translation(folder / "module.c", "\nvoid Z_module_free(", "\n}\n"));
+    sources["module.h"] = read_translation(folder / "module.h", "\n#endif  /*", "_GENERATED_ */\n");
     sources["wasm-rt.h"] = read_file(installed.parent_path() / "include/wasm-rt.h");
     // freestanding.h stands in for these.
     for (const char* header : {"alloca.h", "assert.h", "math.h", "setjmp.h", "stdlib.h", "string.h"})
@@ -88,7 +96,7 @@ Words compiler_flags(const WasmModule& module) {
 }
 
 std::string compile(const Sources& sources, const Words& flags) {
-    const Tool clang = find_clang("orchestration");
+    const ExternalTool clang = find_clang("orchestration");
     Hasher recipe;
     recipe.add(clang.version + join_as(flags, quote));
     for (const auto& [name, text] : sources) recipe.add(name + hash_of(text));

@@ -53,13 +53,13 @@ void choose_tools(const BuildPlan& package, Commands& commands) {
         commands.versions = version_of(commands.linker, need + " needs its compiler", package.compiler,
                                        "name a clang++ that compiles for wasm32-wasi, or none");
     } else {
-        const Tool clang = find_clang(need);
+        const ExternalTool clang = find_clang(need);
         commands.linker = {clang.program};
         commands.versions = clang.version;
     }
     append(commands.linker, target_flags);
     if (!package.linker || package.linker->value == "lld") return;
-    const Tool linker = find_tool(package.linker->value, need, "lld-22");
+    const ExternalTool linker = find_tool(package.linker->value, need, "lld-22");
     commands.link_flags.push_back("-fuse-ld=" + linker.program.string());
     commands.versions += linker.version;
 }

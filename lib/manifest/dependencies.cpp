@@ -93,7 +93,7 @@ void PackageGraph::add(const Dependency& dependency, Lock& lock) {
         place = checkout_of(*dependency.git, origin.revision.commit) / dependency.path;
     }
     const Path file = manifest_in(place, dependency);
-    Manifest package = read_manifest(file, parse_toml(read_text(file), file.string()), Role::Dependency);
+    Manifest package = read_manifest(file, parse_toml(read_text(file), file.string()), PackageRole::Dependency);
     if (package.name() != name)
         throw Error(Diagnostic{fmt::format("dependency {} is the package {}", quote(name), quote(package.name())),
                                location,

@@ -36,7 +36,7 @@ std::string read_package_name(const Entry& entry) {
 
 class ManifestReader {
 public:
-    ManifestReader(const Path& file, const Entry& root, Role role)
+    ManifestReader(const Path& file, const Entry& root, PackageRole role)
         : manifest_{fs::canonical(fs::absolute(file).parent_path()) / file.filename(), root},
           root_(root),
           role_(role) {}
@@ -61,7 +61,7 @@ public:
 private:
     /// Empty if the package needs no build.
     std::string build_example() const {
-        if (foreign_entrypoint(root_) || (role_ == Role::Dependency && root_.find("assets"))) return "";
+        if (foreign_entrypoint(root_) || (role_ == PackageRole::Dependency && root_.find("assets"))) return "";
         if (!root_.find("dependencies")) return graph_example;
         return fmt::format("{}; or [entrypoint] with package = \"A_DEPENDENCY\"", graph_example);
     }
@@ -91,7 +91,7 @@ private:
 
     Manifest manifest_;
     const Entry& root_;
-    Role role_;
+    PackageRole role_;
 };
 
 }  // namespace
@@ -100,7 +100,7 @@ bool Build::has_forward() const {
     return is_provider() && std::ranges::count(plan.exports, "forward", &Located<std::string>::value) != 0;
 }
 
-Manifest read_manifest(const Path& file, const Entry& root, Role role) {
+Manifest read_manifest(const Path& file, const Entry& root, PackageRole role) {
     return ManifestReader(file, root, role).read();
 }
 

@@ -53,7 +53,7 @@ struct Manifest {
     /// The first is the unlabelled graph build, which may be empty. In each kind, the unlabelled one comes first.
     std::vector<Build> builds;
     Toolchains toolchains;
-    std::vector<Variable> variables;
+    std::vector<PackageVariable> variables;
     std::vector<Dependency> dependencies;
     std::optional<Located<std::string>> entrypoint;  ///< This package or a dependency, perhaps with ":export".
 
@@ -62,11 +62,11 @@ struct Manifest {
 
 /// The root, and what it leads to through `[entrypoint]`, must give something to run. Another package may be only a
 /// library.
-enum class Role { Root, Dependency };
+enum class PackageRole { Root, Dependency };
 
 /// Reads all but the assets and the sections of the deployment. `root` is the parsed `file`. Throws one Error for all
 /// faults.
-Manifest read_manifest(const Path& file, const Entry& root, Role role);
+Manifest read_manifest(const Path& file, const Entry& root, PackageRole role);
 
 /// The dependency that `[entrypoint]` names, as a C identifier; none if the model is the package's own.
 std::optional<std::string> foreign_entrypoint(const Entry& root);
@@ -79,7 +79,7 @@ std::vector<std::string> dependency_names(const Entry& root);
 
 std::vector<Dependency> read_dependencies(const Entry& table);
 /// `root` must have a `[build]`.
-std::vector<Build> read_builds(const Entry& root, Role role);
+std::vector<Build> read_builds(const Entry& root, PackageRole role);
 /// `root` must have a `[toolchain]`.
 Toolchains read_toolchains(const Entry& root);
 

@@ -99,7 +99,7 @@ Plan read_plan(const Path& file, const Entry& root) {
     Plan plan;
     Faults faults;
     std::optional<Manifest> manifest;
-    faults.attempt([&] { manifest = read_manifest(file, root, Role::Root); });
+    faults.attempt([&] { manifest = read_manifest(file, root, PackageRole::Root); });
     // So that one run reports the faults of both halves of the manifest.
     if (!manifest && !foreign_entrypoint(root))
         faults.attempt([&] { read_deployment(deployment_of(root), likely_source(root), plan); });

@@ -64,12 +64,12 @@ bool is_labelled_build(const Entry& entry) {
 
 class BuildReader {
 public:
-    BuildReader(const Entry& root, Role role)
+    BuildReader(const Entry& root, PackageRole role)
         : root_(root),
           section_(*root.find("build")),
           borrows_model_(
               std::ranges::count(dependency_names(root), foreign_entrypoint(root).value_or(""), make_identifier) != 0),
-          is_built_(role == Role::Root && !foreign_entrypoint(root)) {}
+          is_built_(role == PackageRole::Root && !foreign_entrypoint(root)) {}
 
     std::vector<Build> read() {
         const auto all_of = [&](BuildKind kind) {
@@ -166,7 +166,7 @@ private:
 
 }  // namespace
 
-std::vector<Build> read_builds(const Entry& root, Role role) {
+std::vector<Build> read_builds(const Entry& root, PackageRole role) {
     return BuildReader(root, role).read();
 }
 

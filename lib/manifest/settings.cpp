@@ -16,7 +16,7 @@ struct Setting {
     Location location;
 };
 
-using Settings = std::map<const Variable*, std::vector<Setting>>;
+using Settings = std::map<const PackageVariable*, std::vector<Setting>>;
 
 /// A package may set its own variables, and those of all that it depends on.
 const Manifest& package_set_by(const Entry& table, const Manifest& setter, const PackageGraph& packages) {
@@ -37,7 +37,7 @@ const Manifest& package_set_by(const Entry& table, const Manifest& setter, const
 void read_settings(const Entry& table, const Manifest& setter, const Manifest& package, Settings& settings) {
     std::vector<Key> keys;
     keys.reserve(package.variables.size());
-    for (const Variable& variable : package.variables)
+    for (const PackageVariable& variable : package.variables)
         keys.push_back({variable.name, [&](const Entry& value) {
                             const std::string literal = read_literal(variable, value);
                             settings[&variable].push_back({&setter, literal, value.location});
@@ -63,7 +63,7 @@ Settings read_settings(const PackageGraph& packages) {
 }
 
 /// A package overrules those that it depends on. The rest must agree.
-std::optional<std::string> literal_of(const Variable& variable, const Manifest& package,
+std::optional<std::string> literal_of(const PackageVariable& variable, const Manifest& package,
                                       const std::vector<Setting>& settings, const PackageGraph& packages) {
     const std::string title = fmt::format("variable {} of package {}", quote(variable.name), quote(package.name()));
     const std::string advice =
@@ -90,7 +90,7 @@ std::vector<std::string> define_variables(const Manifest& package, Settings& set
         for (const std::string& define : build.plan.defines) macros.insert(macro_of(define));
     std::vector<std::string> defines;
     Faults faults;
-    for (const Variable& variable : package.variables) {
+    for (const PackageVariable& variable : package.variables) {
         if (!macros.insert(variable.macro).second)
             faults.add({fmt::format("the macro {} is defined twice", variable.macro),
                         variable.location,

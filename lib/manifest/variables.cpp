@@ -11,7 +11,7 @@
 namespace Mln {
 namespace {
 
-using Type = Variable::Type;
+using Type = PackageVariable::Type;
 using Kind = Entry::Kind;
 
 Type read_type(const Entry& entry) {
@@ -59,7 +59,7 @@ std::string real_literal(double value) {
 }
 
 /// The second of the two bounds to be read is checked against the first.
-void read_bound(const Entry& entry, Variable& variable) {
+void read_bound(const Entry& entry, PackageVariable& variable) {
     const bool is_min = entry.key == "min";
     if (variable.type == Type::String || variable.type == Type::Bool)
         entry.fail_at_key(entry.key + " is for a variable that is a number", "remove it");
@@ -73,12 +73,12 @@ std::string default_macro(const std::string& package, const std::string& name) {
     return upper_case(make_identifier(package + "_" + name));
 }
 
-Variable read_variable(const Entry& table, const std::string& package) {
+PackageVariable read_variable(const Entry& table, const std::string& package) {
     if (table.kind != Kind::Table)
         table.fail(table.name + " must be a table",
                    fmt::format(R"(write {} = {{ type = "uint32", default = 8 }}; values go under [packages.NAME])",
                                table.key));
-    Variable variable{table.key, table.key_location};
+    PackageVariable variable{table.key, table.key_location};
     variable.macro = default_macro(package, table.key);
     const auto define = [&](const Entry& entry) {
         if (!is_identifier(entry.string()))
@@ -108,13 +108,13 @@ Variable read_variable(const Entry& table, const std::string& package) {
 
 }  // namespace
 
-std::vector<Variable> read_variables(const Entry& table, const std::string& package) {
-    std::vector<Variable> variables;
+std::vector<PackageVariable> read_variables(const Entry& table, const std::string& package) {
+    std::vector<PackageVariable> variables;
     read_members(table, [&](const Entry& entry) { variables.push_back(read_variable(entry, package)); });
     return variables;
 }
 
-std::string read_literal(const Variable& variable, const Entry& value) {
+std::string read_literal(const PackageVariable& variable, const Entry& value) {
     if (variable.type == Type::Bool) return value.boolean() ? "true" : "false";
     if (variable.type == Type::Float) return real_literal(read_real(value, variable.least_real, variable.most_real));
     if (variable.type != Type::String) return integer_literal(value.integer(variable.least, variable.most));

@@ -8,7 +8,7 @@
 
 namespace Mln {
 
-struct Variable {
+struct PackageVariable {
     enum class Type { String, Bool, Integer, UInt32, Float };
 
     std::string name;
@@ -21,9 +21,9 @@ struct Variable {
     double least_real = -DBL_MAX, most_real = DBL_MAX;
 };
 
-std::vector<Variable> read_variables(const Entry& table, const std::string& package);
+std::vector<PackageVariable> read_variables(const Entry& table, const std::string& package);
 
 /// The value in C++. Throws Error if the variable cannot take it.
-std::string read_literal(const Variable& variable, const Entry& value);
+std::string read_literal(const PackageVariable& variable, const Entry& value);
 
 }  // namespace Mln

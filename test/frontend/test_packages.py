@@ -204,6 +204,11 @@ def test_new_package_builds_and_runs(tmp_path):
     assert_close(run(folder / "build/my_net.mln", [np.load(folder / "input.npy")]), [np.float32([[6.5, 1.5]])])
 
 
+def test_a_faulty_variable_is_shown_with_its_line(tmp_path):
+    (tmp_path / "synps.toml").write_text('[package]\nname = "n"\n[package.variables]\nsize = { default = 4 }\n')
+    assert "synps.toml:4:" in mlnc("build", tmp_path, status=1).stderr
+
+
 def test_new_overwrites_nothing(tmp_path):
     (tmp_path / "taken").mkdir()
     (tmp_path / "taken/synps.toml").write_text("mine")

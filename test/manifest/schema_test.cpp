@@ -157,7 +157,7 @@ protected:
         const Path file = folder.path() / package / "changed.toml";
         const std::string text = toml_of(manifest);
         if (package == "remote" || text.find("\"git\"") != std::string::npos) {
-            read_manifest(file, parse_toml(text, file), Role::Root);
+            read_manifest(file, parse_toml(text, file), PackageRole::Root);
         } else {
             fs::remove(file);  // Some file systems flush a file that is overwritten.
             write_file(file, text);

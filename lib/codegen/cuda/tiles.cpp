@@ -184,7 +184,7 @@ void EntryEmitter::emit_product(const Loop& loop) {
                                               {loop.variable, operand.along_depth ? depth : depth + line}});
         return emit_load_matrices(builder_, values_.address_of(access), !operand.along_depth);
     };
-    const auto add_product = [&](int64_t row, int64_t column, const Matrices& left, std::array<Value*, 2> right) {
+    const auto add_product = [&](int64_t row, int64_t column, const FourMatrices& left, std::array<Value*, 2> right) {
         std::array<Access, 4> places;
         std::array<Value*, 4> sums{};
         for (int i = 0; i < 4; ++i) {
@@ -195,11 +195,11 @@ void EntryEmitter::emit_product(const Loop& loop) {
         for (int i = 0; i < 4; ++i) values_.store(places[i], sums[i]);
     };
     for (int64_t depth = 0; depth < loop.end.evaluate({}); depth += step) {
-        std::vector<Matrices> right;
+        std::vector<FourMatrices> right;
         for (int64_t column = 0; column < product.columns->end.evaluate({}); column += step)
             right.push_back(load(product.right, *product.columns, column + slow, depth + fast));
         for (int64_t row = 0; row < product.rows->end.evaluate({}); row += step) {
-            const Matrices left = load(product.left, *product.rows, row + fast, depth + slow);
+            const FourMatrices left = load(product.left, *product.rows, row + fast, depth + slow);
             for (int64_t i = 0; i < std::ssize(right); ++i) {
                 add_product(row, i * step, left, {right[i][0], right[i][1]});
                 add_product(row, i * step + 8, left, {right[i][2], right[i][3]});

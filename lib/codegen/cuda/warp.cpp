@@ -61,13 +61,13 @@ void emit_wait(Builder& builder, int64_t pending) {
     builder.CreateIntrinsic(Intrinsic::nvvm_cp_async_wait_group, {}, {builder.getInt32(pending)});
 }
 
-Matrices emit_load_matrices(Builder& builder, Value* row, bool transposed) {
+FourMatrices emit_load_matrices(Builder& builder, Value* row, bool transposed) {
     const Intrinsic::ID instruction = transposed ? Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_trans_b16
                                                  : Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_b16;
     return four_of(builder, builder.CreateIntrinsic(instruction, {row->getType()}, {row}));
 }
 
-std::array<Value*, 4> emit_multiply_add(Builder& builder, int64_t architecture, DType dtype, const Matrices& left,
+std::array<Value*, 4> emit_multiply_add(Builder& builder, int64_t architecture, DType dtype, const FourMatrices& left,
                                         std::array<Value*, 2> right, std::array<Value*, 4> sums) {
     if (architecture >= 80)
         return multiply_add(builder,

@@ -20,14 +20,15 @@ void emit_commit(Builder& builder);
 void emit_wait(Builder& builder, int64_t pending);
 
 /// Four registers of two 16-bit floats each.
-using Matrices = std::array<llvm::Value*, 4>;
+using FourMatrices = std::array<llvm::Value*, 4>;
 
 /// Loads four 8 x 8 matrices. Lane 8 * m + r gives the address of row r of matrix m.
-Matrices emit_load_matrices(Builder& builder, llvm::Value* row, bool transposed);
+FourMatrices emit_load_matrices(Builder& builder, llvm::Value* row, bool transposed);
 
 /// Adds a 16 x 16 matrix times a 16 x 8 one to four f32 sums in each lane. `left` has the upper and the lower rows of
 /// the first half of the depth, then of the second. `right` has the two halves of the depth.
-std::array<llvm::Value*, 4> emit_multiply_add(Builder& builder, int64_t architecture, DType dtype, const Matrices& left,
-                                              std::array<llvm::Value*, 2> right, std::array<llvm::Value*, 4> sums);
+std::array<llvm::Value*, 4> emit_multiply_add(Builder& builder, int64_t architecture, DType dtype,
+                                              const FourMatrices& left, std::array<llvm::Value*, 2> right,
+                                              std::array<llvm::Value*, 4> sums);
 
 }  // namespace Mln

@@ -57,7 +57,7 @@ Ingredients build(const GraphPlan& package, const Commands& commands, const Path
 
 }  // namespace
 
-Path compile_package(const GraphPlan& package, Product product) {
+Path compile_package(const GraphPlan& package, PackageProduct product) {
     return compile_package(package, commands_for(package, product));
 }
 

@@ -7,7 +7,7 @@
 namespace Mln {
 
 /// The product's path in the cache. Throws Error.
-Path compile_package(const GraphPlan& package, Product product);
+Path compile_package(const GraphPlan& package, PackageProduct product);
 Path compile_package(const BuildPlan& package, const Commands& commands);
 
 /// Throws an Error that reads `package "NAME" <what>`, with all that the process printed.

@@ -18,7 +18,7 @@ Names prepare_hooks(const Plan& plan, const GraphPlan& model) {
     for (const HookPlan& hook : plan.hooks) {
         const auto [package, name] = find_export(plan, hook.function);
         const auto [library, is_new] = libraries.try_emplace({package->name, package->label});
-        if (is_new) library->second = compile_package(*package, Product::Library);
+        if (is_new) library->second = compile_package(*package, PackageProduct::Library);
         words.insert(words.end(), {hook.path.value, package->name + ":" + name, library->second});
     }
     return words;

@@ -42,7 +42,7 @@ void check_outcome(const GraphPlan& package, std::string_view request, const Pro
 PackageProgram::PackageProgram(GraphPlan package, WeightsPlan weights)
     : package_(std::move(package)),
       weights_(std::move(weights)),
-      program_(compile_package(package_, Product::Program)) {}
+      program_(compile_package(package_, PackageProduct::Program)) {}
 
 void PackageProgram::ask(std::string_view request, const Path& folder, const Names& arguments) const {
     for (const char* earlier : {Protocol::fault, Protocol::location, Protocol::done})

@@ -79,7 +79,7 @@ void add_library(const Path& library, Commands& commands) {
     append(commands.link_flags, {"-Xlinker", "-rpath", "-Xlinker", library.parent_path().string()});
 }
 
-Commands commands_for(const GraphPlan& package, Product product) {
+Commands commands_for(const GraphPlan& package, PackageProduct product) {
     Words compiler = compiler_of(package, "CXX", "c++");
     Commands commands{.linker = compiler, .link_flags = package.flags};
     commands.versions =
@@ -88,7 +88,7 @@ Commands commands_for(const GraphPlan& package, Product product) {
     choose_linker(package, commands);
 
     append(compiler, {"-std=c++20", "-I" + sdk_include_folder().string()});
-    if (product == Product::Library) {
+    if (product == PackageProduct::Library) {
         compiler.emplace_back("-fPIC");
         commands.link_flags.emplace_back("-shared");
     }

@@ -5,7 +5,7 @@
 
 namespace Mln {
 
-enum class Product {
+enum class PackageProduct {
     Program,
     Library,  ///< A shared object, which another package's program loads for its hooks.
 };
@@ -20,7 +20,7 @@ struct Commands {
 };
 
 /// Throws Error if a tool or the SDK is missing.
-Commands commands_for(const GraphPlan& package, Product product);
+Commands commands_for(const GraphPlan& package, PackageProduct product);
 
 // Its parts, for other kinds of build.
 

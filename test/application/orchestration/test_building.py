@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -46,6 +47,25 @@ def test_the_references_example_runs_as_printed(tmp_path):
     pieces = []
     output = mln.Session(tmp_path / "app.mln").invoke(np.float32([1, -2, 3.5]), on_emit=pieces.append)
     assert [output] == pieces == [np.float32([2, -4, 7]).tobytes()]
+
+
+@pytest.mark.parametrize(
+    ("tool", "fault", "message"),
+    [
+        ("wasm2c", "ulimit -f 1; trap '' XFSZ", "wasm2c could not write all of"),
+        ("clang++-22", "[[ $* != *embedder.c* ]] || exit 1", "translation does not compile"),
+    ],
+)
+def test_a_tool_that_fails_is_an_error(tmp_path, monkeypatch, tool, fault, message):
+    """As on a full disk."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    (folder / "wasm-validate").symlink_to(shutil.which("wasm-validate"))
+    (folder / tool).write_text(f'#!/bin/bash\n{fault}\nexec {shutil.which(tool)} "$@"\n')
+    (folder / tool).chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder), prepend=":")
+    monkeypatch.setenv("MLN_BUILD_CACHE", "off")
+    assert message in build(tmp_path, CLASS + "ENTRYPOINT(App)", status=1)
 
 
 def test_the_bytes_do_not_depend_on_the_folder(tmp_path):
