@@ -14,7 +14,8 @@ constexpr size_t sha1_digits = 40, sha256_digits = 64;
 
 void check_version(const Entry& root) {
     const Entry* version = root.find("version");
-    if (version && version->integer(1, INT64_MAX) > format_version)
+    if (!version) root.fail("this lock file has no version", "restore it from version control");
+    if (version->integer(1, INT64_MAX) > format_version)
         version->fail(
             fmt::format("this lock file has version {}, and this mlnc reads up to {}", version->number, format_version),
             "use a later mlnc");
@@ -65,8 +66,8 @@ void Lock::read() {
     };
     const Entry root = parse_toml(read_text(file_), file_.string());
     check_version(root);
-    read_table(root, {{"version", [](const Entry&) {}, "version = 1"},
-                      {"package", [&](const Entry& array) { read_items(array, package); }}});
+    read_table(
+        root, {{"version", [](const Entry&) {}}, {"package", [&](const Entry& array) { read_items(array, package); }}});
 }
 
 Revision Lock::revision_of(const std::string& package, const GitSource& source) {

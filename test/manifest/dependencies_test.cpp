@@ -325,6 +325,7 @@ TEST_F(Repositories, ADamagedLockIsNamed) {
     for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
              {"version = 2\nnew = 1", "use a later mlnc"},
              {"<<<<<<< HEAD", "delete this lock file"},
+             {"", "this lock file has no version"},
              {pin + "'../x'", "is not a commit"},
              {pin + "'" + std::string(40, 'a') + "'", "the lock file pins it"}}) {
         write_file(lock, text);
