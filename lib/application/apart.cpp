@@ -4,13 +4,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <cstdio>
 #include <cstring>
 
 #include "sdk/protocol.hpp"
 #include "support/diagnostic.hpp"
 #include "support/files.hpp"
+#include "support/fork.hpp"
 #include "support/messages.hpp"
 
 namespace Mln {
@@ -32,14 +31,10 @@ void write_outcome(const std::function<Lines()>& work, const Path& folder) {
     }
 }
 
-/// It must never return or unwind into its copy of the parent's frames.
-[[noreturn]] void be_child(const std::function<Lines()>& work, const Path& folder) noexcept {
-    const int file = open((folder / printed).c_str(), O_WRONLY | O_CLOEXEC);
+void send_output_to(const Path& path) {
+    const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC);
     if (file < 0) _exit(1);
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(file, stream);
-    write_outcome(work, folder);
-    std::fflush(nullptr);
-    _exit(0);
 }
 
 }  // namespace
@@ -48,12 +43,10 @@ Lines run_apart(const std::string& culprit, const std::function<Lines()>& work) 
     const TemporaryFolder exchange;
     const Path& folder = exchange.path();
     write_file(folder / printed, "");
-    std::fflush(nullptr);
-    const pid_t child = fork();
-    if (child < 0) fail("cannot start a process for {}: {}", culprit, std::strerror(errno));
-    if (child == 0) be_child(work, folder);
-    int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+    const int status = run_forked("for " + culprit, [&] {
+        send_output_to(folder / printed);
+        write_outcome(work, folder);
+    });
     pass_on(read_file(folder / printed));
 
     if (WIFSIGNALED(status))

@@ -2,12 +2,12 @@
 
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include "driver/verify/seeded.hpp"
+#include "support/fork.hpp"
 
 namespace Mln {
 namespace {
@@ -53,9 +53,8 @@ std::vector<Tensor> read_tensors(const Path& path) {
     return tensors;
 }
 
-/// The child's whole life. It never returns, as the objects up the stack own the parent's files.
-[[noreturn]] void run_and_exit(const Trials& trials, const Loaded& build, std::span<const Sample> samples,
-                               const Path& folder) noexcept {
+/// The child's whole life.
+void run_samples(const Trials& trials, const Loaded& build, std::span<const Sample> samples, const Path& folder) {
     // A search may crash a dozen times.
     const rlimit no_core_file{};
     setrlimit(RLIMIT_CORE, &no_core_file);
@@ -68,14 +67,10 @@ std::vector<Tensor> read_tensors(const Path& path) {
     } catch (const std::bad_alloc&) {
         write_file(folder / "failure", "memory ran out");
     }
-    _exit(0);
 }
 
 /// None if the process ends well.
-std::optional<std::string> crash_of(pid_t child) {
-    int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-    }
+std::optional<std::string> crash_of(int status) {
     if (status == 0) return std::nullopt;
     return WIFSIGNALED(status) ? fmt::format("the code crashes: {}", strsignal(WTERMSIG(status)))
                                : fmt::format("the code crashes, with status {}", WEXITSTATUS(status));
@@ -85,11 +80,8 @@ std::optional<std::string> crash_of(pid_t child) {
 
 Outcome run_apart(const Trials& trials, const Loaded& build, std::span<const Sample> samples) {
     const TemporaryFolder folder;
-    const pid_t child = fork();
-    if (child < 0) fail("cannot start a process to run the build in: {}", std::strerror(errno));
-    if (child == 0) run_and_exit(trials, build, samples, folder.path());
-
-    std::optional<std::string> cause = crash_of(child);
+    std::optional<std::string> cause =
+        crash_of(run_forked("to run the build in", [&] { run_samples(trials, build, samples, folder.path()); }));
     if (!cause && fs::exists(folder.path() / "failure")) cause = read_file(folder.path() / "failure");
     Outcome outcome;
     for (size_t i = 0; fs::exists(folder.path() / std::to_string(i)); ++i)
