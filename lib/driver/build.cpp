@@ -1,5 +1,7 @@
 #include "driver/build.hpp"
 
+#include <dlfcn.h>
+
 #include "application/operators.hpp"
 #include "driver/cache/cached_build.hpp"
 #include "driver/calibration/calibrate.hpp"
@@ -106,34 +108,37 @@ void warn_of_stale_outputs(const OutputOptions& output, const BuildOptions& opti
                   {"this build has no graph, so it does not replace them; remove them"}});
 }
 
-BuildResult build_without_graph(Preparation preparation, const BuildOptions& options) {
+StagedBuild build_without_graph(Preparation preparation, const BuildOptions& options) {
     refuse_graph_settings(preparation.plan, options);
     check_callables(preparation.plan, preparation.output.application.tree, {});
     warn_of_stale_outputs(preparation.output, options);
     preparation.output.inputs = preparation.log->inputs(preparation.plan.folder());
-    return write_outputs(preparation.pipeline.target.triple, preparation.output);
+    return stage_outputs(preparation.pipeline.target.triple, preparation.output);
 }
 
-BuildResult compile_and_write(Subject& subject, const BuildOptions& options) {
-    BuildResult result;
-    with_dumps(subject, options, [&](Dumps& dumps) {
-        const Compilation compilation = run_pipeline(std::move(subject.model.graph), subject.pipeline, dumps);
-        result = write_outputs(compilation, subject.model.checkpoint, subject.pipeline, subject.output);
-    });
-    return result;
+/// Such as `sem_init`, for a model called "sem".
+void warn_of_taken_symbol(const std::string& name, const BuildOptions& options) {
+    if (!dlsym(RTLD_DEFAULT, (name + "_init").c_str())) return;
+    options.warn({fmt::format("a system library has a function {}_init too, which this model's would replace", name),
+                  {},
+                  {"if you link the object into a program, choose another name with --name"}});
 }
 
-BuildResult build_with(CachedBuild& cached) {
+StagedBuild build_with(CachedBuild& cached) {
     const BuildOptions& options = cached.options();
     Preparation preparation = prepare(options);
     if (!preparation.plan.has_graph()) return build_without_graph(std::move(preparation), options);
+    warn_of_taken_symbol(preparation.output.name, options);
     preparation.output.is_cached = true;
     Subject subject = load_graphs(std::move(preparation), options);
-    if (std::optional<BuildResult> restored = cached.restore(subject)) return std::move(*restored);
-    subject.output.on_written = [&](const Path& folder, const BuildResult& result) {
-        cached.keep(subject, folder, result);
-    };
-    return compile_and_write(subject, options);
+    if (std::optional<StagedBuild> restored = cached.restore(subject)) return std::move(*restored);
+    StagedBuild staged;
+    with_dumps(subject, options, [&](Dumps& dumps) {
+        const Compilation compilation = run_pipeline(std::move(subject.model.graph), subject.pipeline, dumps);
+        staged = stage_outputs(compilation, subject.model.checkpoint, subject.pipeline, subject.output);
+    });
+    cached.keep(subject, staged);
+    return staged;
 }
 
 }  // namespace
@@ -156,11 +161,11 @@ void with_dumps(Subject& subject, const BuildOptions& options, const std::functi
     subject.output.journal = nullptr;
 }
 
-BuildResult build(const BuildOptions& options) {
+StagedBuild build(const BuildOptions& options) {
     CachedBuild cached(options);
-    BuildResult result = build_with(cached);
+    StagedBuild staged = build_with(cached);
     if (const std::string summary = take_cache_summary(); !summary.empty()) announce({"from the cache: " + summary});
-    return result;
+    return staged;
 }
 
 }  // namespace Mln

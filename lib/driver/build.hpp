@@ -24,6 +24,7 @@ Subject load_subject(const BuildOptions& options);
 /// Runs `work` with the dumps that the options ask for, and then writes their page.
 void with_dumps(Subject& subject, const BuildOptions& options, const std::function<void(Dumps&)>& work);
 
-BuildResult build(const BuildOptions& options);
+/// The caller publishes the files.
+StagedBuild build(const BuildOptions& options);
 
 }  // namespace Mln

@@ -1,5 +1,8 @@
 #include "driver/outputs.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <algorithm>
 
 #include "application/operators.hpp"
@@ -45,25 +48,32 @@ Generated generate(const Compilation& compilation, const Checkpoint& checkpoint,
     return generated;
 }
 
-/// Writes the report, which has the hashes of the other files and so comes last, and lets them all appear.
-void finish(const TemporaryFolder& staging, BuildResult& result, const OutputOptions& options, size_t jobs) {
+/// Writes the report, which has the hashes of the other files and so comes last.
+StagedBuild finish(std::unique_ptr<const TemporaryFolder> staging, BuildResult result, const OutputOptions& options,
+                   size_t jobs) {
     const std::string report = options.name + ".report.json";
     std::vector<Path> others;
     for (const Path& file : result.files) {
         refuse_if_input(file, options.inputs);
-        if (file.filename() != report) others.push_back(staging.path() / file.filename());
+        if (file.filename() != report) others.push_back(staging->path() / file.filename());
     }
     result.report = with_file_hashes(result.report, others, options.inputs, jobs);
     result.inputs = options.inputs;
-    write_file(staging.path() / report, result.report + "\n");
-    if (options.on_written) options.on_written(staging.path(), result);
-    staging.publish();
+    write_file(staging->path() / report, result.report + "\n");
+    return {std::move(result), std::move(staging)};
 }
 
 }  // namespace
 
 bool OutputOptions::emits(std::string_view kind) const {
     return std::ranges::count(emit, kind) > 0;
+}
+
+void StagedBuild::publish() const {
+    staging->publish();
+    // Or Make would find a file that was already right older than an input that was only touched, and build for ever.
+    for (const Path& file : result.files)
+        if (utimensat(AT_FDCWD, file.c_str(), nullptr, 0) != 0) fail_to("write", file);
 }
 
 Path write_only_artifact(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
@@ -79,14 +89,14 @@ Path write_only_artifact(const Compilation& compilation, const Checkpoint& check
     return artifact;
 }
 
-BuildResult write_outputs(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
+StagedBuild stage_outputs(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
                           const OutputOptions& options) {
     Metadata metadata = describe(compilation, pipeline, options.name);
     for (size_t i = 0; i < options.logical_names.size(); ++i)
         metadata.entrypoints.at(i).logical_name = options.logical_names[i];
     if (pipeline.target.traits.is_small) require_32_bit_sizes(metadata);
     const BudgetCheck budget(options, compilation.graph, metadata, pipeline.target);
-    const TemporaryFolder staging(options.folder);
+    auto staging = std::make_unique<const TemporaryFolder>(options.folder);
     announce({"generating code"});
     auto [code, recipes] = generate(compilation, checkpoint, pipeline, options);
     metadata.stack_bytes = code.stack_bytes;
@@ -98,7 +108,7 @@ BuildResult write_outputs(const Compilation& compilation, const Checkpoint& chec
                        compilation.tuning ? text_of(*compilation.tuning) : ""};
     const auto output = [&](const char* suffix) {
         result.files.push_back(options.folder / (options.name + suffix));
-        return staging.path() / result.files.back().filename();
+        return staging->path() / result.files.back().filename();
     };
     announce({"writing the weights"});
     const Path object = output(".o");
@@ -112,7 +122,7 @@ BuildResult write_outputs(const Compilation& compilation, const Checkpoint& chec
     });
     object_file.close();
     artifact.close();
-    budget.check_size(staging.path() / (options.name + (pipeline.target.traits.is_small ? ".o" : ".mln")));
+    budget.check_size(staging->path() / (options.name + (pipeline.target.traits.is_small ? ".o" : ".mln")));
     write_file(output(".record.json"), to_json(compilation.record));
     output(".report.json");
     if (metadata.gpu) write_file(output(".ptx"), code.ptx);
@@ -121,20 +131,18 @@ BuildResult write_outputs(const Compilation& compilation, const Checkpoint& chec
     if (options.emits("asm")) write_file(output(".s"), code.assembly);
     if (options.emits("so")) link_shared(object, output(".so"));
 
-    finish(staging, result, options, pipeline.jobs);
-    return result;
+    return finish(std::move(staging), std::move(result), options, pipeline.jobs);
 }
 
-BuildResult write_outputs(const std::string& triple, const OutputOptions& options) {
+StagedBuild stage_outputs(const std::string& triple, const OutputOptions& options) {
     const Metadata metadata = describe_without_graph(options.name, triple);
-    const TemporaryFolder staging(options.folder);
+    auto staging = std::make_unique<const TemporaryFolder>(options.folder);
     const std::string artifact = options.name + ".mln", report = options.name + ".report.json";
     BuildResult result{{options.folder / artifact, options.folder / report},
                        report_json(metadata, {}, {}, {}, options.application.parts)};
-    ArtifactWriter(staging.path() / artifact, metadata, "", options.application.parts).close();
-    BudgetCheck(options).check_size(staging.path() / artifact);
-    finish(staging, result, options, 1);
-    return result;
+    ArtifactWriter(staging->path() / artifact, metadata, "", options.application.parts).close();
+    BudgetCheck(options).check_size(staging->path() / artifact);
+    return finish(std::move(staging), std::move(result), options, 1);
 }
 
 }  // namespace Mln

@@ -10,8 +10,6 @@
 
 namespace Mln {
 
-struct BuildResult;
-
 struct OutputOptions {
     std::string name;
     Path folder;
@@ -24,8 +22,6 @@ struct OutputOptions {
     Journal* journal = nullptr;  ///< Is given the assembly and the PTX.
     BuildInputs inputs;
     bool is_cached = false;  ///< Code is looked up in the cache, and kept there.
-    /// Is shown the folder in which the files are whole, before they appear.
-    std::function<void(const Path&, const BuildResult&)> on_written;
 
     bool emits(std::string_view kind) const;
 };
@@ -38,12 +34,20 @@ struct BuildResult {
     BuildInputs inputs;
 };
 
-/// The files appear only once all of them are whole.
-BuildResult write_outputs(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
+/// A build whose files wait in a hidden folder. So all else that can fail comes first, and leaves the earlier ones.
+struct StagedBuild {
+    BuildResult result;
+    std::unique_ptr<const TemporaryFolder> staging;  ///< May lack files that are already right.
+
+    /// Makes the files appear, with the time of now.
+    void publish() const;
+};
+
+StagedBuild stage_outputs(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,
                           const OutputOptions& options);
 
 /// The same for an application that has no graph: its artifact and its report.
-BuildResult write_outputs(const std::string& triple, const OutputOptions& options);
+StagedBuild stage_outputs(const std::string& triple, const OutputOptions& options);
 
 /// Writes only the artifact, into a folder of the caller's own, and gives its path.
 Path write_only_artifact(const Compilation& compilation, const Checkpoint& checkpoint, const PipelineOptions& pipeline,

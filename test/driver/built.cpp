@@ -84,7 +84,7 @@ Runtime::Model build_model(const Compilation& compilation, const PipelineOptions
 
 Runtime::Model build_model(const Compilation& compilation, const Checkpoint& weights, const PipelineOptions& options) {
     const TemporaryFolder folder;
-    write_outputs(compilation, weights, options, {"model", folder.path()});
+    stage_outputs(compilation, weights, options, {"model", folder.path()}).publish();
     return Runtime::Model(folder.path() / "model.mln");
 }
 

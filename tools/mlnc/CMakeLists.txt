@@ -1,7 +1,7 @@
 # What mln-run has too.
 add_library(mln_command_line STATIC
-    bench.cpp bench_against.cpp call_flags.cpp command_line.cpp console.cpp invocation.cpp live_output.cpp profile.cpp
-    resident_call.cpp run.cpp slowdown.cpp state_files.cpp terminal.cpp timing.cpp trace.cpp
+    bench.cpp bench_against.cpp call_clock.cpp call_flags.cpp command_line.cpp console.cpp invocation.cpp live_output.cpp
+    profile.cpp resident_call.cpp run.cpp slowdown.cpp state_files.cpp terminal.cpp timing.cpp trace.cpp whole_file.cpp
     reference/completion.cpp reference/man_page.cpp reference/outline.cpp)
 target_compile_definitions(mln_command_line PRIVATE MLN_VERSION="${PROJECT_VERSION}")
 target_include_directories(mln_command_line INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})

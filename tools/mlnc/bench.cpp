@@ -11,6 +11,7 @@
 #include "terminal.hpp"
 #include "timing.hpp"
 #include "trace.hpp"
+#include "whole_file.hpp"
 
 namespace Mln {
 namespace {
@@ -113,6 +114,7 @@ std::string as_text(const Measurement& measurement) {
 }  // namespace
 
 std::string bench(const BenchOptions& options) {
+    if (!options.trace.empty()) check_destination("--trace", options.trace, options.call.artifact);
     const Clock::time_point start = Clock::now();
     const auto model = std::make_shared<const LoadedModel>(options.call.artifact, options.call.cpu);
     const Metadata::Entrypoint& entry = entrypoint_to_time(*model, options.call);

@@ -41,10 +41,12 @@ void add_build(CLI::App& program) {
     const auto flags = std::make_shared<BuildFlags>();
     CLI::App& command = *program.add_subcommand("build", "Compile a model to NAME.o, NAME.h and NAME.mln");
     command.add_option("-o,--output", flags->options.output, "Default: build/ beside the manifest, or ./build")
-        ->type_name("DIR");
+        ->type_name("DIR")
+        ->check(empty_path);
     add_build_options(command, flags->options);
     command.add_option("--depfile", flags->depfile, "Write what the build read as a rule for Make or Ninja")
-        ->type_name("FILE");
+        ->type_name("FILE")
+        ->check(empty_path);
     add_list(command, "--depfile-target", flags->targets, "FILE", "A target of that rule; default: every output")
         ->needs("--depfile");
     command.add_flag("--depfile-links", flags->links_more, "Name inputs with # or $ through links too, as CMake needs")
@@ -54,10 +56,13 @@ void add_build(CLI::App& program) {
     const CLI::Option* json = command.add_flag("--json")->description("Print the report instead of the files' names");
     command.callback([=, &command] {
         const ProgressStyle style = flags->quiet ? ProgressStyle::None : progress_style(command);
-        const BuildResult result = with_progress(style, [&] { return build(flags->options); });
+        const StagedBuild staged = with_progress(style, [&] { return build(flags->options); });
+        const BuildResult& result = staged.result;
+        // First, as Make would take new outputs without their depfile for up to date, whatever changes.
         if (flags->depfile)
             write_depfile({*flags->depfile, targets_of(*flags, result.files), flags->links_more}, result.inputs,
                           result.files);
+        staged.publish();
         if (!flags->quiet) present(result, !json->empty());
     });
 }

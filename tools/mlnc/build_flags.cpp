@@ -47,19 +47,24 @@ void add_build_options(CLI::App& command, BuildOptions& options) {
         ->delimiter(',')
         ->check(CLI::IsMember({"ll", "asm", "so"}));
     command.add_option("--dump-passes", options.dump_passes, "Write the IR after each pass, and a page that shows it")
-        ->type_name("DIR");
+        ->type_name("DIR")
+        ->check(empty_path);
     command.add_option("--dump-profile", options.dump_profile, "For that page: what bench --profile --json printed")
         ->type_name("FILE")
+        ->check(empty_path)
         ->needs("--dump-passes");
     command
         .add_flag_callback(
             "--no-dump-times", [&options] { options.dump_times = false; },
             "Leave the passes' times off that page, so that it is the same on every run")
         ->needs("--dump-passes");
-    command.add_option("--replay", options.replay, "Take exactly the steps of a record")->type_name("FILE");
+    command.add_option("--replay", options.replay, "Take exactly the steps of a record")
+        ->type_name("FILE")
+        ->check(empty_path);
     CLI::Option* tuned =
         command.add_option("--tuned", options.tuned, "Take a record's steps for the kernels that match")
-            ->type_name("FILE");
+            ->type_name("FILE")
+            ->check(empty_path);
     CLI::Option* cache =
         command.add_option("--cache", options.cache, "Look other kernels' steps up in an HTTP cache")->type_name("URL");
     command

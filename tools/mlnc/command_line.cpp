@@ -86,10 +86,27 @@ void add_reference_flags(CLI::App& program, const Tool& tool) {
 void offer_json_messages(CLI::App& program) {
     for (CLI::App* command : program.get_subcommands([](CLI::App*) { return true; }))
         if (!command->get_option_no_throw("--json")) command->add_flag("--json")->description("Print messages as JSON");
-    program.parse_complete_callback([&program] {
-        for (const CLI::App* command : program.get_subcommands())
-            if (const CLI::Option& json = *command->get_option("--json"); json && json.as<bool>()) tell_in_json();
-    });
+}
+
+/// A variable that is not set leaves a flag with an empty value or, without quotes, with the next flag as its value.
+void warn_of_lost_values(const CLI::App& command) {
+    for (const CLI::Option* option : command.get_options()) {
+        const std::string flag = option->get_name();
+        if (flag == "--text" || flag == "--cache") continue;  // Any text is one, and an empty URL means no cache.
+        for (const std::string& value : option->results()) {
+            if (!value.empty() && !(value.starts_with('-') && command.get_option_no_throw(value))) continue;
+            tell_warning(
+                {value.empty() ? flag + " has an empty value" : fmt::format("{} takes {} as its value", flag, value),
+                 {},
+                 {"if a variable should give the value, see that it is set"}});
+        }
+    }
+}
+
+/// Runs once the command line is parsed.
+void prepare_command(const CLI::App& command) {
+    if (const CLI::Option& json = *command.get_option("--json"); json && json.as<bool>()) tell_in_json();
+    warn_of_lost_values(command);
 }
 
 /// For a command line that does not parse.
@@ -116,6 +133,9 @@ ExitStatus obey_command_line(const Tool& tool, int count, char** words) {
     program.require_subcommand(0, 1);
     for (const auto add : tool.commands) add(program);
     offer_json_messages(program);
+    program.parse_complete_callback([&program] {
+        for (const CLI::App* command : program.get_subcommands()) prepare_command(*command);
+    });
     try {
         program.parse(reversed_arguments(count, words));
     } catch (const CLI::Success& request) {
@@ -140,6 +160,10 @@ void print(std::string_view text) {
 
 CLI::Range thread_counts() {
     return {1, static_cast<int>(ThreadPool::most_workers)};
+}
+
+std::string empty_path(const std::string& path) {
+    return path.empty() ? "the path is empty" : "";
 }
 
 CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& values,

@@ -21,6 +21,8 @@ namespace Mln {
 void print(std::string_view text);
 
 CLI::Range thread_counts();
+/// A check for a flag: what is wrong with an empty path, and nothing for any other.
+std::string empty_path(const std::string& path);
 /// A flag that may be repeated. Each takes one word, so that it never swallows the positional argument.
 CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& values,
                       const std::string& form, const std::string& description);

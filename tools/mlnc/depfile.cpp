@@ -60,13 +60,6 @@ Path link_to(const Path& input, const Path& depfile) {
     return link;
 }
 
-void refuse_to_overwrite(const Path& file, const Path& other) {
-    if (std::error_code missing; fs::equivalent(file, other, missing))
-        throw Error(Diagnostic{fmt::format("--depfile would overwrite {}", other.string()),
-                               {},
-                               {"give it a file of its own, such as build/NAME.d"}});
-}
-
 }  // namespace
 
 void write_depfile(const Depfile& depfile, const BuildInputs& inputs, std::span<const Path> outputs) {
@@ -74,12 +67,12 @@ void write_depfile(const Depfile& depfile, const BuildInputs& inputs, std::span<
     std::set<Path> paths;
     for (const InputFile& input : inputs.files) paths.insert(without_dots(input.path));
     for (const Path& folder : inputs.folders) paths.insert(without_dots(folder));
-    for (const Path& target : targets) refuse_to_overwrite(file, target);
-    for (const Path& output : outputs) refuse_to_overwrite(file, output);
+    for (const Path& target : targets) check_destination("--depfile", file, target);
+    for (const Path& output : outputs) check_destination("--depfile", file, output);
 
     std::string rule = join_as(targets, spelt, " ") + ":", empty_rules;
     for (const Path& path : paths) {
-        refuse_to_overwrite(file, path);
+        check_destination("--depfile", file, path);
         const bool needs_link =
             !can_spell(path.native()) || (links_more && path.native().find_first_of("#$") != std::string::npos);
         const std::string word = spelt(needs_link ? link_to(path, file) : path);

@@ -7,6 +7,7 @@
 #include "state_files.hpp"
 #include "support/lexer.hpp"
 #include "terminal.hpp"
+#include "whole_file.hpp"
 
 namespace Mln {
 namespace {
@@ -73,7 +74,7 @@ std::vector<Path> write_outputs(const Path& folder, std::span<const Runtime::Ten
 std::string run(const RunOptions& options) {
     const Runtime::Model model(options.call.artifact, options.call.cpu);
     if (options.check_weights) model.check_weights();
-    if (!options.save_state.empty()) check_state_file(options.save_state);
+    if (!options.save_state.empty()) check_destination("--save-state", options.save_state, options.call.artifact);
     const bool is_invoked = takes_bytes(model, options);
     Runtime::Session session(model, {.threads = options.call.threads,
                                      .memory_limit = options.memory_limit,

@@ -24,11 +24,6 @@ void StartingState::put_into(Runtime::Session& session) const {
         fail("{}: {}", file_.string(), mln_last_error());
 }
 
-void check_state_file(const Path& file) {
-    if (!file.has_filename() || is_directory(file))
-        fail("--save-state needs a file, but {} is a folder", file.string());
-}
-
 void save_state(Runtime::Session& session, const Path& file) {
     const std::vector<std::byte> saved = session.save_state();
     // Behind a link too, a write that fails must leave the earlier state.

@@ -21,8 +21,6 @@ private:
     std::string saved_;
 };
 
-/// Throws Error if it is a folder, so that no call is made in vain.
-void check_state_file(const Path& file);
 /// The file appears whole or not at all, so it may be the one that the state came from.
 void save_state(Runtime::Session& session, const Path& file);
 

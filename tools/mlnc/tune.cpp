@@ -118,7 +118,8 @@ void add_tune(CLI::App& program) {
     CLI::Option* output =
         command
             .add_option("-o,--output", flags->build.output, "Default: the manifest's tuned file, or NAME.tuned.json")
-            ->type_name("FILE");
+            ->type_name("FILE")
+            ->check(empty_path);
     add_build_options(command, flags->build);
     for (const char* flag : {"--emit", "--dump-passes", "--dump-profile", "--no-dump-times", "--replay", "-O"})
         if (CLI::Option* option = command.get_option_no_throw(flag)) command.remove_option(option);

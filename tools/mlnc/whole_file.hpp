@@ -5,14 +5,11 @@
 
 namespace Mln {
 
+/// Throws Error if the flag's file is a folder, or is `other`. Neither need exist yet.
+void check_destination(std::string_view flag, const Path& file, const Path& other);
+
 /// A regular file appears whole or not at all. A link, a pipe or a device such as /dev/stdout must be written, and not
 /// replaced.
-inline void write_whole(const Path& file, std::string_view bytes) {
-    if (const auto status = symlink_status(file); exists(status) && !is_regular_file(status))
-        return write_file(file, bytes);
-    const TemporaryFolder staging(absolute(file).parent_path());
-    write_file(staging.path() / file.filename(), bytes);
-    staging.publish();
-}
+void write_whole(const Path& file, std::string_view bytes);
 
 }  // namespace Mln

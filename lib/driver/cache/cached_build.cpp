@@ -57,34 +57,37 @@ std::string CachedBuild::digest_here(const Subject& subject) const {
     return key.digest();
 }
 
-std::optional<BuildResult> CachedBuild::restore(const Subject& subject) {
+std::optional<StagedBuild> CachedBuild::restore(const Subject& subject) {
     if (cache_.is_on() && !options_.dump_passes) key_ = BuildKey::of(subject);
     if (!key_) return std::nullopt;
     digest_ = key_->digest(subject);
     std::optional<Texts> entry = cache_.find(digest_);
     if (!entry) entry = cache_.find(digest_here(subject));
     const OutputOptions& output = subject.output;
-    const auto files =
-        entry ? restore_files(entry->at(files_at), output.folder, output.inputs, cache_, subject.pipeline.jobs)
-              : std::nullopt;
-    cache_.count(files.has_value());
-    if (!files) {
+    auto staged = entry
+                      ? restore_files(entry->at(files_at), output.folder, output.inputs, cache_, subject.pipeline.jobs)
+                      : std::nullopt;
+    cache_.count(staged.has_value());
+    if (!staged) {
         warnings_.clear();
         later_reads_.emplace();
         return std::nullopt;
     }
     for (const std::string& warning : std::span(*entry).subspan(warnings_at)) options_.warn(unpacked(warning));
-    return BuildResult{*files, entry->at(report_at), entry->at(placement_at), entry->at(tuning_at), output.inputs};
+    staged->result = {staged->result.files, entry->at(report_at), entry->at(placement_at), entry->at(tuning_at),
+                      output.inputs};
+    return staged;
 }
 
-void CachedBuild::keep(const Subject& subject, const Path& folder, const BuildResult& result) {
+void CachedBuild::keep(const Subject& subject, const StagedBuild& staged) {
     if (!key_) return;
     const BuildInputs& inputs = subject.output.inputs;
     if (!are_among(later_reads_->inputs({}), inputs) || were_touched(inputs) || key_->digest(subject) != digest_)
         return;
 
+    const BuildResult& result = staged.result;
     std::vector<Path> files = result.files;
-    for (Path& file : files) file = folder / file.filename();
+    for (Path& file : files) file = staged.staging->path() / file.filename();
     Texts entry{store_files(files, cache_, subject.pipeline.jobs), result.report, result.placement, result.tuning};
     for (const Diagnostic& warning : warnings_) entry.push_back(packed(warning));
     cache_.keep(warnings_.empty() ? digest_ : digest_here(subject), entry);

@@ -18,11 +18,11 @@ public:
     /// Those to build with: their warnings are noted on their way.
     const BuildOptions& options() const { return options_; }
 
-    /// Writes the outputs and repeats the warnings, if an earlier build of this subject has kept them.
-    std::optional<BuildResult> restore(const Subject& subject);
+    /// Stages the outputs and repeats the warnings, if an earlier build of this subject has kept them.
+    std::optional<StagedBuild> restore(const Subject& subject);
 
-    /// After `restore` found nothing: keeps the files in `folder`, unless an input has changed since.
-    void keep(const Subject& subject, const Path& folder, const BuildResult& result);
+    /// After `restore` found nothing: keeps the files, unless an input has changed since.
+    void keep(const Subject& subject, const StagedBuild& staged);
 
 private:
     std::string digest_here(const Subject& subject) const;

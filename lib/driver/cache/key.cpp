@@ -40,8 +40,8 @@ void add_application(CacheKey& key, const Application& application) {
 
 /// The application and the inputs may be mapped files, and are left to `digest`.
 void add_output(CacheKey& key, const OutputOptions& options) {
-    const auto& [name, folder, emit, formats, application, logical_names, budget, warn, journal, inputs, is_cached,
-                 on_written] = options;
+    const auto& [name, folder, emit, formats, application, logical_names, budget, warn, journal, inputs, is_cached] =
+        options;
     key.add(name, std::set(emit.begin(), emit.end()), logical_names, formats.size());
     for (const auto& [subject, path, format, location, bytes, weight] : formats)
         key.add(subject, path, format, location.has_value(), bytes, weight);

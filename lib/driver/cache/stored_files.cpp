@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <set>
 
 #include "artifact/tar.hpp"
@@ -124,29 +123,25 @@ std::string store_files(const std::vector<Path>& files, const Cache& cache, size
     return pack(texts);
 }
 
-std::optional<std::vector<Path>> restore_files(std::string_view stored, const Path& folder, const BuildInputs& inputs,
-                                               const Cache& cache, size_t jobs) {
+std::optional<StagedBuild> restore_files(std::string_view stored, const Path& folder, const BuildInputs& inputs,
+                                         const Cache& cache, size_t jobs) {
     std::vector<StoredFile> files;
     for (const std::string& text : unpack(stored)) files.push_back(unpacked(text));
     for (const StoredFile& file : files) refuse_if_input(folder / file.name, inputs);
-    const TemporaryFolder staging(folder);
+    StagedBuild staged{{}, std::make_unique<const TemporaryFolder>(folder)};
+    const Path& staging = staged.staging->path();
     std::atomic<bool> is_whole = true;
     run_jobs(files.size(), jobs, [&](size_t i) {
         const StoredFile& file = files[i];
-        if (is_whole && !is_in_place(file, folder / file.name) && !copy_out(file, staging.path() / file.name, cache))
+        if (is_whole && !is_in_place(file, folder / file.name) && !copy_out(file, staging / file.name, cache))
             is_whole = false;
     });
     if (!is_whole) return std::nullopt;
-    staging.publish();
-
-    std::vector<Path> paths;
     for (const StoredFile& file : files) {
-        // Otherwise Make would find it older than an input that was only touched, and build for ever.
-        if (utimensat(AT_FDCWD, paths.emplace_back(folder / file.name).c_str(), nullptr, 0) != 0)
-            fail("cannot write {}: {}", paths.back().string(), std::strerror(errno));
+        staged.result.files.push_back(folder / file.name);
         for (const Piece& piece : file.pieces) cache.touch(piece.hash);
     }
-    return paths;
+    return staged;
 }
 
 }  // namespace Mln

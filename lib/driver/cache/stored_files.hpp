@@ -2,6 +2,7 @@
 // are kept once, though the object and the artifact both hold them, and other builds may too.
 #pragma once
 
+#include "driver/outputs.hpp"
 #include "support/cache/cache.hpp"
 #include "support/input_log.hpp"
 
@@ -10,10 +11,9 @@ namespace Mln {
 /// Keeps the files of a build, which lie in one folder. Gives what restore_files needs.
 std::string store_files(const std::vector<Path>& files, const Cache& cache, size_t jobs);
 
-/// Makes `folder` hold those files, with the time of now, and gives their paths. A file that is already right is not
-/// written again. Gives nothing, and changes nothing, if a piece is lost. Throws Error if the folder is at fault,
-/// or one of the inputs would be replaced.
-std::optional<std::vector<Path>> restore_files(std::string_view stored, const Path& folder, const BuildInputs& inputs,
-                                               const Cache& cache, size_t jobs);
+/// Stages those files for `folder`, but for any that is already right there. Of the result, only `files` is set.
+/// Gives nothing if a piece is lost. Throws Error if the folder is at fault, or one of the inputs would be replaced.
+std::optional<StagedBuild> restore_files(std::string_view stored, const Path& folder, const BuildInputs& inputs,
+                                         const Cache& cache, size_t jobs);
 
 }  // namespace Mln

@@ -212,14 +212,16 @@ Verdict verify_build(const BuildOptions& build, const VerifyOptions& options) {
         fail("the -O0 build would be compared with itself; leave out -O0, or give outputs with -e or --samples");
     require_runnable(subject.pipeline.target);
     Verdict verdict;
+    std::optional<StagedBuild> staged;
     with_dumps(subject, build, [&](Dumps& dumps) {
         const Compilation compilation = run_pipeline(subject.model.graph, subject.pipeline, dumps);
         verdict = subject.pipeline.newer_targets.empty()
                       ? judge_with_precision(subject, subject.pipeline, compilation, options)
                       : judge_variants(subject, compilation, options);
         if (verdict.agreement.passed && build.output)
-            write_outputs(compilation, subject.model.checkpoint, subject.pipeline, subject.output);
+            staged = stage_outputs(compilation, subject.model.checkpoint, subject.pipeline, subject.output);
     });
+    if (staged) staged->publish();
     return verdict;
 }
 

@@ -18,10 +18,11 @@ std::string page_of(const PageParts& parts) {
 
 void write_page(const Journal& journal, const PageSubject& subject, const std::string& profile,
                 const std::string& failure) {
-    std::filesystem::create_directories(journal.folder);
-    if (journal.loaded) write_file(journal.folder / "graph-load.dot", graphviz_of(*journal.loaded));
-    if (journal.transformed) write_file(journal.folder / "graph-final.dot", graphviz_of(*journal.transformed));
-    write_file(journal.folder / "index.html", page_of(page_parts(journal, subject, profile, failure)));
+    const TemporaryFolder staging(journal.folder);
+    if (journal.loaded) write_file(staging.path() / "graph-load.dot", graphviz_of(*journal.loaded));
+    if (journal.transformed) write_file(staging.path() / "graph-final.dot", graphviz_of(*journal.transformed));
+    write_file(staging.path() / "index.html", page_of(page_parts(journal, subject, profile, failure)));
+    staging.publish();
 }
 
 }  // namespace
