@@ -126,6 +126,13 @@ def stopping_loop():
     return build(f'g (float[1] x) => (y) <{constants}> {{ y = Loop<body = {body}>(n, "", x) }}')
 
 
+def endless_loop():
+    """Unrolled, its 1,024 runs would pass the limit on nodes."""
+    chain = " ".join(f"t{i + 1} = Identity(t{i})" for i in range(1000))
+    body = f"b (int64 i, bool c, t0) => (c, u) {{ {chain} u = Concat<axis = 0>(t1000, x) }}"
+    return build(f'g (float[1] x) => (y) <int64 n = {{{2**40}}}> {{ y = Loop<body = {body}>(n, "", x) }}')
+
+
 def nested_scans(length, depth):
     """The state grows with each run, so every Scan is unrolled."""
     nodes = f"t{depth} = Concat<axis = 0>(s{depth}, row{depth})"
@@ -143,6 +150,17 @@ def long_scans(_):
 @beyond("imported_nodes", INLINED + "nodes")
 def short_scans(_):
     return nested_scans(10, 10)
+
+
+@beyond("dimensions", INLINED + "dimensions")
+def deep_scans(_):
+    return nested_scans(2, 30)
+
+
+@beyond("imported_nodes", INLINED + "nodes")
+def calls_of_a_large_rule(_):
+    """The file's own nodes stay within their limit."""
+    return build(calls(18, "a = {0}(x) y = {0}(a)", "y = MeanVarianceNormalization<axes = [0]>(x)"))
 
 
 @beyond("nodes", INLINED + "nodes")

@@ -58,6 +58,10 @@ def test_loops_that_stop_early_do_not_count_in_full():
     assert done.returncode == 0, done.stderr[:1000]
 
 
+def test_a_loop_that_cannot_stop_is_not_unrolled():
+    assert "its body changes the shape" in capped(onnx_models.endless_loop()).stderr
+
+
 def test_npz_is_not_unpacked_beyond_its_stated_size():
     done = capped(files.npz(files.deflated_zeros(2**32), claimed=1000))
     assert done.returncode == 1, done.stderr[:1000]

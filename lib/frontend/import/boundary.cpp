@@ -66,6 +66,14 @@ void check_types(std::span<const DeclaredTensor> inputs) {
     if (!faults.empty()) throw Unsupported(std::move(faults));
 }
 
+/// The scales suit the shape that the file stores, but a flag or an operator may give the tensor another.
+void check_scales(const DeclaredTensor& port, const Shape& shape) {
+    if (!port.quantparam || port.quantparam->scales.size() == 1) return;
+    const int64_t count = std::ssize(port.quantparam->scales), axis = port.quantparam->axis;
+    if (axis < 0 || axis >= std::ssize(shape) || shape[axis] != count)
+        fail("{} has {} scales along axis {}, but the shape {}", quote(port.name), count, axis, text_of(shape));
+}
+
 /// The one scale and zero point of a quantised tensor, as tensors.
 struct Coding {
     Tensor scale, zero_point;
@@ -168,6 +176,7 @@ Tensor PlannedBoundary::admit(const DeclaredTensor& input) {
                                {"keep one of the two; state starts as zeros"}});
     }
     const TensorType type{.dtype = *input.dtype, .shape = shapes_.shape_of(input), .quantparam = input.quantparam};
+    check_scales(input, type.shape);
     if (!state) return builder_.input(input.name, type);
     state_.push_back({state, input, builder_.state(input.name, type)});
     return from_state(state_.back().before, input);
@@ -224,7 +233,10 @@ void PlannedBoundary::end(std::span<const DeclaredTensor> outputs, const Tensors
     builder_.source = {.path = "model"};
     Names names;
     names.reserve(outputs.size());
-    for (const DeclaredTensor& output : outputs) names.push_back(output.name);
+    for (const DeclaredTensor& output : outputs) {
+        check_scales(output, values.at(names.size()).shape());
+        names.push_back(output.name);
+    }
 
     std::set<std::string> kept;
     Faults faults;

@@ -72,6 +72,7 @@ Iteration loop_of(const NodeCall& call) {
         return step;
     };
     loop.may_stop = true;
+    loop.hands_on_condition = body.inputs.size() > 1 && body.inputs[1].name == body.outputs[0].name;
     loop.expect_bodies = [&call, &body](int64_t count) { call.expect_copies(body, count); };
     return loop;
 }

@@ -141,6 +141,7 @@ std::optional<Items> unroll(Builder& builder, const Iteration& iteration, bool m
         const std::optional<bool> proceeds = known_flag(builder, step.proceed);
         if (proceeds == false) break;
         if (!proceeds || number == most_unrolled) return std::nullopt;
+        if (iteration.hands_on_condition && *count > most_unrolled) return std::nullopt;
         step = iteration.body(scalar_of(builder, number), step.carried);
         for (size_t i = 0; i < rows.size(); ++i)
             if (!step.scanned.at(i).is_absent()) rows[i].push_back(step.scanned[i].tensor());

@@ -1,6 +1,7 @@
 #include "frontend/onnx/walker.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "frontend/custom/supplied.hpp"
 #include "frontend/import/estimate.hpp"
@@ -14,8 +15,8 @@ namespace Mln::Onnx {
 namespace {
 
 constexpr size_t most_named_inputs = 4;
-/// A small part of a second's work. A model with fewer nodes is never judged by a forecast.
-constexpr int64_t nodes_between_forecasts = 1 << 14;
+/// Nodes read and nodes made: a small part of a second's work. A model with fewer is never judged by a forecast.
+constexpr int64_t nodes_between_forecasts = 1 << 15;
 constexpr std::string_view too_large = "the model is too large once functions are inlined and loops unrolled";
 
 /// Adds what `from` follows from to `lineage`.
@@ -37,7 +38,7 @@ void keep_lowest(auto& counts, const auto* key, int64_t count) {
     lowest = std::min(lowest, count);
 }
 
-/// Refuses a model that passes a limit if its branches and loops go on as they have so far.
+/// Refuses a model that passes a limit if its functions, branches and loops go on as they have so far.
 void forecast(const Context& context) {
     const InlinedSize whole = InlinedSizes(context.file, context.supplied, context.seen).of_model();
     Limits::nodes.check_total(whole.nodes, too_large);
@@ -149,7 +150,9 @@ void Walker::count(const Operation& operation) {
     Limits::nodes.check_total(++context_.visited.nodes + ahead.nodes, too_large);
     Limits::imported_values.check_total(context_.visited.values + ahead.values, too_large);
     Limits::header_bytes.check_total(context_.name_bytes, "the names of the model's nodes are too long");
-    if (context_.visited.nodes % nodes_between_forecasts == 0 && !context_.seen.copies.empty()) forecast(context_);
+
+    const int64_t due = (context_.visited.nodes + builder().nodes_made()) / nodes_between_forecasts;
+    if (std::exchange(context_.forecasts, due) < due && !context_.seen.made.empty()) forecast(context_);
 }
 
 void Walker::visit(const Operation& operation) {

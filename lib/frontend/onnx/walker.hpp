@@ -23,6 +23,7 @@ struct Context {
     InlinedSizes inlined{file, supplied};
     Experience seen;
     InlinedSize visited;
+    int64_t forecasts = 0;
     size_t name_bytes = 0;  ///< Of the nodes so far, each with the names of its callers.
 };
 

@@ -6,7 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 from command import build, mlnc, refusal, result_of, run
-from tflite_writer import BOOL, F32, I32, SAME, Type, coded, options, table
+from tflite_writer import BOOL, F32, I32, SAME, Type, coded, options, per_channel, table
 
 from bench.mlnc import PROGRAM
 
@@ -93,6 +93,19 @@ def test_faults_have_their_own_causes(model, graph, part, field, value, cause):
     parts = {"model": model.table, "subgraph": graph.table, "operator": graph.table.operators[0]}
     setattr((parts | {"weights": weights, "scales": weights.quantization})[part], field, value)
     assert cause in model.refusal()
+
+
+def test_an_outputs_scales_must_suit_the_shape_that_it_gets(model, graph):
+    kind = per_channel(Type("int8", 0.01), 8)
+    ids = graph.input(I32, data=[7, 0, 3])
+    graph.add("EMBEDDING_LOOKUP", [ids, graph.constant(kind, 8, 5)], to=kind, shape=(8, 5), label="rows")
+    assert '"rows" has 8 scales along axis 0, but the shape [3, 5]' in model.refusal()
+
+
+def test_an_inputs_scales_must_suit_the_shape_that_it_is_given(model, graph):
+    x = graph.input(per_channel(Type("int8", 0.01), 8), 8, 5, name="x")
+    graph.add("SHAPE", [x], options("Shape"), to=I32)
+    assert '"x" has 8 scales along axis 0, but the shape [3, 5]' in model.refusal("--shape", "x=3x5")
 
 
 @pytest.mark.parametrize(("index", "cause"), [(0, "is recursive"), (3, "refers to subgraph 3")])
