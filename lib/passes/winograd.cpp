@@ -98,8 +98,8 @@ double output_cycles(const Winograd& plan) {
 double winograd_cycles(const Problem& problem, const Winograd& plan, int64_t tiles) {
     const int64_t blocks = pieces(tiles, plan.block_tiles), filter_blocks = problem.filters / plan.block_filters;
     const int64_t depth = plan.depth(problem.channels), terms = depth * plan.across.pieces();
-    const int64_t rows = problem.is_fixed ? plan.block_tiles
-                                          : std::min(plan.block_tiles, round_up(pieces(tiles, blocks), 2).evaluate({}));
+    const int64_t rows =
+        problem.is_fixed ? plan.block_tiles : std::min(plan.block_tiles, 2 * pieces(pieces(tiles, blocks), 2));
 
     const double values = 4 * real(plan.points() * rows * depth),
                  products = 4 * real(plan.points() * rows * plan.block_filters);

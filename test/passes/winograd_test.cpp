@@ -104,11 +104,12 @@ TEST(WinogradPass, DisregardsTheLeastOfAWideRangeOfSizes) {
 
 TEST(WinogradPass, KeepsTemporariesSmallerThanTheImages) {
     const std::string large_weights = R"( %5 = WEIGHT(key = "large", shape = [4096, 4096]) %6 = CIRCLEOUTPUT(%5))";
-    const std::optional<Winograd> plan =
-        chosen_for(convolution("1, 56, 56, 128", "128, 3, 3, 128", "strides = [2, 2], " + same) + large_weights);
-    const int64_t temporaries =
-        plan ? plan->points() * plan->block_tiles * (plan->depth(128) + plan->block_filters) : 0;
-    EXPECT_LT(temporaries, 56 * 56 * 128);
+    const auto chosen = [&](const std::string& attributes) {
+        return chosen_for(convolution("1, 56, 56, 128", "128, 3, 3, 128", attributes) + large_weights);
+    };
+    const Winograd plan = chosen(same).value();
+    EXPECT_LT(plan.points() * plan.block_tiles * (plan.depth(128) + plan.block_filters), 56 * 56 * 128);
+    EXPECT_FALSE(chosen("strides = [2, 2], " + same));
 }
 
 TEST(WinogradPass, ObeysThePolicy) {
