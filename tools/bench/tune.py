@@ -76,7 +76,8 @@ def measure(subject: Subject, options: argparse.Namespace, *, is_poor: bool) -> 
         if is_poor:
             call(*tune, "--pick", POOR)
             artifacts.append(build(subject, folder / "poor", "--tuned", record))
-        found = json.loads(call(*tune, "--time", options.time, "--threads", str(options.threads), "--json"))
+        search = ["--time", options.time, "--threads", str(options.threads), "--json", "--progress", "none"]
+        found = json.loads(call(*tune, *search))
         artifacts.append(build(subject, folder / "tuned", "--tuned", record))
         times = race(subject, artifacts, options)
     speeds = [statistics.median(a / b for a, b in zip(times[0], each, strict=True)) for each in times]
