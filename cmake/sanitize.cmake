@@ -8,5 +8,9 @@ if(MLN_SANITIZE)
         -O1 -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined,fuzzer-no-link
         -fno-sanitize-recover=all -fsanitize-ignorelist=${ignored}
         -gline-tables-only -fno-omit-frame-pointer)
-    add_link_options(-fsanitize=address,undefined)
+    # One shared runtime serves the programs, libmln.so, and the packages and providers that the tests compile.
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so
+        OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+    cmake_path(GET runtime PARENT_PATH runtime_folder)
+    add_link_options(-fsanitize=address,undefined -shared-libsan LINKER:-rpath,${runtime_folder})
 endif()

@@ -156,3 +156,12 @@ configure_sanitized() {
     precompile "$folder/test" "-O0 $checks" gmock/gmock.h
     configure -B "$root/build-sanitize" -DMLN_TESTS=ON -DMLN_SANITIZE=ON -DMLN_PRECOMPILED="$folder"
 }
+
+# Lets the programs of build-sanitize/ compile and run packages, which need the sanitizers' runtime as their SDK does.
+use_sanitizers() {
+    local runtime
+    runtime=$(clang++-22 -print-file-name="libclang_rt.asan-$(uname -m).so")
+    export CXX="clang++-22 -fsanitize=address,undefined -shared-libsan -fuse-ld=lld -Wl,-rpath,${runtime%/*} -Qunused-arguments"
+    export ASAN_OPTIONS=handle_segv=0 # Tests crash children on purpose, and look for the signal.
+    export UBSAN_OPTIONS=print_stacktrace=1
+}

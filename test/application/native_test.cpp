@@ -31,7 +31,9 @@ std::string inspected(const std::string& bytes, std::vector<std::string> command
 }
 
 TEST(Native, ExportsOneSymbolAndNamesNoFolder) {
-    const std::string bytes = built(exporting(greeter_plan(), "greet"));
+    BuildPlan plan = exporting(greeter_plan(), "greet");
+    plan.compiler = {"c++", {}};  // $CXX may add flags that name folders.
+    const std::string bytes = built(plan);
     EXPECT_EQ(inspected(bytes, {"nm", "--dynamic", "--defined-only", "--just-symbols"}), "mln_provider_table\n");
     EXPECT_THAT(inspected(bytes, {"readelf", "--dynamic"}), AllOf(HasSubstr("libstdc++"), Not(HasSubstr("PATH"))));
     EXPECT_EQ(bytes.find(MLN_SOURCE_DIR), std::string::npos);

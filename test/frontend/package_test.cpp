@@ -128,7 +128,8 @@ TEST_F(Packages, FaultsAtBuildTimeShowTheCompilersOutput) {
 
 TEST_F(Packages, CompileAgainOnlyAfterAChange) {
     const Path compiler = temporary.path() / "compiler";
-    write_file(compiler, "#!/bin/sh\ncase \" $* \" in *' -c '*) printf x >> \"$0.log\";; esac\nexec c++ \"$@\"\n");
+    write_file(compiler,
+               "#!/bin/sh\ncase \" $* \" in *' -c '*) printf x >> \"$0.log\";; esac\nexec ${CXX:-c++} \"$@\"\n");
     permissions(compiler, std::filesystem::perms::owner_all);
     const auto compilations = [&] { return read_file(compiler.string() + ".log").size(); };
     Plan counted = plan();

@@ -22,9 +22,14 @@ endfunction()
 
 library_test(graphs graphs.c mln)
 library_test(applications applications.c mln)
-library_test(leaks leaks.c mln)
 library_test(threads threads.c mln)
 library_test(cpp classes.cpp mln GTest::gmock GTest::gtest_main)
+
+# The others each bring an allocator of their own, in place of ASan's.
+if(MLN_SANITIZE)
+    return()
+endif()
+library_test(leaks leaks.c mln)
 
 # What a session on the CPU runs, again with ThreadSanitizer. The rest comes from mln_runtime as it is.
 file(GLOB_RECURSE shared_by_threads CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/runtime/*.cpp)

@@ -202,12 +202,13 @@ static void an_application_knows_a_graph_only_by_its_logical_name(void) {
 }
 
 static void a_value_that_is_replaced_counts_once(void) {
-    static char page[6 << 20];
-    OK(mln_session_set_limits(session, sizeof page + 1024, 0));
-    OK(mln_session_set_value(session, "page", page, sizeof page));
+    enum { PAGE = 6 << 20, LIMIT = PAGE + 1024 };
+    static char page[LIMIT];
+    OK(mln_session_set_limits(session, LIMIT, 0));
+    OK(mln_session_set_value(session, "page", page, PAGE));
     OK(mln_session_set_value(session, "other", page, 2048));
     OK(call("scribe.turn", "", NULL));
-    OK(mln_session_set_value(session, "other", page, sizeof page + 1024));
+    OK(mln_session_set_value(session, "other", page, LIMIT));
     FAILS(call("scribe.turn", "", NULL), MLN_MEMORY_LIMIT, "the session's values exceed");
 }
 

@@ -160,7 +160,9 @@ static void null_is_refused_or_means_nothing(const mln_model* model, mln_session
     FAILS(mln_device_array_create(model, MLN_F32, NULL, 0, &array), MLN_BAD_ARGUMENT, "has no device");
     FAILS(mln_device_array_upload(NULL, NULL), MLN_BAD_ARGUMENT, "is null");
     FAILS(mln_buffer_create(NULL, SIZE_MAX, &buffer), MLN_OUT_OF_MEMORY, "out of memory");
+#ifndef __SANITIZE_ADDRESS__ /* Its operator new ends the program, and does not throw. */
     FAILS(mln_buffer_create(NULL, SIZE_MAX / 4, &buffer), MLN_OUT_OF_MEMORY, "out of memory");
+#endif
     OK(mln_session_free(NULL));
     mln_model_free(NULL);
     mln_array_free(NULL);
