@@ -96,15 +96,15 @@ def test_running_out_of_room_anywhere_leaves_the_earlier_outputs(place):
     assert place.build("--emit", "so").files == place.compiled("--emit", "so").files
 
 
-def test_no_room_for_the_page_leaves_the_earlier_outputs_and_page(place):
+def test_no_room_for_the_page_leaves_the_earlier_outputs_and_no_part_of_it(place):
     flags = ["--dump-passes", place.folder / "passes", "--depfile", place.output / "net.d"]
-    earlier = place.build(*flags).files
+    earlier = place.build(*flags, *FLAGS, **KEPT).files
     page = (place.folder / "passes/index.html").read_bytes()
-    place.write_weights(seed=1)
-    failed = place.build(*flags, before=["prlimit", f"--fsize={len(page) * 9 // 10}"], status=1)
+    cramped = ["prlimit", f"--fsize={len(page) * 9 // 10}"]
+    failed = place.build(*flags, "--dim", "batch=3", **KEPT, before=cramped, status=1)
     assert "index.html" in failed.messages
     assert failed.files == earlier
-    assert (place.folder / "passes/index.html").read_bytes() == page
+    assert not (place.folder / "passes/index.html").exists()
 
 
 def test_a_full_disk_for_the_outputs_is_an_error(place):

@@ -152,8 +152,9 @@ def short_scans(_):
     return nested_scans(10, 10)
 
 
-@beyond("dimensions", INLINED + "dimensions")
+@beyond("dimensions", "the model has too many open sizes: at least 10001 dimensions")
 def deep_scans(_):
+    """The inner nine are just within the limit, and nothing shows how often the others copy them."""
     return nested_scans(2, 30)
 
 
