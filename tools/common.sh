@@ -162,6 +162,6 @@ use_sanitizers() {
     local runtime
     runtime=$(clang++-22 -print-file-name="libclang_rt.asan-$(uname -m).so")
     export CXX="clang++-22 -fsanitize=address,undefined -shared-libsan -fuse-ld=lld -Wl,-rpath,${runtime%/*} -Qunused-arguments"
-    export ASAN_OPTIONS=handle_segv=0 # Tests crash children on purpose, and look for the signal.
-    export UBSAN_OPTIONS=print_stacktrace=1
+    # Tests crash children on purpose, and look for the signal. Status 1 would pass for a refusal.
+    export ASAN_OPTIONS=handle_segv=0:exitcode=99 UBSAN_OPTIONS=print_stacktrace=1:exitcode=99
 }
