@@ -6,7 +6,6 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
 from command import random
 
@@ -97,6 +96,7 @@ def test_no_flag_gets_another_flags_outputs(place):
 
 
 def test_the_bits_of_a_nan_in_a_kernel_count(place):
+    onnx = pytest.importorskip("onnx", reason="this test needs ONNX, which `tools/check --hub` installs")
     helper, model = onnx.helper, {"subject": place.folder / "filled.onnx"}
     types = {"mask": onnx.TensorProto.BOOL, "x": onnx.TensorProto.FLOAT, "y": onnx.TensorProto.FLOAT}
     *inputs, output = (helper.make_tensor_value_info(name, dtype, [4]) for name, dtype in types.items())
