@@ -44,8 +44,7 @@ def test_no_file_names_a_tree_and_no_link_leads_out(prefix):
     for name in files_in(prefix):
         path = prefix / name
         assert path.resolve(strict=True).is_relative_to(prefix), name
-        # The manual is copied as it is, and its /mlnc/ is a URL's path, even if the sources are there.
-        if path.is_file() and path.suffix != ".md":
+        if path.is_file():
             assert places_in(path.read_bytes()) == [], name
 
 
