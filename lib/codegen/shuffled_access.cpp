@@ -47,7 +47,7 @@ std::vector<Group> groups_of(const LaneAddresses& lanes) {
     for (int number = 0; number < std::ssize(lanes.offsets); ++number) {
         const std::optional<Index>& offset = lanes.offsets[number];
         if (!offset) continue;
-        std::vector<Index::Term> terms = offset->terms();
+        std::vector<Index::Term> terms(offset->terms().begin(), offset->terms().end());
         std::erase_if(terms, [](const Index::Term& term) { return term.factors.empty(); });
         const Index origin(std::move(terms));
         auto group = std::ranges::find(groups, origin, &Group::origin);

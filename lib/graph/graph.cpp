@@ -26,14 +26,15 @@ void check_operand_count(const Operator& definition, const Node& node) {
 
 void complete_attributes(const Operator& definition, Node& node) {
     constexpr std::array kinds{"an integer", "a real", "a string", "a list of integers", "a list of reals"};
-    std::vector<std::string> names;
     for (const AttributeSpec& spec : definition.attributes) {
-        names.push_back(spec.name);
         const auto [entry, missing] = node.attributes.try_emplace(spec.name, spec.initial);
         if (missing && spec.required) fail("it needs the attribute {}", spec.name);
         if (entry->second.index() != spec.initial.index())
             fail("attribute {} must be {}", spec.name, kinds.at(spec.initial.index()));
     }
+    if (node.attributes.size() == definition.attributes.size()) return;
+    std::vector<std::string> names;
+    std::ranges::transform(definition.attributes, std::back_inserter(names), &AttributeSpec::name);
     for (const auto& [name, value] : node.attributes)
         if (std::ranges::count(names, name) == 0)
             throw Error(Diagnostic{"it has no attribute " + quote(name), {}, suggest(name, names)});
@@ -122,6 +123,7 @@ Inference Graph::infer(const Node& node, std::vector<TensorType>& results) const
     check_operand_count(rule, node);
     if (rule.category != Category::Control && !node.regions.empty()) fail("it takes no regions");
     Inference inference{*this, node};
+    inference.operands.reserve(node.operands.size());
     for (const Value operand : node.operands) {
         if (!find(operand.node) || operand.result >= producer(operand).results.size())
             fail("its operand {} does not exist", text_of(operand));
@@ -159,7 +161,7 @@ NodeId Graph::insert_before(NodeId position, Node node) {
     return link(region_of(position), slots_.at(position).previous, position, std::move(node));
 }
 
-NodeId Graph::link(RegionId region, NodeId previous, NodeId next, Node node) {
+NodeId Graph::link(RegionId region, NodeId previous, NodeId next, Node&& node) {
     try {
         if (find(node.id)) fail("%{} is defined twice", node.id);
         complete_attributes(definition(node.opcode), node);
@@ -177,8 +179,11 @@ NodeId Graph::link(RegionId region, NodeId previous, NodeId next, Node node) {
     if (node.origins.empty() && !node.name.empty()) node.origins = {node.name};
     const NodeId id = node.id;
     for (const Value operand : node.operands) slots_[operand.node].readers.insert(id);
-    slots_.resize(std::max<size_t>(slots_.size(), id + size_t{1}));
-    slots_[id] = {std::move(node), region};
+    slots_.resize(std::max<size_t>(slots_.size(), id));
+    if (id == slots_.size())
+        slots_.push_back({std::move(node), region});
+    else
+        slots_[id] = {std::move(node), region};
     join(region, previous, id);
     join(region, id, next);
     give_rank(id);

@@ -79,7 +79,7 @@ private:
         NodeId first = 0, last = 0;
     };
 
-    NodeId link(RegionId region, NodeId previous, NodeId next, Node node);
+    NodeId link(RegionId region, NodeId previous, NodeId next, Node&& node);
     void join(RegionId region, NodeId previous, NodeId next);
     void give_rank(NodeId id);
 

@@ -26,8 +26,12 @@ Attributes literal_attributes(const TensorType& type, const std::vector<Scalar>&
         else
             integers.emplace_back(std::get<int64_t>(value));
     }
-    return {
-        {"dtype", std::string(name_of(type.dtype))}, {"shape", type.shape}, {"integers", integers}, {"reals", reals}};
+    Attributes attributes;  // A list in braces would be copied.
+    attributes.emplace("dtype", std::string(name_of(type.dtype)));
+    attributes.emplace("shape", type.shape);
+    attributes.emplace("integers", std::move(integers));
+    attributes.emplace("reals", std::move(reals));
+    return attributes;
 }
 
 std::vector<Scalar> evaluate_node(const Graph& graph, NodeId id) {

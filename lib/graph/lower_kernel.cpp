@@ -8,6 +8,7 @@
 #include "graph/lowering.hpp"
 #include "graph/meeting.hpp"
 #include "graph/views.hpp"
+#include "support/atoms.hpp"
 #include "support/diagnostic.hpp"
 #include "support/letter_case.hpp"
 #include "support/limits.hpp"
@@ -225,8 +226,26 @@ void write_border(KernelBuilder& builder, const Node& pad, const LazyTensor& who
     }
 }
 
-LoweredKernel lower_with(const Graph& graph, NodeId root, Composer::Belongs belongs) {
-    Composer composer(graph, graph.dimensions(), std::move(belongs));
+/// Those in the node's attributes, operands and results, in the graph's order.
+std::vector<Dimension> dimensions_of(const Graph& graph, const Node& node) {
+    std::set<int> depths;
+    const auto note = [&](const Shape& extents) {
+        for (const Atom* variable : variables_in(extents))
+            if (const int depth = graph.ranges().depth_of(variable->text); depth >= 0) depths.insert(depth);
+    };
+    for (const auto& [name, attribute] : node.attributes)
+        if (const auto* extents = std::get_if<Shape>(&attribute)) note(*extents);
+    for (const Value operand : node.operands) note(graph.type(operand).shape);
+    for (const TensorType& result : node.results) note(result.shape);
+    std::vector<Dimension> dimensions;
+    dimensions.reserve(depths.size());
+    for (const int depth : depths) dimensions.push_back(graph.dimensions()[depth]);
+    return dimensions;
+}
+
+LoweredKernel lower_with(const Graph& graph, NodeId root, std::span<const Dimension> dimensions,
+                         Composer::Belongs belongs) {
+    Composer composer(graph, dimensions, std::move(belongs));
     for (const LazyTensor& result : composer.lower(graph.node(root))) composer.builder.output("result", result);
     LoweredKernel lowered = composer.finish();
     lowered.kernel.device = graph.node(root).annotations.policy.device;
@@ -236,11 +255,11 @@ LoweredKernel lower_with(const Graph& graph, NodeId root, Composer::Belongs belo
 }  // namespace
 
 LoweredKernel lower_kernel(const Graph& graph, NodeId root) {
-    return lower_with(graph, root, is_fused);
+    return lower_with(graph, root, graph.dimensions(), is_fused);
 }
 
 LoweredKernel lower_alone(const Graph& graph, NodeId id) {
-    return lower_with(graph, id, [](const Node&) { return false; });
+    return lower_with(graph, id, dimensions_of(graph, graph.node(id)), [](const Node&) { return false; });
 }
 
 LoweredKernel lower_region_kernel(const Graph& graph, NodeId update) {

@@ -13,7 +13,8 @@ struct LoweredKernel {
 };
 
 LoweredKernel lower_kernel(const Graph& graph, NodeId root);
-/// Without the nodes that are fused into it.
+/// Without the nodes that are fused into it, and in a time that does not grow with the graph's dimensions. A variable
+/// may have the name of one that the node does not use.
 LoweredKernel lower_alone(const Graph& graph, NodeId id);
 /// For an UPDATE_REGION. The target is no argument: the kernel writes the region into a result that holds it already.
 LoweredKernel lower_region_kernel(const Graph& graph, NodeId update);

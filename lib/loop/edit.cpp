@@ -89,9 +89,10 @@ NameSupply::NameSupply(const Kernel& kernel) : taken_(names_in(kernel.body)) {
 }
 
 std::string NameSupply::fresh(const std::string& wish) {
-    std::string name = wish;
-    for (int suffix = 2; !taken_.insert(name).second; ++suffix) name = wish + std::to_string(suffix);
-    return name;
+    if (taken_.insert(wish).second) return wish;
+    int& suffix = last_suffixes_.try_emplace(wish, 1).first->second;
+    while (true)
+        if (std::string name = wish + std::to_string(++suffix); taken_.insert(name).second) return name;
 }
 
 Block copy_of(Block block) {

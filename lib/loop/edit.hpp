@@ -27,6 +27,7 @@ public:
 
 private:
     std::set<std::string> taken_;
+    std::map<std::string, int> last_suffixes_;  ///< By wish.
 };
 
 /// The statements, without ids.

@@ -19,7 +19,7 @@ std::string exprs_text(const std::vector<Expr>& exprs) {
 
 /// `condition >= 0`, with the negative terms moved to the right.
 std::string condition_text(const Index& condition) {
-    std::vector<Index::Term> positive = condition.terms();
+    std::vector<Index::Term> positive(condition.terms().begin(), condition.terms().end());
     std::erase_if(positive, [](const Index::Term& term) { return term.coefficient < 0; });
     const Index left(std::move(positive));
     return fmt::format("{} >= {}", left, left - condition);

@@ -46,6 +46,7 @@ DType integer_dtype(const Node& node) {
 Shape shape_attribute(Inference& inference, const std::string& name) {
     const Ranges& ranges = inference.graph.ranges();
     for (const Index& extent : inference.node.extents(name)) {
+        if (extent.constant() >= 0) continue;
         for (const std::string& dimension : extent.variables())
             if (!ranges.declares(dimension)) fail("dimension {} is not declared", dimension);
         require_at_most(inference, 0, extent, fmt::format("its {} has {}, which is negative", name, extent));

@@ -135,13 +135,14 @@ Index combine(Kind kind, const Index& a, const Index& b) {
 }
 
 std::string magnitude_text(const Term& term, bool negated) {
-    std::vector<std::string> parts;
-    std::string magnitude = std::to_string(term.coefficient).substr(term.coefficient < 0);
-    if (magnitude != "1" || term.factors.empty()) parts.push_back(std::move(magnitude));
-    const bool alone = parts.empty() && term.factors.size() == 1 && !negated;
-    for (const AtomRef& atom : term.factors)
-        parts.push_back(is_infix(*atom) && !alone ? "(" + atom->text + ")" : atom->text);
-    return join(parts, " * ");
+    const bool is_implied = (term.coefficient == 1 || term.coefficient == -1) && !term.factors.empty();
+    std::string text = is_implied ? "" : std::to_string(term.coefficient).substr(term.coefficient < 0);
+    const bool alone = is_implied && term.factors.size() == 1 && !negated;
+    for (const AtomRef& atom : term.factors) {
+        if (!text.empty()) text += " * ";
+        text += is_infix(*atom) && !alone ? "(" + atom->text + ")" : atom->text;
+    }
+    return text;
 }
 
 class Rewriter {
@@ -218,11 +219,9 @@ bool has_operations(const Index& index) {
                                [&](const Term& term) { return std::ranges::any_of(term.factors, is_operation); });
 }
 
-Index::Index(int64_t value) {
-    if (value != 0) terms_.push_back({value, {}});
+Index::Index(AtomRef atom) {
+    terms_.emplace_back(Term{1, {}}).factors.push_back(std::move(atom));
 }
-
-Index::Index(AtomRef atom) : terms_{{1, {std::move(atom)}}} {}
 
 Index::Index(std::vector<Term> terms) : terms_(std::move(terms)) {
     if (!std::ranges::is_sorted(terms_, term_before)) std::ranges::sort(terms_, term_before);
@@ -234,16 +233,13 @@ Index::Index(std::vector<Term> terms) : terms_(std::move(terms)) {
                 checked_sum(terms_[first].coefficient, std::exchange(terms_[next].coefficient, 0));
     }
     std::erase_if(terms_, [](const Term& term) { return term.coefficient == 0; });
+    if (terms_.size() != 1 || !terms_[0].factors.empty()) return;
+    number_.coefficient = terms_[0].coefficient;
+    terms_.clear();
 }
 
 Index Index::variable(std::string name) {
     return Index(std::make_shared<const Atom>(Atom{Kind::Variable, {}, {}, std::move(name)}));
-}
-
-std::optional<int64_t> Index::constant() const {
-    if (terms_.empty()) return 0;
-    if (terms_.front().factors.empty()) return terms_.front().coefficient;
-    return std::nullopt;
 }
 
 const Atom* Index::atom() const {
@@ -277,6 +273,7 @@ std::optional<Index> Index::slope(const std::string& variable) const {
 }
 
 Index Index::rewrite(const std::function<std::optional<Index>(const Atom&)>& replace) const {
+    if (constant()) return *this;
     return Rewriter(replace).of(*this).value_or(*this);
 }
 
@@ -302,7 +299,7 @@ int64_t Index::evaluate(const std::map<std::string, int64_t>& values) const {
         return atom.kind == Kind::Quotient ? quotient : a % b + (a % b < 0 ? b : 0);
     };
     int64_t sum = 0;
-    for (const Term& term : terms_) {
+    for (const Term& term : terms()) {
         int64_t value = term.coefficient;
         for (const AtomRef& atom : term.factors) value = checked_product(value, value_of(*atom));
         sum = checked_sum(sum, value);
@@ -311,26 +308,29 @@ int64_t Index::evaluate(const std::map<std::string, int64_t>& values) const {
 }
 
 std::string Index::text() const {
+    if (constant()) return std::to_string(*constant());
     std::string text;
     for (const bool negative : {false, true}) {
-        for (const Term& term : terms_) {
+        for (const Term& term : terms()) {
             if ((term.coefficient < 0) != negative) continue;
             const bool first = text.empty();
             text += first ? (negative ? "-" : "") : (negative ? " - " : " + ");
             text += magnitude_text(term, first && negative);
         }
     }
-    return text.empty() ? "0" : text;
+    return text;
 }
 
 bool operator==(const Index& a, const Index& b) {
-    return std::ranges::equal(a.terms_, b.terms_, [](const Term& x, const Term& y) {
+    return std::ranges::equal(a.terms(), b.terms(), [](const Term& x, const Term& y) {
         return x.coefficient == y.coefficient && same_factors(x, y);
     });
 }
 
 Index operator+(const Index& a, const Index& b) {
     if (a.constant() && b.constant()) return checked_sum(*a.constant(), *b.constant());
+    if (a.constant() == 0) return b;
+    if (b.constant() == 0) return a;
     std::vector<Term> terms;
     terms.reserve(a.terms().size() + b.terms().size());
     std::ranges::merge(a.terms(), b.terms(), std::back_inserter(terms), term_before);
@@ -348,6 +348,8 @@ Index operator-(const Index& a) {
 
 Index operator*(const Index& a, const Index& b) {
     if (a.constant() && b.constant()) return checked_product(*a.constant(), *b.constant());
+    if (a.constant() == 1) return b;
+    if (b.constant() == 1) return a;
     if (a.terms().size() > 1 && b.terms().size() > 1)
         Limits::formula_terms.check(a.terms().size() * b.terms().size(), "a product of dimensions has too many terms");
     std::vector<Term> terms;

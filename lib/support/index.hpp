@@ -28,13 +28,18 @@ public:
         std::vector<AtomRef> factors;  ///< Sorted; empty in the constant term.
     };
 
-    Index(int64_t value = 0);
+    Index(int64_t value = 0) : number_{value, {}} {}
     explicit Index(AtomRef atom);
     explicit Index(std::vector<Term> terms);
     static Index variable(std::string name);
 
-    const std::vector<Term>& terms() const { return terms_; }
-    std::optional<int64_t> constant() const;
+    /// They last until the index is changed or moved.
+    std::span<const Term> terms() const {
+        return terms_.empty() ? std::span(&number_, number_.coefficient != 0 ? 1 : 0) : std::span(terms_);
+    }
+    std::optional<int64_t> constant() const {
+        return terms_.empty() ? std::optional(number_.coefficient) : std::nullopt;
+    }
     /// The atom, if this is exactly one.
     const Atom* atom() const;
     bool is_variable(std::string_view name) const;
@@ -56,6 +61,8 @@ public:
     friend bool operator==(const Index& a, const Index& b);
 
 private:
+    /// Most indices are constants. One lies here, so that it needs no allocation, and `terms_` is then empty.
+    Term number_{0, {}};
     std::vector<Term> terms_;
 };
 

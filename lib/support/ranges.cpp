@@ -36,7 +36,7 @@ Bound unless_overflow(const auto& bound) {
 /// (x / a + c) / b as (x + a * c) / (a * b), for constants. Each strided layer of a network nests one more quotient,
 /// and bounding them one by one would take time that doubles with each.
 std::optional<Index> unnested(const Atom& atom) {
-    const std::vector<Index::Term>& terms = atom.left.terms();
+    const std::span<const Index::Term> terms = atom.left.terms();
     if (atom.kind != Kind::Quotient || !atom.right.constant() || terms.size() != 2 || !terms[1].factors.empty())
         return std::nullopt;
     const Atom& inner = *terms[0].factors.front();
@@ -73,7 +73,7 @@ struct CoarseBounds {
     struct Span {
         int64_t low, high;
     };
-    std::function<const Interval&(const std::string&)> interval_of;
+    const Ranges& ranges;
     AtomMemo<Span> memo;
 
     static Span corners(const Span& a, const Span& b, Index (*combine)(const Index&, const Index&)) {
@@ -85,8 +85,9 @@ struct CoarseBounds {
 
     Span of(const Atom& atom) {
         if (atom.kind == Kind::Variable) {
-            const Interval& interval = interval_of(atom.text);
-            return {of(interval.min).low, of(interval.max).high};
+            const Interval* interval = ranges.interval_of(atom.text);
+            if (!interval) fail("{} has no bounds", atom.text);
+            return {of(interval->min).low, of(interval->max).high};
         }
         const Span left = of(atom.left), right = of(atom.right);
         if (atom.kind == Kind::Min || atom.kind == Kind::Max)
@@ -112,9 +113,8 @@ struct CoarseBounds {
 class Sample {
 public:
     static constexpr int count = 4;
-    using Intervals = std::function<const Interval*(const std::string&)>;
 
-    Sample(int number, const Intervals& interval_of) : number_(number), interval_of_(interval_of) {}
+    Sample(int number, const Ranges& ranges) : number_(number), ranges_(ranges) {}
 
     /// Nothing where a variable has no value, a divisor is not positive, or the arithmetic overflows.
     Bound of(const Index& index) {
@@ -146,7 +146,7 @@ private:
     Bound of_variable(const std::string& name) {
         for (const auto& [known, value] : values_)
             if (known == name) return value;
-        const Interval* interval = interval_of_(name);
+        const Interval* interval = ranges_.interval_of(name);
         if (!interval) return std::nullopt;
         const Bound low = of(interval->min), high = of(interval->max);
         int64_t width = 0;
@@ -157,18 +157,10 @@ private:
     }
 
     int number_;
-    const Intervals& interval_of_;
+    const Ranges& ranges_;
     std::vector<std::pair<std::string_view, int64_t>> values_;
     AtomMemo<Bound> memo_;
 };
-
-Sample::Intervals intervals_in(const auto& variables) {
-    return [&variables](const std::string& name) -> const Interval* {
-        const auto last =
-            std::find_if(variables.rbegin(), variables.rend(), [&](const auto& each) { return each.name == name; });
-        return last == variables.rend() ? nullptr : &last->interval;
-    };
-}
 
 int depth_in(const Ranges& ranges, const Atom& atom) {
     int depth = atom.kind == Kind::Variable ? ranges.depth_of(std::string_view(atom.text)) : -1;
@@ -176,12 +168,29 @@ int depth_in(const Ranges& ranges, const Atom& atom) {
     return depth;
 }
 
+/// The exact upper bound of the commonest kind of index: a sum of multiples of variables whose bounds are constant.
+Bound linear_upper_bound(const Ranges& ranges, const Index& index) {
+    int64_t sum = 0;
+    for (const auto& [coefficient, factors] : index.terms()) {
+        Bound end = 1;
+        if (!factors.empty()) {
+            const bool is_variable = factors.size() == 1 && factors[0]->kind == Kind::Variable;
+            const Interval* interval = is_variable ? ranges.interval_of(factors[0]->text) : nullptr;
+            if (!interval) return std::nullopt;
+            end = (coefficient > 0 ? interval->max : interval->min).constant();
+        }
+        int64_t part = 0;
+        if (!end || __builtin_mul_overflow(coefficient, *end, &part) || __builtin_add_overflow(sum, part, &sum))
+            return std::nullopt;
+    }
+    return sum;
+}
+
 /// Removes one atom at a time, innermost variable first, by putting in the symbolic bound that makes the whole largest.
 /// Bounds stay symbolic until the end, so that `i < n` cancels against a `- n` elsewhere in the polynomial.
 class BoundSearch {
 public:
-    BoundSearch(const Ranges& ranges, Sample::Intervals interval_of)
-        : ranges_(ranges), interval_of_(std::move(interval_of)) {}
+    explicit BoundSearch(const Ranges& ranges) : ranges_(ranges) {}
 
     Bound upper(const Index& index);
 
@@ -194,7 +203,6 @@ private:
     Bound end_of_dividend(const AtomRef& quotient, bool highest);
 
     const Ranges& ranges_;
-    Sample::Intervals interval_of_;
     int budget_ = 2000;
     std::map<std::pair<AtomRef, bool>, Finished> ends_;
 };
@@ -220,7 +228,7 @@ Bound BoundSearch::upper(const Index& index) {
     };
     const Index &left = atom->left, &right = atom->right;
     if (atom->kind == Kind::Variable) {
-        const Interval* interval = interval_of_(atom->text);
+        const Interval* interval = ranges_.interval_of(atom->text);
         return interval ? between(interval->min, interval->max) : std::nullopt;
     }
     if (atom->kind == Kind::Remainder) return between(0, right - 1);
@@ -261,7 +269,7 @@ Premises premises_of(std::span<const Atom* const> used, const Ranges& ranges, co
     std::string premises;
     for (const int depth : depths) {
         if (depth < 0) return std::nullopt;
-        const auto& [name, interval, multiple_of] = variables[depth];
+        const auto& [name, interval, multiple_of, chain] = variables[depth];
         const Bound min = interval.min.constant(), max = interval.max.constant();
         if (!min || !max) return std::nullopt;
         premises += fmt::format("; {} {} {} {}", name, *min, *max, multiple_of);
@@ -294,21 +302,29 @@ Answer remembered(const std::string& formula, const Premises& premises, const st
 }  // namespace
 
 Ranges::Ranges(std::span<const Dimension> dimensions) {
+    variables_.reserve(dimensions.size());
     for (const Dimension& each : dimensions) declare(each.name, {each.min, each.max}, each.multiple_of);
 }
 
+size_t Ranges::chain_of(std::string_view name) {
+    return std::hash<std::string_view>{}(name) % chain_count;
+}
+
 void Ranges::declare(const std::string& name, Interval interval, int64_t multiple_of) {
-    variables_.push_back({name, std::move(interval), multiple_of});
+    int& chain = chains_[chain_of(name)];
+    variables_.push_back({name, std::move(interval), multiple_of, chain});
+    chain = size();
 }
 
 int Ranges::depth_of(std::string_view name) const {
-    // Thousands of numbered names differ at their ends, which are quicker to compare than the whole.
-    const auto is_it = [&](const std::string& each) {
-        return each.size() == name.size() && std::equal(name.rbegin(), name.rend(), each.rbegin());
-    };
-    int depth = size() - 1;
-    while (depth >= 0 && !is_it(variables_[depth].name)) --depth;
-    return depth;
+    int count = chains_[chain_of(name)];
+    while (count > 0 && variables_[count - 1].name != name) count = variables_[count - 1].chain;
+    return count - 1;
+}
+
+const Interval* Ranges::interval_of(std::string_view name) const {
+    const int depth = depth_of(name);
+    return depth < 0 ? nullptr : &variables_[depth].interval;
 }
 
 int Ranges::depth_of(const Index& index) const {
@@ -319,13 +335,10 @@ int Ranges::depth_of(const Index& index) const {
 }
 
 Bound Ranges::upper_bound(const Index& index) const {
+    if (const Bound bound = linear_upper_bound(*this, index)) return bound;
     const auto search = [&] {
-        if (const Bound bound = BoundSearch(*this, intervals_in(variables_)).upper(index)) return bound;
-        CoarseBounds coarse{[&](const std::string& name) -> const Interval& {
-            if (!declares(name)) fail("{} has no bounds", name);
-            return variables_[depth_of(name)].interval;
-        }};
-        return unless_overflow([&] { return Bound(coarse.of(index).high); });
+        if (const Bound bound = BoundSearch(*this).upper(index)) return bound;
+        return unless_overflow([&] { return Bound(CoarseBounds{*this}.of(index).high); });
     };
     if (!has_operations(index)) return search();
     return remembered<Bound>(index.text(), premises_of(index, *this, variables_), search);
@@ -339,13 +352,14 @@ Bound Ranges::lower_bound(const Index& index) const {
 
 bool Ranges::proves_at_most(const Index& a, const Index& b) const {
     const Index gap = a - b;
-    const Sample::Intervals interval_of = intervals_in(variables_);
+    if (const Bound bound = linear_upper_bound(*this, gap)) return *bound <= 0;
     for (int number = 0; number < Sample::count; ++number)
-        if (Sample(number, interval_of).of(gap).value_or(0) > 0) return false;
+        if (Sample(number, *this).of(gap).value_or(0) > 0) return false;
     return upper_bound(gap).value_or(1) <= 0;
 }
 
 bool Ranges::proves_equal(const Index& a, const Index& b) const {
+    if (a == b) return true;
     const Index gap = simplify(a - b);
     return proves_at_most(gap, 0) && proves_at_most(0, gap);
 }
@@ -355,8 +369,7 @@ std::optional<Index> Ranges::simplify_division(const Atom& atom) const {
     const Index &dividend = atom.left, &divisor = atom.right;
     if (proves_at_most(dividend, divisor - 1) && proves_at_most(0, dividend)) return 0;
     if (!divisor.constant()) return std::nullopt;
-    const Sample::Intervals interval_of = intervals_in(variables_);
-    const Bound one = Sample(0, interval_of).of(dividend), other = Sample(1, interval_of).of(dividend);
+    const Bound one = Sample(0, *this).of(dividend), other = Sample(1, *this).of(dividend);
     if (!one || !other || *one / divisor == *other / divisor) {
         const Bound low = lower_bound(dividend), high = upper_bound(dividend);
         if (low && high && *low / divisor == *high / divisor) return *low / divisor;
@@ -364,7 +377,7 @@ std::optional<Index> Ranges::simplify_division(const Atom& atom) const {
     // (g * x + r) / (g * d) is x / d while 0 <= r < g.
     for (const Index::Term& candidate : dividend.terms()) {
         const int64_t step = std::gcd(candidate.coefficient % *divisor.constant(), *divisor.constant());
-        std::vector<Index::Term> fine = dividend.terms();
+        std::vector<Index::Term> fine(dividend.terms().begin(), dividend.terms().end());
         std::erase_if(fine, [&](const Index::Term& term) { return term.coefficient % step == 0; });
         const Index rest(std::move(fine));
         if (rest != 0 && proves_at_most(rest, step - 1) && proves_at_most(0, rest)) return (dividend - rest) / divisor;
@@ -382,8 +395,9 @@ Index Ranges::simplify(const Index& index) const {
         }
         // With each variable written as multiple_of times itself, a constant remainder shows.
         std::map<std::string, Index> multiples;
-        for (const Variable& each : variables_)
-            if (each.multiple_of > 1) multiples[each.name] = Index::variable(each.name) * each.multiple_of;
+        for (const Atom* used : variables_within(atom))
+            if (const int depth = depth_in(*this, *used); depth >= 0 && variables_[depth].multiple_of > 1)
+                multiples[used->text] = Index::variable(used->text) * variables_[depth].multiple_of;
         if (const Index rest = atom.left.substitute(multiples) % atom.right; rest.constant() && atom.right.constant())
             return atom.kind == Kind::Remainder ? rest : (atom.left - rest) / atom.right;
         std::optional<Index> quotient = simplify_division(atom);
@@ -449,7 +463,8 @@ std::optional<Interval> Ranges::sweep(const Index& index, int depth) const {
 }
 
 bool depends_on_data(const Index& index, std::span<const Dimension> dimensions) {
-    return std::ranges::any_of(dimensions, [&](const Dimension& each) { return each.found && index.uses(each.name); });
+    const auto is_used = [&](const Dimension& each) { return each.found && index.uses(each.name); };
+    return !index.constant() && std::ranges::any_of(dimensions, is_used);
 }
 
 Index bound_in_advance(const Index& index, std::span<const Dimension> dimensions) {

@@ -1,6 +1,8 @@
 // What is known about variables, and what follows from it for symbolic integers.
 #pragma once
 
+#include <array>
+
 #include "support/index.hpp"
 
 namespace Mln {
@@ -39,6 +41,8 @@ public:
     int depth_of(std::string_view name) const;
     /// That of the last declared variable in `index`, or -1.
     int depth_of(const Index& index) const;
+    /// Null if the variable is not declared.
+    const Interval* interval_of(std::string_view name) const;
     int size() const { return static_cast<int>(variables_.size()); }
 
     std::optional<int64_t> upper_bound(const Index& index) const;
@@ -57,12 +61,19 @@ private:
         std::string name;
         Interval interval;
         int64_t multiple_of;
+        int chain;  ///< What its entry in `chains_` was before.
     };
 
     std::optional<Index> simplify_division(const Atom& atom) const;
     std::optional<Interval> sweep(const Atom& atom, int depth) const;
 
+    /// A graph may have thousands of variables. A standard map of them would make copies slow.
+    static constexpr size_t chain_count = 256;
+    static size_t chain_of(std::string_view name);
+
     std::vector<Variable> variables_;
+    std::array<int, chain_count>
+        chains_{};  ///< By a name's hash: how many variables there are up to the last such one.
 };
 
 }  // namespace Mln

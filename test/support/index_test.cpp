@@ -259,6 +259,15 @@ TEST(Ranges, ProvesWhatTilingNeeds) {
     EXPECT_EQ(ranges.upper_bound(Index::variable("undeclared")), std::nullopt);
 }
 
+TEST(Ranges, FindsTheLastDeclarationAmongMany) {
+    Ranges ranges;
+    for (int i = 0; i < 300; ++i) ranges.declare(fmt::format("v{}", i), {-i, i});
+    for (const char* name : {"v7", "v200", "last"}) ranges.declare(name, {1000, 2000});
+    for (int i = 0; i < 300; ++i) EXPECT_EQ(ranges.depth_of(fmt::format("v{}", i)), i == 7 ? 300 : i == 200 ? 301 : i);
+    EXPECT_FALSE(ranges.declares("v300"));
+    EXPECT_EQ(ranges.upper_bound(parse_index("2 * v3 - v7 - 3 * v100 + 1")), 6 - 1000 + 300 + 1);
+}
+
 TEST(Ranges, AnswersAboutOneFormulaFollowTheRanges) {
     const Index formula = parse_index("min(n, 8) + n % 4");
     const auto within = [](const Dimension& dimension) { return Ranges({&dimension, 1}); };
