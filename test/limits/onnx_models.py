@@ -34,14 +34,53 @@ def with_fields(field, count):
     return BUILD
 
 
+TOO_MANY_AXES = "Reshape.* the rank of its result is too high: 129 axes"
+
+
+def reshaped_after(nodes, size, functions=""):
+    """The nodes are valid, and make r of x."""
+    shape = f"int64[{size}] s = {{{repeated(1, size)}}}"
+    return parsed(f"g (float[1] x, bool c) => (y) <{shape}> {{ {nodes} y = Reshape(r, s) }} {functions}")
+
+
+def numbered(text, count, separator=" "):
+    return separator.join(text.format(number, number + 1) for number in range(count))
+
+
 @beyond("rank", 'the rank of "x" is too high: 129 axes', inside=True)
 def input_axes(size):
     return build(f"g (float[{repeated(1, size)}] x) => (y) {{ y = Relu(x) }}")
 
 
-@beyond("rank", "Reshape.* the rank of its result is too high: 129 axes")
+@beyond("rank", TOO_MANY_AXES)
 def reshape_axes(size):
-    return build(f"g (float x) => (y) <int64[{size}] s = {{{repeated(1, size)}}}> {{ y = Reshape(x, s) }}")
+    return build(reshaped_after("r = Identity(x)", size))
+
+
+@beyond("rank", TOO_MANY_AXES)
+def axes_after_a_long_chain(size):
+    return build(reshaped_after(f"t0 = Relu(x) {numbered('t{1} = Relu(t{0})', 50_000)} r = Relu(t50000)", size))
+
+
+@beyond("rank", TOO_MANY_AXES)
+def axes_after_many_captures(size):
+    arm = f"arm () => (o) {{ o = Max({numbered('t{0}', 1500, ', ')}) }}"
+    nodes = f"{numbered('t{0} = Relu(x)', 1500)} r = If<then_branch = {arm}, else_branch = {arm}>(c)"
+    return build(reshaped_after(nodes, size))
+
+
+@beyond("rank", TOO_MANY_AXES)
+def axes_after_many_returned_values(size):
+    names = numbered("t{0}", 20_000, ", ")
+    function = f'<domain: "local", {OPSETS}> F (x) => ({names}) {{ {numbered("t{0} = Relu(x)", 20_000)} }}'
+    return build(reshaped_after(f"{names} = local.F(x) r = Max({names})", size, function))
+
+
+@beyond("rank", TOO_MANY_AXES)
+def axes_after_a_deep_module(size):
+    model = reshaped_after("r = Relu(x)", size)
+    model.graph.node[0].name = "a/" * 50_000
+    return build(model)
 
 
 @beyond("rank", "Unsqueeze.* is too high: 65536 axes")
@@ -149,7 +188,7 @@ def long_scans(_):
 
 @beyond("imported_nodes", INLINED + "nodes")
 def short_scans(_):
-    return nested_scans(10, 10)
+    return nested_scans(12, 10)
 
 
 @beyond("dimensions", "the model has too many open sizes: at least 10001 dimensions")
@@ -177,10 +216,26 @@ def doubling_loops(_):
     return build(calls(15, "a = {0}(x) y = {0}(a)", scan))
 
 
+def searches(count, use):
+    """Each finds a size in the data. The nodes in `use` make u{0} of its result, t{0}."""
+    nodes, results = numbered("t{0} = NonZero(x) " + use, count), numbered("u{0}", count, ", ")
+    constants = ", ".join(f"int64[1] c{number} = {{{number}}}" for number in (0, 1, 2, 100))
+    return build(f"g (float[7] x) => (y) <{constants}> {{ {nodes} y = Concat<axis = 1>({results}) }}")
+
+
 @beyond("dimensions", "the model has too many open sizes: at least 10001 dimensions")
 def found_sizes(size):
-    nodes = " ".join(f"t{i} = NonZero(x)" for i in range(size))
-    return build(f"g (float[7] x) => (y) {{ {nodes} y = Concat<axis = 1>({', '.join(f't{i}' for i in range(size))}) }}")
+    return searches(size, "u{0} = Identity(t{0})")
+
+
+@beyond("dimensions", "the model has too many open sizes: at least 10001 dimensions")
+def found_sizes_in_arithmetic(size):
+    return searches(size, "s{0} = Shape(t{0}) m{0} = Mul(s{0}, c1) u{0} = Reshape(t{0}, m{0})")
+
+
+@beyond("dimensions", "the model has too many open sizes: at least 10001 dimensions")
+def found_sizes_in_slices(size):
+    return searches(size, "u{0} = Slice(t{0}, c0, c100, c1, c2)")
 
 
 @beyond("imported_nodes", r"TfIdfVectorizer.* it has too many skips: at least \d+ nodes")

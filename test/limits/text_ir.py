@@ -96,6 +96,12 @@ def doubling_splits(_):
     return kernel(nest([4] * 40), [("LoopSplit", loop, {"split_point": 2}) for loop in range(40, 0, -1)])
 
 
+@beyond("kernel_statements", "step .* kernel k is too long: at least 100001 statements")
+def doubling_splits_of_open_loops(_):
+    loops = "dimension n in 4..9\n" + nest(["n"] * 40)
+    return kernel(loops, [("LoopSplit", loop, {"split_point": 2}) for loop in range(40, 0, -1)])
+
+
 @beyond("unrolled_copies", "step 3 of .* the body of loop i2 is unrolled too often: 262144 copies")
 def unrolling_steps(_):
     return kernel(nest([64] * 4), [("UnrollTransform", loop, {}) for loop in range(1, 5)])

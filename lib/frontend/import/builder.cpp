@@ -17,7 +17,10 @@ namespace {
 constexpr int64_t most_literal_integers = 16;
 
 Attributes type_attributes(const TensorType& type) {
-    return {{"dtype", std::string(name_of(type.dtype))}, {"shape", type.shape}};
+    Attributes attributes;  // A list in braces would be copied.
+    attributes.emplace("dtype", std::string(name_of(type.dtype)));
+    attributes.emplace("shape", type.shape);
+    return attributes;
 }
 
 std::vector<NodeId> readers_first(const Graph& graph, RegionId region) {
@@ -101,6 +104,7 @@ void Builder::keep_state(const std::string& name, const Tensor& tensor) {
 Tensors Builder::add(Opcode opcode, const Tensors& operands, Attributes attributes, std::vector<TensorType> described) {
     Node node{.opcode = opcode, .attributes = std::move(attributes), .version = source.version};
     node.results = std::move(described);
+    node.operands.reserve(operands.size());
     for (const Tensor& operand : operands) node.operands.push_back(operand.value());
     Tensors results;
     for (Value value{append(std::move(node))}; value.result < graph().producer(value).results.size(); ++value.result)

@@ -81,6 +81,8 @@ public:
     /// Replaces the values by body(values) for as long as test(values) holds. Their types must stay the same.
     Tensors repeat(const Tensors& values, const std::function<Tensor(const Tensors&)>& test,
                    const std::function<Tensors(const Tensors&)>& body);
+    /// Throws Unsupported if a run of a loop's body has changed the shape of a value.
+    void require_same_shapes(const Tensors& before, const Tensors& after) const;
 
     void warn(Diagnostic warning) { model_.warnings.push_back(std::move(warning)); }
     /// Drops what no output needs, such as the arithmetic on shapes.

@@ -23,14 +23,14 @@ bool is_short(const TensorType& type) {
 /// Evaluates arithmetic on short tensors symbolically, with a variable for each integer that it cannot see into.
 class Estimator {
 public:
-    explicit Estimator(Builder& builder) : builder_(builder), dimensions_(builder.graph().dimensions()) {}
+    explicit Estimator(Builder& builder) : builder_(builder) {}
 
     std::vector<Estimate> run(Value value) {
         const Graph& graph = builder_.graph();
         for (const NodeId id : ancestry(graph, value.node, [&](NodeId each) { return !is_arithmetic(each); }))
             evaluate(graph.node(id));
         const Numbers numbers = elements(value).value();
-        const Ranges ranges(dimensions_);
+        const Ranges ranges = ranges_so_far();
         std::vector<Estimate> estimates;
         estimates.reserve(numbers.size());
         for (const Number& number : numbers) estimates.push_back(summary(as_index(number).value(), ranges));
@@ -47,16 +47,17 @@ private:
     }
 
     void evaluate(const Node& node) {
-        LoweredKernel lowered = lower_kernel(builder_.graph(), node.id);
+        const LoweredKernel lowered = lower_alone(builder_.graph(), node.id);
         std::vector<Numbers> inputs;
         for (const Value input : lowered.inputs) {
             std::optional<Numbers> numbers = elements(input);
             if (!numbers) return;
             inputs.push_back(std::move(*numbers));
         }
-        lowered.kernel.dimensions = dimensions_;
+        for (const Dimension& each : lowered.kernel.dimensions) note(Index::variable(each.name));
         Value value{node.id};
-        for (Numbers& numbers : evaluate_symbolically(lowered.kernel, inputs).value_or(std::vector<Numbers>{})) {
+        for (Numbers& numbers :
+             evaluate_symbolically(lowered.kernel, ranges_so_far(), inputs).value_or(std::vector<Numbers>{})) {
             elements_[value] = std::move(numbers);
             ++value.result;
         }
@@ -70,6 +71,7 @@ private:
             return Numbers(constants->begin(), constants->end());
         std::optional<Shape> integers = builder_.known_integers(tensor);
         if (!integers && is_float(tensor.dtype())) return std::nullopt;
+        if (integers) std::ranges::for_each(*integers, [&](const Index& each) { note(each); });
         Numbers& numbers = elements_[value];
         for (const Index& integer : integers ? *integers : unknowns(tensor)) numbers.emplace_back(Fraction{integer});
         return numbers;
@@ -80,10 +82,23 @@ private:
         const auto whole = [](double end) { return static_cast<int64_t>(std::clamp(end, -far, far)); };
         Shape variables(*tensor.size().constant());
         for (Index& variable : variables) {
-            dimensions_.push_back({fmt::format("#{}", dimensions_.size()), whole(spread.least), whole(spread.most)});
-            variable = Index::variable(dimensions_.back().name);
+            const size_t number = builder_.graph().dimensions().size() + unknowns_.size();
+            unknowns_.push_back({fmt::format("#{}", number), whole(spread.least), whole(spread.most)});
+            variable = Index::variable(unknowns_.back().name);
         }
         return variables;
+    }
+
+    void note(const Index& index) {
+        for (const std::string& name : index.variables()) depths_.insert(builder_.ranges().depth_of(name));
+    }
+
+    Ranges ranges_so_far() const {
+        std::vector<Dimension> all;
+        all.reserve(depths_.size() + unknowns_.size());
+        for (const int depth : depths_) all.push_back(builder_.graph().dimensions().at(depth));
+        all.insert(all.end(), unknowns_.begin(), unknowns_.end());
+        return Ranges(all);
     }
 
     Estimate summary(const Index& value, const Ranges& ranges) const {
@@ -97,7 +112,8 @@ private:
     }
 
     Builder& builder_;
-    std::vector<Dimension> dimensions_;  ///< The graph's, and then the variables.
+    std::set<int> depths_;  ///< Of the graph's dimensions that have come up. It may have thousands more.
+    std::vector<Dimension> unknowns_;
     std::map<Value, Numbers> elements_;
 };
 

@@ -233,7 +233,7 @@ std::optional<Index> InputShapes::resolve(const ExtentPlan& extent, Names& open)
         resolving_.erase(name);
         return value;
     }
-    if (std::ranges::count(open, name) == 0) open.push_back(name);
+    open.push_back(name);
     return std::nullopt;
 }
 
@@ -256,7 +256,11 @@ void InputShapes::require_closed(std::span<const DeclaredTensor> inputs) {
         for (size_t axis = 0; shape && axis < shape->size(); ++axis) closed &= extent_of(input, axis, open).has_value();
         if (!closed) open_inputs.push_back({input.name, shape});
     }
-    if (!open_inputs.empty()) refuse_open(open_inputs, open);
+    if (open_inputs.empty()) return;
+    Names distinct;
+    for (std::set<std::string> seen; const std::string& name : open)
+        if (seen.insert(name).second) distinct.push_back(name);
+    refuse_open(open_inputs, distinct);
 }
 
 Shape InputShapes::shape_of(const DeclaredTensor& input) {

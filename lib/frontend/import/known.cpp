@@ -26,8 +26,9 @@ Numbers as_numbers(const Elements& elements) {
 void KnownValues::note(NodeId id) {
     const Graph& graph = model_.graph;
     ignores_data_.resize(std::max<size_t>(ignores_data_.size(), id + 1));
+    const Category category = graph.category(id);
     ignores_data_[id] =
-        graph.category(id) != Category::Boundary && graph.category(id) != Category::Control &&
+        category != Category::Boundary && category != Category::Control &&
         std::ranges::all_of(graph.node(id).operands, [&](Value operand) { return ignores_data(operand.node); });
 }
 
@@ -65,12 +66,12 @@ std::vector<Numbers> KnownValues::evaluate(const Node& node) const {
     if (node.opcode == Opcode::Const) return {as_numbers(elements_of(node))};
     if (node.opcode == Opcode::Weight) return {as_numbers(decode(model_.checkpoint.tensors.at(node.text("key"))))};
 
-    LoweredKernel lowered = lower_kernel(model_.graph, node.id);
-    lowered.kernel.dimensions = model_.graph.dimensions();  // The operands' values may use any of them.
+    const LoweredKernel lowered = lower_alone(model_.graph, node.id);
     std::vector<Numbers> inputs;
     inputs.reserve(lowered.inputs.size());
     for (const Value input : lowered.inputs) inputs.push_back(results_.at(input.node)[input.result]);
-    return evaluate_symbolically(lowered.kernel, std::move(inputs)).value_or(std::vector<Numbers>{});
+    return evaluate_symbolically(lowered.kernel, model_.graph.ranges(), std::move(inputs))
+        .value_or(std::vector<Numbers>{});
 }
 
 std::vector<NodeId> ancestry(const Graph& graph, NodeId id, const std::function<bool(NodeId)>& stop) {

@@ -27,19 +27,8 @@ public:
 
     /// The nodes that `build` adds go to the end of one region.
     void inside(size_t side, const std::function<void()>& build) {
-        builder_.scopes_.push_back(std::move(scopes_[side]));
-        const auto leave = [&] {
-            scopes_[side] = std::move(builder_.scopes_.back());
-            builder_.scopes_.pop_back();
-            builder_.source = source_;
-        };
-        try {
-            build();
-        } catch (...) {
-            leave();
-            throw;
-        }
-        leave();
+        const Visit visit(builder_, scopes_[side], source_);
+        build();
     }
 
     void clear(size_t side) {
@@ -54,8 +43,8 @@ public:
             for (const auto& [outer, inner] : scope.captured) all.insert(outer);
         for (Scope& scope : scopes_) {
             const std::map<Value, Value> unordered = std::exchange(scope.captured, {});
-            for (const Value outer : all)
-                scope.captured[outer] = add_input(scope.region, graph_.type(outer), unordered);
+            const std::optional<NodeId> place = after_own_inputs(scope.region, unordered);
+            for (const Value outer : all) scope.captured[outer] = add_input(scope.region, place, graph_.type(outer));
             for (const auto& [outer, inner] : unordered) graph_.replace_uses(inner, scope.captured.at(outer));
             for (const auto& [outer, inner] : unordered) graph_.erase(inner.node);
         }
@@ -72,16 +61,41 @@ public:
     }
 
 private:
-    /// After the region's leading inputs, but before any in `captured`.
-    Value add_input(RegionId region, const TensorType& type, const std::map<Value, Value>& captured) {
+    /// Lends the builder a scope, and afterwards gives it the owner's source again.
+    class Visit {
+    public:
+        Visit(Builder& builder, Scope& scope, Source owner)
+            : builder_(builder), scope_(scope), owner_(std::move(owner)) {
+            builder_.scopes_.push_back(std::move(scope_));
+        }
+        Visit(const Visit&) = delete;
+        Visit& operator=(const Visit&) = delete;
+
+        ~Visit() {
+            scope_ = std::move(builder_.scopes_.back());
+            builder_.scopes_.pop_back();
+            builder_.source = std::move(owner_);
+        }
+
+    private:
+        Builder& builder_;
+        Scope& scope_;
+        Source owner_;
+    };
+
+    /// The first node that is no input, or one in `captured`.
+    std::optional<NodeId> after_own_inputs(RegionId region, const std::map<Value, Value>& captured) const {
+        std::set<NodeId> borrowed;
+        for (const auto& [outer, inner] : captured) borrowed.insert(inner.node);
+        for (const NodeId id : graph_.nodes(region))
+            if (graph_.node(id).opcode != Opcode::Input || borrowed.contains(id)) return id;
+        return std::nullopt;
+    }
+
+    Value add_input(RegionId region, std::optional<NodeId> before, const TensorType& type) {
         Node input{Opcode::Input, {}, {{"dtype", std::string(name_of(type.dtype))}, {"shape", type.shape}}};
         input.path = source_.path;
-        for (const NodeId id : graph_.nodes(region)) {
-            const auto is_this = [&](const auto& entry) { return entry.second.node == id; };
-            if (graph_.node(id).opcode != Opcode::Input || std::ranges::any_of(captured, is_this))
-                return {graph_.insert_before(id, std::move(input))};
-        }
-        return {graph_.append(region, std::move(input))};
+        return {before ? graph_.insert_before(*before, std::move(input)) : graph_.append(region, std::move(input))};
     }
 
     Builder& builder_;
@@ -214,6 +228,14 @@ Tensors Builder::branch(const Tensor& condition, const Arm& then_arm, const Arm&
     return results;
 }
 
+void Builder::require_same_shapes(const Tensors& before, const Tensors& after) const {
+    const auto same = [&](const Index& a, const Index& b) { return ranges().proves_equal(a, b); };
+    for (size_t i = 0; i < after.size(); ++i)
+        if (!std::ranges::equal(before[i].shape(), after[i].shape(), same))
+            unsupported("its body changes the shape of a value from {} to {}", text_of(before[i].shape()),
+                        text_of(after[i].shape()));
+}
+
 Tensors Builder::repeat(const Tensors& values, const std::function<Tensor(const Tensors&)>& test,
                         const std::function<Tensors(const Tensors&)>& body) {
     Regions regions(*this);
@@ -226,13 +248,8 @@ Tensors Builder::repeat(const Tensors& values, const std::function<Tensor(const 
     regions.inside(1, [&] {
         const Tensors next = body(inputs());
         if (next.size() != values.size()) fail("its body takes {} values, but gives {}", values.size(), next.size());
-        for (size_t i = 0; i < next.size(); ++i) {
-            const auto same = [&](const Index& a, const Index& b) { return ranges().proves_equal(a, b); };
-            if (!std::ranges::equal(values[i].shape(), next[i].shape(), same))
-                unsupported("its body changes the shape of a value from {} to {}", text_of(values[i].shape()),
-                            text_of(next[i].shape()));
-            output("", next[i]);
-        }
+        require_same_shapes(values, next);
+        for (const Tensor& value : next) output("", value);
     });
 
     std::vector<Value> operands;

@@ -15,7 +15,7 @@ constexpr int64_t most_steps = 1 << 20;
 /// Gives up by throwing Error.
 class Evaluator {
 public:
-    explicit Evaluator(const Kernel& kernel) : ranges_(kernel.dimensions) {}
+    explicit Evaluator(const Ranges& ranges) : ranges_(ranges) {}
 
     Numbers& bind(const KernelBuffer& buffer, Numbers elements) {
         const int64_t count = constant(product(buffer.shape));
@@ -78,7 +78,7 @@ private:
     void run(const Store& store) { element(store.target) = value(store.value, values_); }
 
     void run(const LetIndex& let) {
-        const int64_t found = constant(as_index(value(let.value, values_)).value());
+        const int64_t found = ranges_.simplify(as_index(value(let.value, values_)).value()).evaluate({});
         if (found < 0 || found >= constant(let.limit)) fail("an index is out of range");
         indices_[let.name] = found;
     }
@@ -96,7 +96,7 @@ private:
     void run(const Prefetch&) {}
     void run(const Barrier&) {}
 
-    Ranges ranges_;
+    const Ranges& ranges_;
     int64_t steps_left_ = most_steps;
     std::map<std::string, Index> indices_;
     Values values_;
@@ -105,8 +105,9 @@ private:
 
 }  // namespace
 
-std::optional<std::vector<Numbers>> evaluate_symbolically(const Kernel& kernel, std::vector<Numbers> inputs) try {
-    Evaluator evaluator(kernel);
+std::optional<std::vector<Numbers>> evaluate_symbolically(const Kernel& kernel, const Ranges& ranges,
+                                                          std::vector<Numbers> inputs) try {
+    Evaluator evaluator(ranges);
     std::vector<const Numbers*> outputs;
     for (size_t i = 0; i < kernel.arguments.size(); ++i) {
         if (i < inputs.size())

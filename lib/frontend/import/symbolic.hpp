@@ -15,8 +15,10 @@ using Number = std::variant<Scalar, Fraction>;
 using Numbers = std::vector<Number>;
 
 /// The kernel's outputs, given the arguments before them. All are dense. Nothing if a shape or a subscript is not
-/// constant, if the kernel would fail or take long, or if a result cannot be expressed.
-std::optional<std::vector<Numbers>> evaluate_symbolically(const Kernel& kernel, std::vector<Numbers> inputs);
+/// constant, if the kernel would fail or take long, or if a result cannot be expressed. The ranges hold the dimensions
+/// of the kernel and of the inputs.
+std::optional<std::vector<Numbers>> evaluate_symbolically(const Kernel& kernel, const Ranges& ranges,
+                                                          std::vector<Numbers> inputs);
 
 /// Nothing unless the number is whole.
 std::optional<Index> as_index(const Number& number);

@@ -71,24 +71,28 @@ Iteration loop_of(const NodeCall& call) {
         step.proceed = results[0].tensor();
         return step;
     };
-    loop.may_stop = true;
-    loop.hands_on_condition = body.inputs.size() > 1 && body.inputs[1].name == body.outputs[0].name;
+    const bool repeats = body.inputs.size() > 1 && body.inputs[1].name == body.outputs[0].name;
+    loop.condition = repeats ? Iteration::Condition::Repeated : Iteration::Condition::Computed;
     loop.expect_bodies = [&call, &body](int64_t count) { call.expect_copies(body, count); };
     return loop;
 }
 
-/// Whether all that a loop's body does with a carried value is to append one tensor to it.
-bool only_appends(const Body& body, size_t carried) {
-    if (carried + 2 >= body.inputs.size()) return false;
-    const std::string &before = body.inputs[carried + 2].name, &after = body.outputs[carried + 1].name;
-    const auto is_either = [&](const std::string& name) { return name == before || name == after; };
-    int64_t uses = std::ranges::count_if(body.outputs, is_either, &DeclaredTensor::name);
-    for (const Operation& operation : body.operations)
-        uses += std::ranges::count_if(names_read_by(operation), is_either);
-    return uses == 2 && std::ranges::any_of(body.operations, [&](const Operation& each) {
-               return each.type == "SequenceInsert" && each.inputs.size() == 2 && each.inputs[0] == before &&
-                      each.outputs == std::vector{after};
-           });
+/// The carried values with which a loop's body does nothing but to append one tensor.
+std::vector<size_t> only_appended_to(const Body& body, size_t carried) {
+    std::map<std::string_view, int64_t> uses;
+    std::set<std::pair<std::string_view, std::string_view>> appends;
+    for (const DeclaredTensor& output : body.outputs) ++uses[output.name];
+    for (const Operation& each : body.operations) {
+        for (const std::string_view name : names_read_by(each)) ++uses[name];
+        if (each.type == "SequenceInsert" && each.inputs.size() == 2 && each.outputs.size() == 1)
+            appends.emplace(each.inputs[0], each.outputs[0]);
+    }
+    std::vector<size_t> positions;
+    for (size_t i = 0; i < carried && i + 2 < body.inputs.size(); ++i) {
+        const std::string_view before = body.inputs[i + 2].name, after = body.outputs[i + 1].name;
+        if (uses[before] + uses[after] == 2 && appends.contains({before, after})) positions.push_back(i);
+    }
+    return positions;
 }
 
 /// Starts each run with those sequences empty, and treats what it appends as more scan outputs.
@@ -114,9 +118,7 @@ Items import_loop(const NodeCall& call) {
     try {
         return iterate(call.builder(), loop);
     } catch (const Unsupported&) {
-        std::vector<size_t> growing;
-        for (size_t position = 0; position < loop.carried.size(); ++position)
-            if (only_appends(call.graph_attribute("body"), position)) growing.push_back(position);
+        const std::vector<size_t> growing = only_appended_to(call.graph_attribute("body"), loop.carried.size());
         if (growing.empty()) throw;
         return iterate_appending(call.builder(), loop, growing);
     }

@@ -56,7 +56,7 @@ void Survey::check(const Operation& operation, const Opsets& opsets) {
 
 void Survey::check(const Body& body, const Opsets& opsets) {
     if (depth_ >= Limits::call_nesting.most) return;
-    const Needed needed = needed_for(body, body.outputs);
+    const Needed needed = needed_for(body, all_outputs_of(body));
     Faults faults(opsets);
     ++depth_;
     for (const Operation* operation : needed.operations) {

@@ -197,6 +197,7 @@ struct Converter {
 
     Body body(const onnx::GraphProto& graph) const {
         Body body;
+        body.operations.reserve(graph.node_size());
         for (const auto& node : graph.node()) body.operations.push_back(operation(node));
         for (const auto& tensor : graph.initializer()) body.initializers[tensor.name()] = data(tensor);
         for (const auto& tensor : graph.sparse_initializer()) body.initializers[tensor.values().name()] = data(tensor);

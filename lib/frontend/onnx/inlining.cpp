@@ -1,7 +1,6 @@
 #include "frontend/onnx/inlining.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "frontend/custom/supplied.hpp"
 #include "support/limits.hpp"
@@ -22,8 +21,8 @@ bool is_loop(const Operation& operation) {
 }
 
 /// The outputs of the body that the node's needed ones come from. A Loop's body gives its condition first.
-std::vector<size_t> needed_outputs(const Body& body, const Operation& operation, const Needed& needed, size_t first) {
-    std::vector<size_t> positions;
+Positions needed_outputs(const Body& body, const Operation& operation, const Needed& needed, size_t first) {
+    Positions positions;
     for (size_t i = 0; i < operation.outputs.size() && first + i < body.outputs.size(); ++i)
         if (needed.values.contains(operation.outputs[i])) positions.push_back(first + i);
     return positions;
@@ -47,9 +46,7 @@ InlinedSize InlinedSizes::inside(const Operation& operation, const Needed& neede
 }
 
 InlinedSize InlinedSizes::of_model() {
-    Positions outputs(file_.graph.outputs.size());
-    std::iota(outputs.begin(), outputs.end(), 0);
-    return of(file_.graph, outputs, 0);
+    return of(file_.graph, all_outputs_of(file_.graph), 0);
 }
 
 InlinedSize InlinedSizes::of(const Body& body, const Positions& outputs, int depth) {
@@ -57,12 +54,9 @@ InlinedSize InlinedSizes::of(const Body& body, const Positions& outputs, int dep
     const auto [entry, is_new] = sizes_.try_emplace(std::pair(&body, outputs));
     if (!is_new) return entry->second;
 
-    std::vector<DeclaredTensor> wanted;
-    wanted.reserve(outputs.size());
-    for (const size_t position : outputs) wanted.push_back(body.outputs[position]);
     Needed needed;
     try {
-        needed = needed_for(body, wanted);
+        needed = needed_for(body, outputs);
     } catch (const Error&) {
         return {};  // The walker reports it, with the nodes that lead there.
     }

@@ -32,8 +32,6 @@ public:
     InlinedSize of_model();
 
 private:
-    using Positions = std::vector<size_t>;
-
     InlinedSize of(const Body& body, const Positions& outputs, int depth);
 
     const File& file_;

@@ -9,6 +9,8 @@
 namespace Mln::Onnx {
 namespace {
 
+using Condition = Iteration::Condition;
+
 constexpr int64_t most_unrolled = 1024;
 /// A count from here on is an exporter's way to say that there is none.
 constexpr int64_t endless = INT32_MAX;
@@ -85,8 +87,12 @@ private:
         if (!same_structure(step.carried, iteration_.carried)) unsupported("its body changes the length of a sequence");
         scanned_ = step.scanned;
         runs_to_limit_ = known_flag(builder_, iteration_.proceed) == true && known_flag(builder_, step.proceed) == true;
+        const Tensor proceed = as_flag(builder_, step.proceed);
+        // Loops within loops may be given up thousands of times, so that is done before the rest is built.
+        const Tensors carried = flatten(step.carried);
+        builder_.require_same_shapes(flatten(iteration_.carried), carried);
 
-        Tensors next = joined({values[0] + 1.0, as_flag(builder_, step.proceed)}, flatten(step.carried));
+        Tensors next = joined({values[0] + 1.0, proceed}, carried);
         const Tensors buffers = buffers_in(values), rows = flatten(step.scanned);
         for (size_t i = 0; i < buffers.size(); ++i) {
             Shape begin(buffers[i].rank(), 0);
@@ -141,7 +147,7 @@ std::optional<Items> unroll(Builder& builder, const Iteration& iteration, bool m
         const std::optional<bool> proceeds = known_flag(builder, step.proceed);
         if (proceeds == false) break;
         if (!proceeds || number == most_unrolled) return std::nullopt;
-        if (iteration.hands_on_condition && *count > most_unrolled) return std::nullopt;
+        if (iteration.condition == Condition::Repeated && *count > most_unrolled) return std::nullopt;
         step = iteration.body(scalar_of(builder, number), step.carried);
         for (size_t i = 0; i < rows.size(); ++i)
             if (!step.scanned.at(i).is_absent()) rows[i].push_back(step.scanned[i].tensor());
@@ -158,6 +164,7 @@ Tensor as_flag(Builder& builder, const std::optional<Tensor>& condition) {
 }
 
 std::optional<bool> known_flag(Builder& builder, const std::optional<Tensor>& condition) {
+    if (!condition) return true;
     const std::optional<Elements> known = builder.known_elements(as_flag(builder, condition));
     return known ? std::optional(std::get<int64_t>(known->at(0)) != 0) : std::nullopt;
 }
@@ -171,7 +178,7 @@ Items iterate(Builder& builder, const Iteration& iteration) {
     } catch (const Exhausted&) {
         throw;
     } catch (const Error&) {
-        const bool may_stop = iteration.may_stop && !(rolled && rolled->runs_to_limit());
+        const bool may_stop = iteration.condition != Condition::None && !(rolled && rolled->runs_to_limit());
         if (std::optional<Items> results = unroll(builder, iteration, may_stop)) return std::move(*results);
         throw;
     }

@@ -13,14 +13,16 @@ struct Step {
 };
 
 struct Iteration {
+    /// How the body says whether there is another run: not at all, by repeating what it was told, or by itself.
+    enum class Condition { None, Repeated, Computed };
+
     std::optional<Tensor> count;    ///< The most runs. If it depends on data, it is the node's first input.
     std::optional<Tensor> proceed;  ///< Whether there is a first run.
     Items carried;
     size_t scanned_count = 0;
     /// `number` is an i64 scalar that counts from 0, and is known as an extent. The body may be built several times.
     std::function<Step(const Tensor& number, const Items& carried)> body;
-    bool may_stop = false;            ///< Whether the body says if there is another run.
-    bool hands_on_condition = false;  ///< Whether it says so only by repeating what it was told.
+    Condition condition = Condition::None;
     /// Hears how often the body is built at least. If the loop is unrolled, that is before the work.
     std::function<void(int64_t)> expect_bodies = [](int64_t) {};
 };

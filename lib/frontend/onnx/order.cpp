@@ -1,58 +1,74 @@
 #include "frontend/onnx/order.hpp"
 
+#include <numeric>
+#include <unordered_map>
+#include <utility>
+
 #include "support/lexer.hpp"
 
 namespace Mln::Onnx {
 namespace {
 
-/// For each needed node, those that it reads. Nodes lie in one vector, so this is in the order of the file.
-using Producers = std::map<const Operation*, std::vector<const Operation*>>;
+/// What is known of one of a body's nodes. Nodes are named by their positions.
+struct Trace {
+    enum class Stage { Unused, Needed, Entered, Placed };
+    Stage stage = Stage::Unused;
+    std::vector<size_t> awaited;  ///< The nodes that it reads.
+};
+using Stage = Trace::Stage;
 
-Producers trace_back(const Body& body, std::span<const DeclaredTensor> outputs, std::set<std::string>& values) {
-    std::multimap<std::string_view, const Operation*> definitions;
-    for (const Operation& operation : body.operations)
-        for (const std::string& output : operation.outputs) definitions.emplace(output, &operation);
+std::vector<Trace> trace_back(const Body& body, const Positions& outputs,
+                              std::unordered_set<std::string_view>& values) {
+    constexpr size_t several = SIZE_MAX;
+    std::unordered_map<std::string_view, size_t> producers(body.operations.size());
+    for (size_t node = 0; node < body.operations.size(); ++node)
+        for (const std::string& output : body.operations[node].outputs)
+            if (const auto [entry, is_new] = producers.try_emplace(output, node); !is_new) entry->second = several;
 
-    Producers producers;
-    std::vector<const Operation*> pending;
-    const auto need = [&](const std::string& name) -> const Operation* {
+    std::vector<Trace> traces(body.operations.size());
+    std::vector<size_t> pending;
+    const auto need = [&](std::string_view name) -> std::optional<size_t> {
         values.insert(name);
-        if (definitions.count(name) > 1) fail("the value {} is defined more than once", quote(name));
-        const auto found = definitions.find(name);
-        if (found == definitions.end()) return nullptr;
-        if (producers.try_emplace(found->second).second) pending.push_back(found->second);
-        return found->second;
+        const auto found = producers.find(name);
+        if (found == producers.end()) return std::nullopt;
+        const size_t node = found->second;
+        if (node == several) fail("the value {} is defined more than once", quote(name));
+        if (std::exchange(traces[node].stage, Stage::Needed) == Stage::Unused) pending.push_back(node);
+        return node;
     };
-    for (const DeclaredTensor& output : outputs) need(output.name);
+    for (const size_t position : outputs) need(body.outputs[position].name);
     while (!pending.empty()) {
-        const Operation* reader = pending.back();
+        const size_t reader = pending.back();
         pending.pop_back();
-        for (const std::string& name : names_read_by(*reader))
-            if (const Operation* producer = need(name)) producers.at(reader).push_back(producer);
+        for (const std::string_view name : names_read_by(body.operations[reader]))
+            if (const std::optional<size_t> producer = need(name)) traces[reader].awaited.push_back(*producer);
     }
-    return producers;
+    return traces;
 }
 
 /// Depth first, with a stack of its own, as a chain of nodes may be of any length.
-std::vector<const Operation*> sorted(Producers producers) {
-    std::vector<const Operation*> order, stack;
-    std::set<const Operation*> entered, placed;
-    for (const auto& [first, unused] : producers) {
-        if (entered.insert(first).second) stack.push_back(first);
-        while (!stack.empty()) {
-            std::vector<const Operation*>& awaited = producers.at(stack.back());
-            if (awaited.empty()) {
-                order.push_back(stack.back());
-                placed.insert(stack.back());
+std::vector<const Operation*> sorted(const Body& body, std::vector<Trace> traces) {
+    std::vector<const Operation*> order;
+    std::vector<size_t> stack;
+    const auto enter = [&](size_t node) {
+        const Operation& operation = body.operations[node];
+        if (traces[node].stage == Stage::Entered)
+            fail("the graph has a cycle: node {} ({}) needs its own result", quote(operation.name), operation.type);
+        if (traces[node].stage != Stage::Needed) return;
+        traces[node].stage = Stage::Entered;
+        stack.push_back(node);
+    };
+    for (size_t first = 0; first < traces.size(); ++first) {
+        for (enter(first); !stack.empty();) {
+            Trace& trace = traces[stack.back()];
+            if (trace.awaited.empty()) {
+                order.push_back(&body.operations[stack.back()]);
+                trace.stage = Stage::Placed;
                 stack.pop_back();
-                continue;
+            } else {
+                enter(trace.awaited.back());
+                trace.awaited.pop_back();
             }
-            const Operation* next = awaited.back();
-            awaited.pop_back();
-            if (placed.contains(next)) continue;
-            if (!entered.insert(next).second)
-                fail("the graph has a cycle: node {} ({}) needs its own result", quote(next->name), next->type);
-            stack.push_back(next);
         }
     }
     return order;
@@ -60,15 +76,21 @@ std::vector<const Operation*> sorted(Producers producers) {
 
 }  // namespace
 
-Needed needed_for(const Body& body, std::span<const DeclaredTensor> outputs) {
+Positions all_outputs_of(const Body& body) {
+    Positions outputs(body.outputs.size());
+    std::iota(outputs.begin(), outputs.end(), 0);
+    return outputs;
+}
+
+Needed needed_for(const Body& body, const Positions& outputs) {
     Needed needed;
-    needed.operations = sorted(trace_back(body, outputs, needed.values));
+    needed.operations = sorted(body, trace_back(body, outputs, needed.values));
     needed.values.erase("");
     return needed;
 }
 
-std::vector<std::string> names_read_by(const Operation& operation) {
-    std::vector<std::string> names = operation.inputs;
+std::vector<std::string_view> names_read_by(const Operation& operation) {
+    std::vector<std::string_view> names(operation.inputs.begin(), operation.inputs.end());
     std::erase(names, "");
     names.insert(names.end(), operation.captures.begin(), operation.captures.end());
     return names;

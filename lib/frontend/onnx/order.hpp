@@ -1,19 +1,26 @@
 // Which nodes of a body its outputs need, and in which order.
 #pragma once
 
+#include <unordered_set>
+
 #include "frontend/onnx/file.hpp"
 
 namespace Mln::Onnx {
 
 struct Needed {
-    std::vector<const Operation*> operations;  ///< Each after those that it reads, and otherwise as in the file.
-    std::set<std::string> values;
+    std::vector<const Operation*> operations;     ///< Each after those that it reads, and otherwise as in the file.
+    std::unordered_set<std::string_view> values;  ///< The body owns the names.
 };
 
+/// Of some of a body's outputs.
+using Positions = std::vector<size_t>;
+
+Positions all_outputs_of(const Body& body);
+
 /// Throws Error for a cycle, and for a needed value that is defined twice.
-Needed needed_for(const Body& body, std::span<const DeclaredTensor> outputs);
+Needed needed_for(const Body& body, const Positions& outputs);
 
 /// The inputs that are not left out, and what the subgraphs capture.
-std::vector<std::string> names_read_by(const Operation& operation);
+std::vector<std::string_view> names_read_by(const Operation& operation);
 
 }  // namespace Mln::Onnx

@@ -16,6 +16,11 @@ std::string before_last(const std::string& text, char separator) {
     return position == npos ? "" : text.substr(0, position);
 }
 
+bool any_starts_with(const std::set<std::string>& texts, const std::string& start) {
+    const auto first = texts.lower_bound(start);
+    return first != texts.end() && first->starts_with(start);
+}
+
 /// "relu" for "relu_2" and '_'. Without such an ending, the text itself.
 std::string without_number(const std::string& text, char separator) {
     const size_t last = text.find_last_not_of("0123456789");
@@ -62,8 +67,7 @@ void ModulePaths::collect(const Body& body) {
     for (const auto& [name, data] : body.initializers)
         if (!is_made_up(name) && name.find('.') != npos && name.find('/') == npos) parameters_.insert(name);
     for (const Operation& operation : body.operations) {
-        std::string scope = before_last(original_name(operation.name), '/');
-        while (!scope.empty() && scopes_.insert(scope).second) scope = before_last(scope, '/');
+        scopes_.insert(before_last(original_name(operation.name), '/') + "/");
         for (const Body* subgraph : subgraphs_of(operation)) collect(*subgraph);
     }
 }
@@ -76,9 +80,8 @@ std::string ModulePaths::traced_module(const std::string& node_name) const {
         path = below(path, segment.starts_with(previous + ".") ? segment.substr(previous.size() + 1) : segment);
         previous = segment;
 
-        const auto parameter = parameters_.lower_bound(path + ".");
-        const bool has_parameters = parameter != parameters_.end() && parameter->starts_with(path + ".");
-        if (!has_parameters && scopes_.contains(without_number(node_name.substr(0, end), '_'))) {
+        if (!any_starts_with(parameters_, path + ".") &&
+            any_starts_with(scopes_, without_number(node_name.substr(0, end), '_') + "/")) {
             path = without_number(path, '_');
             previous = without_number(previous, '_');
         }

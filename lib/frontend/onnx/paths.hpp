@@ -20,7 +20,7 @@ private:
     void collect(const Body& body);
     std::string traced_module(const std::string& node_name) const;
 
-    std::set<std::string> scopes_;      ///< What comes before any slash of a node's name.
+    std::set<std::string> scopes_;      ///< Each node's name up to its last slash, and with it.
     std::set<std::string> parameters_;  ///< The initializers with names like "fc.weight".
 };
 

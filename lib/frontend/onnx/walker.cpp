@@ -38,6 +38,12 @@ void keep_lowest(auto& counts, const auto* key, int64_t count) {
     lowest = std::min(lowest, count);
 }
 
+const Needed& needed_in(Context& context, const Body& body, const Positions& outputs) {
+    std::pair key(&body, outputs);
+    if (const auto known = context.needed.find(key); known != context.needed.end()) return known->second;
+    return context.needed.emplace(std::move(key), needed_for(body, outputs)).first->second;
+}
+
 /// Refuses a model that passes a limit if its functions, branches and loops go on as they have so far.
 void forecast(const Context& context) {
     const InlinedSize whole = InlinedSizes(context.file, context.supplied, context.seen).of_model();
@@ -56,7 +62,10 @@ Walker::Walker(Context& context, const Body& body, Setting setting)
       body_(body),
       setting_(std::move(setting)),
       faults_(*setting_.opsets),
-      survey_(context.file, context.supplied) {}
+      survey_(context.file, context.supplied) {
+    if (setting_.prefix.empty()) return;
+    for (const DeclaredTensor& output : body_.outputs) returned_.insert(output.name);
+}
 
 Items Walker::run(const Items& inputs, const Wanted& wanted) {
     Limits::call_nesting.check_total(setting_.depth, "the functions and subgraphs of the model nest too deeply");
@@ -64,11 +73,11 @@ Items Walker::run(const Items& inputs, const Wanted& wanted) {
         fail("its body takes {} inputs, but is given {}", body_.inputs.size(), inputs.size());
     for (size_t i = 0; i < inputs.size(); ++i) values_[body_.inputs[i].name] = bounded(body_.inputs[i].name, inputs[i]);
 
-    std::vector<DeclaredTensor> outputs;
-    for (size_t i = 0; i < body_.outputs.size(); ++i)
-        if (wanted(i)) outputs.push_back(body_.outputs[i]);
-    needed_ = needed_for(body_, outputs);
-    for (const Operation* operation : needed_.operations) {
+    Positions outputs = all_outputs_of(body_);
+    std::erase_if(outputs, std::not_fn(std::cref(wanted)));
+    needed_ = &needed_in(context_, body_, outputs);
+    values_.reserve(needed_->values.size());
+    for (const Operation* operation : needed_->operations) {
         count(*operation);
         const int64_t unclaimed = builder().nodes_made() - context_.visited.made;
         try {
@@ -88,8 +97,7 @@ Items Walker::run(const Items& inputs, const Wanted& wanted) {
 
     builder().source = {.path = setting_.path};
     Items results(body_.outputs.size());
-    for (size_t i = 0; i < results.size(); ++i)
-        if (wanted(i)) results[i] = find(body_.outputs[i].name).value();
+    for (const size_t position : outputs) results[position] = find(body_.outputs[position].name).value();
     return results;
 }
 
@@ -144,7 +152,7 @@ std::optional<Item> Walker::find(const std::string& name) const {
 
 /// Looks ahead, so that a model is refused before the work.
 void Walker::count(const Operation& operation) {
-    const InlinedSize ahead = context_.inlined.inside(operation, needed_);
+    const InlinedSize ahead = context_.inlined.inside(operation, *needed_);
     context_.visited.values += std::ssize(operation.inputs) + std::ssize(operation.outputs);
     context_.name_bytes += setting_.prefix.size() + operation.name.size();
     Limits::nodes.check_total(++context_.visited.nodes + ahead.nodes, too_large);
@@ -171,7 +179,7 @@ void Walker::visit(const Operation& operation) {
         inherit(lineage, item);
         return item;
     };
-    const auto is_lost = [&](const std::string& name) { return values_.contains(name) && !values_.at(name); };
+    const auto is_lost = [&](std::string_view name) { return values_.contains(name) && !values_.at(name); };
     const bool is_complete = std::ranges::none_of(names_read_by(operation), is_lost);
     std::ranges::transform(operation.inputs, std::back_inserter(inputs), read);
     for (const std::string& name : operation.captures)
@@ -234,8 +242,7 @@ void Walker::bind(const Operation& operation, Items outputs, const Item& lineage
             check_size(output.tensor());
             if (builder().ignores_data(output.tensor())) output.inputs.clear();
             // What a function returns gets the caller's name for it.
-            if (setting_.prefix.empty() || std::ranges::count(body_.outputs, name, &DeclaredTensor::name) == 0)
-                builder().name(output.tensor(), setting_.prefix + name);
+            if (!returned_.contains(name)) builder().name(output.tensor(), setting_.prefix + name);
         }
         values_[name] = std::move(output);
     }

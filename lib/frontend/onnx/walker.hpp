@@ -1,6 +1,8 @@
 // Imports the nodes of one body in order, and goes on past those that are at fault.
 #pragma once
 
+#include <unordered_map>
+
 #include "frontend/onnx/call.hpp"
 #include "frontend/onnx/faults.hpp"
 #include "frontend/onnx/inlining.hpp"
@@ -20,6 +22,7 @@ struct Context {
     std::map<const Data*, Item> initializers;    ///< Those that were used so far.
     std::map<std::string, Dimension> bounds;     ///< What the user says of the values in inner tensors.
     std::set<std::string> short_inputs;          ///< Those that one might freeze, unlike an image.
+    std::map<std::pair<const Body*, Positions>, Needed> needed;  ///< For those outputs, as a body may run many times.
     InlinedSizes inlined{file, supplied};
     Experience seen;
     InlinedSize visited;
@@ -40,7 +43,7 @@ public:
     Builder& builder() const { return context_.builder; }
     int64_t opset_of(const Operation& operation) const { return setting_.opsets->at(operation.domain); }
     Arguments arguments_of(const Operation& operation) const;
-    bool needs(const std::string& value) const { return needed_.values.contains(value); }
+    bool needs(const std::string& value) const { return needed_->values.contains(value); }
     Item load(const Data& data, const std::string& name) const;
     Items run_subgraph(const Body& subgraph, const Items& inputs, const Wanted& wanted);
     void expect_copies(const Body& subgraph, int64_t count);
@@ -73,8 +76,9 @@ private:
     Context& context_;
     const Body& body_;
     Setting setting_;
-    Needed needed_;
-    std::map<std::string, std::optional<Item>> values_;  ///< Empty where a node was at fault.
+    const Needed* needed_ = nullptr;
+    std::unordered_map<std::string_view, std::optional<Item>> values_;  ///< Empty where a node was at fault.
+    std::set<std::string_view> returned_;  ///< The names of its outputs, if the body is in a function.
     Faults faults_;
     Survey survey_;
 };

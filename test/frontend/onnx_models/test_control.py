@@ -44,6 +44,14 @@ def test_an_invalid_arm_is_a_warning_and_an_error_if_taken(onnx_case, tmp_path):
     assert "then_y" in case.refusal("--value", "c=true")
 
 
+def test_a_growing_loop_with_an_invalid_condition_spoils_only_its_arm(onnx_case, tmp_path):
+    body = "b (int64 i, bool d, v) => (e, w) <bool[2] e = {1, 1}> { w = Concat<axis = 0>(v, v) }"
+    nodes = branch("y", "c", f"then_y = Loop<body = {body}>(n, c, x)", "else_y = Neg(x)")
+    case = onnx_case(f"g (bool c, int64 n, float[3] x) => (y) {{ {nodes} }}")
+    assert "the then arm" in mlnc("build", case.path, "-o", tmp_path).stderr
+    assert_close(run(tmp_path / "model.mln", [NO, np.array(2), random(3)]), [-random(3)])
+
+
 def test_arms_of_different_ranks_are_refused(onnx_case):
     nodes = branch("y", "c", "then_y = Unsqueeze(x, front)", "else_y = Neg(x)")
     assert "its arms give" in onnx_case(f"g (bool c, float[3] x) => (y) {{ {nodes} }}", **NUMBERS).refusal()

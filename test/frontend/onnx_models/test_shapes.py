@@ -74,6 +74,13 @@ def test_a_scale_that_no_fraction_gives_is_found_when_the_model_runs(onnx_case):
     case.check(*([random(n, 6)] for n in (1, 3, 9)), flags=SIZES)
 
 
+@pytest.mark.parametrize("name", ["i", "row", "position", "index"])
+def test_a_dimension_may_have_the_name_of_a_kernels_variable(onnx_case, name):
+    body = "s = Shape(x) twice = Mul(s, c2) t = Gather(twice, order) y = ConstantOfShape<value = float[1] {1}>(t)"
+    case = onnx_case(f"g (float[{name}, 6] x) => (y) {{ {body} }}", order=integers(1, 0), **numbers())
+    case.check([random(1, 6)], [random(7, 6)], flags=["--dim", f"{name}=1..9"])
+
+
 def test_an_open_extent_of_one_is_expanded(onnx_case):
     case = onnx_case("g (float[m, 2] x, float[n, 2] like) => (y) { s = Shape(like) y = Expand(x, s) }")
     case.check([random(1, 2), random(4, 2)], [random(3, 2), random(3, 2)], flags=[*SIZES, "--dim", "m=1..9"])
