@@ -4,6 +4,7 @@
 
 #include "driver/outputs.hpp"
 #include "frontend/model.hpp"
+#include "graph/lower.hpp"
 
 namespace Mln {
 namespace {
@@ -47,10 +48,9 @@ void ProbedGraph::expose(Value value) {
 
 Value ProbedGraph::add_input(Value beside, const TensorType& type) {
     const RegionId region = graph_.region_of(beside.node);
-    return {graph_.insert_before(graph_.nodes(region).front(),
-                                 {.opcode = Opcode::Input,
-                                  .attributes = {{"dtype", std::string(name_of(type.dtype))}, {"shape", type.shape}},
-                                  .name = added_input_name(added_inputs_[region]++)})};
+    return {graph_.insert_before(graph_.nodes(region).front(), {.opcode = Opcode::Input,
+                                                                .attributes = type_attributes(type),
+                                                                .name = added_input_name(added_inputs_[region]++)})};
 }
 
 void ProbedGraph::intercept(Value value, const std::function<Value()>& replacement) {

@@ -179,11 +179,9 @@ NodeId Graph::link(RegionId region, NodeId previous, NodeId next, Node&& node) {
     if (node.origins.empty() && !node.name.empty()) node.origins = {node.name};
     const NodeId id = node.id;
     for (const Value operand : node.operands) slots_[operand.node].readers.insert(id);
-    slots_.resize(std::max<size_t>(slots_.size(), id));
-    if (id == slots_.size())
-        slots_.push_back({std::move(node), region});
-    else
-        slots_[id] = {std::move(node), region};
+    slots_.resize(std::max<size_t>(slots_.size(), id + size_t{1}));
+    slots_[id].node = std::move(node);
+    slots_[id].region = region;
     join(region, previous, id);
     join(region, id, next);
     give_rank(id);

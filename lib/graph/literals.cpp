@@ -16,6 +16,13 @@ std::vector<Scalar> elements_of(const Node& constant) {
     return elements;
 }
 
+Attributes type_attributes(const TensorType& type) {
+    Attributes attributes;  // A list in braces would be copied.
+    attributes.emplace("dtype", std::string(name_of(type.dtype)));
+    attributes.emplace("shape", type.shape);
+    return attributes;
+}
+
 Attributes literal_attributes(const TensorType& type, const std::vector<Scalar>& elements) {
     Shape integers;
     std::vector<double> reals;
@@ -26,9 +33,7 @@ Attributes literal_attributes(const TensorType& type, const std::vector<Scalar>&
         else
             integers.emplace_back(std::get<int64_t>(value));
     }
-    Attributes attributes;  // A list in braces would be copied.
-    attributes.emplace("dtype", std::string(name_of(type.dtype)));
-    attributes.emplace("shape", type.shape);
+    Attributes attributes = type_attributes(type);
     attributes.emplace("integers", std::move(integers));
     attributes.emplace("reals", std::move(reals));
     return attributes;

@@ -26,6 +26,8 @@ Recipe lower_constant(const Graph& graph, Value value, const KernelBuffer& layou
 
 /// The elements of a Const node, in row-major order.
 std::vector<Scalar> elements_of(const Node& constant);
+/// The dtype and shape, as the attributes of a node that declares its own type.
+Attributes type_attributes(const TensorType& type);
 /// The attributes of a Const node with these elements.
 Attributes literal_attributes(const TensorType& type, const std::vector<Scalar>& elements);
 

@@ -8,7 +8,6 @@
 #include "graph/lowering.hpp"
 #include "graph/meeting.hpp"
 #include "graph/views.hpp"
-#include "support/atoms.hpp"
 #include "support/diagnostic.hpp"
 #include "support/letter_case.hpp"
 #include "support/limits.hpp"
@@ -226,21 +225,17 @@ void write_border(KernelBuilder& builder, const Node& pad, const LazyTensor& who
     }
 }
 
-/// Those in the node's attributes, operands and results, in the graph's order.
+/// Those in the node's attributes, operands and results.
 std::vector<Dimension> dimensions_of(const Graph& graph, const Node& node) {
-    std::set<int> depths;
+    std::set<std::string> names;
     const auto note = [&](const Shape& extents) {
-        for (const Atom* variable : variables_in(extents))
-            if (const int depth = graph.ranges().depth_of(variable->text); depth >= 0) depths.insert(depth);
+        for (const Index& extent : extents) names.merge(extent.variables());
     };
     for (const auto& [name, attribute] : node.attributes)
         if (const auto* extents = std::get_if<Shape>(&attribute)) note(*extents);
     for (const Value operand : node.operands) note(graph.type(operand).shape);
     for (const TensorType& result : node.results) note(result.shape);
-    std::vector<Dimension> dimensions;
-    dimensions.reserve(depths.size());
-    for (const int depth : depths) dimensions.push_back(graph.dimensions()[depth]);
-    return dimensions;
+    return dimensions_named(graph, names);
 }
 
 LoweredKernel lower_with(const Graph& graph, NodeId root, std::span<const Dimension> dimensions,
@@ -253,6 +248,16 @@ LoweredKernel lower_with(const Graph& graph, NodeId root, std::span<const Dimens
 }
 
 }  // namespace
+
+std::vector<Dimension> dimensions_named(const Graph& graph, const std::set<std::string>& names) {
+    std::set<int> depths;
+    for (const std::string& name : names)
+        if (const int depth = graph.ranges().depth_of(name); depth >= 0) depths.insert(depth);
+    std::vector<Dimension> dimensions;
+    dimensions.reserve(depths.size());
+    for (const int depth : depths) dimensions.push_back(graph.dimensions()[depth]);
+    return dimensions;
+}
 
 LoweredKernel lower_kernel(const Graph& graph, NodeId root) {
     return lower_with(graph, root, graph.dimensions(), is_fused);

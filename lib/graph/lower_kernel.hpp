@@ -12,6 +12,9 @@ struct LoweredKernel {
     std::vector<NodeId> members;  ///< Each after those that it reads.
 };
 
+/// Those of the graph's dimensions that have one of the names, in its order. The others take no time.
+std::vector<Dimension> dimensions_named(const Graph& graph, const std::set<std::string>& names);
+
 LoweredKernel lower_kernel(const Graph& graph, NodeId root);
 /// Without the nodes that are fused into it, and in a time that does not grow with the graph's dimensions. A variable
 /// may have the name of one that the node does not use.

@@ -135,14 +135,13 @@ Index combine(Kind kind, const Index& a, const Index& b) {
 }
 
 std::string magnitude_text(const Term& term, bool negated) {
-    const bool is_implied = (term.coefficient == 1 || term.coefficient == -1) && !term.factors.empty();
-    std::string text = is_implied ? "" : std::to_string(term.coefficient).substr(term.coefficient < 0);
-    const bool alone = is_implied && term.factors.size() == 1 && !negated;
-    for (const AtomRef& atom : term.factors) {
-        if (!text.empty()) text += " * ";
-        text += is_infix(*atom) && !alone ? "(" + atom->text + ")" : atom->text;
-    }
-    return text;
+    std::vector<std::string> parts;
+    std::string magnitude = std::to_string(term.coefficient).substr(term.coefficient < 0);
+    if (magnitude != "1" || term.factors.empty()) parts.push_back(std::move(magnitude));
+    const bool alone = parts.empty() && term.factors.size() == 1 && !negated;
+    for (const AtomRef& atom : term.factors)
+        parts.push_back(is_infix(*atom) && !alone ? "(" + atom->text + ")" : atom->text);
+    return join(parts, " * ");
 }
 
 class Rewriter {

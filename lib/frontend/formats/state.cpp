@@ -4,6 +4,7 @@
 
 #include "frontend/formats/ports.hpp"
 #include "frontend/formats/run_time_format.hpp"
+#include "graph/lower.hpp"
 #include "graph/state.hpp"
 #include "support/lexer.hpp"
 
@@ -36,7 +37,7 @@ public:
         Values components;
         components.reserve(whole_.components().size());
         for (const auto& [name, type] : whole_.components()) {
-            const Attributes changes{{"dtype", std::string(name_of(type.dtype))}, {"shape", type.shape}};
+            const Attributes changes = type_attributes(type);
             components.push_back(insert_like(input_, name, {}, changes));
         }
         replace({input_.id}, components);

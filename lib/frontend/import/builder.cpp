@@ -16,13 +16,6 @@ namespace {
 /// Enough for the pads of a tensor of rank 8.
 constexpr int64_t most_literal_integers = 16;
 
-Attributes type_attributes(const TensorType& type) {
-    Attributes attributes;  // A list in braces would be copied.
-    attributes.emplace("dtype", std::string(name_of(type.dtype)));
-    attributes.emplace("shape", type.shape);
-    return attributes;
-}
-
 std::vector<NodeId> readers_first(const Graph& graph, RegionId region) {
     std::vector<NodeId> order = graph.nodes(region);
     std::ranges::reverse(order);

@@ -54,7 +54,7 @@ private:
             if (!numbers) return;
             inputs.push_back(std::move(*numbers));
         }
-        for (const Dimension& each : lowered.kernel.dimensions) note(Index::variable(each.name));
+        for (const Dimension& each : lowered.kernel.dimensions) names_.insert(each.name);
         Value value{node.id};
         for (Numbers& numbers :
              evaluate_symbolically(lowered.kernel, ranges_so_far(), inputs).value_or(std::vector<Numbers>{})) {
@@ -71,7 +71,8 @@ private:
             return Numbers(constants->begin(), constants->end());
         std::optional<Shape> integers = builder_.known_integers(tensor);
         if (!integers && is_float(tensor.dtype())) return std::nullopt;
-        if (integers) std::ranges::for_each(*integers, [&](const Index& each) { note(each); });
+        if (integers)
+            for (const Index& each : *integers) names_.merge(each.variables());
         Numbers& numbers = elements_[value];
         for (const Index& integer : integers ? *integers : unknowns(tensor)) numbers.emplace_back(Fraction{integer});
         return numbers;
@@ -89,14 +90,8 @@ private:
         return variables;
     }
 
-    void note(const Index& index) {
-        for (const std::string& name : index.variables()) depths_.insert(builder_.ranges().depth_of(name));
-    }
-
     Ranges ranges_so_far() const {
-        std::vector<Dimension> all;
-        all.reserve(depths_.size() + unknowns_.size());
-        for (const int depth : depths_) all.push_back(builder_.graph().dimensions().at(depth));
+        std::vector<Dimension> all = dimensions_named(builder_.graph(), names_);
         all.insert(all.end(), unknowns_.begin(), unknowns_.end());
         return Ranges(all);
     }
@@ -112,7 +107,7 @@ private:
     }
 
     Builder& builder_;
-    std::set<int> depths_;  ///< Of the graph's dimensions that have come up. It may have thousands more.
+    std::set<std::string> names_;  ///< Of the graph's dimensions that have come up. It may have thousands more.
     std::vector<Dimension> unknowns_;
     std::map<Value, Numbers> elements_;
 };

@@ -5,6 +5,7 @@
 
 #include "frontend/import/builder.hpp"
 #include "frontend/import/lists.hpp"
+#include "graph/lower.hpp"
 #include "support/lexer.hpp"
 #include "support/limits.hpp"
 
@@ -93,7 +94,7 @@ private:
     }
 
     Value add_input(RegionId region, std::optional<NodeId> before, const TensorType& type) {
-        Node input{Opcode::Input, {}, {{"dtype", std::string(name_of(type.dtype))}, {"shape", type.shape}}};
+        Node input{Opcode::Input, {}, type_attributes(type)};
         input.path = source_.path;
         return {before ? graph_.insert_before(*before, std::move(input)) : graph_.append(region, std::move(input))};
     }
