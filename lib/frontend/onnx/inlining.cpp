@@ -54,18 +54,18 @@ InlinedSize InlinedSizes::of(const Body& body, const Positions& outputs, int dep
     const auto [entry, is_new] = sizes_.try_emplace(std::pair(&body, outputs));
     if (!is_new) return entry->second;
 
-    Needed needed;
+    const Needed* needed = nullptr;
     try {
-        needed = needed_for(body, outputs);
+        needed = &needed_.of(body, outputs);
     } catch (const Error&) {
         return {};  // The walker reports it, with the nodes that lead there.
     }
     InlinedSize size;
-    for (const Operation* operation : needed.operations) {
+    for (const Operation* operation : needed->operations) {
         if (!Limits::nodes.allows(size.nodes)) break;
         add(size, {.nodes = 1, .values = std::ssize(operation->inputs) + std::ssize(operation->outputs)});
         if (const auto seen = seen_.made.find(operation); seen != seen_.made.end()) add(size, {.made = seen->second});
-        add(size, inside(*operation, needed, depth));
+        add(size, inside(*operation, *needed, depth));
     }
     return entry->second = size;
 }

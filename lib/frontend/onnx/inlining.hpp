@@ -24,8 +24,8 @@ struct Experience {
 class InlinedSizes {
 public:
     /// A subgraph that has not been seen counts once if it is a loop's, and otherwise not at all.
-    InlinedSizes(const File& file, const SuppliedOperators& supplied, Experience seen = {})
-        : file_(file), supplied_(supplied), seen_(std::move(seen)) {}
+    InlinedSizes(const File& file, const SuppliedOperators& supplied, NeededCache& needed, Experience seen = {})
+        : file_(file), supplied_(supplied), needed_(needed), seen_(std::move(seen)) {}
 
     /// What the node's function or subgraphs come to.
     InlinedSize inside(const Operation& operation, const Needed& needed, int depth = 0);
@@ -36,6 +36,7 @@ private:
 
     const File& file_;
     const SuppliedOperators& supplied_;
+    NeededCache& needed_;
     Experience seen_;
     std::map<std::pair<const Body*, Positions>, InlinedSize> sizes_;  ///< By the outputs that are needed.
 };

@@ -89,6 +89,12 @@ Needed needed_for(const Body& body, const Positions& outputs) {
     return needed;
 }
 
+const Needed& NeededCache::of(const Body& body, const Positions& outputs) {
+    std::pair key(&body, outputs);
+    if (const auto found = known_.find(key); found != known_.end()) return found->second;
+    return known_.emplace(std::move(key), needed_for(body, outputs)).first->second;
+}
+
 std::vector<std::string_view> names_read_by(const Operation& operation) {
     std::vector<std::string_view> names(operation.inputs.begin(), operation.inputs.end());
     std::erase(names, "");

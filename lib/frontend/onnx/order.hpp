@@ -20,6 +20,15 @@ Positions all_outputs_of(const Body& body);
 /// Throws Error for a cycle, and for a needed value that is defined twice.
 Needed needed_for(const Body& body, const Positions& outputs);
 
+/// Keeps what `needed_for` gave, as a body may be counted and imported many times.
+class NeededCache {
+public:
+    const Needed& of(const Body& body, const Positions& outputs);
+
+private:
+    std::map<std::pair<const Body*, Positions>, Needed> known_;
+};
+
 /// The inputs that are not left out, and what the subgraphs capture.
 std::vector<std::string_view> names_read_by(const Operation& operation);
 

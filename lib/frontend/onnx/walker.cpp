@@ -38,15 +38,9 @@ void keep_lowest(auto& counts, const auto* key, int64_t count) {
     lowest = std::min(lowest, count);
 }
 
-const Needed& needed_in(Context& context, const Body& body, const Positions& outputs) {
-    std::pair key(&body, outputs);
-    if (const auto known = context.needed.find(key); known != context.needed.end()) return known->second;
-    return context.needed.emplace(std::move(key), needed_for(body, outputs)).first->second;
-}
-
 /// Refuses a model that passes a limit if its functions, branches and loops go on as they have so far.
-void forecast(const Context& context) {
-    const InlinedSize whole = InlinedSizes(context.file, context.supplied, context.seen).of_model();
+void forecast(Context& context) {
+    const InlinedSize whole = InlinedSizes(context.file, context.supplied, context.needed, context.seen).of_model();
     Limits::nodes.check_total(whole.nodes, too_large);
     Limits::imported_values.check_total(whole.values, too_large);
     Limits::imported_nodes.check_total(whole.made, too_large);
@@ -75,7 +69,7 @@ Items Walker::run(const Items& inputs, const Wanted& wanted) {
 
     Positions outputs = all_outputs_of(body_);
     std::erase_if(outputs, std::not_fn(std::cref(wanted)));
-    needed_ = &needed_in(context_, body_, outputs);
+    needed_ = &context_.needed.of(body_, outputs);
     values_.reserve(needed_->values.size());
     for (const Operation* operation : needed_->operations) {
         count(*operation);

@@ -22,8 +22,8 @@ struct Context {
     std::map<const Data*, Item> initializers;    ///< Those that were used so far.
     std::map<std::string, Dimension> bounds;     ///< What the user says of the values in inner tensors.
     std::set<std::string> short_inputs;          ///< Those that one might freeze, unlike an image.
-    std::map<std::pair<const Body*, Positions>, Needed> needed;  ///< For those outputs, as a body may run many times.
-    InlinedSizes inlined{file, supplied};
+    NeededCache needed;
+    InlinedSizes inlined{file, supplied, needed};
     Experience seen;
     InlinedSize visited;
     int64_t forecasts = 0;
