@@ -134,7 +134,7 @@ bool is_beyond_schema(const std::string& faults) {
         "cannot find the|is not a (file|folder)|cannot name a file here|outside the repository|holds the manifest|"
         "there is no|is not a dependency|is the package|name of the root|does not export|entrypoint.package cannot|"
         "needs .(build|graph|sources|exports)|names a model file|is for a model file|is not built|"
-        "has no meaning|could mean several|has no valid value|the hot size|names no samples|"
+        "has no meaning|could mean several|has no valid value|the hot size|"
         "needs a value|packages[.]|default cannot be|has no variables|is defined twice|"
         "runs on this machine|is compiled to WebAssembly");
     return std::regex_search(faults.substr(0, faults.find('\n')), words);
