@@ -68,6 +68,22 @@ std::string key_of_attribute(const Attribute& attribute) {
 
 }  // namespace
 
+int64_t Node::integer(const std::string& attribute) const {
+    return std::get<int64_t>(attributes.at(attribute));
+}
+
+double Node::real(const std::string& attribute) const {
+    return std::get<double>(attributes.at(attribute));
+}
+
+const std::string& Node::text(const std::string& attribute) const {
+    return std::get<std::string>(attributes.at(attribute));
+}
+
+const Shape& Node::extents(const std::string& attribute) const {
+    return std::get<Shape>(attributes.at(attribute));
+}
+
 std::vector<int64_t> Node::integers(const std::string& attribute) const {
     std::vector<int64_t> values;
     for (const Index& each : extents(attribute)) {
@@ -84,6 +100,8 @@ void Inference::require_equal(const Index& a, const Index& b, std::string_view w
     if (ranges.proves_at_most(a, b - 1) || ranges.proves_at_most(b, a - 1)) fail("{}", fault);
     assumptions.push_back({a - b, fault});
 }
+
+Graph::Graph(const OperatorSet& operators) : operators_(&operators) {}
 
 const Node* Graph::find(NodeId id) const {
     return id != 0 && id < slots_.size() && slots_[id].node.id == id ? &slots_[id].node : nullptr;
@@ -146,6 +164,10 @@ void Graph::add_dimension(const Dimension& dimension) {
     Limits::dimensions.check_total(dimensions_.size() + 1, "the model has too many open sizes");
     dimensions_.push_back(dimension);
     ranges_.declare(dimension.name, {dimension.min, dimension.max}, dimension.multiple_of);
+}
+
+void Graph::add_entrypoint(Entrypoint entrypoint) {
+    entrypoints_.push_back(std::move(entrypoint));
 }
 
 RegionId Graph::add_region() {

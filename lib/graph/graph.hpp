@@ -18,7 +18,7 @@ struct Entrypoint {
 class Graph {
 public:
     /// The operators must outlive the graph.
-    explicit Graph(const OperatorSet& operators) : operators_(&operators) {}
+    explicit Graph(const OperatorSet& operators);
 
     const std::vector<Dimension>& dimensions() const { return dimensions_; }
     const Ranges& ranges() const { return ranges_; }
@@ -48,7 +48,7 @@ public:
 
     void add_dimension(const Dimension& dimension);
     RegionId add_region();
-    void add_entrypoint(Entrypoint entrypoint) { entrypoints_.push_back(std::move(entrypoint)); }
+    void add_entrypoint(Entrypoint entrypoint);
 
     /// These fill in default attributes and results, and throw Error if the node is not valid. A node whose id is 0
     /// gets the next one. A node without origins gets its own name as one. Results that it brings along keep their

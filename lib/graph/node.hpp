@@ -102,12 +102,10 @@ struct Node {
     std::vector<TensorType> results;
     NodeId id = 0;
 
-    int64_t integer(const std::string& attribute) const { return std::get<int64_t>(attributes.at(attribute)); }
-    double real(const std::string& attribute) const { return std::get<double>(attributes.at(attribute)); }
-    const std::string& text(const std::string& attribute) const {
-        return std::get<std::string>(attributes.at(attribute));
-    }
-    const Shape& extents(const std::string& attribute) const { return std::get<Shape>(attributes.at(attribute)); }
+    int64_t integer(const std::string& attribute) const;
+    double real(const std::string& attribute) const;
+    const std::string& text(const std::string& attribute) const;
+    const Shape& extents(const std::string& attribute) const;
     /// Throws Error if one is symbolic.
     std::vector<int64_t> integers(const std::string& attribute) const;
 

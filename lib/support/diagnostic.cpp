@@ -60,6 +60,10 @@ Error::Error(std::vector<Diagnostic> diagnostics)
           diagnostics, [](const Diagnostic& each) { return render(each); }, "\n")),
       diagnostics_(std::move(diagnostics)) {}
 
+void throw_error(std::string message) {
+    throw Error(Diagnostic{std::move(message)});
+}
+
 std::vector<std::string> nearest(std::string_view word, std::span<const std::string> candidates, size_t most) {
     constexpr size_t longest_typed = 1000;  // Comparing two words takes the product of their lengths.
     if (word.size() > longest_typed) return {};

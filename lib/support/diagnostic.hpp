@@ -42,9 +42,12 @@ private:
     std::vector<Diagnostic> diagnostics_;
 };
 
+/// Throws Error. It is not inline, so that each of the many kinds of `fail` takes little code.
+[[noreturn]] void throw_error(std::string message);
+
 template <typename... Arguments>
 [[noreturn]] void fail(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-    throw Error(Diagnostic{fmt::format(format, std::forward<Arguments>(arguments)...)});
+    throw_error(fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
 /// mlnc itself is at fault.

@@ -436,3 +436,8 @@ std::string text_of(std::span<const Index> shape) {
 }
 
 }  // namespace Mln
+
+fmt::format_context::iterator fmt::formatter<Mln::Index>::format(const Mln::Index& index,
+                                                                 format_context& context) const {
+    return formatter<string_view>::format(index.text(), context);
+}

@@ -102,7 +102,5 @@ std::string text_of(std::span<const Index> shape);
 
 template <>
 struct fmt::formatter<Mln::Index> : fmt::formatter<fmt::string_view> {
-    auto format(const Mln::Index& index, fmt::format_context& context) const {
-        return fmt::formatter<fmt::string_view>::format(index.text(), context);
-    }
+    format_context::iterator format(const Mln::Index& index, format_context& context) const;
 };

@@ -44,6 +44,26 @@ std::string text_of(const Step& step) {
     return fmt::format("{}({}{}{})", step.type, targets, parameters.empty() ? "" : "; ", parameters);
 }
 
+void Arguments::target(ElementId& field) {
+    targets_.push_back(&field);
+}
+
+template <typename T>
+void Arguments::parameter(std::string name, T& field) {
+    parameters_.emplace(std::move(name), &field);
+}
+
+template void Arguments::parameter(std::string, bool&);
+template void Arguments::parameter(std::string, int64_t&);
+template void Arguments::parameter(std::string, std::string&);
+template void Arguments::parameter(std::string, std::vector<int64_t>&);
+template void Arguments::parameter(std::string, Index&);
+
+void Arguments::optional(std::string name, int64_t& field) {
+    optional_.push_back(name);
+    parameter(std::move(name), field);
+}
+
 Step Arguments::write(std::string_view type) const {
     Step step{std::string(type)};
     for (const ElementId* target : targets_) step.subgraph.push_back({*target});

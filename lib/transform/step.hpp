@@ -39,17 +39,12 @@ std::string text_of(const Step& step);
 /// A transformation lists its fields here once, in `declare`. Writing and reading a step both derive from that list.
 class Arguments {
 public:
-    void target(ElementId& field) { targets_.push_back(&field); }
+    void target(ElementId& field);
+    /// The field is an Index, or one of Parameter's types.
     template <typename T>
-    void parameter(std::string name, T& field) {
-        parameters_.emplace(std::move(name), &field);
-    }
-
+    void parameter(std::string name, T& field);
     /// One that a step leaves out when it is 0.
-    void optional(std::string name, int64_t& field) {
-        optional_.push_back(name);
-        parameter(std::move(name), field);
-    }
+    void optional(std::string name, int64_t& field);
 
     /// The fields as a step. Element types are left for the caller, who knows the IR.
     Step write(std::string_view type) const;
