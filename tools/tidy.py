@@ -10,15 +10,16 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 from tidy_units import Source, lines_of, units_of
 
 ROOT = Path(__file__).resolve().parents[1]
 CLANG = "clang++-22"
 CLANG_TIDY = "clang-tidy-22"
+SCAN = "clang-scan-deps-22"
 
 # A source that CMake does not build belongs to a graph package, which sees only the public headers and
 # the macros of its variables.
@@ -34,7 +35,6 @@ WASM_FLAGS = [
     f"-I{ROOT / 'test/application/orchestration/plugin'}",
 ]
 
-ENTERED_FILE = re.compile(rb'\n# 1 "(/[^"]*)" 1')
 FINDING = re.compile(r"^(.*?):(\d+):\d+: error: ", re.MULTILINE)
 
 
@@ -49,31 +49,45 @@ def read_flags(build: Path) -> dict[Path, list[str]]:
     return {path: words[1 : words.index("-o")] for path, words in commands.items()}
 
 
-def preprocess(path: Path, flags: Sequence[str]) -> bytes:
-    # Comments stay for NOLINT, and directives for the checks on macros and includes. A file that does not preprocess
-    # does not pass either, so clang-tidy can be left to say why.
-    command = [CLANG, *without_precompiled(flags), "-E", "-C", "-dD", "-dI", str(path)]
-    text = subprocess.run(command, capture_output=True, check=False)
-    return b"\0".join([shlex.join(command).encode(), text.stdout, text.stderr])
+def precompiled_header(flags: Sequence[str]) -> Path | None:
+    return Path(flags[flags.index("-include-pch") + 1]).with_suffix(".hpp") if "-include-pch" in flags else None
 
 
-@cache
-def headers_of(precompiled: str) -> frozenset[bytes]:
-    return frozenset(ENTERED_FILE.findall(preprocess(Path(precompiled).with_suffix(".hpp"), ["-std=c++20"])))
+def files_read(sources: dict[Path, list[str]]) -> dict[Path, list[str]]:
+    """What each source reads under its flags, itself included. A scan takes a fraction of the preprocessor's time."""
+    entries = [
+        {"directory": str(ROOT), "file": str(path), "arguments": [CLANG, *without_precompiled(flags), "-w", str(path)]}
+        for path, flags in sources.items()
+    ]
+    with NamedTemporaryFile("w") as database:
+        Path(database.name).write_text(json.dumps(entries))
+        found = subprocess.check_output([SCAN, "-format=experimental-full", f"-compilation-database={database.name}"])
+    commands = (unit["commands"][0] for unit in json.loads(found)["translation-units"])
+    return {Path(command["input-file"]): command["file-deps"] for command in commands}
 
 
-def read_source(path: Path, built: dict[Path, list[str]], settings: bytes) -> tuple[Source, str]:
-    """Also returns a hash of all that decides the verdict, the same in every copy of the project."""
-    flags = built.get(path, WASM_FLAGS if path.parent in WASM_FOLDERS else PACKAGE_FLAGS)
-    preprocessed = preprocess(path, flags)
-    fingerprint = hashlib.sha256(b"\0".join([settings, preprocessed]).replace(bytes(ROOT), b"")).hexdigest()
-    family = path.relative_to(ROOT).parts[:2] if path in built else path
-    headers: frozenset[bytes] = frozenset()
+def stamp_names(sources: dict[Path, list[str]], read: dict[Path, list[str]], settings: str) -> dict[Path, str]:
+    """For each source, a hash of all that decides its verdict, the same in every copy of the project."""
+
+    @cache
+    def described(file: str) -> str:
+        return file + hashlib.sha256(Path(file).read_bytes()).hexdigest()
+
+    def name(path: Path) -> str:
+        parts = [settings, *without_precompiled(sources[path]), *map(described, read[path])]
+        return hashlib.sha256("\0".join(parts).replace(str(ROOT), "").encode()).hexdigest()
+
+    return {path: name(path) for path in sources}
+
+
+def read_source(path: Path, flags: list[str], read: dict[Path, list[str]], *, is_built: bool) -> Source:
+    family = path.relative_to(ROOT).parts[:2] if is_built else path
+    headers: frozenset[str] = frozenset()
     # A precompiled header hides an include that the source lacks, which would break users' builds.
-    if "-include-pch" in flags and not path.is_relative_to(ROOT / "test"):
-        headers = headers_of(flags[flags.index("-include-pch") + 1]).intersection(ENTERED_FILE.findall(preprocessed))
+    if (header := precompiled_header(flags)) and not path.is_relative_to(ROOT / "test"):
+        headers = frozenset(read[header]).intersection(read[path])
         flags = without_precompiled(flags)
-    return Source(path, tuple(flags), path.read_text(), family, headers), fingerprint
+    return Source(path, tuple(flags), path.read_text(), family, headers)
 
 
 def complaints(path: Path, flags: Sequence[str]) -> str:
@@ -113,15 +127,21 @@ def main() -> int:
     parser.add_argument("--cache", type=Path, required=True, help="the folder that remembers what has passed")
     options = parser.parse_args()
 
-    settings = subprocess.check_output([CLANG_TIDY, "--version"]) + (ROOT / ".clang-tidy").read_bytes()
-    read = partial(read_source, built=read_flags(options.build), settings=settings)
+    settings = subprocess.check_output([CLANG_TIDY, "--version"], text=True) + (ROOT / ".clang-tidy").read_text()
+    built = read_flags(options.build)
+    flags = {
+        path: built.get(path, WASM_FLAGS if path.parent in WASM_FOLDERS else PACKAGE_FLAGS)
+        for path in map(Path.resolve, options.files)
+    }
+    read = files_read(flags | {header: ["-std=c++20"] for header in map(precompiled_header, flags.values()) if header})
+    stamps = {path: options.cache / name for path, name in stamp_names(flags, read, settings).items()}
+    changed = [path for path, stamp in stamps.items() if not stamp.exists()]
+    units = units_of(read_source(path, flags[path], read, is_built=path in built) for path in changed)
     options.cache.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        stamps = {source: options.cache / name for source, name in pool.map(read, map(Path.resolve, options.files))}
-        units = units_of(source for source, stamp in stamps.items() if not stamp.exists())
         for clean in pool.map(clean_sources, sorted(units, key=len, reverse=True)):
             for source in clean:
-                stamps[source].touch()
+                stamps[source.path].touch()
     passed = sum(stamp.exists() for stamp in stamps.values())
     print(f"clang-tidy: {passed} of {len(stamps)} files are clean")
     return 0 if passed == len(stamps) else 1

@@ -29,7 +29,7 @@ class Source:
     text: str
     family: object  # only sources of one family are joined
     # Those of its headers that the build's precompiled header has too. Nothing else would notice one that it lacks.
-    headers: frozenset[bytes] = frozenset()
+    headers: frozenset[str] = frozenset()
 
     @cached_property
     def names(self) -> set[str]:

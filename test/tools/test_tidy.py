@@ -1,4 +1,4 @@
-"""Joining sources must not change what clang-tidy finds in them."""
+"""Joining sources must not change what clang-tidy finds in them, nor may a verdict outlive its grounds."""
 
 import shutil
 from pathlib import Path
@@ -36,10 +36,31 @@ def test_a_source_does_not_follow_one_whose_private_name_it_uses(earlier):
 
 
 def test_a_source_gains_no_header_or_namespace_and_keeps_to_its_family():
-    few, many = source("", headers=[b"map"]), source("", headers=[b"map", b"set"])
-    apart = [source("", headers=[b"span"]), source("", family="test")]
+    few, many = source("", headers=["map"]), source("", headers=["map", "set"])
+    apart = [source("", headers=["span"]), source("", family="test")]
     assert units_of([many, few]) == [[few, many]]
     assert not any(many.may_follow(each) for each in [*apart, source("using namespace Ops;")])
+
+
+@pytest.mark.skipif(not shutil.which(tidy.SCAN), reason="it needs clang, which `tools/check` installs")
+def test_a_verdict_lasts_until_a_file_flag_or_setting_changes(tmp_path):
+    main, header = tmp_path / "a b.cpp", tmp_path / "inner.hpp"
+    main.write_text('#include "outer.hpp"\n')
+    (tmp_path / "outer.hpp").write_text('#include "inner.hpp"\n')
+    header.write_text("int Name();  // NOLINT\n")
+
+    def stamp(*flags, settings=""):
+        sources = {main: list(flags)}
+        return tidy.stamp_names(sources, tidy.files_read(sources), settings)[main]
+
+    stamps = [stamp()]
+    (tmp_path / "unused.hpp").write_text("int other();\n")
+    assert stamp() == stamps[0]
+    stamps += [stamp("-DNAME"), stamp(settings="Checks: '*'")]
+    for file, text in [(header, "int Name();\n"), (main, '#include "outer.hpp"\nint own();\n')]:
+        file.write_text(text)
+        stamps.append(stamp())
+    assert len(set(stamps)) == len(stamps)
 
 
 @pytest.mark.skipif(not shutil.which(tidy.CLANG_TIDY), reason="it needs clang-tidy, which `tools/check` installs")
