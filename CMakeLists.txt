@@ -44,10 +44,8 @@ function(mln_library name)
     add_library(mln_${name} STATIC ${ARG_SOURCES})
     target_include_directories(mln_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
     target_link_libraries(mln_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
-    # Keeps this folder's path out of what is installed. In the tests' build, ccache makes paths relative.
-    if(NOT MLN_PRECOMPILED)
-        target_compile_options(mln_${name} PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}=mlnc)
-    endif()
+    # Keeps this folder's path out of what is installed.
+    target_compile_options(mln_${name} PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}=mlnc)
     if(ARG_SMALL)
         target_compile_options(mln_${name} PRIVATE $<$<CONFIG:Release>:-Os> -ffunction-sections)
     else()

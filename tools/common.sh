@@ -5,11 +5,17 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/mlnc-tools
 export CCACHE_BASEDIR=$root # so that a copy of the project in another folder finds what this one compiled
 export CCACHE_SLOPPINESS=pch_defines,time_macros # ccache needs this to accept precompiled headers
+export CCACHE_DEPEND=1 # or a miss also runs the preprocessor, which gains nothing from those headers
 export ORT_DISABLE_TELEMETRY=1 # or ONNX Runtime reports its use over the network
 unset PYTHONDONTWRITEBYTECODE # packages are installed without bytecode
 
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# with_huge_pages COMMAND... spares clang most of its page faults. Tests run without it, as users' programs do.
+with_huge_pages() {
+    GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000 "$@"
 }
 
 # Without a terminal for debconf to ask on.
@@ -124,7 +130,7 @@ configure() {
 build_mlnc() {
     install_build_packages
     [[ -f $root/build/build.ninja ]] || configure -DMLN_TESTS=OFF
-    cmake --build "$root/build" --parallel "$(nproc)" --target "$@"
+    with_huge_pages cmake --build "$root/build" --parallel "$(nproc)" --target "$@"
 }
 
 # Prints a folder for precompiled headers, which changes with the packages that they come from.
